@@ -1,0 +1,1 @@
+"""Hydra config groups: the presets and saved sweeps that ship with herdtag."""

@@ -1,0 +1,17 @@
+"""How herdtag tells a user that something is wrong."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, row or key, the cause and the cure."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the choice nearest to `word`, or lists them all."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {by_folded[nearest[0]]}?"
+    return f"Choose from: {', '.join(by_folded.values())}."
