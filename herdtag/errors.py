@@ -1,11 +1,21 @@
 """How herdtag tells a user that something is wrong."""
 
 import difflib
+import warnings
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
     """Bad input. The message names the file, row or key, the cause and the cure."""
+
+
+class HerdtagWarning(UserWarning):
+    """A result stands, but may not mean what it seems to."""
+
+
+def warn(message: str) -> None:
+    """Tell the user, through Python's warnings. Commands print these on standard error."""
+    warnings.warn(message, HerdtagWarning, stacklevel=3)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -1,0 +1,1 @@
+"""What runs on a tag: fence geometry, controllers, the welfare guard, radio and energy."""

@@ -1,0 +1,123 @@
+"""Compile hot loops with numba, and never load a stale one from its cache."""
+
+import functools
+import hashlib
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+
+Record: TypeAlias = Any
+"""One element of a NumPy structured array. Compiled code holds it by reference, like a C struct."""
+
+Records: TypeAlias = Any
+"""A one-dimensional NumPy structured array."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+_FOLDERS_WITH_KERNELS = ("tag", "sim")
+_HELPER_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+# Controllers are passed as first-class functions, which numba still calls experimental.
+warnings.filterwarnings("ignore", message="First-class function type feature is experimental")
+
+
+def struct(**fields: Any) -> np.dtype[np.void]:
+    """Return the dtype of a record with these fields, laid out as C would."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def new_record(dtype: np.dtype[np.void], **values: Any) -> Record:
+    """Return a record that holds `values`, and zero elsewhere."""
+    record = np.zeros(1, dtype)[0]
+    for name, value in values.items():
+        record[name] = value
+    return record
+
+
+@functools.cache
+def source_digest() -> str:
+    """Return a hash of all the source that a kernel may call."""
+    sources = [path for name in _FOLDERS_WITH_KERNELS for path in (_PACKAGE / name).glob("*.py")]
+    digest = hashlib.sha256()
+    for path in [Path(__file__), *sorted(sources)]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile a small function into the kernels that call it.
+
+    It may not allocate: in return it counts no references to the arrays it is given.
+    """
+    return cast(_Function, numba.njit(function, forceinline=True, **_HELPER_OPTIONS))
+
+
+def called(function: _Function) -> _Function:
+    """Like `inlined`, for a function that runs too seldom to be worth copying into its callers."""
+    return cast(_Function, numba.njit(function, **_HELPER_OPTIONS))
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    return cast(_Function, _cached_dispatcher(function))
+
+
+def hot_kernel(function: _Function) -> _Function:
+    """Like `kernel`, for a function that allocates nothing and need count no references."""
+    return cast(_Function, _cached_dispatcher(function, _nrt=False))
+
+
+def typed_kernel(*argument_types: Any) -> Callable[[_Function], _Function]:
+    """Like `hot_kernel`, with the argument types fixed.
+
+    A kernel that takes a function needs this: otherwise numba compiles it for that one function,
+    and again in every process.
+    """
+
+    def decorate(function: _Function) -> _Function:
+        @functools.cache
+        def compiled() -> Any:
+            dispatcher = _cached_dispatcher(function, _nrt=False)
+            dispatcher.compile(argument_types)
+            dispatcher.disable_compile()
+            return dispatcher
+
+        @functools.wraps(function)
+        def call(*arguments: Any) -> Any:
+            return compiled()(*arguments)
+
+        return cast(_Function, call)
+
+    return decorate
+
+
+def _cached_dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+    # numba watches only the function's own file, not its callees'. It names cache files after
+    # __qualname__, so a digest there makes an edit to any callee miss the cache.
+    function.__qualname__ = f"{function.__name__}_{source_digest()}"
+    return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the pause, once. numba sends this event only when its cache misses."""
+
+    said = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("herdtag.") and not self.said:
+            self.said = True
+            print("Compiling the engine. This happens once, on the first run.", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

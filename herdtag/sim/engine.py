@@ -1,0 +1,207 @@
+"""The compiled loop: take each cow from one event to the next.
+
+Her events are the end of a leg, a look at where she really is, being brought back, a fix and a
+report. All have times of their own, so where a run is paused changes nothing.
+"""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from herdtag.jit import Record, Records, called, hot_kernel, inlined, struct, typed_kernel
+from herdtag.sim import gps, log, movement, streams, truth
+from herdtag.sim.movement import NEVER_MS
+from herdtag.tag import events, guard, interface
+from herdtag.tag.geometry import GEOMETRY_TYPE, Geometry
+from herdtag.tag.interface import CONTROLLER_TYPE, Controller
+
+DAY_MS = 86_400_000
+
+TALLY = struct(
+    cues="i8",
+    false_cues="i8",
+    responses="i8",
+    turned="i8",
+    given_up="i8",
+    capped="i8",
+    cancelled="i8",
+    broke_through="i8",  # episodes that ended in a breach
+    breaches="i8",
+    returns="i8",
+    true_breaches="i8",
+    brought_back="i8",
+    rejected_fixes="i8",
+    uplinks="i8",
+)
+
+COW = struct(
+    animal="i8",
+    body=movement.BODY,
+    truth=truth.TRUTH,
+    receiver=gps.RECEIVER,
+    tag=guard.TAG,
+    fix_ms="i8",
+    new_fence_ms="i8",  # when her tag gets a new fence, or NEVER_MS
+    response_stream=streams.STREAM,
+    bursts_heard="i8",
+    tally=TALLY,
+)
+
+WORLD = struct(
+    gait=movement.GAIT,
+    pasture=movement.PASTURE,
+    sky=gps.SKY,
+    return_after_ms="i8",
+    log_bits="i8",  # the events to write down
+    log_rows="i8",
+)
+
+
+@hot_kernel
+def turn_out(cows: Records, world: Record, fence: Geometry, seed: int) -> None:
+    """Give each cow her random streams, and put her in the paddock."""
+    for animal in range(len(cows)):
+        cow = cows[animal]
+        cow.animal = animal
+        streams.seed_stream(cow.body.placement_stream, seed, animal, streams.PLACEMENT)
+        streams.seed_stream(cow.body.mode_stream, seed, animal, streams.MODE)
+        streams.seed_stream(cow.body.heading_stream, seed, animal, streams.HEADING)
+        streams.seed_stream(cow.receiver.stream, seed, animal, streams.GPS)
+        streams.seed_stream(cow.response_stream, seed, animal, streams.RESPONSE)
+        movement.choose_first_mode(cow.body, world.gait)
+        movement.put_down(cow.body, world.pasture, fence, 0)
+        cow.body.last_leg = cow.body.leg
+        gps.switch_on(cow.receiver, world.sky)
+        cow.truth.bring_back_ms = cow.new_fence_ms = NEVER_MS
+
+
+@typed_kernel(
+    numba.from_dtype(COW)[::1],
+    numba.from_dtype(WORLD),
+    GEOMETRY_TYPE,
+    CONTROLLER_TYPE,
+    numba.float64[::1],
+    numba.int64[::1],
+    numba.from_dtype(log.ROW)[::1],
+    numba.int64,
+)
+def advance_cows(
+    cows: Records,
+    world: Record,
+    fence: Geometry,
+    controller: Controller,
+    p_by_bursts: NDArray[np.float64],
+    breaches_by_day: NDArray[np.int64],
+    rows: Records,
+    until_ms: int,
+) -> int:
+    """Play every event up to `until_ms`, and return how many cows got there.
+
+    It stops early when `rows` is full or a cow has outgrown `p_by_bursts`. See to that, and call
+    it again with the rest.
+    """
+    for number in range(len(cows)):
+        cow = cows[number]
+        while True:
+            tag_ms = min(cow.fix_ms, cow.tag.next_report_ms)
+            watch_ms = min(cow.truth.look_ms, cow.truth.bring_back_ms)
+            now_ms = min(cow.body.leg_end_ms, min(watch_ms, tag_ms))
+            if now_ms > until_ms:
+                break
+            if world.log_rows == len(rows) or cow.bursts_heard >= len(p_by_bursts):
+                return number
+
+            if now_ms == cow.body.leg_end_ms:
+                movement.take_step(cow.body, world.gait)
+                truth.schedule_look(cow.truth, cow.body)
+                happened = log.LEG
+            elif now_ms == watch_ms:
+                happened = _watch(cow, world, fence, breaches_by_day, now_ms)
+            else:
+                happened = _wake_tag(cow, world, fence, controller, now_ms)
+                if happened & events.CUE:
+                    happened |= _hear(cow, world, fence, p_by_bursts, now_ms)
+
+            if happened & world.log_bits:
+                _write_row(rows[world.log_rows], cow, happened, now_ms)
+                world.log_rows += 1
+    return len(cows)
+
+
+@called
+def _watch(
+    cow: Record, world: Record, fence: Geometry, breaches_by_day: NDArray[np.int64], now_ms: int
+) -> int:
+    happened = 0
+    if now_ms == cow.truth.bring_back_ms:
+        movement.put_down(cow.body, world.pasture, fence, now_ms)
+        cow.tally.brought_back += 1
+        happened = log.BROUGHT_BACK
+    if truth.look(cow.truth, cow.body, fence, now_ms, world.return_after_ms):
+        cow.tally.true_breaches += 1
+        breaches_by_day[max(now_ms - 1, 0) // DAY_MS] += 1
+        happened = log.TRUE_BREACH
+    return happened
+
+
+@inlined
+def _wake_tag(
+    cow: Record, world: Record, fence: Geometry, controller: Controller, now_ms: int
+) -> int:
+    given = cow.tag.given
+    given.clock_ms = now_ms  # wraps
+    if now_ms == cow.new_fence_ms:
+        given.kind, cow.new_fence_ms = interface.NEW_FENCE, NEVER_MS
+    elif now_ms == cow.fix_ms:
+        x_m, y_m = movement.position_m(cow.body.leg, now_ms)
+        gps.take_fix(cow.receiver, world.sky, now_ms, x_m, y_m, given)
+    else:
+        given.kind = interface.TIMER
+    got_fix = given.kind == interface.FIX
+
+    done = guard.handle(cow.tag, fence, controller)
+    cow.fix_ms = max(gps.arrival_ms(cow.receiver, world.sky, cow.tag.next_fix_ms), now_ms + 1)
+    if done:
+        _count(cow.tally, done)
+    return done | log.FIX if got_fix else done
+
+
+@called
+def _hear(
+    cow: Record, world: Record, fence: Geometry, p_by_bursts: NDArray[np.float64], now_ms: int
+) -> int:
+    happened = 0
+    if not truth.is_closing(cow.body, fence, now_ms):
+        cow.tally.false_cues += 1
+        happened |= log.FALSE_CUE
+    if streams.uniform(cow.response_stream) < p_by_bursts[cow.bursts_heard]:
+        movement.retreat(cow.body, world.gait, fence, now_ms)
+        truth.schedule_look(cow.truth, cow.body)
+        cow.tally.responses += 1
+        happened |= log.RESPONDED | log.LEG
+    cow.bursts_heard += 1
+    return happened
+
+
+@inlined
+def _count(tally: Record, done: int) -> None:
+    tally.cues += done & events.CUE != 0
+    tally.turned += done & events.TURNED != 0
+    tally.given_up += done & events.CUE_IGNORED != 0
+    tally.capped += done & events.CAPPED != 0
+    tally.cancelled += done & events.CANCELLED != 0
+    tally.broke_through += done & events.BREACH != 0 and done & events.EPISODE_ENDED != 0
+    tally.breaches += done & events.BREACH != 0
+    tally.returns += done & events.RETURNED != 0
+    tally.rejected_fixes += done & events.REJECTED != 0
+    tally.uplinks += done & events.UPLINK != 0
+
+
+@inlined
+def _write_row(row: Record, cow: Record, happened: int, now_ms: int) -> None:
+    row.time_ms, row.animal, row.happened = now_ms, cow.animal, happened
+    leg = cow.body.last_leg if happened & log.BROUGHT_BACK else cow.body.leg
+    row.x_m, row.y_m = movement.position_m(leg, now_ms)
+    row.bursts_heard = cow.bursts_heard
+    fix = cow.tag.given
+    row.fix_x_cm, row.fix_y_cm, row.accuracy_cm = fix.x_cm, fix.y_cm, fix.accuracy_cm

@@ -1,0 +1,132 @@
+"""What a tag's receiver makes of where the cow really is, and how long it is on."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+from herdtag.jit import Record, inlined, new_record, struct
+from herdtag.settings import Settings, setting
+from herdtag.sim.streams import STREAM, normal, uniform
+from herdtag.tag.geometry import to_cm
+from herdtag.tag.interface import FAILED_FIX, FIX
+
+
+@dataclass(frozen=True, kw_only=True)
+class GpsModel(Settings):
+    """GPS error: AR(1) on each axis, with outliers.
+
+    The default has a median of 2.5 m and a 95th percentile of 5.2 m. It is assumed, and better
+    than collars achieve in the field.
+    """
+
+    group: ClassVar[str] = "gps"
+
+    sigma_m: float = setting(2.12, "Standard deviation of the error on each axis", 0, 100)
+    tau_s: float = setting(60.0, "Correlation time of the error", 0, 1_000_000)
+    outlier_fraction: float = setting(0.02, "Share of fixes that are outliers", 0, 1)
+    outlier_sigma_m: float = setting(12.0, "An outlier's extra error on each axis", 0, 1000)
+    outlier_accuracy_m: float = setting(15.0, "Accuracy that an outlier reports", 0, 1000)
+    accuracy_mean_m: float = setting(3.0, "Accuracy that a good fix reports: mean", 0, 100)
+    accuracy_sigma_m: float = setting(1.0, "Its standard deviation", 0, 100)
+    accuracy_min_m: float = setting(1.5, "Its floor", 0, 100)
+    accuracy_coupling: float = setting(0.0, "Weight of the true error in what is reported", 0, 1)
+    failure_fraction: float = setting(0.0, "Share of attempts that give no fix", 0, 1)
+    hot_start_s: float = setting(2.0, "The receiver wakes this long before a fix is due", 0, 120)
+    wake_delay_s: float = setting(0.0, "A fix after sleep comes this much later still", 0, 120)
+    wake_sigma_m: float = setting(0.0, "Its extra error on each axis", 0, 100)
+
+
+SKY = struct(**dict.fromkeys(GpsModel.keys(), "f8"), start_ms="i8", wake_delay_ms="i8")
+
+RECEIVER = struct(
+    error_x_m="f8",
+    error_y_m="f8",
+    last_attempt_ms="i8",
+    # The AR(1) step for the last gap, which the next gap usually repeats.
+    gap_ms="i8",
+    decay="f8",
+    innovation_m="f8",
+    stream=STREAM,
+    attempts="i8",
+    tracking_ms="i8",
+    acquiring_ms="i8",
+)
+
+
+def new_sky(gps: GpsModel) -> Record:
+    """Return the constants of GPS error."""
+    return new_record(
+        SKY,
+        **vars(gps),
+        start_ms=round(1000 * (gps.hot_start_s + gps.wake_delay_s)),
+        wake_delay_ms=round(1000 * gps.wake_delay_s),
+    )
+
+
+@inlined
+def switch_on(receiver: Record, sky: Record) -> None:
+    """Start from the error's stationary distribution."""
+    receiver.error_x_m = sky.sigma_m * normal(receiver.stream)
+    receiver.error_y_m = sky.sigma_m * normal(receiver.stream)
+    receiver.decay = 1.0
+
+
+@inlined
+def arrival_ms(receiver: Record, sky: Record, due_ms: int) -> int:
+    """Return when a fix that is due at some time will be ready."""
+    late = _sleeps(sky, due_ms - receiver.last_attempt_ms)
+    return due_ms + (sky.wake_delay_ms if late else 0)
+
+
+@inlined
+def take_fix(
+    receiver: Record, sky: Record, now_ms: int, x_m: float, y_m: float, fix: Record
+) -> None:
+    """Write to `fix` what the receiver reports of a cow at (x_m, y_m)."""
+    gap_ms = now_ms - receiver.last_attempt_ms
+    slept = _sleeps(sky, gap_ms)
+    receiver.last_attempt_ms = now_ms
+    receiver.attempts += 1
+    if slept:
+        receiver.acquiring_ms += sky.start_ms
+    else:
+        receiver.tracking_ms += gap_ms
+
+    _drift(receiver, sky, gap_ms)
+    stream = receiver.stream
+    error_x_m, error_y_m = receiver.error_x_m, receiver.error_y_m
+    if slept and sky.wake_sigma_m > 0:
+        error_x_m += sky.wake_sigma_m * normal(stream)
+        error_y_m += sky.wake_sigma_m * normal(stream)
+    if uniform(stream) < sky.outlier_fraction:
+        error_x_m += sky.outlier_sigma_m * normal(stream)
+        error_y_m += sky.outlier_sigma_m * normal(stream)
+        accuracy_m = sky.outlier_accuracy_m
+    else:
+        accuracy_m = abs(sky.accuracy_mean_m + sky.accuracy_sigma_m * normal(stream))
+    if sky.accuracy_coupling > 0:
+        error_m = math.sqrt(error_x_m * error_x_m + error_y_m * error_y_m)
+        accuracy_m += sky.accuracy_coupling * (error_m - accuracy_m)
+
+    failed = sky.failure_fraction > 0 and uniform(stream) < sky.failure_fraction
+    fix.kind = FAILED_FIX if failed else FIX
+    fix.x_cm, fix.y_cm = to_cm(x_m + error_x_m), to_cm(y_m + error_y_m)
+    fix.accuracy_cm = to_cm(max(accuracy_m, sky.accuracy_min_m))
+
+
+@inlined
+def _sleeps(sky: Record, gap_ms: int) -> bool:
+    """The receiver sleeps between fixes only if there is time to start again."""
+    return bool(gap_ms > sky.start_ms)
+
+
+@inlined
+def _drift(receiver: Record, sky: Record, gap_ms: int) -> None:
+    """Move the error on, exactly, over a gap of any length."""
+    if gap_ms != receiver.gap_ms:
+        receiver.gap_ms = gap_ms
+        receiver.decay = math.exp(-gap_ms / (1000 * sky.tau_s))
+        receiver.innovation_m = sky.sigma_m * math.sqrt(1 - receiver.decay * receiver.decay)
+    decay, innovation_m = receiver.decay, receiver.innovation_m
+    receiver.error_x_m = decay * receiver.error_x_m + innovation_m * normal(receiver.stream)
+    receiver.error_y_m = decay * receiver.error_y_m + innovation_m * normal(receiver.stream)

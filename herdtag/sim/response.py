@@ -1,0 +1,77 @@
+"""How likely a cow is to turn at a burst, given how many she has heard before."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+import yaml
+from numpy.typing import NDArray
+
+from herdtag.errors import InputError, did_you_mean
+from herdtag.settings import Settings, setting
+
+PRESETS = ("none", "naive", "trained")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response(Settings):
+    """p(n) = p_asymptote + (p_initial − p_asymptote)·exp(−n / tau_bursts).
+
+    The default never responds. The `naive` and `trained` presets are invented: no figures on
+    habituation to sound alone have been found.
+    """
+
+    group: ClassVar[str] = "response"
+
+    name: str = setting("custom", "What reports call this curve")
+    p_initial: float = setting(0.0, "Chance of turning at the first burst", 0, 1)
+    p_asymptote: float = setting(0.0, "Chance of turning after very many", 0, 1)
+    tau_bursts: float = setting(40.0, "Bursts that close 63% of the gap between them", 1e-3, 1e6)
+    bursts_heard: int = setting(0, "Bursts each cow has heard before the run", 0, 1_000_000)
+
+    @classmethod
+    @functools.cache
+    def preset(cls, name: str) -> Self:
+        """Return the curve that `response=NAME` selects."""
+        folder = resources.files("herdtag.conf") / "response"
+        files = {file.name.removesuffix(".yaml"): file for file in folder.iterdir()}
+        if name not in files:
+            raise InputError(f"Unknown response {name!r}. {did_you_mean(name, sorted(files))}")
+        return cls.from_mapping({"name": name, **yaml.safe_load(files[name].read_text("utf-8"))})
+
+    def __call__(self, bursts: Any) -> Any:
+        """Return p(n), for a number or an array."""
+        fading = np.exp(-np.asarray(bursts) / self.tau_bursts)
+        return self.p_asymptote + (self.p_initial - self.p_asymptote) * fading
+
+
+Curve: TypeAlias = Callable[[int], float]
+
+
+def as_curve(response: str | Curve) -> Curve:
+    """Return the preset of that name, or the user's own function of n."""
+    if isinstance(response, str):
+        return Response.preset(response)
+    if not callable(response):
+        raise InputError(
+            f"response={response!r} is not valid. Give a preset's name ({', '.join(PRESETS)}), "
+            "a Response, or a function of the number of bursts heard."
+        )
+    return response
+
+
+def tabulate(curve: Curve, start: int, stop: int) -> NDArray[np.float64]:
+    """Return p(n) for n from `start` up to `stop`, so that compiled code can look it up."""
+    if isinstance(curve, Response):
+        return np.asarray(curve(np.arange(start, stop)))
+    table = np.array([curve(n) for n in range(start, stop)], dtype=float)
+    wrong = np.flatnonzero(~((table >= 0) & (table <= 1)))
+    if len(wrong):
+        raise InputError(
+            f"The response function gives {table[wrong[0]]} for n={start + wrong[0]}. "
+            "It must give a probability, from 0 to 1, for every n."
+        )
+    return table

@@ -1,0 +1,70 @@
+"""Where a cow really is, watched along her whole path and with no help from her tag.
+
+A cow d metres from a line cannot cross it before she has walked d metres, so she is next looked
+at then.
+"""
+
+from herdtag.jit import Record, inlined, struct
+from herdtag.sim.movement import NEVER_MS, odometer_m, position_m, recent_position_m
+from herdtag.tag.geometry import Geometry, signed_distance_cm, to_cm
+
+TRUE_BREACH_CM = 500
+FINEST_LOOK_CM = 10  # a crossing is seen within this much of her path
+CLOSING_WINDOW_MS = 2000
+
+TRUTH = struct(
+    look_at_odometer_m="f8",
+    look_ms="i8",
+    bring_back_ms="i8",
+    outside="?",
+    escaped="?",  # has made a true breach, and not been inside since
+    outside_since_ms="i8",
+    outside_ms="i8",  # in the spells that have ended
+)
+
+
+@inlined
+def look(truth: Record, body: Record, fence: Geometry, now_ms: int, return_after_ms: int) -> bool:
+    """Measure where she is. Return whether she has just escaped."""
+    x_m, y_m = position_m(body.leg, now_ms)
+    distance_cm = signed_distance_cm(fence, to_cm(x_m), to_cm(y_m))
+    outside = distance_cm < 0
+    if outside and not truth.outside:
+        truth.outside_since_ms = now_ms
+    elif truth.outside and not outside:
+        truth.outside_ms += now_ms - truth.outside_since_ms
+        truth.escaped = False
+        truth.bring_back_ms = NEVER_MS
+    truth.outside = outside
+
+    escapes = distance_cm < -TRUE_BREACH_CM and not truth.escaped
+    if escapes:
+        truth.escaped = True
+        truth.bring_back_ms = now_ms + return_after_ms
+
+    clear_cm = abs(distance_cm)
+    if outside and not truth.escaped:
+        clear_cm = min(clear_cm, TRUE_BREACH_CM + distance_cm)
+    truth.look_at_odometer_m = odometer_m(body, now_ms) + max(clear_cm, FINEST_LOOK_CM) / 100
+    schedule_look(truth, body)
+    return escapes
+
+
+@inlined
+def schedule_look(truth: Record, body: Record) -> None:
+    """Set the time of the next look, if it falls on her present leg."""
+    leg = body.leg
+    to_go_m = truth.look_at_odometer_m - body.odometer_m
+    if to_go_m < leg.speed_m_per_ms * (body.leg_end_ms - leg.start_ms):
+        truth.look_ms = leg.start_ms + (1 + int(to_go_m / leg.speed_m_per_ms) if to_go_m > 0 else 0)
+    else:
+        truth.look_ms = NEVER_MS
+
+
+@inlined
+def is_closing(body: Record, fence: Geometry, now_ms: int) -> bool:
+    """Return whether her true distance from the fence has shrunk over the last 2 s."""
+    x_m, y_m = position_m(body.leg, now_ms)
+    then_x_m, then_y_m = recent_position_m(body, now_ms - CLOSING_WINDOW_MS)
+    now_cm = signed_distance_cm(fence, to_cm(x_m), to_cm(y_m))
+    return now_cm < signed_distance_cm(fence, to_cm(then_x_m), to_cm(then_y_m))

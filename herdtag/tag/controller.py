@@ -1,0 +1,114 @@
+"""Drive one tag from Python, in metres and seconds. It runs the code that the simulator runs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdtag.errors import InputError
+from herdtag.jit import Record, new_record
+from herdtag.tag import events, guard, interface
+from herdtag.tag.config import Config
+from herdtag.tag.fence import NO_FENCE, Fence
+from herdtag.tag.geometry import REACH_CM
+from herdtag.tag.standard import standard
+
+_CLOCK_PERIOD_MS = 1 << 32
+_LONGEST_STEP_MS = 1 << 30  # a longer step of the wrapping clock could pass for one backward
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What a tag did with one input."""
+
+    cue: bool
+    events: tuple[str, ...]
+    uplink: bool
+    rejected: bool
+    next_fix_s: float
+    """When to take the next fix, on the caller's clock."""
+    next_report_s: float
+    """When the next routine uplink is due. Call `tick` then."""
+
+
+class FenceController:
+    """One tag. Give it fixes, and it decides when to cue, to report and to take the next fix.
+
+    >>> tag = FenceController(Fence.default(), Config(warning_m=10))
+    >>> tag.on_fix(time_s=0, x_m=0, y_m=-185, accuracy_m=3).cue
+    False
+    >>> tag.on_fix(time_s=10, x_m=0, y_m=-192, accuracy_m=3).events
+    ('cue',)
+    """
+
+    def __init__(
+        self,
+        fence: Fence | None = None,
+        config: Config | None = None,
+        *,
+        controller: interface.Controller = standard,
+    ) -> None:
+        self._fence = fence
+        self._config = config or Config()
+        self._controller = controller
+        self._tag: Record = None
+        self._start_ms = 0
+
+    @property
+    def escaped(self) -> bool:
+        """Whether the tag has declared a breach, and no return since."""
+        return self._tag is not None and bool(self._tag["place"] == guard.ESCAPED)
+
+    def on_fix(self, time_s: float, x_m: float, y_m: float, accuracy_m: float) -> Decision:
+        """Take a fix. One that is inaccurate, NaN, repeated or out of order is rejected."""
+        if not all(abs(metres) <= REACH_CM / 100 for metres in (x_m, y_m, accuracy_m)):
+            return self._handle(time_s, interface.FIX, accuracy_cm=-1)
+        x_cm, y_cm, accuracy_cm = (round(metres * 100) for metres in (x_m, y_m, accuracy_m))
+        return self._handle(time_s, interface.FIX, x_cm=x_cm, y_cm=y_cm, accuracy_cm=accuracy_cm)
+
+    def on_failed_fix(self, time_s: float) -> Decision:
+        """Learn that the receiver found no position."""
+        return self._handle(time_s, interface.FAILED_FIX)
+
+    def tick(self, time_s: float) -> Decision:
+        """Let time pass, and send a routine report if one is due."""
+        return self._handle(time_s, interface.TIMER)
+
+    def set_fence(self, time_s: float, fence: Fence | None) -> Decision:
+        """Change or clear the fence. The tag is then silent until it has seen her inside."""
+        _milliseconds(time_s)  # refuse a bad time before anything changes
+        changed, self._fence = fence != self._fence, fence
+        return self._handle(time_s, interface.NEW_FENCE if changed else interface.TIMER)
+
+    def _handle(self, time_s: float, kind: int, **fields: int) -> Decision:
+        time_ms = _milliseconds(time_s)
+        if self._tag is None:
+            self._start_ms = time_ms
+            self._tag = guard.new_tag(self._config, time_ms % _CLOCK_PERIOD_MS)
+        tag_time_ms = self._start_ms + int(self._tag["now_ms"])
+        ticks_ms = range(tag_time_ms + _LONGEST_STEP_MS, time_ms, _LONGEST_STEP_MS)
+        inputs = [_input(interface.TIMER, tick_ms) for tick_ms in ticks_ms]
+        inputs.append(_input(kind, max(time_ms, tag_time_ms - 1), **fields))
+
+        geometry = self._fence.geometry if self._fence else NO_FENCE
+        each = np.zeros(len(inputs), np.int32)
+        guard.replay(self._tag, geometry, self._controller, np.array(inputs, interface.INPUT), each)
+        done = int(np.bitwise_or.reduce(each))
+        return Decision(
+            cue=bool(done & events.CUE),
+            events=tuple(name for bit, name in events.NAMES.items() if done & bit),
+            uplink=bool(done & events.UPLINK),
+            rejected=bool(done & events.REJECTED),
+            next_fix_s=(self._start_ms + int(self._tag["next_fix_ms"])) / 1000,
+            next_report_s=(self._start_ms + int(self._tag["next_report_ms"])) / 1000,
+        )
+
+
+def _input(kind: int, time_ms: int, **fields: int) -> Record:
+    return new_record(interface.INPUT, kind=kind, clock_ms=time_ms % _CLOCK_PERIOD_MS, **fields)
+
+
+def _milliseconds(time_s: float) -> int:
+    if not math.isfinite(time_s) or abs(time_s) > 1e11:
+        raise InputError(f"time_s={time_s} is not valid. Give seconds, such as a Unix time.")
+    return round(time_s * 1000)

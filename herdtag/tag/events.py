@@ -1,0 +1,25 @@
+"""What a tag can do in answer to one input, as bits of one integer."""
+
+CUE = 1 << 0  # a burst sounded
+TURNED = 1 << 1  # she stopped closing
+CUE_IGNORED = 1 << 2  # she is still closing, and the episode's bursts are used up
+CAPPED = 1 << 3  # she is still closing, and the hour's or the day's bursts are used up
+CANCELLED = 1 << 4  # the fence changed during an episode
+BREACH = 1 << 5
+RETURNED = 1 << 6
+
+EPISODE_ENDED = 1 << 7  # always with its cause: TURNED, CUE_IGNORED, CAPPED, CANCELLED or BREACH
+UPLINK = 1 << 8
+REJECTED = 1 << 9  # the fix was inaccurate, repeated or out of order
+
+REPORTED_AT_ONCE = BREACH | RETURNED | CUE_IGNORED
+
+NAMES = {
+    CUE: "cue",
+    TURNED: "turned",
+    CUE_IGNORED: "cue_ignored",
+    CAPPED: "capped",
+    CANCELLED: "cancelled",
+    BREACH: "breach",
+    RETURNED: "returned",
+}

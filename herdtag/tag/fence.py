@@ -1,0 +1,147 @@
+"""A virtual fence: a polygon in local metres, which may be concave and have holes."""
+
+import functools
+import hashlib
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+
+from herdtag.errors import InputError
+from herdtag.tag.geometry import EDGE, Geometry, edges_of, fill_distances_m
+from herdtag.tag.index import indexed, unindexed
+
+MAX_VERTICES = 10_000
+MAX_COORDINATE_M = 200_000
+MIN_AREA_M2 = 1.0
+
+NO_FENCE = unindexed(np.zeros(0, EDGE))
+
+
+class Fence:
+    """The area to keep cattle in. Corners are (east, north) in metres, kept to the centimetre.
+
+    Rings may wind either way and need not be closed. Holes are exclusion zones.
+
+    >>> Fence([(0, 0), (100, 0), (100, 50), (0, 50)]).distance_m(10, 25)
+    10.0
+    """
+
+    def __init__(
+        self, outer: ArrayLike, holes: Iterable[ArrayLike] = (), *, name: str = "fence"
+    ) -> None:
+        self.name = name
+        self._rings_cm = [_ring_cm(ring, name) for ring in (outer, *holes)]
+        if self.vertices > MAX_VERTICES:
+            raise InputError(
+                f"{name} has {self.vertices:,} corners, and the limit is {MAX_VERTICES:,}. "
+                "Simplify the boundary."
+            )
+        outer_m, *holes_m = (ring / 100 for ring in self._rings_cm)
+        self.polygon = shapely.Polygon(outer_m, holes_m)
+        if not self.polygon.is_valid:
+            reason = shapely.is_valid_reason(self.polygon)
+            raise InputError(f"{name} is not a valid polygon: {reason}. Redraw it there.")
+        if self.area_m2 < MIN_AREA_M2:
+            raise InputError(f"{name} encloses under {MIN_AREA_M2:g} m². Corners are in metres.")
+        self._usable_fractions: dict[float, float] = {}
+
+    @classmethod
+    def from_polygon(cls, polygon_m: shapely.Polygon, *, name: str = "fence") -> Self:
+        """Build from a shapely polygon in metres."""
+        outer, *holes = map(shapely.get_coordinates, shapely.get_rings(_snapped(polygon_m)))
+        return cls(outer, holes, name=name)
+
+    @classmethod
+    @functools.cache
+    def default(cls) -> Self:
+        """Return a 400 m square about (0, 0), with a notch 100 m by 80 m in its north edge."""
+        square = [(-200, 200), (-200, -200), (200, -200), (200, 200)]
+        notch = [(50, 200), (50, 120), (-50, 120), (-50, 200)]
+        return cls(square + notch, name="notched square")
+
+    @property
+    def area_m2(self) -> float:
+        """The area inside the fence, less its holes."""
+        return self.polygon.area
+
+    @property
+    def vertices(self) -> int:
+        """The number of corners, with those of the holes."""
+        return sum(map(len, self._rings_cm))
+
+    @functools.cached_property
+    def bounds_m(self) -> tuple[float, float, float, float]:
+        """West, south, east and north."""
+        return self.polygon.bounds
+
+    @functools.cached_property
+    def deepest_m(self) -> float:
+        """The furthest that a cow can be inside the fence, to within a few percent."""
+        tolerance_m = self.polygon.area / self.polygon.length / 50
+        return shapely.maximum_inscribed_circle(self.polygon, tolerance_m).length
+
+    @functools.cached_property
+    def geometry(self) -> Geometry:
+        """The form that compiled code takes."""
+        return indexed(np.concatenate([edges_of(ring) for ring in self._rings_cm], dtype=EDGE))
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """A hash of the corners."""
+        corners = repr([ring.tolist() for ring in self._rings_cm])
+        return hashlib.sha256(corners.encode()).hexdigest()[:16]
+
+    def distance_m(self, x_m: ArrayLike, y_m: ArrayLike) -> Any:
+        """Return the distance from a point, or arrays of them, to the fence: negative outside."""
+        points_m = np.stack(np.broadcast_arrays(x_m, y_m), axis=-1).astype(float)
+        if not np.isfinite(points_m).all():
+            raise InputError("A position is NaN or infinite. Drop such points first.")
+        distances_m = np.empty(points_m.shape[:-1])
+        fill_distances_m(self.geometry, points_m.reshape(-1, 2).copy(), distances_m.reshape(-1))
+        return distances_m if distances_m.ndim else float(distances_m)
+
+    def usable_fraction(self, warning_m: float) -> float:
+        """Return the share of the paddock that lies outside a warning zone of this width."""
+        if warning_m not in self._usable_fractions:
+            self._usable_fractions[warning_m] = self.polygon.buffer(-warning_m).area / self.area_m2
+        return self._usable_fractions[warning_m]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fence) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        return f"<Fence {self.name!r}: {self.area_m2 / 1e4:,.1f} ha, {self.vertices} vertices>"
+
+
+def _ring_cm(corners_m: ArrayLike, name: str) -> NDArray[np.int64]:
+    try:
+        ring_m = np.array(corners_m, dtype=float)
+    except (TypeError, ValueError):
+        ring_m = np.empty(0)
+    if ring_m.ndim != 2 or ring_m.shape[1] != 2:
+        raise InputError(f"{name}: give each ring as a list of (east, north) corners in metres.")
+    if not (np.abs(ring_m) <= MAX_COORDINATE_M).all():
+        raise InputError(
+            f"{name} has a corner that is NaN or over {MAX_COORDINATE_M // 1000} km from (0, 0). "
+            "Give metres from a point near the paddock."
+        )
+    ring_cm = np.rint(ring_m * 100).astype(np.int64)
+    ring_cm = ring_cm[(ring_cm != np.roll(ring_cm, -1, axis=0)).any(axis=1)]
+    if len(ring_cm) < 3:
+        raise InputError(f"{name} has a ring with under three distinct corners. Add the rest.")
+    return ring_cm
+
+
+def _snapped(polygon_m: shapely.Polygon) -> shapely.Polygon:
+    """Move corners to whole centimetres. Plain rounding could make a hairline spike self-cross."""
+    if not polygon_m.is_valid:
+        return polygon_m
+    parts = shapely.get_parts(shapely.set_precision(polygon_m, 0.01))
+    sizeable = [part for part in parts if part.area >= MIN_AREA_M2]
+    return sizeable[0] if len(sizeable) == 1 else polygon_m

@@ -1,0 +1,144 @@
+"""Grids that list, for each cell, the few edges that can be nearest to a point in it.
+
+A fine grid covers the paddock and coarser ones the country round it. Each is made by halving
+cells, so that a cell need test only its parent's edges.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from herdtag.jit import Record, Records, inlined, kernel, new_record
+from herdtag.tag.geometry import CELL, GRID, REACH_CM, Geometry, crosses
+
+# The margin round the paddock, as a multiple of its width, and the cells a side relative to the
+# finest grid.
+_GRIDS = ((0.1, 1.0), (1.0, 0.5), (8.0, 0.25))
+
+# Integer distances are within 1.2 cm of exact ones, so an edge this near to winning may win.
+_ROUNDING_CM = 2.5
+
+
+def unindexed(edges: Records) -> Geometry:
+    """Return a geometry in which every query visits every edge."""
+    return Geometry(edges, np.zeros(0, GRID), np.zeros(0, CELL), np.zeros(0, np.uint16))
+
+
+def indexed(edges: Records) -> Geometry:
+    """Return a geometry that gives the same distances as `unindexed`, sooner."""
+    corners_cm = np.column_stack([edges["x_cm"], edges["y_cm"]]).astype(np.int64)
+    low_cm, high_cm = corners_cm.min(axis=0), corners_cm.max(axis=0)
+    width_cm = int((high_cm - low_cm).max())
+    finest_cells_a_side = min(max(len(edges), 96), 384)
+
+    grids, cells, candidates = [], [], []
+    for margin, fineness in _GRIDS:
+        margin_cm = math.ceil(margin * width_cm)
+        grid_low_cm = np.maximum(low_cm - margin_cm, -REACH_CM)
+        extent_cm = np.minimum(high_cm + margin_cm, REACH_CM) - grid_low_cm
+        cell_cm = math.sqrt(extent_cm.prod()) / (finest_cells_a_side * fineness)
+        cell_bits = max(math.ceil(math.log2(cell_cm)), 4)
+        grid, grid_cells, grid_candidates = _build_grid(edges, grid_low_cm, extent_cm, cell_bits)
+        grid["first_cell"] = sum(map(len, cells))
+        grid_cells["first_candidate"] += sum(map(len, candidates))
+        grids.append(grid)
+        cells.append(grid_cells)
+        candidates.append(grid_candidates)
+    return Geometry(edges, np.array(grids, GRID), np.concatenate(cells), np.concatenate(candidates))
+
+
+def _build_grid(
+    edges: Records, low_cm: NDArray[np.int64], extent_cm: NDArray[np.int64], cell_bits: int
+) -> tuple[Record, Records, NDArray[np.uint16]]:
+    # Start from one cell that holds every edge. Its corner lies in the margin, so is outside.
+    cells = np.array([new_record(CELL, candidates=len(edges))], CELL)
+    candidates = np.arange(len(edges), dtype=np.uint16)
+    root_bits = max(int(extent_cm.max()).bit_length(), cell_bits + 1)
+    for bits in range(root_bits - 1, cell_bits - 1, -1):
+        columns, rows = (extent_cm >> bits) + 1
+        grid = new_record(
+            GRID, x_cm=low_cm[0], y_cm=low_cm[1], cell_bits=bits, columns=columns, rows=rows
+        )
+        parents, inherited = cells, candidates
+        cells = np.zeros(columns * rows, CELL)
+        candidates = np.empty(4 * len(inherited), np.uint16)
+        candidates = candidates[: _halve(edges, parents, inherited, grid, cells, candidates)]
+    return grid, cells, candidates
+
+
+@kernel
+def _halve(
+    edges: Records,
+    parents: Records,
+    inherited: NDArray[np.uint16],
+    grid: Record,
+    cells: Records,
+    candidates: NDArray[np.uint16],
+) -> int:
+    """Fill a grid from the one with cells twice as wide. Return how many candidates it has."""
+    size_cm = 1 << grid.cell_bits
+    used = 0
+    for row in range(grid.rows):
+        for column in range(grid.columns):
+            parent = parents[row // 2 * ((grid.columns + 1) // 2) + column // 2]
+            rivals = inherited[parent.first_candidate : parent.first_candidate + parent.candidates]
+            x_cm, y_cm = grid.x_cm + column * size_cm, grid.y_cm + row * size_cm
+            parent_x_cm, parent_y_cm = x_cm - column % 2 * size_cm, y_cm - row % 2 * size_cm
+
+            cell = cells[row * grid.columns + column]
+            cell.corner_inside = parent.corner_inside
+            for rival in rivals:
+                cell.corner_inside ^= crosses(edges[rival], parent_x_cm, parent_y_cm, x_cm, y_cm)
+            cell.first_candidate = used
+            _choose_candidates(edges, rivals, x_cm, y_cm, size_cm, cell, candidates)
+            used += cell.candidates
+    return used
+
+
+@inlined
+def _choose_candidates(
+    edges: Records,
+    rivals: NDArray[np.uint16],
+    x_cm: int,
+    y_cm: int,
+    size_cm: int,
+    cell: Record,
+    candidates: NDArray[np.uint16],
+) -> None:
+    """Keep each rival that the edge nearest the centre does not beat all over the cell."""
+    half_cm = size_cm / 2
+    centre_x, centre_y = x_cm + half_cm, y_cm + half_cm
+    best, best_cm = edges[0], math.inf
+    for rival in rivals:
+        distance_cm = _offset_cm(edges[rival], centre_x, centre_y)[0]
+        if distance_cm < best_cm:
+            best, best_cm = edges[rival], distance_cm
+    cell.touches_fence = best_cm <= half_cm * math.sqrt(2) + _ROUNDING_CM
+
+    # Distance to an edge is convex. So a rival is nowhere nearer than its tangent plane at the
+    # centre, and if the best edge beats that plane at all four corners it does so between them.
+    west, east, south, north = centre_x - half_cm, centre_x + half_cm, y_cm + 0.0, y_cm + 2 * half_cm
+    south_west, south_east = _offset_cm(best, west, south)[0], _offset_cm(best, east, south)[0]
+    north_west, north_east = _offset_cm(best, west, north)[0], _offset_cm(best, east, north)[0]
+    for rival in rivals:
+        distance_cm, east_cm, north_cm = _offset_cm(edges[rival], centre_x, centre_y)
+        scale = half_cm / max(distance_cm, 1e-3)
+        rise_east, rise_north = east_cm * scale, north_cm * scale
+        needed_cm = max(
+            max(south_west + rise_east, south_east - rise_east) + rise_north,
+            max(north_west + rise_east, north_east - rise_east) - rise_north,
+        )
+        if distance_cm <= needed_cm + _ROUNDING_CM:
+            candidates[cell.first_candidate + cell.candidates] = rival
+            cell.candidates += 1
+
+
+@inlined
+def _offset_cm(edge: Record, x_cm: float, y_cm: float) -> tuple[float, float, float]:
+    """Return the length and the components of the shortest step from an edge to a point."""
+    east, north = x_cm - edge.x_cm, y_cm - edge.y_cm
+    dx, dy = 1.0 * edge.dx_cm, 1.0 * edge.dy_cm
+    along = min(max((east * dx + north * dy) / (dx * dx + dy * dy), 0.0), 1.0)
+    east, north = east - along * dx, north - along * dy
+    return math.sqrt(east * east + north * north), east, north

@@ -1,0 +1,64 @@
+"""The standard controller: cue an animal that is closing on the fence, and sleep when she is far."""
+
+from herdtag.jit import Record, hot_kernel, inlined
+from herdtag.tag.geometry import Geometry
+from herdtag.tag.interface import (
+    FAILED_FIX,
+    FIX,
+    KEEP_SCHEDULE,
+    NEW_FENCE,
+    NOT_CLOSING,
+    SOUND,
+    WAIT,
+    elapsed_ms,
+)
+
+
+@hot_kernel
+def standard(state: Record, config: Record, fence: Geometry, given: Record) -> tuple[int, int]:
+    """Return advice, and the time until the next fix."""
+    if given.kind == FIX:
+        return _advise(state, config, given), _fix_interval_ms(config, given.distance_cm)
+    if given.kind == FAILED_FIX:
+        return WAIT, config.near_interval_ms
+    if given.kind == NEW_FENCE:
+        state.has_mark = state.closing = False
+        return WAIT, 0
+    return WAIT, KEEP_SCHEDULE
+
+
+@inlined
+def _advise(state: Record, config: Record, fix: Record) -> int:
+    # GPS error moves a fix further in 2 s than a grazing cow does, so one step says little. She
+    # is closing once she has given up `closing_cm`, until she takes as much back or stalls.
+    gain_cm = state.mark_cm - fix.distance_cm if state.has_mark else -1
+    if gain_cm >= (1 if state.closing else config.closing_cm):
+        _mark(state, fix, True)
+        return SOUND if 0 <= fix.distance_cm <= config.warning_cm else WAIT
+    if state.closing:
+        stalled = elapsed_ms(fix.clock_ms, state.mark_clock_ms) >= config.stall_ms
+        if not stalled and -gain_cm < config.closing_cm:
+            return WAIT
+        _mark(state, fix, False)
+    elif gain_cm < 0:
+        _mark(state, fix, False)
+    return NOT_CLOSING
+
+
+@inlined
+def _mark(state: Record, fix: Record, closing: bool) -> None:
+    state.has_mark = True
+    state.closing = closing
+    state.mark_cm = fix.distance_cm
+    state.mark_clock_ms = fix.clock_ms
+
+
+@inlined
+def _fix_interval_ms(config: Record, distance_cm: int) -> int:
+    """Sleep for as long as a fast cow needs to reach the warning zone, from either side."""
+    clear_cm = abs(distance_cm) - config.warning_cm
+    if clear_cm * 1000 <= config.near_interval_ms * config.max_speed_cm_per_s:
+        return int(config.near_interval_ms)
+    if clear_cm * 1000 >= config.idle_interval_ms * config.max_speed_cm_per_s:
+        return int(config.idle_interval_ms)
+    return int(clear_cm * 1000 // config.max_speed_cm_per_s)
