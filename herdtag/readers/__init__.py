@@ -1,0 +1,1 @@
+"""Users' files to clean values: paddock boundaries and tables."""

@@ -1,0 +1,70 @@
+"""Turn a table's text cells into numbers, however the user's locale writes them.
+
+Both functions give NaN for a cell that is no number, for the caller to refuse or to count.
+"""
+
+import math
+import re
+
+import pandas as pd
+
+from herdtag.errors import InputError
+
+_WITH_POINT = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?(?:[eE][+-]?\d+)?"  # 1,234.5
+_WITH_COMMA = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[eE][+-]?\d+)?"  # 1.234,5
+_SPACED_THOUSANDS = "(\\d)[ '’\u00a0\u202f](\\d{3})"  # noqa: RUF001
+_PART = r"(\d+(?:\.\d*)?)"
+_SEXAGESIMAL = re.compile(rf"([+-]?){_PART}(?: {_PART})?(?: {_PART})?")
+_ANGLE_MARKS = re.compile(r"[\s:°º'\"\u2019\u201d\u2032\u2033]+")
+
+
+def parse_numbers(cells: "pd.Series[str]", separator: str | None) -> "pd.Series[float]":
+    """Read numbers with a decimal point or comma, settled from the whole column."""
+    text = _plain_signs(cells)
+    for _ in range(2):  # matches cannot overlap, and neighbouring groups share a digit
+        text = text.str.replace(_SPACED_THOUSANDS, r"\1\2", regex=True)
+    as_point = _floats(text.where(text.str.fullmatch(_WITH_POINT), "").str.replace(",", ""))
+    commas = text.where(text.str.fullmatch(_WITH_COMMA), "")
+    as_comma = _floats(commas.str.replace(".", "").str.replace(",", "."))
+    if as_point.count() != as_comma.count():
+        return max(as_point, as_comma, key=pd.Series.count)
+    # 1.234 is in doubt only among semicolons, the mark of a locale with decimal commas.
+    doubtful = ((as_point - as_comma).abs() > 0) & (text.str.contains(",") | (separator == ";"))
+    if doubtful.any():
+        row: int = cells.index[doubtful][0]
+        raise InputError(
+            f"row {row}: {cells[row]!r} could be {as_point[row]:g} or {as_comma[row]:g}. "
+            "Remove the thousands marks, or show more or fewer than three decimals."
+        )
+    return as_point
+
+
+def parse_degrees(cells: "pd.Series[str]", hemispheres: str) -> "pd.Series[float]":
+    """Read angles such as -104,7 or 104°42'W. `hemispheres` is "NS" or "EW"."""
+    text = _plain_signs(cells).str.replace(",", ".")  # no angle needs a thousands mark
+    degrees = _floats(text)
+    spelled_out = text[degrees.isna()].map(lambda cell: _angle(cell.upper(), hemispheres))
+    return degrees.fillna(spelled_out.astype(float))
+
+
+def _angle(cell: str, hemispheres: str) -> float:
+    letters = re.findall(f"^[{hemispheres}]|[{hemispheres}]$", cell)
+    match = _SEXAGESIMAL.fullmatch(_ANGLE_MARKS.sub(" ", cell.strip(hemispheres)).strip())
+    if match is None or len(letters) + len(match[1]) > 1:  # "-40 S" says two things
+        return math.nan
+    degrees, minutes, seconds = (float(part or 0) for part in match.groups()[1:])
+    if minutes >= 60 or seconds > 60 or (match[3] and degrees % 1):
+        return math.nan
+    sign = -1 if match[1] == "-" or hemispheres[1] in letters else 1
+    return sign * (degrees + minutes / 60 + seconds / 3600)
+
+
+def _plain_signs(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Undo typeset minus signs, and the apostrophe that guards a cell in a spreadsheet."""
+    return cells.str.replace("^[−–]", "-", regex=True).str.lstrip("'")
+
+
+def _floats(text: "pd.Series[str]") -> "pd.Series[float]":
+    # to_numeric finds the numbers, but may be off in the last digit; astype is exact.
+    is_number = pd.to_numeric(text, errors="coerce").abs() < math.inf
+    return text.where(is_number, "nan").astype(float)

@@ -1,0 +1,103 @@
+"""Read paddocks from a table with one corner a row."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from herdtag.errors import InputError
+from herdtag.readers.cells import parse_degrees, parse_numbers
+from herdtag.readers.features import Contents, Feature, Ring
+from herdtag.readers.tables import Layout, Table, read_table
+
+_LAYOUT = Layout(
+    spellings={
+        "latitude": ("lat", "locationlat", "gpslat", "gpslatitude", "gnsslatitude"),
+        "longitude": (
+            *("lon", "long", "lng", "locationlong"),
+            *("gpslon", "gpslong", "gpslongitude", "gnsslongitude"),
+        ),
+        "x": ("east", "easting", "eastings", "pointx", "xcoord", "utmx", "utmeasting"),
+        "y": ("north", "northing", "northings", "pointy", "ycoord", "utmy", "utmnorthing"),
+        "paddock": (
+            *("paddockname", "paddockid", "pasture", "pasturename", "pastureid"),
+            *("field", "fieldname", "fieldid"),
+        ),
+        "name": (),  # of the paddock, or of the corner
+        "ring": ("ringid", "ringno", "ringnumber", "ringindex"),
+        "hole": ("holeid", "holeno", "holenumber", "ishole"),
+    },
+    needs=[("latitude", "longitude"), ("x", "y")],
+)
+
+
+def read_corners(data: bytes, columns: Mapping[str, str] | None) -> Contents:
+    """Read one paddock for each name in the table, with its corners in row order."""
+    table = read_table(data, _LAYOUT, columns)
+    contents = Contents(notices=list(table.notices))
+    has_degrees = {"latitude", "longitude"} <= table.headers.keys()
+    has_metres = {"x", "y"} <= table.headers.keys()
+    in_degrees = has_degrees and not (has_metres and table.chosen & {"x", "y"})
+    if in_degrees and has_metres:
+        contents.notices.append("Used latitude and longitude, and left out x and y.")
+    points = _points(table, ("longitude", "latitude") if in_degrees else ("x", "y"))
+
+    for name, rows in table.cells.groupby(_names(table, contents.notices), sort=False):
+        feature = Feature({}, assumed_crs="EPSG:4326" if in_degrees else "local", name=str(name))
+        with feature.deferring_errors():
+            _refuse_gaps(table, points.loc[rows.index])
+            feature.add_polygon(_rings(rows, points))
+        contents.features.append(feature)
+    return contents
+
+
+def _points(table: Table, roles: tuple[str, str]) -> pd.DataFrame:
+    def parse(role: str) -> "pd.Series[float]":
+        if role in ("x", "y"):
+            return parse_numbers(table.cells[role], table.separator)
+        return parse_degrees(table.cells[role], "NS" if role == "latitude" else "EW")
+
+    return pd.DataFrame({role: parse(role) for role in roles})
+
+
+def _names(table: Table, notices: list[str]) -> "pd.Series[str]":
+    """Return the paddock of each row."""
+    role = "name" if "name" in table.chosen or "paddock" not in table.headers else "paddock"
+    unnamed = pd.Series("", index=table.cells.index)
+    if role not in table.headers:
+        return unnamed
+    # A sheet often names a paddock only in its first row, or in a merged cell.
+    written = table.cells[role]
+    names = written.mask(written == "").ffill().fillna("")
+    if role == "name" and role not in table.chosen and (names.value_counts() < 3).mean() > 0.5:
+        notices.append(f"Took column {table.headers[role]} for names of corners, not paddocks.")
+        return unnamed
+    if (names != written).any():
+        notices.append("Gave rows with no paddock name the name above them.")
+    return names
+
+
+def _refuse_gaps(table: Table, points: pd.DataFrame) -> None:
+    """Refuse a row with no position: leaving a corner out would move the fence."""
+    for row, column in np.argwhere(points.isna()):
+        number, role = points.index[row], points.columns[column]
+        cell = table.cells[role][number]
+        cause = f"is {cell!r:.40}, not a number" if cell else "is blank"
+        raise InputError(
+            f"row {number}: {table.headers[role]} {cause}. Correct the row, or delete it."
+        )
+
+
+def _rings(rows: pd.DataFrame, points: pd.DataFrame) -> list[Ring]:
+    """Split a paddock's rows by their ring and hole labels."""
+    labels = [role for role in ("ring", "hole") if role in rows]
+    groups = [group for _, group in rows.groupby(labels, sort=False)] if labels else [rows]
+    rings = []
+    for group in groups:
+        if len(group) < 3 and len(groups) > 1:
+            raise InputError(
+                f"row {group.index[0]}: this ring has fewer than three corners. "
+                "Give all the rows of a ring the same label."
+            )
+        rings.append(Ring(points.loc[group.index].to_numpy(), group.index.to_numpy(), "row"))
+    return rings

@@ -1,0 +1,150 @@
+"""What every boundary format is read into, before any cleaning."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from herdtag.errors import InputError
+
+Points = NDArray[np.float64]  # shape (n, 2): x or longitude first
+
+# A walk round a paddock seldom ends exactly where it began.
+MAX_GAP_FRACTION = 0.05
+
+# Fields that may hold a paddock's name, best first. A shapefile cuts them to ten letters.
+_NAME_FIELDS = (
+    "name",
+    "(paddock|padd?|pasture|past|field)(name?|na)?",
+    ".*name.*",
+    "title|label|nom|nombre|naam|navn",
+    "(paddock|pasture|field)(id|no|num|number)",
+)
+
+
+@dataclass(frozen=True)
+class Ring:
+    """An outline in the file's coordinates."""
+
+    points: Points
+    numbers: NDArray[np.int64]  # of each point in the file, to tell the user where
+    noun: str = "corner"
+
+    @classmethod
+    def of(cls, positions: Iterable[Sequence[Any]]) -> "Ring":
+        """Make a ring from pairs of numbers or numerals, ignoring altitudes."""
+        points = []
+        for number, position in enumerate(positions, 1):
+            try:
+                x, y, *altitude = () if isinstance(position, str) else position
+                if len(altitude) > 2:  # a height and a measure at most
+                    raise ValueError
+                points.append((float(x), float(y)))
+            except (TypeError, ValueError, OverflowError):
+                raise InputError(
+                    f"corner {number}, {position!r:.60}, is not a pair of numbers. Correct it."
+                ) from None
+        return cls(np.array(points).reshape(-1, 2), np.arange(1, len(points) + 1))
+
+    @classmethod
+    def along(cls, line: shapely.Geometry) -> "Ring":
+        """Make a ring from a shapely line."""
+        points = shapely.get_coordinates(line)
+        return cls(points, np.arange(1, len(points) + 1))
+
+    def place(self, position: int) -> str:
+        """Describe one point so that the user can find it."""
+        x, y = self.points[position]
+        return f"{self.noun} {self.numbers[position]} ({x:.10g}, {y:.10g})"
+
+
+Part = list[Ring]  # an outer ring, then its holes
+
+
+@dataclass
+class Feature:
+    """One named thing in a file: a paddock, or a gate, a trough, a road."""
+
+    attributes: Mapping[str, object]
+    crs: str | None = None  # as the file states it
+    assumed_crs: str | None = None  # what the format implies where it states none
+    name: str = ""
+    parts: list[Part] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    open_lines: int = 0
+    error: InputError | None = None
+
+    def __post_init__(self) -> None:
+        self.name = self.name or _name_among(self.attributes)
+
+    @property
+    def is_paddock(self) -> bool:
+        """Whether it has an area. One that cannot be read may have, so it counts too."""
+        return bool(self.parts or self.error)
+
+    @contextmanager
+    def deferring_errors(self) -> Iterator[None]:
+        """Keep an error until this feature is chosen, so that the others can still be read."""
+        try:
+            yield
+        except InputError as error:
+            self.error = error
+
+    def add_polygon(self, rings: Iterable[Ring]) -> None:
+        """Add an outer ring and its holes."""
+        part = list(rings)
+        if part and len(part[0].points):
+            self.parts.append([ring for ring in part if len(ring.points)])
+
+    def add_line(self, line: Ring) -> None:
+        """Add a line as an outline if it comes back to its start."""
+        if len(line.points) == 0:
+            return
+        with np.errstate(all="ignore"):  # absurd numbers are refused later
+            gap = np.hypot(*(line.points[-1] - line.points[0]))
+            length = np.hypot(*np.diff(line.points, axis=0).T).sum()
+        if len(line.points) < 3 or gap > MAX_GAP_FRACTION * length:
+            self.open_lines += 1
+            return
+        if gap > 0:
+            self.notices.append("Joined the end of the line to its start.")
+        self.parts.append([line])
+
+    def add_geometry(self, geometry: shapely.Geometry | None) -> None:
+        """Add the polygons and lines of a shapely geometry."""
+        if isinstance(geometry, shapely.Polygon):
+            self.add_polygon(map(Ring.along, shapely.get_rings(geometry)))
+        elif isinstance(geometry, shapely.LineString):
+            self.add_line(Ring.along(geometry))
+        elif isinstance(geometry, shapely.geometry.base.BaseMultipartGeometry):
+            for member in geometry.geoms:
+                self.add_geometry(member)
+
+
+@dataclass
+class Contents:
+    """The features of a file in its own order, and notices that concern them all."""
+
+    features: list[Feature] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+def as_text(value: object) -> str:
+    """Spell an attribute as a user would type it: 7.0 as 7, and a null as nothing."""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else f"{value:.15g}"
+    return "" if value is None or isinstance(value, list | dict) else str(value).strip()
+
+
+def _name_among(attributes: Mapping[str, object]) -> str:
+    plain = {key: re.sub(r"[\W_]+", "", key.casefold()) for key in attributes}
+    for pattern in _NAME_FIELDS:
+        for key, value in attributes.items():
+            if re.fullmatch(pattern, plain[key]):
+                return as_text(value)
+    return ""

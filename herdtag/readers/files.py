@@ -1,0 +1,100 @@
+"""Get at a user's bytes, archives and text, within limits."""
+
+import codecs
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from herdtag.errors import InputError
+
+ZIP_MAGIC = b"PK\x03\x04"
+_GZIP_MAGIC = b"\x1f\x8b"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put `place` before any InputError raised inside, so that inner code need not know it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error.__cause__
+
+
+def read_bytes(path: Path, limit_bytes: int) -> bytes:
+    """Return a file's content, unpacked if it is gzipped."""
+    try:
+        if not path.is_file():
+            cause = "this is not a file" if path.exists() else "there is no such file"
+            raise InputError(f"{cause}. Give the path of a file on this computer.")
+        if path.stat().st_size > limit_bytes:
+            raise _too_large("the file is", limit_bytes)
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"cannot be opened ({error.strerror}). Check the path and its permissions."
+        ) from error
+    if not data.startswith(_GZIP_MAGIC):
+        return data
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit_bytes + 1)
+    except _DAMAGE as error:
+        raise InputError(f"the archive is damaged ({error}). Pack it again.") from error
+    if len(data) > limit_bytes:
+        raise _too_large("the archive unpacks to", limit_bytes)
+    return data
+
+
+def unzip(data: bytes, limit_bytes: int) -> dict[str, bytes]:
+    """Return an archive's files by name. Nothing goes to disk, so a name can do no harm."""
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        members = archive.infolist()
+        if sum(member.file_size for member in members) <= limit_bytes:
+            # Ask for the stated size only, in case it is a lie.
+            return {m.filename: archive.open(m).read(m.file_size) for m in members}
+    except (*_DAMAGE, RuntimeError) as error:
+        raise InputError(
+            "the archive is damaged or has a password. Pack it again as a plain zip."
+        ) from error
+    raise _too_large("the archive unpacks to", limit_bytes)
+
+
+def decode(data: bytes) -> str:
+    """Return text from UTF-8, UTF-16, the encoding that XML declares, or else Windows-1252."""
+    for encoding in _likely_encodings(data):
+        try:
+            return data.decode(encoding).lstrip("\ufeff")
+        except (UnicodeError, LookupError):
+            continue
+    return data.decode("latin-1")  # agrees with Windows-1252 on letters, and has no gaps
+
+
+def _likely_encodings(data: bytes) -> Iterator[str]:
+    head = data[:200]
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        yield "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield "utf-16"
+    # With no mark, UTF-16 shows as a zero in every other byte of Latin text.
+    if head[1::2].count(0) > len(head) / 4:
+        yield "utf-16-le"
+    if head[0::2].count(0) > len(head) / 4:
+        yield "utf-16-be"
+    yield "utf-8"
+    if declared := re.search(rb"<\?xml[^>]*encoding=.([\w-]+)", head):
+        yield declared[1].decode()
+    yield "cp1252"
+
+
+def _too_large(subject: str, limit_bytes: int) -> InputError:
+    return InputError(
+        f"{subject} more than the limit of {limit_bytes / 1e6:g} MB. "
+        "Export only the part that you need."
+    )

@@ -1,0 +1,98 @@
+"""Choosing among paddocks and their parts."""
+
+import pytest
+
+from herdtag.readers.boundaries import list_paddocks, read_boundary
+from tests.readers import samples as s
+from tests.readers.samples import NEXT_DOOR, OUTER, POND, YARD, about, noticed, refusal
+
+SLIVER = s.place(s.box_m(500, 0, 500.1, 0.1))
+
+
+@pytest.fixture
+def farm(write):
+    return write(
+        "farm.geojson",
+        s.geojson(
+            s.feature(s.polygon(OUTER), name="Long Acre", code=14.0),
+            s.feature(s.polygon(POND), name="Twin"),
+            s.feature(s.polygon(YARD), name="Twin"),
+            s.feature({"type": "Polygon", "coordinates": 5}, name="Broken"),
+            s.feature(s.multipolygon(SLIVER, OUTER, NEXT_DOOR), name="Split"),
+            s.feature(s.multipolygon(SLIVER, NEXT_DOOR)),
+            s.feature({"type": "Point", "coordinates": s.HOME}, name="Gate"),
+        ),
+    )
+
+
+def test_names_come_in_row_order(farm):
+    assert list_paddocks(farm) == ["Long Acre", "Twin", "Twin", "Broken", "Split", "farm"]
+
+
+@pytest.mark.parametrize(
+    ("name", "index", "area_m2"),
+    [
+        ("Long Acre", None, 120_000),
+        ("long  acre", None, 120_000),
+        (None, 0, 120_000),
+        (None, 2, 500),
+        ("Twin", 1, 2_000),
+        ("Split/1", None, 120_000),
+        ("Split/2", 4, 10_000),
+        (None, 5, 10_000),
+    ],
+)
+def test_choices(farm, name, index, area_m2):
+    assert read_boundary(farm, name, index).area_m2 == about(area_m2)
+
+
+@pytest.mark.parametrize(
+    ("name", "index", "words"),
+    [
+        (None, None, "(fence.name=, fence.index=): [0] Long Acre, [1] Twin, [2] Twin"),
+        ("Twin", None, "--index (fence.index=): [1] Twin, [2] Twin."),
+        ("Lng Acre", None, "Did you mean Long Acre?"),
+        ("zzz", None, "[0] Long Acre"),
+        (None, 6, "no paddock at index 6"),
+        (None, -1, "no paddock at index -1"),
+        ("Twin", 0, "is Long Acre, not Twin"),
+        ("Broken", None, "paddock [3] Broken: "),
+        ("Split", None, "Split/1 (120,000 m²), Split/2 (10,000 m²)"),
+        ("Split/3", None, "2 separate part"),
+    ],
+)
+def test_choices_that_settle_nothing(farm, name, index, words):
+    assert words in refusal(farm, name, index)
+
+
+def test_another_attribute_serves_as_a_name(farm):
+    boundary = read_boundary(farm, 14)  # a number, as a config parser gives it
+    assert boundary.name == "Long Acre"
+    assert noticed(boundary, "attribute code")
+
+
+def test_parts_that_are_left_out_are_noticed(farm):
+    assert noticed(read_boundary(farm, index=5), "1 sliver part")
+    assert noticed(read_boundary(farm, "Split/2"), "other 1 part")
+
+
+@pytest.mark.parametrize("field", ["NAME", "Past_Name_", "Paddock", "field_name", "Label"])
+def test_name_fields(write, field):
+    properties = {"OBJECTID": 1, field: "North"}
+    path = write("a.geojson", s.geojson(s.feature(s.polygon(OUTER), **properties)))
+    assert list_paddocks(path) == ["North"]
+
+
+def test_kml_names_a_paddock_from_its_data_and_outlives_a_bad_placemark(write):
+    data = "<ExtendedData><SchemaData><SimpleData name='Paddock'>Hill</SimpleData></SchemaData>"
+    bad = s.placemark(s.kml_polygon(POND).replace("1650", "1650 oops"), "Bad")
+    path = write(
+        "a.kml", s.kml(bad + s.placemark(f"{data}</ExtendedData>{s.kml_polygon(OUTER)}", ""))
+    )
+    assert read_boundary(path, "Hill").area_m2 == about(120_000)
+    assert "corner 2" in refusal(path, "Bad")
+
+
+def test_wkt_has_a_paddock_a_geometry(write):
+    path = write("a.wkt", "POLYGON ((0 0, 9\nPOLYGON ((0 0, 10 0, 0 10, 0 0))\n")
+    assert read_boundary(path, index=1, crs="local").area_m2 == 50

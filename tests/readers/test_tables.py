@@ -1,0 +1,157 @@
+"""Tables of corners, as people and spreadsheets write them."""
+
+import gzip
+
+import pandas as pd
+import pytest
+
+from herdtag.errors import InputError
+from herdtag.readers.boundaries import list_paddocks, read_boundary
+from herdtag.readers.cells import parse_degrees, parse_numbers
+from tests.readers import samples as s
+from tests.readers.samples import OUTER, about, noticed, refusal
+
+ROWS = [f"Bessie Ø,{y},{x}" for x, y in OUTER]
+HEADER = "paddock,latitude,longitude"
+CLEAN = "\n".join([HEADER, *ROWS]) + "\n"
+
+FORMS = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": "\n".join(
+        ",".join(f'"{cell.replace(".", ",")}"' for cell in row.split(","))
+        for row in [HEADER, *ROWS]
+    ),
+    "tabs": CLEAN.replace(",", "\t"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "padded": CLEAN.replace(",", " ,  "),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "preamble": "Fence survey, spring\nBy: J; K\n\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "repeated header": "\n".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
+    "spellings": CLEAN.replace(HEADER, "Paddock Name,LAT (°),location-long"),
+    "units": CLEAN.replace(HEADER, "name,lat_dd,Longitude (degrees)"),
+    "order": "\n".join(",".join(row.split(",")[::-1]) for row in [HEADER, *ROWS]),
+    "name in first row only": CLEAN.replace("\nBessie Ø", "\n").replace("\n", "\nBessie Ø", 1),
+    "gz": gzip.compress(CLEAN.encode()),
+} | {
+    encoding: CLEAN.encode(encoding)
+    for encoding in ("utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be")
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_same_as_clean(write, form):
+    clean = read_boundary(write("clean.csv", CLEAN))
+    boundary = read_boundary(write("a.csv.gz" if form == "gz" else "a.csv", FORMS[form]))
+    assert (boundary.name, boundary.area_m2) == ("Bessie Ø", about(120_000))
+    assert (boundary.polygon_m, boundary.origin) == (clean.polygon_m, clean.origin)
+
+
+def test_workbook(tmp_path):
+    rows = [["Survey"], [], ["Paddock", "Lon", "Lat"], *([7, x, y] for x, y in OUTER)]
+    boundary = read_boundary(s.write_workbook(tmp_path / "a.xlsx", Notes=[["Hello"]], Fence=rows))
+    assert (boundary.name, boundary.area_m2) == ("7", about(120_000))
+    assert noticed(boundary, "left out Notes")
+    rows[4][1] = None
+    assert "row 5: Lon is blank" in refusal(s.write_workbook(tmp_path / "b.xlsx", Fence=rows))
+
+
+def test_local_metres_are_kept_as_given_and_in_order(write):
+    corners = [(100, 0), (300, 0), (300, 100), (200, 50), (100, 100)]
+    boundary = read_boundary(write("a.txt", s.corner_table(corners, "X_m,Y_m").replace(",", "  ")))
+    assert (boundary.name, boundary.origin, boundary.area_m2) == ("a", None, 15_000)
+    assert list(boundary.polygon_m.exterior.coords) == s.close(corners)
+
+
+def test_x_and_y_take_a_crs(write):
+    utm = write("a.csv", s.corner_table(s.projected(OUTER, 32613), "Easting,Northing"))
+    assert read_boundary(utm, crs="EPSG:32613").area_m2 == about(120_000)
+    degrees = write("b.csv", s.corner_table(OUTER, "X,Y"))
+    assert "EPSG:4326" in refusal(degrees)
+    assert read_boundary(degrees, crs="EPSG:4326").area_m2 == about(120_000)
+
+
+def test_names_stay_text_and_a_bad_paddock_spoils_no_other(write):
+    rows = [f"{name},{x},{y}" for name in ("007", "7", "NA") for x, y in s.box_m(0, 0, 20, 10)]
+    path = write("a.csv", "\n".join(["paddock,x,y", *rows, "NA,?,3"]))
+    assert list_paddocks(path) == ["007", "7", "NA"]
+    assert read_boundary(path, "7").area_m2 == 200
+    assert "row 14: x is '?'" in refusal(path, "NA")
+
+
+def test_a_name_column_may_name_the_corners(write):
+    boundary = read_boundary(write("a.csv", "name,x,y\nA,0,0\nB,10,0\nC,0,10\nA,0,0"))
+    assert (boundary.name, boundary.area_m2) == ("a", 50)
+    assert noticed(boundary, "names of corners")
+
+
+@pytest.mark.parametrize(("header", "labels"), [("ring", "012"), ("Hole", ["", "pond", "yard"])])
+def test_rings(write, header, labels):
+    rings = [s.box_m(0, 0, 100, 100), s.box_m(10, 10, 20, 20), s.box_m(30, 30, 50, 50)]
+    rows = [f"{labels[i]},{x},{y}" for i in (1, 0, 2) for x, y in rings[i]]
+    boundary = read_boundary(write("a.csv", "\n".join([f"{header},x,y", *rows])))
+    assert (boundary.holes, boundary.area_m2) == (2, 9_500)
+
+
+def test_columns_settle_unknown_and_rival_headers(write):
+    path = write("a.csv", s.corner_table(OUTER, "Länge,Breite"))
+    assert "'Länge', 'Breite'" in refusal(path)
+    assert "--column ROLE=NAME" in refusal(path)
+    columns = {"lat": "breite", "longitude": "Länge"}
+    assert read_boundary(path, columns=columns).area_m2 == about(120_000)
+    assert "Did you mean Breite?" in refusal(path, columns=columns | {"lat": "Briete"})
+    assert "Did you mean latitude?" in refusal(path, columns={"latitud": "Breite"})
+
+    rivals = write("b.csv", "x,y,east\n0,0,0\n10,0,20\n0,10,0")
+    assert "--column x=NAME" in refusal(rivals)
+    assert read_boundary(rivals, columns={"x": "east"}).area_m2 == 100
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Title\n\nx,y\n0,0\n\n9,\n0,9", "row 6: y is blank"),
+        ("x,y\n0,0\n9,0\n0,9\nTotal", "row 5: x is 'Total'"),
+        ("x,y\n0,0\n9,5,0\n0,9", "row 3 has more cells"),
+        ("x,y\n" + "0,0\n" * 300 + "9,5,0,5\n", "row 302 has more cells"),
+        ('x,y\n0,0\n"9,0\n0,9', "row 3 opens a quote"),
+        ("x,y\n0,0\n9,9\n9,0\n0,9", "rows 2 and 4"),
+        ("x;y\n0;0\n1.200;0\n0;900", "row 3: '1.200' could be 1.2 or 1200"),
+        ("ring,x,y\n1,0,0\n,9,0\n,9,9\n,0,9", "row 2: this ring has fewer"),
+        ("x (ft),y (ft)\n0,0\n9,0\n0,9", "no header"),
+        ("0,0\n9,0\n0,9", "Add a header row"),
+        ("x,y\n", "nothing under the header"),
+        (",,\n", "empty"),
+    ],
+)
+def test_bad_tables_are_refused_with_the_row(write, text, words):
+    assert words in refusal(write("a.csv", text))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1234.5", "-2"],
+        ["1,234.5", "−2"],
+        ["1.234,5", "-2"],
+        ["1 234,5", "-2,0"],
+        ["1.2345e3", "-2"],
+    ],
+)
+def test_numbers(cells):
+    assert list(parse_numbers(pd.Series(cells), ";")) == [1234.5, -2]
+
+
+def test_a_comma_before_three_digits_is_ambiguous_until_another_cell_tells():
+    with pytest.raises(InputError, match="could be"):
+        parse_numbers(pd.Series(["1,234", "5"]), "\t")
+    assert list(parse_numbers(pd.Series(["1,234", "0,5"]), "\t")) == [1.234, 0.5]
+
+
+def test_degrees():
+    good = ["-104,755", "104.755° W", "W104 45.3", "104°45'18\"w", "-104:45:18"]
+    assert list(parse_degrees(pd.Series(good), "EW")) == pytest.approx([-104.755] * 5)
+    bad = ["", "NA", "inf", "104.7 N", "-104.7 W", "104 61", "104.5 30"]
+    assert parse_degrees(pd.Series(bad), "EW").isna().all()
