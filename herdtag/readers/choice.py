@@ -49,9 +49,10 @@ def choose(
     if len(rows) > 1:
         cause = f"match {name!r}" if name else "are in the file"
         options = "--index (fence.index=)" if name else _OPTIONS
-        raise InputError(
+        message = (
             f"{len(rows)} paddocks {cause}. Choose with {options}: {_listing(paddocks, rows)}."
         )
+        raise InputError(" ".join([message, *notices[:3]]))  # they may explain an unexpected one
     return rows[0], part_number
 
 

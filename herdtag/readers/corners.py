@@ -32,7 +32,7 @@ _LAYOUT = Layout(
 
 
 def read_corners(data: bytes, columns: Mapping[str, str] | None) -> Contents:
-    """Read one paddock for each name in the table, with its corners in row order."""
+    """Read each run of rows with one name as a paddock, with its corners in row order."""
     table = read_table(data, _LAYOUT, columns)
     contents = Contents(notices=list(table.notices))
     has_degrees = {"latitude", "longitude"} <= table.headers.keys()
@@ -42,8 +42,17 @@ def read_corners(data: bytes, columns: Mapping[str, str] | None) -> Contents:
         contents.notices.append("Used latitude and longitude, and left out x and y.")
     points = _points(table, ("longitude", "latitude") if in_degrees else ("x", "y"))
 
-    for name, rows in table.cells.groupby(_names(table, contents.notices), sort=False):
-        feature = Feature({}, assumed_crs="EPSG:4326" if in_degrees else "local", name=str(name))
+    names = _names(table, contents.notices)
+    # Unless rings are labelled, a name that comes back further down is another paddock.
+    paddock_of_row = names if _ring_roles(table.cells) else (names != names.shift()).cumsum()
+    for _, rows in table.cells.groupby(paddock_of_row, sort=False):
+        name = names.loc[rows.index].iloc[0]
+        if len(rows) < 3 and len(rows) < len(names):
+            contents.notices.append(
+                f"Row {rows.index[0]} gives {name!r} fewer than three corners: "
+                "if the name is mistyped, another paddock lacks them."
+            )
+        feature = Feature({}, assumed_crs="EPSG:4326" if in_degrees else "local", name=name)
         with feature.deferring_errors():
             _refuse_gaps(table, points.loc[rows.index])
             feature.add_polygon(_rings(rows, points))
@@ -67,7 +76,7 @@ def _names(table: Table, notices: list[str]) -> "pd.Series[str]":
     if role not in table.headers:
         return unnamed
     # A sheet often names a paddock only in its first row, or in a merged cell.
-    written = table.cells[role]
+    written = table.cells[role].str.split().str.join(" ")
     names = written.mask(written == "").ffill().fillna("")
     if role == "name" and role not in table.chosen and (names.value_counts() < 3).mean() > 0.5:
         notices.append(f"Took column {table.headers[role]} for names of corners, not paddocks.")
@@ -88,9 +97,13 @@ def _refuse_gaps(table: Table, points: pd.DataFrame) -> None:
         )
 
 
+def _ring_roles(rows: pd.DataFrame) -> list[str]:
+    return [role for role in ("ring", "hole") if role in rows]
+
+
 def _rings(rows: pd.DataFrame, points: pd.DataFrame) -> list[Ring]:
     """Split a paddock's rows by their ring and hole labels."""
-    labels = [role for role in ("ring", "hole") if role in rows]
+    labels = _ring_roles(rows)
     groups = [group for _, group in rows.groupby(labels, sort=False)] if labels else [rows]
     rings = []
     for group in groups:

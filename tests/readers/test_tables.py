@@ -26,6 +26,7 @@ FORMS = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "padded": CLEAN.replace(",", " ,  "),
+    "no-break space": CLEAN.replace(" ", "\u00a0", 1),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "preamble": "Fence survey, spring\nBy: J; K\n\n" + CLEAN,
     "blank rows": CLEAN.replace("\n", "\n\n,,\n"),
@@ -79,6 +80,17 @@ def test_names_stay_text_and_a_bad_paddock_spoils_no_other(write):
     assert list_paddocks(path) == ["007", "7", "NA"]
     assert read_boundary(path, "7").area_m2 == 200
     assert "row 14: x is '?'" in refusal(path, "NA")
+
+
+def test_a_mistyped_name_does_not_take_a_corner_away_unnoticed(write):
+    path = write("a.csv", CLEAN.replace("Bessie", "Besie", 1))
+    assert "Row 2 gives 'Besie Ø' fewer than three corners" in refusal(path)
+    assert noticed(read_boundary(path, "Bessie Ø"), "Row 2")
+
+
+def test_a_name_that_comes_back_is_another_paddock(write):
+    rows = [f"{name},{x},{y}" for name in "ABA" for x, y in s.box_m(0, 0, 20, 10)]
+    assert "[0] A, [2] A" in refusal(write("a.csv", "\n".join(["paddock,x,y", *rows])), "A")
 
 
 def test_a_name_column_may_name_the_corners(write):
