@@ -1,3 +1,39 @@
-"""Simulate and tune a sound-only virtual-fencing ear tag for cattle."""
+"""Simulate and tune a sound-only virtual-fencing ear tag for cattle.
+
+`herdtag.sweep` and `herdtag.load` give datasets, `herdtag.plots` draws them, and
+`herdtag.sim.run` makes a single run.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from herdtag.errors import HerdtagWarning, InputError
+    from herdtag.study.results import load
+    from herdtag.study.summary import summarise
+    from herdtag.tasks.sweeping import sweep
 
 __version__ = "0.1.0"
+__all__ = ["HerdtagWarning", "InputError", "load", "summarise", "sweep"]
+
+# Imported on first use, so that `herdtag --help` does not wait for numba and xarray.
+_HOMES = {
+    "HerdtagWarning": "errors",
+    "InputError": "errors",
+    "load": "study.results",
+    "summarise": "study.summary",
+    "sweep": "tasks.sweeping",
+}
+_SUBPACKAGES = ("plots", "sim")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

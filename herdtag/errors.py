@@ -18,10 +18,10 @@ def warn(message: str) -> None:
     warnings.warn(message, HerdtagWarning, stacklevel=3)
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """Return a sentence that offers the choice nearest to `word`, or lists them all."""
+def did_you_mean(word: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """Return a sentence that offers the choice nearest to `word`, or by default lists them all."""
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1)
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]}?"
-    return f"Choose from: {', '.join(by_folded.values())}."
+    return otherwise or f"Choose from: {', '.join(by_folded.values())}."

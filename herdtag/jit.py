@@ -61,7 +61,18 @@ def inlined(function: _Function) -> _Function:
 
 def called(function: _Function) -> _Function:
     """Like `inlined`, for a function that runs too seldom to be worth copying into its callers."""
-    return cast(_Function, numba.njit(function, **_HELPER_OPTIONS))
+    return cast(_Function, numba.njit(function, forceinline=False, **_HELPER_OPTIONS))
+
+
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
+def rarely(typing_context: Any) -> Any:
+    """Call this first in a `called` function, to keep LLVM from inlining it all the same."""
+
+    def mark(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return numba.void(), mark
 
 
 def kernel(function: _Function) -> _Function:

@@ -6,7 +6,7 @@ import math
 import numbers
 import os
 import typing
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 from herdtag.errors import InputError, did_you_mean
@@ -39,6 +39,19 @@ class Key(NamedTuple):
     default: Any
     metadata: Mapping[str, Any]
 
+    def checked(self, name: str, value: Any) -> Any:
+        """Return `value` in this field's type, or refuse it."""
+        if value is None and self.optional:
+            return None
+        if self.kind in (int, float):
+            return _checked_number(name, value, self)
+        if self.kind is str and isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if isinstance(value, self.kind):
+            return value
+        wanted = "text, in quotes" if self.kind is str else f"a {self.kind.__name__}"
+        raise InputError(f"{name}={value!r} is not valid: it must be {wanted}.")
+
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
@@ -48,8 +61,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, key in self.keys().items():
-            value = _checked(self.full_name(name), getattr(self, name), key)
-            object.__setattr__(self, name, value)
+            if (value := getattr(self, name)) is not key.default:
+                object.__setattr__(self, name, key.checked(self.full_name(name), value))
 
     @classmethod
     def full_name(cls, name: str) -> str:
@@ -85,23 +98,20 @@ class Settings:
         for name, value in values.items():
             if name not in keys:
                 typed = cls.full_name(str(name))
-                raise InputError(f"Unknown key {typed}. {did_you_mean(typed, cls.flat_keys())}")
+                raise unknown_key(typed, cls.flat_keys())
             if issubclass(keys[name].kind, Settings) and isinstance(value, Mapping):
                 arguments[name] = keys[name].kind.from_mapping(value)  # type: ignore[attr-defined]
         return cls(**arguments)
 
 
-def _checked(name: str, value: Any, key: Key) -> Any:
-    if value is None and key.optional:
-        return None
-    if key.kind in (int, float):
-        return _checked_number(name, value, key)
-    if key.kind is str and isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, key.kind):
-        return value
-    wanted = {str: "text, in quotes", bool: "true or false"}.get(key.kind, "a group of settings")
-    raise InputError(f"{name}={value!r} is not valid: it must be {wanted}.")
+def unknown_key(typed: str, keys: Collection[str]) -> InputError:
+    """Return the error for a mistyped key, which offers the nearest one."""
+    # `warning_m` and `gps.warning_m` are far from `controller.warning_m` by their letters.
+    same_ending = [key for key in keys if key.endswith("." + typed.rpartition(".")[2])]
+    if same_ending:
+        return InputError(f"Unknown key {typed}. Did you mean {' or '.join(same_ending)}?")
+    hint = did_you_mean(typed, keys, otherwise="`herdtag keys` lists them all.")
+    return InputError(f"Unknown key {typed}. {hint}")
 
 
 def _checked_number(name: str, value: Any, key: Key) -> float:

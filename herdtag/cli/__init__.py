@@ -1,0 +1,45 @@
+"""The `herdtag` command. Each module is one thin command, and imports its libraries when run."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from herdtag import __version__
+from herdtag.cli import fence, keys, plot, sim, sweep
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(sim.sim)
+app.command()(sweep.sweep)
+app.command()(plot.plot)
+app.command()(keys.keys)
+app.add_typer(fence.app, name="fence")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"herdtag {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def herdtag(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Simulate and tune a sound-only virtual-fencing ear tag for cattle.
+
+    Example: herdtag sweep experiment=quickstart
+    """
+
+
+def main() -> None:
+    """Run the command line."""
+    os.environ["MPLBACKEND"] = "Agg"  # commands only write files
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a paddock's name may not fit the terminal
+    app(prog_name="herdtag")

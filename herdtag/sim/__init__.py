@@ -1,0 +1,32 @@
+"""The world round a tag: cows, GPS error, responses to the cue, and the engine that runs them."""
+
+from herdtag.sim.gps import GpsModel
+from herdtag.sim.herd import Herd, advance
+from herdtag.sim.movement import HerdModel
+from herdtag.sim.response import Response
+from herdtag.sim.result import SimResult
+from herdtag.sim.running import run
+from herdtag.sim.scenario import Scenario, load_fence
+from herdtag.tag.config import Config
+from herdtag.tag.controller import FenceController
+from herdtag.tag.energy import PowerModel, Usage
+from herdtag.tag.fence import Fence
+from herdtag.tag.radio import RadioModel
+
+__all__ = [
+    "Config",
+    "Fence",
+    "FenceController",
+    "GpsModel",
+    "Herd",
+    "HerdModel",
+    "PowerModel",
+    "RadioModel",
+    "Response",
+    "Scenario",
+    "SimResult",
+    "Usage",
+    "advance",
+    "load_fence",
+    "run",
+]

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.jit import Record, Records, called, hot_kernel, inlined, struct, typed_kernel
+from herdtag.jit import Record, Records, called, hot_kernel, inlined, rarely, struct, typed_kernel
 from herdtag.sim import gps, log, movement, streams, truth
 from herdtag.sim.movement import NEVER_MS
 from herdtag.tag import events, guard, interface
@@ -38,6 +38,7 @@ COW = struct(
     animal="i8",
     body=movement.BODY,
     truth=truth.TRUTH,
+    caught="?",
     receiver=gps.RECEIVER,
     tag=guard.TAG,
     fix_ms="i8",
@@ -70,7 +71,6 @@ def turn_out(cows: Records, world: Record, fence: Geometry, seed: int) -> None:
         streams.seed_stream(cow.response_stream, seed, animal, streams.RESPONSE)
         movement.choose_first_mode(cow.body, world.gait)
         movement.put_down(cow.body, world.pasture, fence, 0)
-        cow.body.last_leg = cow.body.leg
         gps.switch_on(cow.receiver, world.sky)
         cow.truth.bring_back_ms = cow.new_fence_ms = NEVER_MS
 
@@ -132,16 +132,19 @@ def advance_cows(
 def _watch(
     cow: Record, world: Record, fence: Geometry, breaches_by_day: NDArray[np.int64], now_ms: int
 ) -> int:
-    happened = 0
     if now_ms == cow.truth.bring_back_ms:
-        movement.put_down(cow.body, world.pasture, fence, now_ms)
+        # Her next look does the carrying, so that the log shows where she was found.
+        cow.truth.bring_back_ms, cow.truth.look_ms, cow.caught = NEVER_MS, now_ms, True
         cow.tally.brought_back += 1
-        happened = log.BROUGHT_BACK
+        return log.BROUGHT_BACK
+    if cow.caught:
+        cow.caught = False
+        movement.put_down(cow.body, world.pasture, fence, now_ms)
     if truth.look(cow.truth, cow.body, fence, now_ms, world.return_after_ms):
         cow.tally.true_breaches += 1
         breaches_by_day[max(now_ms - 1, 0) // DAY_MS] += 1
-        happened = log.TRUE_BREACH
-    return happened
+        return log.TRUE_BREACH
+    return 0
 
 
 @inlined
@@ -153,7 +156,7 @@ def _wake_tag(
     if now_ms == cow.new_fence_ms:
         given.kind, cow.new_fence_ms = interface.NEW_FENCE, NEVER_MS
     elif now_ms == cow.fix_ms:
-        x_m, y_m = movement.position_m(cow.body.leg, now_ms)
+        x_m, y_m = movement.position_m(cow.body, now_ms)
         gps.take_fix(cow.receiver, world.sky, now_ms, x_m, y_m, given)
     else:
         given.kind = interface.TIMER
@@ -183,8 +186,9 @@ def _hear(
     return happened
 
 
-@inlined
+@called
 def _count(tally: Record, done: int) -> None:
+    rarely()
     tally.cues += done & events.CUE != 0
     tally.turned += done & events.TURNED != 0
     tally.given_up += done & events.CUE_IGNORED != 0
@@ -200,8 +204,7 @@ def _count(tally: Record, done: int) -> None:
 @inlined
 def _write_row(row: Record, cow: Record, happened: int, now_ms: int) -> None:
     row.time_ms, row.animal, row.happened = now_ms, cow.animal, happened
-    leg = cow.body.last_leg if happened & log.BROUGHT_BACK else cow.body.leg
-    row.x_m, row.y_m = movement.position_m(leg, now_ms)
+    row.x_m, row.y_m = movement.position_m(cow.body, now_ms)
     row.bursts_heard = cow.bursts_heard
     fix = cow.tag.given
     row.fix_x_cm, row.fix_y_cm, row.accuracy_cm = fix.x_cm, fix.y_cm, fix.accuracy_cm

@@ -18,8 +18,9 @@ from herdtag.tag.guard import new_tag
 from herdtag.tag.interface import Controller
 from herdtag.tag.standard import standard
 
+MAX_TRACKED_COW_DAYS = 2000  # a cow-day of tracks and fixes takes about 0.5 MB
 _LOG_BUFFER_ROWS = 1 << 16
-_CURVE_CHUNK_BURSTS = 1024
+LOOKAHEAD_BURSTS = 1000
 
 
 class Herd:
@@ -40,6 +41,11 @@ class Herd:
     ) -> None:
         for table in set(record) - set(log.TABLE_BITS):
             raise InputError(f"Cannot record {table!r}. {did_you_mean(table, log.TABLE_BITS)}")
+        if set(record) - {"events"} and scenario.cows * scenario.days > MAX_TRACKED_COW_DAYS:
+            raise InputError(
+                f"Tracks and fixes are kept for at most {MAX_TRACKED_COW_DAYS:,} cow-days. Use "
+                "fewer cows: each behaves the same in a herd of any size."
+            )
         self.scenario = scenario
         self.fence = fence or scenario.fence.load()
         self.curve: Curve = scenario.response if curve is None else curve
@@ -113,11 +119,10 @@ class Herd:
 
     def positions_m(self) -> NDArray[np.float64]:
         """Return where each cow really is, as rows of (east, north)."""
-        leg = self.cows["body"]["leg"]
-        covered_m = leg["speed_m_per_ms"] * (self.now_ms - leg["start_ms"])
-        return np.column_stack(
-            [leg["x_m"] + leg["heading_x"] * covered_m, leg["y_m"] + leg["heading_y"] * covered_m]
-        )
+        body = self.cows["body"]
+        since_ms = self.now_ms - body["leg_start_ms"]
+        x_m = body["x_m"] + body["east_m_per_ms"] * since_ms
+        return np.column_stack([x_m, body["y_m"] + body["north_m_per_ms"] * since_ms])
 
     def outside_ms(self) -> NDArray[np.int64]:
         """Return how long each cow has really been outside the fence."""
@@ -125,11 +130,17 @@ class Herd:
         unfinished_ms = truth["outside"] * (self.now_ms - truth["outside_since_ms"])
         return np.asarray(truth["outside_ms"] + unfinished_ms)
 
+    def walked_m(self) -> NDArray[np.float64]:
+        """Return how far each cow has moved on her own legs."""
+        body = self.cows["body"]
+        since_ms = self.now_ms - body["leg_start_ms"]
+        return np.asarray(body["odometer_m"] + body["speed_m_per_ms"] * since_ms)
+
     def p_by_bursts(self) -> NDArray[np.float64]:
-        """Return p(n), to at least a thousand bursts beyond what any cow has heard."""
-        known, needed = len(self._p_by_bursts), self.cows["bursts_heard"].max() + _CURVE_CHUNK_BURSTS
-        if known < needed:
-            more = tabulate(self.curve, known, needed + _CURVE_CHUNK_BURSTS)
+        """Return p(n), to more than `LOOKAHEAD_BURSTS` beyond what any cow has heard."""
+        known, needed = len(self._p_by_bursts), self.cows["bursts_heard"].max() + LOOKAHEAD_BURSTS
+        if known <= needed:
+            more = tabulate(self.curve, known, needed + LOOKAHEAD_BURSTS)
             self._p_by_bursts = np.append(self._p_by_bursts, more)
         return self._p_by_bursts
 
@@ -140,7 +151,7 @@ class Herd:
             ends["time_ms"], ends["happened"] = self.now_ms, log.LEG
             ends["animal"] = self.cows["animal"]
             ends["x_m"], ends["y_m"] = self.positions_m().T
-            ends = ends[self.cows["body"]["leg"]["start_ms"] < self.now_ms]
+            ends = ends[self.cows["body"]["leg_start_ms"] < self.now_ms]
         return np.concatenate([*self._logged, ends]) if self._logged else ends
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from herdtag.errors import InputError
-from herdtag.jit import Record, called, inlined, new_record, struct
+from herdtag.jit import Record, called, inlined, new_record, rarely, struct
 from herdtag.settings import Settings, setting
 from herdtag.sim.streams import STREAM, exponential, normal, uniform
 from herdtag.tag.fence import MAX_COORDINATE_M, Fence
@@ -20,6 +20,12 @@ NEVER_MS = 1 << 62
 RETREAT_DIRECTIONS = 16
 PULL_POINT_BEYOND_M = 200.0  # how far north of the fence the default attraction lies
 START_CLEARANCE_M = 25.0  # no cow is put down so near the fence that no tag could hold her
+
+# Headings are in 2**32 parts of a turn from east. A table gives their sines to a third of a degree.
+_FULL_TURN = 1 << 32
+_COMPASS_SHIFT = 22
+_COMPASS_RAD = np.linspace(0, math.tau, _FULL_TURN >> _COMPASS_SHIFT, endpoint=False)
+_COMPASS = np.column_stack([np.cos(_COMPASS_RAD), np.sin(_COMPASS_RAD)])
 
 _YEAR_S = 31_536_000
 _REACH_M = 2 * MAX_COORDINATE_M
@@ -73,8 +79,8 @@ GAIT = struct(
     time_share=("f8", 3),
     mean_ms=("f8", 3),
     speed_m_per_ms=("f8", 3),
-    turn_noise_rad="f8",  # in one step
-    turn_pull_rad="f8",
+    noise_per_step="f8",  # in units of heading, as is the next
+    pull_per_step="f8",
     pull_x_m="f8",
     pull_y_m="f8",
     retreat_m_per_ms="f8",
@@ -83,16 +89,20 @@ GAIT = struct(
 
 PASTURE = struct(west_m="f8", south_m="f8", width_m="f8", height_m="f8", clearance_cm="i8")
 
-LEG = struct(
-    start_ms="i8", x_m="f8", y_m="f8", heading_x="f8", heading_y="f8", speed_m_per_ms="f8"
-)
-
 BODY = struct(
-    leg=LEG,
-    last_leg=LEG,
+    # Her present leg. The position and the odometer are at its start.
+    leg_start_ms="i8",
     leg_end_ms="i8",
-    odometer_m="f8",  # at the start of the leg
-    mode="i8",
+    x_m="f8",
+    y_m="f8",
+    odometer_m="f8",
+    speed_m_per_ms="f8",
+    east_m_per_ms="f8",
+    last_east_m_per_ms="f8",  # on the leg before
+    north_m_per_ms="f8",
+    last_north_m_per_ms="f8",
+    heading="u4",
+    mode="u1",
     mode_end_ms="i8",
     mode_stream=STREAM,
     heading_stream=STREAM,
@@ -113,9 +123,9 @@ def new_gait(herd: HerdModel, pull: float, fence: Fence) -> Record:
         time_share=chance * mean_ms / (chance @ mean_ms),
         mean_ms=mean_ms,
         speed_m_per_ms=(herd.graze_speed_m_per_s / 1000, herd.walk_speed_m_per_s / 1000, 0),
-        turn_noise_rad=math.sqrt(turn_variance),
+        noise_per_step=math.sqrt(turn_variance) * _FULL_TURN / math.tau,
         # Her heading then settles to a von Mises distribution of concentration `pull`.
-        turn_pull_rad=pull * turn_variance / 2,
+        pull_per_step=pull * turn_variance / 2 * _FULL_TURN / math.tau,
         pull_x_m=pull_x_m,
         pull_y_m=pull_y_m,
         retreat_m_per_ms=herd.retreat_speed_m_per_s / 1000,
@@ -139,24 +149,28 @@ def new_pasture(fence: Fence) -> Record:
 
 
 @inlined
-def position_m(leg: Record, time_ms: int) -> tuple[float, float]:
-    """Return where a leg has taken her by some time."""
-    covered_m = leg.speed_m_per_ms * (time_ms - leg.start_ms)
-    return leg.x_m + leg.heading_x * covered_m, leg.y_m + leg.heading_y * covered_m
+def position_m(body: Record, time_ms: int) -> tuple[float, float]:
+    """Return where she is at some time on her present leg."""
+    since_ms = time_ms - body.leg_start_ms
+    return body.x_m + body.east_m_per_ms * since_ms, body.y_m + body.north_m_per_ms * since_ms
 
 
 @inlined
 def recent_position_m(body: Record, time_ms: int) -> tuple[float, float]:
-    """Return where she was, no earlier than the start of her last leg."""
-    if time_ms >= body.leg.start_ms:
-        return position_m(body.leg, time_ms)
-    return position_m(body.last_leg, max(time_ms, body.last_leg.start_ms))
+    """Return where she was at some time on her present leg or the one before."""
+    before_ms = body.leg_start_ms - time_ms
+    if before_ms <= 0:
+        return position_m(body, time_ms)
+    return (
+        body.x_m - body.last_east_m_per_ms * before_ms,
+        body.y_m - body.last_north_m_per_ms * before_ms,
+    )
 
 
 @inlined
 def odometer_m(body: Record, time_ms: int) -> float:
     """Return how far she has moved in all."""
-    return float(body.odometer_m + body.leg.speed_m_per_ms * (time_ms - body.leg.start_ms))
+    return float(body.odometer_m + body.speed_m_per_ms * (time_ms - body.leg_start_ms))
 
 
 @inlined
@@ -169,63 +183,64 @@ def choose_first_mode(body: Record, gait: Record) -> None:
 def put_down(body: Record, pasture: Record, fence: Geometry, now_ms: int) -> None:
     """Put her anywhere in the paddock that is clear of the fence, facing any way."""
     _end_leg(body, now_ms)
-    leg, stream = body.leg, body.placement_stream
+    stream = body.placement_stream
     while True:
-        leg.x_m = pasture.west_m + pasture.width_m * uniform(stream)
-        leg.y_m = pasture.south_m + pasture.height_m * uniform(stream)
-        if signed_distance_cm(fence, to_cm(leg.x_m), to_cm(leg.y_m)) >= pasture.clearance_cm:
+        body.x_m = pasture.west_m + pasture.width_m * uniform(stream)
+        body.y_m = pasture.south_m + pasture.height_m * uniform(stream)
+        if signed_distance_cm(fence, to_cm(body.x_m), to_cm(body.y_m)) >= pasture.clearance_cm:
             break
-    bearing_rad = math.tau * uniform(stream)
-    leg.heading_x, leg.heading_y = math.cos(bearing_rad), math.sin(bearing_rad)
-    body.leg_end_ms = now_ms
+    _set_off(body, int(_FULL_TURN * uniform(stream)), 0.0, now_ms)
 
 
 @inlined
 def take_step(body: Record, gait: Record) -> None:
     """Begin her next leg: a step, or a whole rest. Modes change only between legs."""
     now_ms = body.leg_end_ms
-    _end_leg(body, now_ms)
     while body.mode_end_ms <= now_ms:
         _begin_mode(body, gait, gait.chance)
-    body.leg.speed_m_per_ms = gait.speed_m_per_ms[np.uint8(body.mode)]
     if body.mode == REST:
-        body.leg_end_ms = now_ms + ((body.mode_end_ms - now_ms - 1) // STEP_MS + 1) * STEP_MS
+        turn, steps = 0, (body.mode_end_ms - now_ms - 1) // STEP_MS + 1
     else:
-        body.leg_end_ms = now_ms + STEP_MS
-        _turn(body.leg, gait, normal(body.heading_stream))
+        turn, steps = _turn(body, gait), 1
+    _end_leg(body, now_ms)
+    _set_off(body, body.heading + turn, gait.speed_m_per_ms[body.mode], now_ms + steps * STEP_MS)
 
 
 @called
 def retreat(body: Record, gait: Record, fence: Geometry, now_ms: int) -> None:
     """Set off in whichever direction ends furthest inside the fence."""
     _end_leg(body, now_ms)
-    leg = body.leg
     reach_m = gait.retreat_m_per_ms * gait.retreat_ms
-    best_cm = -NEVER_MS
-    for direction in range(RETREAT_DIRECTIONS):
-        east, north = _COMPASS[direction, 0], _COMPASS[direction, 1]
-        x_cm, y_cm = to_cm(leg.x_m + east * reach_m), to_cm(leg.y_m + north * reach_m)
+    best_cm, best_heading = -NEVER_MS, 0
+    for heading in range(0, _FULL_TURN, _FULL_TURN // RETREAT_DIRECTIONS):
+        east, north = _unit_vector(heading)
+        x_cm, y_cm = to_cm(body.x_m + east * reach_m), to_cm(body.y_m + north * reach_m)
         depth_cm = signed_distance_cm(fence, x_cm, y_cm)
         if depth_cm > best_cm:
-            best_cm, leg.heading_x, leg.heading_y = depth_cm, east, north
-    leg.speed_m_per_ms = gait.retreat_m_per_ms
-    body.leg_end_ms = now_ms + gait.retreat_ms
-
-
-_BEARINGS_RAD = np.linspace(0, math.tau, RETREAT_DIRECTIONS, endpoint=False)
-_COMPASS = np.column_stack([np.cos(_BEARINGS_RAD), np.sin(_BEARINGS_RAD)])
+            best_cm, best_heading = depth_cm, heading
+    _set_off(body, best_heading, gait.retreat_m_per_ms, now_ms + gait.retreat_ms)
 
 
 @inlined
 def _end_leg(body: Record, now_ms: int) -> None:
-    body.last_leg = body.leg
     body.odometer_m = odometer_m(body, now_ms)
-    body.leg.x_m, body.leg.y_m = position_m(body.leg, now_ms)
-    body.leg.start_ms = now_ms
+    body.x_m, body.y_m = position_m(body, now_ms)
+    body.last_east_m_per_ms, body.last_north_m_per_ms = body.east_m_per_ms, body.north_m_per_ms
+    body.leg_start_ms = now_ms
 
 
 @inlined
+def _set_off(body: Record, heading: int, speed_m_per_ms: float, until_ms: int) -> None:
+    east, north = _unit_vector(heading)
+    body.heading = heading  # wraps
+    body.speed_m_per_ms = speed_m_per_ms
+    body.east_m_per_ms, body.north_m_per_ms = east * speed_m_per_ms, north * speed_m_per_ms
+    body.leg_end_ms = until_ms
+
+
+@called
 def _begin_mode(body: Record, gait: Record, chance: Record) -> None:
+    rarely()
     draw = uniform(body.mode_stream)
     if draw < chance[GRAZE]:
         body.mode = GRAZE
@@ -235,15 +250,16 @@ def _begin_mode(body: Record, gait: Record, chance: Record) -> None:
 
 
 @inlined
-def _turn(leg: Record, gait: Record, noise: float) -> None:
-    east_m, north_m = gait.pull_x_m - leg.x_m, gait.pull_y_m - leg.y_m
-    range_m = math.sqrt(east_m * east_m + north_m * north_m + 1e-9)
-    sine_to_pull = (leg.heading_x * north_m - leg.heading_y * east_m) / range_m
-    half_rad = (gait.turn_noise_rad * noise + gait.turn_pull_rad * sine_to_pull) / 2
-    # An exact rotation by 2·atan(half_rad), which is near enough the angle and needs no sine.
-    scale = 1 / (1 + half_rad * half_rad)
-    cosine, sine = (1 - half_rad * half_rad) * scale, 2 * half_rad * scale
-    leg.heading_x, leg.heading_y = (
-        leg.heading_x * cosine - leg.heading_y * sine,
-        leg.heading_x * sine + leg.heading_y * cosine,
-    )
+def _turn(body: Record, gait: Record) -> int:
+    """Return a random turn, nudged toward the pull as it lay at the start of the last leg."""
+    noise = gait.noise_per_step * normal(body.heading_stream)
+    to_east_m, to_north_m = gait.pull_x_m - body.x_m, gait.pull_y_m - body.y_m
+    range_m = math.sqrt(to_east_m * to_east_m + to_north_m * to_north_m + 1e-9)
+    east, north = _unit_vector(body.heading)
+    return int(noise + (east * to_north_m - north * to_east_m) * (gait.pull_per_step / range_m))
+
+
+@inlined
+def _unit_vector(heading: int) -> tuple[float, float]:
+    point = ((heading + (1 << (_COMPASS_SHIFT - 1))) >> _COMPASS_SHIFT) & (len(_COMPASS) - 1)
+    return _COMPASS[point, 0], _COMPASS[point, 1]

@@ -14,6 +14,7 @@ from herdtag.errors import InputError, did_you_mean
 from herdtag.settings import Settings, setting
 
 PRESETS = ("none", "naive", "trained")
+INVENTED = ("naive", "trained")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,7 @@ class Response(Settings):
 
     group: ClassVar[str] = "response"
 
-    name: str = setting("custom", "What reports call this curve")
+    label: str = setting("custom", "What reports call this curve")
     p_initial: float = setting(0.0, "Chance of turning at the first burst", 0, 1)
     p_asymptote: float = setting(0.0, "Chance of turning after very many", 0, 1)
     tau_bursts: float = setting(40.0, "Bursts that close 63% of the gap between them", 1e-3, 1e6)
@@ -40,7 +41,7 @@ class Response(Settings):
         files = {file.name.removesuffix(".yaml"): file for file in folder.iterdir()}
         if name not in files:
             raise InputError(f"Unknown response {name!r}. {did_you_mean(name, sorted(files))}")
-        return cls.from_mapping({"name": name, **yaml.safe_load(files[name].read_text("utf-8"))})
+        return cls.from_mapping({"label": name, **yaml.safe_load(files[name].read_text("utf-8"))})
 
     def __call__(self, bursts: Any) -> Any:
         """Return p(n), for a number or an array."""

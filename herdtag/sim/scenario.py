@@ -1,18 +1,25 @@
 """Every setting of one run, grouped as on the command line."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import shapely
 
 from herdtag.errors import InputError, warn
+from herdtag.readers.columns import parse_columns
 from herdtag.settings import Settings, setting
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.movement import HerdModel
 from herdtag.sim.response import Response
 from herdtag.tag.config import Config
 from herdtag.tag.energy import PowerModel
-from herdtag.tag.fence import Fence
+from herdtag.tag.fence import MAX_COORDINATE_M, Fence
 from herdtag.tag.radio import RadioModel
+
+if TYPE_CHECKING:
+    from herdtag.readers.boundaries import Boundary
 
 MAX_DAYS = 3650
 
@@ -27,26 +34,42 @@ class Paddock(Settings):
     name: str | None = setting(None, "Which paddock in it, by name")
     index: int | None = setting(None, "Which paddock in it, by row from 0", 0, 10_000_000)
     crs: str | None = setting(None, "Its coordinate system, if it states none")
+    columns: str | None = setting(None, "A table's odd headers, as ROLE=NAME;ROLE=NAME")
 
     def load(self) -> Fence:
         """Read the fence."""
         if self.file is not None:
-            return load_fence(self.file, self.name, self.index, crs=self.crs)
+            columns = parse_columns(self.columns.split(";") if self.columns else ())
+            return load_fence(self.file, self.name, self.index, crs=self.crs, columns=columns)
         if self != Paddock():
-            raise InputError("fence.name, fence.index and fence.crs need a file. Set fence.file.")
+            raise InputError("The other fence keys describe a boundary file. Set fence.file too.")
         return Fence.default()
 
 
 def load_fence(
-    path: str | Path, name: str | None = None, index: int | None = None, *, crs: str | None = None
+    path: str | Path,
+    name: str | None = None,
+    index: int | None = None,
+    *,
+    crs: str | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Fence:
     """Read a paddock from a boundary file. Warns of anything that it leaves out."""
     from herdtag.readers.boundaries import read_boundary
 
-    boundary = read_boundary(path, name, index, crs=crs)
+    return fence_of(read_boundary(path, name, index, crs=crs, columns=columns))
+
+
+def fence_of(boundary: "Boundary") -> Fence:
+    """Return the fence that a tag would hold for a paddock, and warn of how it differs."""
     for notice in boundary.notices:
-        warn(notice)
-    return Fence.from_polygon(boundary.polygon_m, name=boundary.name)
+        warn(f"{boundary.name}: {notice}")
+    polygon_m = boundary.polygon_m
+    if max(map(abs, polygon_m.bounds)) > MAX_COORDINATE_M:  # a table of UTM metres, say
+        x_m, y_m = shapely.get_coordinates(polygon_m.envelope.centroid)[0].round()
+        polygon_m = shapely.transform(polygon_m, lambda corners_m: corners_m - (x_m, y_m))
+        warn(f"{boundary.name}: Positions are measured from the file's x={x_m:.0f}, y={y_m:.0f}.")
+    return Fence.from_polygon(polygon_m, name=boundary.name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,3 +87,7 @@ class Scenario(Settings):
     herd: HerdModel = HerdModel()
     power: PowerModel = PowerModel()
     radio: RadioModel = RadioModel()
+
+    def with_seed(self, seed: int) -> Self:
+        """Return the same scenario with other cows."""
+        return replace(self, seed=seed)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.jit import Record, called, inlined, struct
+from herdtag.jit import Record, called, inlined, rarely, struct
 
 STREAM = struct(a="u8", b="u8", c="u8", counter="u8")
 
@@ -82,6 +82,7 @@ def _point_in_layer(stream: Record) -> tuple[int, float]:
 @called
 def _normal_at_rim(stream: Record, layer: int, x: float) -> float:
     """Settle the 0.4% of points that may lie above the curve."""
+    rarely()
     while abs(x) >= _EDGES[layer + 1]:
         if layer == 0:
             return math.copysign(_tail(stream), x)

@@ -26,7 +26,7 @@ TRUTH = struct(
 @inlined
 def look(truth: Record, body: Record, fence: Geometry, now_ms: int, return_after_ms: int) -> bool:
     """Measure where she is. Return whether she has just escaped."""
-    x_m, y_m = position_m(body.leg, now_ms)
+    x_m, y_m = position_m(body, now_ms)
     distance_cm = signed_distance_cm(fence, to_cm(x_m), to_cm(y_m))
     outside = distance_cm < 0
     if outside and not truth.outside:
@@ -53,10 +53,10 @@ def look(truth: Record, body: Record, fence: Geometry, now_ms: int, return_after
 @inlined
 def schedule_look(truth: Record, body: Record) -> None:
     """Set the time of the next look, if it falls on her present leg."""
-    leg = body.leg
     to_go_m = truth.look_at_odometer_m - body.odometer_m
-    if to_go_m < leg.speed_m_per_ms * (body.leg_end_ms - leg.start_ms):
-        truth.look_ms = leg.start_ms + (1 + int(to_go_m / leg.speed_m_per_ms) if to_go_m > 0 else 0)
+    if to_go_m < body.speed_m_per_ms * (body.leg_end_ms - body.leg_start_ms):
+        wait_ms = 1 + int(to_go_m / body.speed_m_per_ms) if to_go_m > 0 else 0
+        truth.look_ms = body.leg_start_ms + wait_ms
     else:
         truth.look_ms = NEVER_MS
 
@@ -64,7 +64,7 @@ def schedule_look(truth: Record, body: Record) -> None:
 @inlined
 def is_closing(body: Record, fence: Geometry, now_ms: int) -> bool:
     """Return whether her true distance from the fence has shrunk over the last 2 s."""
-    x_m, y_m = position_m(body.leg, now_ms)
+    x_m, y_m = position_m(body, now_ms)
     then_x_m, then_y_m = recent_position_m(body, now_ms - CLOSING_WINDOW_MS)
     now_cm = signed_distance_cm(fence, to_cm(x_m), to_cm(y_m))
     return now_cm < signed_distance_cm(fence, to_cm(then_x_m), to_cm(then_y_m))

@@ -52,5 +52,6 @@ class Config(Settings):
     def _integer(self, name: str) -> int:
         for suffix, (setting_suffix, scale) in _INTEGER_UNITS.items():
             if name.endswith(suffix):
-                return int(round(getattr(self, name.removesuffix(suffix) + setting_suffix) * scale))
+                value: float = getattr(self, name.removesuffix(suffix) + setting_suffix)
+                return round(value * scale)
         return int(getattr(self, name))

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.jit import Record, Records, hot_kernel, inlined, struct
+from herdtag.jit import Record, Records, called, hot_kernel, inlined, rarely, struct
 
 REACH_CM = 1 << 27  # 1,342 km
 NO_FENCE_CM = (1 << 31) - 1  # with no fence, everywhere is this far inside
@@ -72,9 +72,10 @@ def signed_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
     return plain_distance_cm(fence.edges, x_cm, y_cm)
 
 
-@inlined
+@called
 def plain_distance_cm(edges: Records, x_cm: int, y_cm: int) -> int:
     """Return the signed distance by visiting every edge. This defines what the index must give."""
+    rarely()
     if len(edges) == 0:
         return NO_FENCE_CM
     nearest_cm2 = 1 << 62
@@ -92,8 +93,10 @@ def _distance_in_cell_cm(
     # Unsigned indices spare numba's test for negative ones.
     cell = fence.cells[np.uint32(grid.first_cell + row * grid.columns + column)]
     first, last = cell.first_candidate, cell.first_candidate + cell.candidates
-    nearest_cm2 = 1 << 62
-    for slot in range(first, last):
+    nearest_cm2 = _squared_distance_cm2(fence.edges[fence.candidates[np.uint32(first)]], x_cm, y_cm)
+    for slot in range(first + 1, last):
+        if nearest_cm2 == 0:  # also keeps LLVM from unrolling a loop that seldom runs twice
+            break
         edge = fence.edges[fence.candidates[np.uint32(slot)]]
         nearest_cm2 = min(nearest_cm2, _squared_distance_cm2(edge, x_cm, y_cm))
     inside = cell.corner_inside

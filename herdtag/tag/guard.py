@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.jit import Record, Records, inlined, new_record, struct, typed_kernel
+from herdtag.jit import Record, Records, called, inlined, new_record, rarely, struct, typed_kernel
 from herdtag.tag import events
 from herdtag.tag.config import Config
 from herdtag.tag.dose import DOSE, take_burst
@@ -155,8 +155,9 @@ def _forget_place(tag: Record, has_fence: bool) -> int:
     return _end_episode(tag, events.CANCELLED)
 
 
-@inlined
+@called
 def _try_burst(tag: Record) -> int:
+    rarely()
     limits = tag.limits
     if tag.now_ms < tag.silent_until_ms:
         return 0

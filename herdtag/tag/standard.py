@@ -1,4 +1,4 @@
-"""The standard controller: cue an animal that is closing on the fence, and sleep when she is far."""
+"""The standard controller: cue an animal who is closing on the fence; sleep when she is far."""
 
 from herdtag.jit import Record, hot_kernel, inlined
 from herdtag.tag.geometry import Geometry

@@ -1,0 +1,14 @@
+# Each key's default stands in its settings class (`herdtag keys` lists them all).
+# A preset holds only what it changes.
+defaults:
+  - _self_
+  - fence: default
+  - controller: standard
+  - gps: default
+  - response: naive
+  - herd: default
+  - power: default
+  - radio: us915
+  - experiment@_global_: null
+
+task: fence

@@ -1,0 +1,1 @@
+# The defaults of herdtag.sim.Config. All are assumed values.

@@ -1,0 +1,1 @@
+# A 400 m square with a notch in its north edge. Set fence.file for a paddock of your own.

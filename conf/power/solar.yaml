@@ -1,0 +1,2 @@
+# Assumed: a small panel on an ear, averaged over day, night and weather.
+solar_mah_per_day: 10

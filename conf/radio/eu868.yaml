@@ -1,0 +1,2 @@
+# The longest range that EU868 allows.
+spreading_factor: 12

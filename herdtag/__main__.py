@@ -1,0 +1,5 @@
+"""`python -m herdtag`"""
+
+from herdtag.cli import main
+
+main()

@@ -1,0 +1,92 @@
+"""The options, errors and output that all commands share."""
+
+import contextlib
+import json
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from herdtag.errors import HerdtagWarning, InputError
+
+BAD_INPUT = 2
+FAILED = 1
+INTERRUPTED = 130
+
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(help="KEY=VALUE settings. `herdtag keys` lists them.", show_default=False),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        help="Folder for the results.", show_default="outputs/<date>/<time>", metavar="DIR"
+    ),
+]
+ConfigDir = Annotated[
+    Path | None,
+    typer.Option(help="Folder of your own presets, such as response/mine.yaml.", metavar="DIR"),
+]
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """Print warnings and expected errors as sentences, and exit with the right code."""
+    from herdtag.console import say
+
+    said: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            say(f"Warning: {message}", "yellow")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", HerdtagWarning)
+        warnings.showwarning = show
+        try:
+            yield
+        except InputError as error:
+            say(f"Error: {error}", "red")
+            raise typer.Exit(BAD_INPUT) from None
+        except BrokenPipeError:
+            raise  # typer leaves quietly
+        except OSError as error:
+            say(f"Error: {error.filename or 'a file'}: {error.strerror or error}.", "red")
+            _say_notes(error)
+            raise typer.Exit(FAILED) from None
+        except KeyboardInterrupt as error:
+            say("Stopped.")
+            _say_notes(error)
+            raise typer.Exit(INTERRUPTED) from None
+
+
+def _say_notes(error: BaseException) -> None:
+    from herdtag.console import say
+
+    for note in getattr(error, "__notes__", ()):
+        say(note)
+
+
+def print_json(result: Any) -> None:
+    """Print a command's result for a program."""
+    print(json.dumps(result, indent=2, default=str, allow_nan=False))
+
+
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], justify: Any = "right"
+) -> None:
+    """Print a table whose cells are never cut short, however narrow the terminal."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for title in header:
+        table.add_column(title, justify=justify, no_wrap=True)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)

@@ -1,0 +1,76 @@
+"""Write results whole or not at all, and never over other results."""
+
+import contextlib
+import datetime
+import itertools
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from herdtag.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_atomically(path: Path, content: bytes | memoryview | str) -> Path:
+    """Write a file so that a crash or a full disk leaves the old one, or none."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        with draft.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+    return path
+
+
+def write_csv(path: Path, table: "pd.DataFrame") -> Path:
+    """Write a table in which no text is taken for a formula by a spreadsheet."""
+
+    def as_text(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+    safe = table.map(as_text).rename(columns=as_text)
+    return write_atomically(path, safe.to_csv(index=False, lineterminator="\n"))
+
+
+def output_folder(out: str | Path | None) -> Path:
+    """Make and return `out`, or else a new `outputs/<date>/<time>`."""
+    try:
+        if out is not None:
+            Path(out).mkdir(parents=True, exist_ok=True)
+            return Path(out)
+        dated = Path(datetime.datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S"))
+        dated.parent.mkdir(parents=True, exist_ok=True)
+        names = _numbered(dated)
+        while True:
+            with contextlib.suppress(FileExistsError):
+                (folder := next(names)).mkdir()
+                return folder
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        cause = (
+            "permission denied" if isinstance(error, PermissionError) else "a file is in the way"
+        )
+        raise InputError(
+            f"Cannot make the folder {error.filename}: {cause}. Choose another with --out."
+        ) from error
+
+
+def unused_path(path: Path) -> Path:
+    """Return `path`, or if that is taken, the first free one of `name-2`, `name-3` and so on."""
+    return next(candidate for candidate in _numbered(path) if not candidate.exists())
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    yield path
+    for number in itertools.count(2):
+        yield path.with_stem(f"{path.stem}-{number}")

@@ -1,0 +1,81 @@
+"""Words and numbers for axes, legends and tables."""
+
+import math
+from collections.abc import Mapping
+
+import pandas as pd
+import xarray as xr
+
+from herdtag.study.summary import PARETO, group_rows, summarise, swept_keys
+
+BREACHES = "true_breaches_per_cow_day"
+BATTERY = "battery_days"
+
+_UNITS = {"_m_per_s": "m/s", "_m": "m", "_s": "s", "_mah": "mAh", "_ma": "mA", "_ua": "µA"}
+
+
+def outcome_label(outcome: xr.DataArray) -> str:
+    """Return an axis label such as "Battery life (days)"."""
+    name, units = outcome.attrs["long_name"], outcome.attrs["units"]
+    if units == "1":
+        return str(name)
+    return f"{name} {units}" if units.startswith("per ") else f"{name} ({units})"
+
+
+def value_text(value: object) -> str:
+    """Return a setting's value as a user would type it."""
+    if isinstance(value, float):
+        return "never" if math.isinf(value) else f"{value:.10g}"
+    return str(value)
+
+
+def with_unit(key: str, value: object) -> str:
+    """Return a setting's value with the unit that ends its key."""
+    unit = next((unit for suffix, unit in _UNITS.items() if key.endswith(suffix)), "")
+    text = value_text(value)
+    return f"{text} {unit}" if unit and text != "never" else text
+
+
+def choice_text(choice: Mapping[str, object]) -> str:
+    """Describe the values of some keys. A response preset speaks for itself."""
+    return ", ".join(
+        value_text(value) if key == "response" else f"{key}={value_text(value)}"
+        for key, value in choice.items()
+    )
+
+
+def number_text(value: float, digits: int = 3) -> str:
+    """Round to a few significant digits, with no exponent."""
+    if not math.isfinite(value) or value == 0:
+        return "0" if value == 0 else "–"
+    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def tradeoff_table(dataset: xr.Dataset, most_per_world: int | None = None) -> pd.DataFrame:
+    """Return the best trade-offs as text, with what the plot's two axes hide.
+
+    `most_per_world` thins a long front evenly, keeping both of its ends.
+    """
+    table = summarise(dataset)
+    keys = [*swept_keys(dataset, "uncertainty"), *swept_keys(dataset, "lever")]
+    lines = []
+    for _, rows in group_rows(table[table[PARETO]], swept_keys(dataset, "uncertainty")):
+        front = rows.sort_values(BATTERY, kind="stable").to_dict("records")
+        if most_per_world and len(front) > most_per_world:
+            step = (len(front) - 1) / (most_per_world - 1)
+            front = [front[round(place * step)] for place in range(most_per_world)]
+        for row in front:
+            low, high = (number_text(row[f"{BREACHES}_{bound}"], 2) for bound in ("low", "high"))
+            breaches = f"{number_text(row[BREACHES], 2)} ({low}–{high})"
+            lines.append(
+                {
+                    **{key: value_text(row[key]) for key in keys},
+                    "true breaches /cow-day (95%)": breaches if row[BREACHES] else f"0 (< {high})",
+                    "battery days": number_text(row[BATTERY]),
+                    "worst cow days": number_text(row["worst_battery_days"]),
+                    "cues /cow-day": f"{row['cues_per_cow_day']:.1f}",
+                    "usable pasture": f"{row['usable_fraction']:.0%}",
+                    "time outside": f"{row['outside_fraction']:.2%}",
+                }
+            )
+    return pd.DataFrame(lines)

@@ -1,0 +1,92 @@
+"""Maps of a fence, and of what a herd did in it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+
+from herdtag.errors import InputError
+from herdtag.plots import style
+from herdtag.sim import Config, Fence, SimResult
+from herdtag.sim.caption import caption
+
+_MARKS: dict[str, dict[str, Any]] = {
+    "cue": {"label": "cue", "marker": "o", "s": 7, "color": style.PALETTE[0], "linewidths": 0},
+    "breach": {
+        "label": "declared breach",
+        "marker": "o",
+        "s": 38,
+        "facecolors": "none",
+        "edgecolors": style.INK,
+        "linewidths": 0.6,
+    },
+    "true_breach": {"label": "true breach", "marker": "x", "s": 24, "color": style.PALETTE[1]},
+}
+
+
+@style.styled
+def plot_fence(fence: Fence, warning_m: float = Config.warning_m, ax: Axes | None = None) -> Figure:
+    """Draw a fence with its corners, holes and warning zone."""
+    figure, (axes,) = style.panels(ax, (6.6, 6.0))
+    _draw_fence(axes, fence, warning_m)
+    corners_m = shapely.get_coordinates(fence.polygon)
+    if fence.vertices < 300:
+        axes.plot(*corners_m.T, ".", markersize=4, color=style.INK, zorder=3)
+    axes.set_title(f"{fence.name}: {fence.area_m2 / 1e4:,.1f} ha")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+@style.styled
+def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None) -> Figure:
+    """Draw true tracks, cues and breaches over the fence, with a panel for each result.
+
+    Each must have been run with `record=True`.
+    """
+    results = [results] if isinstance(results, SimResult) else results
+    if ax is not None and len(results) != 1:
+        raise InputError("One ax holds one result. Give a single result, or no ax.")
+    panel_in = (4.2 + 1.6 / len(results), 5.2)
+    figure, panels = style.panels(ax, panel_in, len(results), sharex=True, sharey=True)
+    for axes, result in zip(panels, results, strict=True):
+        _draw_fence(axes, result.fence, result.scenario.controller.warning_m)
+        tracks, events = result.tracks, result.events
+        lifts = np.flatnonzero(tracks["carried"] | (tracks["animal"].diff(-1) != 0)) + 1
+        path_m = np.insert(tracks[["x_m", "y_m"]].to_numpy(), lifts, np.nan, axis=0)
+        alpha = float(np.clip(1.5 / np.sqrt(result.cow_days), 0.08, 0.6))
+        axes.plot(*path_m.T, color="#555555", linewidth=0.4, alpha=alpha, label="track")
+        for event, look in _MARKS.items():
+            marked = events[events["event"] == event]
+            axes.scatter(marked["x_m"], marked["y_m"], zorder=4, **look)
+        breaches, cues = result.per_cow_day["true_breaches"], result.per_cow_day["cues"]
+        rates = f"{breaches:.2f} true breaches and {cues:.0f} cues a cow-day"
+        axes.set_title(f"{result.scenario.response.label}\n{rates}")
+    for axes in panels[1:]:
+        axes.set_ylabel("")
+    panels[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
+    style.add_caption(figure, ax, caption([(result.scenario, result.fence) for result in results]))
+    return figure
+
+
+def _draw_fence(axes: Axes, fence: Fence, warning_m: float) -> None:
+    zone_label = f"{warning_m:g} m warning zone"
+    axes.add_patch(PathPatch(_path(fence.polygon), fc="#F6D9A0", lw=0, label=zone_label))
+    if not (pasture := fence.polygon.buffer(-warning_m)).is_empty:
+        axes.add_patch(PathPatch(_path(pasture), fc="#EEF5EA", lw=0))
+    outline = PathPatch(
+        _path(fence.polygon), fill=False, ec=style.INK, lw=1, label="fence", zorder=3
+    )
+    axes.add_patch(outline)
+    axes.set(aspect="equal", xlabel="East (m)", ylabel="North (m)")
+    axes.grid(False)
+    axes.autoscale_view()
+
+
+def _path(area: shapely.Geometry) -> Path:
+    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(area)))
+    return Path.make_compound_path(*(Path(shapely.get_coordinates(r), closed=True) for r in rings))

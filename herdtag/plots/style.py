@@ -1,0 +1,108 @@
+"""The one look that every plot has."""
+
+import functools
+import io
+import textwrap
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+INK = "#222222"
+MUTED = "#666666"
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_RESPONSE_COLOURS = {"none": "#777777", "naive": PALETTE[1], "trained": PALETTE[0]}
+
+_STYLE: Any = {
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8e8e8",
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "legend.title_fontsize": 8.5,
+    "text.parse_math": False,  # a paddock may be called "$5 field"
+}
+
+
+def styled(draw: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Draw in herdtag's style, and leave the caller's own as it was."""
+
+    @functools.wraps(draw)
+    def in_style(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        with mpl.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+def panels(
+    ax: Axes | None, size_in: tuple[float, float], count: int = 1, **share: Any
+) -> tuple[Figure, list[Axes]]:
+    """Return the caller's axes, or a new figure with a row of panels that are each this size."""
+    if ax is not None:
+        figure = ax.get_figure(root=True)
+        assert figure is not None
+        return figure, [ax]
+    figsize = (size_in[0] * count, size_in[1])
+    figure, grid = plt.subplots(1, count, figsize=figsize, layout="constrained", **share)
+    return figure, list(np.atleast_1d(grid))
+
+
+def add_caption(figure: Figure, ax: Axes | None, text: str) -> None:
+    """Put small print under a figure of our own, or under the caller's axes."""
+    width_in = figure.get_figwidth() * (ax.get_position().width if ax else 1)
+    wrapped = textwrap.fill(text, max(int(width_in * 17), 30))
+    if ax is None:
+        figure.supxlabel(wrapped, x=0.012, ha="left", fontsize=7.5, color=MUTED)
+    else:
+        below: Any = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
+        ax.annotate(wrapped, (0, 0), (0, -4), va="top", fontsize=7, color=MUTED, **below)
+
+
+def series_colours(worlds: Sequence[Mapping[str, object]]) -> list[Any]:
+    """Give each series a colour. The three response presets always get the same ones."""
+    if len(worlds) > len(PALETTE):
+        return list(mpl.colormaps["turbo"](np.linspace(0.05, 0.95, len(worlds))))
+    fixed = [
+        _RESPONSE_COLOURS.get(str(world["response"])) if list(world) == ["response"] else None
+        for world in worlds
+    ]
+    spare = (colour for colour in PALETTE if colour not in fixed)
+    return [colour or next(spare) for colour in fixed]
+
+
+def use_plain_log_ticks(axis: Axis) -> None:
+    """Label a log axis 0.01, 0.1, 1, with steps between if it spans few decades."""
+    low, high = sorted(axis.get_view_interval())
+    decades = np.log10(high / low)
+    steps = (1.0,) if decades > 2.5 else (1.0, 2.0, 5.0) if decades > 0.8 else range(1, 10)
+    axis.set_major_locator(ticker.LogLocator(subs=list(steps), numticks=12))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+@styled
+def to_png(figure: Figure) -> bytes:
+    """Render a figure for print, and close it."""
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(content, format="png", dpi=200, metadata={"Software": None})
+    plt.close(figure)
+    return content.getvalue()

@@ -1,0 +1,175 @@
+"""The main plot: true breaches against battery life."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox, offset_copy
+
+from herdtag.plots import style
+from herdtag.plots.labels import BATTERY, BREACHES, choice_text, outcome_label, with_unit
+from herdtag.study.plan import SEED
+from herdtag.study.summary import PARETO, group_rows, summarise, swept_keys
+
+_SHAPES = "os^DPX*"
+_PLAIN_SIZE_PT = 6.0
+_SIZES_PT = (4.0, 8.5)
+_MOST_LABELS = 30
+_MOST_SERIES_IN_LEGEND = 12
+_LABEL_PLACES: list[tuple[tuple[int, int], Any, Any]] = [
+    ((6, -3), "left", "top"),
+    ((-6, 3), "right", "bottom"),
+    ((0, -8), "center", "top"),
+    ((-6, -3), "right", "top"),
+    ((6, 3), "left", "bottom"),
+]
+_HEIGHT = "height"  # where a setting is drawn: at its rate, or at the bound if it had no breach
+
+
+@style.styled
+def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
+    """Draw every setting with its 95% intervals, and a Pareto front for each response model.
+
+    A setting with no breach is drawn at its upper bound, with an arrow down.
+    """
+    figure, (axes,) = style.panels(ax, (7.6, 5.2))
+    table = summarise(dataset).dropna(subset=[BREACHES, BATTERY])
+    table[_HEIGHT] = table[BREACHES].where(table[BREACHES] > 0, table[f"{BREACHES}_high"])
+    levers = swept_keys(dataset, "lever")
+    marker_keys = _choose_markers(table, levers)
+    series = group_rows(table, swept_keys(dataset, "uncertainty"))
+    colours = style.series_colours([world for world, _ in series])
+    for (_, rows), colour in zip(series, colours, strict=True):
+        _draw_series(axes, rows, colour)
+    _set_axes(axes, dataset, table)
+
+    legend = [_heading(", ".join(series[0][0]))] if series and series[0][0] else []
+    for (world, _), colour in list(zip(series, colours, strict=True))[:_MOST_SERIES_IN_LEGEND]:
+        legend.append(Line2D([], [], color=colour, label=choice_text(world) or "Pareto front"))
+    _add_legend(axes, legend + marker_keys)
+
+    seeds = dataset.sizes.get(SEED, 1)
+    notes = [
+        dataset.attrs["caption"],
+        f"Bars are 95% intervals over {seeds} {'seed' if seeds == 1 else 'seeds'}.",
+        "Filled marks, joined by lines, are each Pareto front.",
+    ]
+    if (table[BREACHES] == 0).any():
+        notes.append("An arrow means no breach was seen: the mark is the 95% upper bound.")
+    style.add_caption(figure, ax, " ".join(notes))
+    if 0 < len(levers) <= 3 and table[PARETO].sum() <= _MOST_LABELS:
+        _label_fronts(figure, axes, [rows for _, rows in series], colours, levers)
+    return figure
+
+
+def _choose_markers(table: pd.DataFrame, levers: Sequence[str]) -> list[Line2D]:
+    """Show one lever by shape and one by size, in two new columns. Return their legend."""
+    table["shape"], table["size_pt"] = _SHAPES[0], _PLAIN_SIZE_PT
+    legend = []
+    showable = [key for key in levers if table[key].nunique() <= len(_SHAPES)]
+    for key, column in zip(showable, ("shape", "size_pt"), strict=False):
+        values = sorted(table[key].unique())
+        looks = _SHAPES if column == "shape" else np.linspace(*_SIZES_PT, len(values))
+        look_of: dict[Any, Any] = dict(zip(values, looks, strict=False))
+        table[column] = table[key].map(look_of)
+        legend.append(_heading(key))
+        for value, look in look_of.items():
+            marker: Any = {"marker": look} if column == "shape" else {"marker": "o", "ms": look}
+            label = with_unit(key, value)
+            legend.append(Line2D([], [], ls="", mec=style.INK, mfc="white", label=label, **marker))
+    return legend
+
+
+def _draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
+    seen, unseen = rows[rows[BREACHES] > 0], rows[rows[BREACHES] == 0]
+    bar: Any = {"colors": colour, "linewidth": 0.8, "zorder": 2}
+    axes.vlines(seen[BATTERY], seen[f"{BREACHES}_low"], seen[f"{BREACHES}_high"], **bar)
+    axes.hlines(rows[_HEIGHT], rows[f"{BATTERY}_low"], rows[f"{BATTERY}_high"], **bar)
+    if len(unseen):
+        below = offset_copy(axes.transData, axes.get_figure(root=True), y=-11, units="points")
+        arrow: Any = {"marker": "$\\downarrow$", "ms": 11, "mew": 0, "ls": "", "transform": below}
+        axes.add_artist(Line2D(unseen[BATTERY], unseen[_HEIGHT], color=colour, **arrow))
+
+    front = rows[rows[PARETO]].sort_values(BATTERY)
+    axes.plot(front[BATTERY], front[_HEIGHT], color=colour, linewidth=1.3, zorder=2.5)
+    for (shape, on_front), marks in rows.groupby(["shape", PARETO]):
+        axes.scatter(
+            marks[BATTERY],
+            marks[_HEIGHT],
+            s=marks["size_pt"] ** 2,
+            marker=str(shape),
+            facecolors=colour if on_front else "none",
+            edgecolors=colour,
+            linewidths=0.9,
+            zorder=4 if on_front else 3,
+        )
+
+
+def _set_axes(axes: Axes, dataset: xr.Dataset, table: pd.DataFrame) -> None:
+    axes.set(xlabel=outcome_label(dataset[BATTERY]), ylabel=outcome_label(dataset[BREACHES]))
+    if table.empty:
+        return
+    axes.set_yscale("log")
+    lowest, highest = table[_HEIGHT].min(), table[f"{BREACHES}_high"].max()
+    padding = max((highest / lowest) ** 0.09, 1.3)
+    lowest_bar = table.loc[table[BREACHES] > 0, f"{BREACHES}_low"].min()
+    # The bar under one or two breaches reaches far down, and may run off the plot.
+    bottom = np.clip(np.fmin(lowest_bar / 1.1, lowest), lowest / 5, lowest / min(padding, 5))
+    axes.set_ylim(bottom, highest * padding**0.6)
+    style.use_plain_log_ticks(axes.yaxis)
+    axes.set_xmargin(0.11)
+    if table[BATTERY].max() > 8 * table[BATTERY].min():
+        axes.set_xscale("log")
+        axes.autoscale_view(scaley=False)
+        style.use_plain_log_ticks(axes.xaxis)
+
+
+def _heading(text: str) -> Line2D:
+    return Line2D([], [], linestyle="", label=text, gid="heading")
+
+
+def _add_legend(axes: Axes, handles: list[Line2D]) -> None:
+    legend = axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.4)
+    for handle, text in zip(handles, legend.get_texts(), strict=True):
+        if handle.get_gid() == "heading":
+            text.set(
+                fontweight="bold", fontsize=8, text=text.get_text().removeprefix("controller.")
+            )
+
+
+def _label_fronts(
+    figure: Figure,
+    axes: Axes,
+    series: Sequence[pd.DataFrame],
+    colours: Sequence[Any],
+    levers: Sequence[str],
+) -> None:
+    """Write its settings beside each point of a front, wherever they cover nothing."""
+    figure.draw_without_rendering()
+    points = axes.transData.transform(pd.concat(series)[[BATTERY, _HEIGHT]].to_numpy())
+    radius = _SIZES_PT[1] / 2 * figure.dpi / 72
+    taken = [Bbox([point - radius, point + radius]) for point in points]
+    fronts = [
+        line.get_path().transformed(axes.transData)
+        for line in axes.lines
+        if line.get_linestyle() == "-"
+    ]
+    for rows, colour in zip(series, colours, strict=True):
+        for row in rows[rows[PARETO]].to_dict("records"):
+            text = ", ".join(with_unit(key, row[key]) for key in levers)
+            for offset, across, up in _LABEL_PLACES:
+                label = axes.annotate(
+                    text, (row[BATTERY], row[_HEIGHT]), offset, textcoords="offset points"
+                )
+                label.set(ha=across, va=up, fontsize=7, color=colour, in_layout=False)
+                box = label.get_window_extent()
+                on_line = any(front.intersects_bbox(box, filled=False) for front in fronts)
+                if not (on_line or box.count_overlaps(taken) or box.x1 > axes.bbox.x1 + 10):
+                    taken.append(box)
+                    break
+                label.remove()

@@ -1,0 +1,88 @@
+"""Run a herd from start to finish."""
+
+import math
+from collections.abc import Callable, Collection
+
+from numpy.typing import ArrayLike
+
+from herdtag.sim.gps import GpsModel
+from herdtag.sim.herd import Herd
+from herdtag.sim.log import TABLE_BITS
+from herdtag.sim.movement import HerdModel
+from herdtag.sim.response import Curve, Response, as_curve
+from herdtag.sim.result import SimResult
+from herdtag.sim.scenario import Scenario
+from herdtag.tag.config import DAY_S, Config
+from herdtag.tag.energy import PowerModel
+from herdtag.tag.fence import Fence
+from herdtag.tag.interface import Controller
+from herdtag.tag.radio import RadioModel
+from herdtag.tag.standard import standard
+
+_SLICE_COW_DAYS = 500  # compiled code does not hear Ctrl-C, so it comes up for air
+
+
+def run(
+    cows: int = Scenario.cows,
+    days: float = Scenario.days,
+    response: str | Curve = "naive",
+    fence: Fence | ArrayLike | None = None,
+    config: Config | None = None,
+    gps: GpsModel | None = None,
+    pull: float = Scenario.pull,
+    seed: int = Scenario.seed,
+    *,
+    herd: HerdModel | None = None,
+    power: PowerModel | None = None,
+    radio: RadioModel | None = None,
+    controller: Controller = standard,
+    record: bool | str | Collection[str] = False,
+) -> SimResult:
+    """Simulate a herd of tagged cows.
+
+    `response` is a preset's name, a `Response`, or any function from the number of bursts heard
+    to the chance of turning. `fence` is a `Fence` or its corners in metres. `record=True` keeps
+    the result's `tracks`, `events` and `fixes`; or name the ones you want.
+
+    >>> run(5, 0.5, "trained", config=Config(warning_m=15)).totals["true_breaches"]
+    0
+    """
+    curve = as_curve(response)
+    scenario = Scenario(
+        cows=cows,
+        days=days,
+        pull=pull,
+        seed=seed,
+        controller=config or Scenario.controller,
+        gps=gps or Scenario.gps,
+        response=curve if isinstance(curve, Response) else _label_for(curve),
+        herd=herd or Scenario.herd,
+        power=power or Scenario.power,
+        radio=radio or Scenario.radio,
+    )
+    if fence is not None and not isinstance(fence, Fence):
+        fence = Fence(fence)
+    if isinstance(record, bool):
+        record = tuple(TABLE_BITS) if record else ()
+    tables = {record} if isinstance(record, str) else set(record)
+    return finish(Herd(scenario, fence=fence, curve=curve, controller=controller, record=tables))
+
+
+def finish(herd: Herd, on_slice: Callable[[int], None] | None = None) -> SimResult:
+    """Advance a new herd to the end of its scenario, calling `on_slice(1)` after each slice."""
+    slices = count_slices(herd.scenario)
+    for number in range(1, slices + 1):
+        herd.advance(herd.scenario.days * DAY_S * (number / slices))
+        if on_slice:
+            on_slice(1)
+    return SimResult(herd)
+
+
+def count_slices(scenario: Scenario) -> int:
+    """Return how many slices `finish` takes."""
+    return math.ceil(scenario.cows * scenario.days / _SLICE_COW_DAYS)
+
+
+def _label_for(curve: Curve) -> Response:
+    name = getattr(curve, "__name__", "")
+    return Response(label=name) if name.isidentifier() else Response()

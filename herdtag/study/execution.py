@@ -1,0 +1,60 @@
+"""Carry out a plan, reusing whatever its folder already holds."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from herdtag.console import progress_bar
+from herdtag.errors import InputError
+from herdtag.study import results
+from herdtag.study.journal import open_journal
+from herdtag.study.plan import Plan
+from herdtag.study.runner import make_runs
+
+JOURNAL_NAME = "runs.sqlite"
+
+
+class Execution(NamedTuple):
+    """A plan's dataset, and how many of its runs were reused or failed."""
+
+    dataset: xr.Dataset
+    reused: int
+    failed: int
+
+
+def check_folder(plan: Plan, folder: Path, other_outputs: Iterable[str] = ()) -> None:
+    """Refuse a folder in which this plan would write over something that is not its own."""
+    if (saved := folder / results.FILE_NAME).exists():
+        try:
+            stored = results.stored_identity(results.load(saved))
+        except InputError as error:
+            raise InputError(
+                f"{saved} is in the way, and is not readable as this sweep's. Move it, or choose "
+                "another --out."
+            ) from error
+        results.identity_of(plan).check_same(stored, saved)
+    elif not (folder / JOURNAL_NAME).exists():
+        for path in filter(Path.exists, (folder / name for name in other_outputs)):
+            raise InputError(f"{path} would be overwritten. Move it, or choose another --out.")
+
+
+def execute(plan: Plan, folder: Path | None, workers: int) -> Execution:
+    """Make the runs that are missing or that failed. With a folder, save the results there."""
+    gathered = results.Gatherer(plan)
+    journal_path = folder / JOURNAL_NAME if folder else None
+    with open_journal(journal_path, results.identity_of(plan)) as journal:
+        gathered.add(journal.succeeded())
+        reused = int(gathered.succeeded.sum())
+        missing = map(int, np.flatnonzero(~gathered.succeeded))
+        with progress_bar("Runs", plan.runs, reused) as advance:
+            for batch in make_runs(plan, missing, workers):
+                journal.add(batch)
+                gathered.add(batch)
+                advance(len(batch))
+    dataset = gathered.dataset()
+    if folder:
+        results.save(dataset, folder / results.FILE_NAME)
+    return Execution(dataset, reused, failed=plan.runs - int(gathered.succeeded.sum()))

@@ -1,0 +1,112 @@
+"""The record of finished runs that lets a sweep resume after any kind of stop."""
+
+import contextlib
+import errno
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from herdtag.errors import InputError
+from herdtag.study.task import Outcomes
+
+FORMAT_VERSION = 1
+_COMMIT_INTERVAL_S = 1.0  # the most work that kill -9 can lose, beside the runs under way
+
+
+class Finished(NamedTuple):
+    """One run: its outcomes, or why it has none."""
+
+    run: int
+    outcomes: Outcomes | None
+    error: str = ""
+
+
+class Identity(NamedTuple):
+    """What must match for two sweeps to share runs, and the overrides to show if it does not."""
+
+    config_digest: str
+    model_version: str
+    overrides: str
+
+    def check_same(self, stored: "Identity", path: Path) -> None:
+        """Refuse a file that another sweep wrote."""
+        if stored.config_digest != self.config_digest:
+            raise InputError(
+                f"{path} belongs to a sweep with other settings or input files "
+                f"({stored.overrides or 'the defaults'}). To resume it, give the same ones; to "
+                "start a new sweep, choose another --out."
+            )
+        if stored.model_version != self.model_version:
+            raise InputError(
+                f"{path} was made by model version {stored.model_version}, and this is "
+                f"{self.model_version}. Their runs cannot be mixed: choose another --out."
+            )
+
+
+class Journal:
+    """Finished runs in one SQLite file, which stays locked against a second sweep."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._committed_at_s = time.monotonic()
+
+    def succeeded(self) -> Iterator[Finished]:
+        """Yield the runs that need not be made again."""
+        for run, outcomes in self._connection.execute(
+            "SELECT run, outcomes FROM runs WHERE error = ''"
+        ):
+            yield Finished(run, json.loads(outcomes))
+
+    def add(self, batch: list[Finished]) -> None:
+        """Record runs."""
+        rows = [(run, json.dumps(outcomes), error) for run, outcomes, error in batch]
+        self._connection.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", rows)
+        if time.monotonic() - self._committed_at_s >= _COMMIT_INTERVAL_S:
+            self._connection.commit()
+            self._committed_at_s = time.monotonic()
+
+
+@contextlib.contextmanager
+def open_journal(path: Path | None, identity: Identity) -> Iterator[Journal]:
+    """Open or begin a sweep's journal. With no path it is kept in memory."""
+    try:
+        with contextlib.closing(sqlite3.connect(path or ":memory:", timeout=1)) as connection:
+            _claim(connection, identity, path or Path())
+            try:
+                yield Journal(connection)
+            finally:
+                connection.commit()
+    except sqlite3.DatabaseError as error:
+        raise _explained(error, path) from error
+
+
+def _claim(connection: sqlite3.Connection, identity: Identity, path: Path) -> None:
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    connection.execute("BEGIN EXCLUSIVE")
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version == FORMAT_VERSION:
+        identity.check_same(Identity(*connection.execute("SELECT * FROM sweep").fetchone()), path)
+    elif connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise InputError(
+            f"{path} is not a journal that this herdtag can read. Choose another --out."
+        )
+    else:
+        connection.execute("CREATE TABLE sweep (config_digest, model_version, overrides)")
+        connection.execute("CREATE TABLE runs (run INTEGER PRIMARY KEY, outcomes, error)")
+        connection.execute("INSERT INTO sweep VALUES (?, ?, ?)", identity)
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    connection.commit()
+
+
+def _explained(error: sqlite3.DatabaseError, path: Path | None) -> Exception:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_BUSY:
+        return InputError(f"Another sweep is writing {path}. Wait for it, or choose another --out.")
+    if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+        return InputError(f"{path} is damaged ({error}). Delete it to make its runs again.")
+    return OSError(
+        errno.ENOSPC if code == sqlite3.SQLITE_FULL else errno.EIO, str(error), str(path)
+    )

@@ -1,0 +1,135 @@
+"""Compose config groups with Hydra: the presets that ship, and a user's own."""
+
+import contextlib
+import json
+import warnings
+from collections.abc import Iterator, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import hydra
+import yaml
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from herdtag.errors import InputError, did_you_mean
+
+EXPERIMENT = "experiment"
+_MODULE = "herdtag.conf"
+
+
+class Composed(NamedTuple):
+    """The config that one choice of presets gives."""
+
+    values: dict[str, Any]
+    choices: dict[str, str]
+    """The preset of each group."""
+    sweeps: dict[str, str]
+    """The overrides that a saved sweep holds."""
+    own_files: list[Path]
+    """The user's files that went into it."""
+
+
+class Presets:
+    """The config groups. `config_dir` has a folder for each group that it adds to."""
+
+    def __init__(self, config_dir: str | Path | None = None) -> None:
+        self._built_in = Path(str(resources.files(_MODULE)))
+        self.files = _preset_files(self._built_in)
+        self._search_path: list[str] = []
+        if config_dir is not None:
+            self._add_folder(Path(config_dir))
+
+    def compose(self, choices: Mapping[str, str]) -> Composed:
+        """Compose the config for these presets, and the default ones of the other groups."""
+        overrides = list(self._search_path)
+        for group, name in choices.items():
+            if name not in self.files[group]:
+                hint = did_you_mean(name, self.files[group])
+                raise InputError(f"There is no {group}={name}. {hint}")
+            _check_yaml(self.files[group][name])
+            overrides.append(f"{group}{'@_global_' * (group == EXPERIMENT)}={_quoted(name)}")
+        try:
+            with _private_hydra():
+                config = hydra.compose("config", overrides, return_hydra_config=True)
+        except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
+            files = ", ".join(str(self.files[group][name]) for group, name in choices.items())
+            cause = " ".join(str(error).split("Config search path")[0].split())
+            raise InputError(f"Cannot compose {files}: {cause}") from error
+        values: Any = OmegaConf.to_container(config)
+        own = values.pop("hydra")
+        chosen = {
+            group.removesuffix("@_global_"): name
+            for group, name in own["runtime"]["choices"].items()
+        }
+        paths = (self.files[group].get(chosen.get(group, "")) for group in self.files)
+        own_files = [path for path in paths if path and not path.is_relative_to(self._built_in)]
+        return Composed(values, chosen, own["sweeper"].get("params") or {}, own_files)
+
+    def _add_folder(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise InputError(f"--config-dir {folder} is not a folder.")
+        added = {
+            group: files for group, files in _preset_files(folder).items() if group in self.files
+        }
+        if not added:
+            raise InputError(
+                f"--config-dir {folder} holds no presets. Put each in its group's folder, as in "
+                f"response/mine.yaml. The groups are {', '.join(self.files)}."
+            )
+        for group, files in added.items():
+            for name in files.keys() & self.files[group].keys():
+                raise InputError(f"{files[name]} has the name of a built-in preset. Rename it.")
+            self.files[group].update(files)
+        self._search_path = [f"hydra.searchpath=[{_quoted(f'file://{folder.resolve()}')}]"]
+
+
+def resolved(values: dict[str, Any]) -> dict[str, Any]:
+    """Fill in interpolations such as `${controller.warning_m}`."""
+    if "${" not in json.dumps(values, default=str):
+        return values
+    try:
+        return OmegaConf.to_container(OmegaConf.create(values), resolve=True)  # type: ignore[return-value]
+    except OmegaConfBaseException as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"Cannot fill in {error.full_key}: {cause}.") from error
+
+
+def _preset_files(root: Path) -> dict[str, dict[str, Path]]:
+    groups: dict[str, dict[str, Path]] = {}
+    for path in sorted(root.glob("*/*.yaml")):
+        groups.setdefault(path.parent.name, {})[path.stem] = path
+    return groups
+
+
+def _check_yaml(path: Path) -> None:
+    """Hydra's messages for these faults do not say which file, or what to do."""
+    try:
+        content = yaml.safe_load(path.read_text("utf-8"))
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold lines of the form `key: value`.")
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "\\'") + "'"
+
+
+@contextlib.contextmanager
+def _private_hydra() -> Iterator[None]:
+    """Hydra is a singleton, and the caller may be a Hydra application."""
+    shared = GlobalHydra.instance()
+    theirs = shared.hydra
+    shared.clear()
+    try:
+        with warnings.catch_warnings(), hydra.initialize_config_module(_MODULE, version_base="1.3"):
+            warnings.simplefilter("ignore", UserWarning)
+            yield
+    finally:
+        GlobalHydra.instance().hydra = theirs

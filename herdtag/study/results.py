@@ -1,0 +1,153 @@
+"""A sweep's dataset: gathering it, saving it and loading it."""
+
+import io
+import json
+import platform
+import shlex
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from herdtag.errors import InputError
+from herdtag.files import write_atomically
+from herdtag.study.journal import Finished, Identity
+from herdtag.study.plan import SEED, Plan
+
+FORMAT_VERSION = 1
+FILE_NAME = "results.nc"
+FAILED = "failed"
+
+_ERRORS_KEPT = 100
+_LIBRARIES = ("herdtag", "numba", "numpy", "shapely", "pyproj", "xarray")
+
+
+def identity_of(plan: Plan) -> Identity:
+    """Return what marks a plan's journal and results as its own."""
+    return Identity(plan.digest, plan.task.model_version, shlex.join(plan.overrides))
+
+
+def stored_identity(dataset: xr.Dataset) -> Identity:
+    """Return the identity of the plan that made a dataset."""
+    return Identity(*(dataset.attrs[name] for name in Identity._fields))
+
+
+class Gatherer:
+    """Puts runs, in any order, into arrays."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.succeeded = np.zeros(plan.runs, bool)
+        self._plan = plan
+        self._errors: dict[int, str] = {}
+        self._values = {
+            name: np.full((plan.runs, 1) if outcome.along else plan.runs, np.nan)
+            for name, outcome in plan.task.outcomes.items()
+        }
+
+    def add(self, batch: Iterable[Finished]) -> None:
+        """Take some runs."""
+        for run, outcomes, error in batch:
+            if outcomes is None:
+                self._errors[run] = error
+                continue
+            self.succeeded[run] = True
+            for name, value in outcomes.items():
+                if isinstance(value, list):
+                    self._widened(name, len(value))[run, : len(value)] = value
+                else:
+                    self._values[name][run] = value
+
+    def dataset(self) -> xr.Dataset:
+        """Return the dataset. It holds no time or host, so the same plan gives the same one."""
+        plan = self._plan
+        axes = {**plan.axes, SEED: plan.seeds}
+        shape = [len(values) for values in axes.values()]
+        dataset = xr.Dataset(coords={key: self._coordinate(key, axes[key]) for key in axes})
+        for name, outcome in plan.task.outcomes.items():
+            values = self._values[name]
+            attrs = {field: text for field, text in outcome._asdict().items() if text}
+            dims = [*axes, outcome.along] if outcome.along else [*axes]
+            dataset[name] = (dims, values.reshape([*shape, *values.shape[1:]]), attrs)
+            if outcome.along:
+                dataset.coords[outcome.along] = np.arange(1, values.shape[1] + 1)
+        failed_attrs = {"units": "1", "long_name": "Failed runs", "over_seeds": "sum"}
+        dataset[FAILED] = ([*axes], ~self.succeeded.reshape(shape), failed_attrs)
+
+        versions = {name: metadata.version(name) for name in _LIBRARIES}
+        dataset.attrs = {
+            "format_version": FORMAT_VERSION,
+            "task": plan.task_name,
+            **identity_of(plan)._asdict(),
+            "config": plan.config_json(),
+            "versions": json.dumps({"python": platform.python_version(), **versions}),
+            "caption": plan.task.caption(plan.setups),
+            "errors": json.dumps(self._described_errors(axes, shape)),
+        }
+        dataset.attrs["warnings"] = json.dumps(self._warnings(dataset))
+        return dataset
+
+    def _widened(self, name: str, length: int) -> NDArray[np.float64]:
+        missing = length - self._values[name].shape[1]
+        if missing > 0:
+            padding = ((0, 0), (0, missing))
+            self._values[name] = np.pad(self._values[name], padding, constant_values=np.nan)
+        return self._values[name]
+
+    def _coordinate(self, key: str, values: list[Any]) -> xr.Variable:
+        if not all(isinstance(value, int | float) for value in values):
+            values = ["null" if value is None else str(value) for value in values]
+        role = "lever" if key.partition(".")[0] in self._plan.task.levers else "uncertainty"
+        return xr.Variable(key, values, {"role": "replicate" if key == SEED else role})
+
+    def _described_errors(self, axes: dict[str, list[Any]], shape: list[int]) -> dict[str, str]:
+        described = {}
+        for run in sorted(self._errors)[:_ERRORS_KEPT]:
+            place = zip(axes, np.unravel_index(run, shape), strict=True)
+            described[" ".join(f"{key}={axes[key][at]}" for key, at in place)] = self._errors[run]
+        return described
+
+    def _warnings(self, dataset: xr.Dataset) -> list[str]:
+        found = self._plan.task.review(self._plan.setups, dataset)
+        if self._errors:
+            where, error = next(iter(json.loads(dataset.attrs["errors"]).items()))
+            count = f"{len(self._errors):,} of {self._plan.runs:,}"
+            found.insert(0, f"{count} runs failed and are left out. The first, {where}: {error}")
+        return found
+
+
+def save(dataset: xr.Dataset, path: Path) -> Path:
+    """Write a dataset as compressed netCDF."""
+    # Through memory, since HDF5 can crash the process when a disk fills under it.
+    content = io.BytesIO()
+    encoding = {name: {"zlib": True, "complevel": 4} for name in dataset.data_vars}
+    dataset.to_netcdf(content, engine="h5netcdf", encoding=encoding)
+    return write_atomically(path, content.getbuffer())
+
+
+def load(path: str | Path) -> xr.Dataset:
+    """Read a sweep's results, from `results.nc` or the folder that holds it."""
+    path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    if not path.is_file():
+        raise InputError(
+            f"{path} does not exist. Give the {FILE_NAME} that a sweep wrote; if the sweep was "
+            "stopped, run it again with the same --out."
+        )
+    try:
+        dataset = xr.load_dataset(path, engine="h5netcdf", decode_timedelta=False)
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise InputError(
+            f"{path} is damaged, or is not netCDF. Give the {FILE_NAME} that a sweep wrote."
+        ) from error
+    version = dataset.attrs.get("format_version")
+    if not isinstance(version, np.integer) or not set(Identity._fields) <= set(dataset.attrs):
+        raise InputError(f"{path} is not from herdtag. Give the {FILE_NAME} that a sweep wrote.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this herdtag reads up to "
+            f"{FORMAT_VERSION}. Upgrade herdtag."
+        )
+    return dataset

@@ -1,0 +1,88 @@
+"""Combine a dataset's seeds, and find the settings that no other beats."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from herdtag.study.intervals import Interval, mean_interval, rate_interval
+from herdtag.study.plan import SEED
+
+PARETO = "pareto"
+
+
+def swept_keys(dataset: xr.Dataset, role: str | None = None) -> list[str]:
+    """Return the swept keys: all, or only each "lever" or "uncertainty"."""
+    roles = (role,) if role else ("lever", "uncertainty")
+    in_order = max((variable.dims for variable in dataset.data_vars.values()), key=len)
+    return [str(key) for key in in_order if dataset[key].attrs.get("role") in roles]
+
+
+def over_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
+    """Return one outcome's `estimate` at each setting, and its 95% interval: `low` to `high`."""
+    values = _with_seeds_last(dataset[name])
+    if how := values.attrs.get("over_seeds"):
+        combined = np.nansum(values, axis=-1) if how == "sum" else np.fmin.reduce(values.values, -1)
+        interval = Interval(combined, *np.full((2, *combined.shape), np.nan))
+    elif exposure := values.attrs.get("exposure"):
+        exposures = dataset[exposure].broadcast_like(values).transpose(*values.dims)
+        interval = rate_interval(values.values, exposures.values)
+    else:
+        interval = mean_interval(values.values)
+    dims = values.dims[:-1]
+    variables = {part: (dims, array) for part, array in interval._asdict().items()}
+    return xr.Dataset(variables, {dim: dataset[dim] for dim in dims}, values.attrs)
+
+
+def summarise(dataset: xr.Dataset) -> pd.DataFrame:
+    """Return a row for each setting, with its outcomes over seeds.
+
+    The outcomes that are traded off also have `_low` and `_high`, a 95% interval. `pareto` marks
+    the rows that no other choice of levers beats in the same world.
+    """
+    keys = swept_keys(dataset)
+    places = [dataset[key].values for key in keys]
+    table = (
+        pd.MultiIndex.from_product(places, names=keys).to_frame(False) if keys else pd.DataFrame()
+    )
+    goals = {}
+    for name, variable in dataset.data_vars.items():
+        if "along" in variable.attrs:
+            continue
+        summary = over_seeds(dataset, str(name)).transpose(*keys)
+        table[name] = summary["estimate"].values.ravel()
+        if goal := variable.attrs.get("goal"):
+            goals[name] = table[name] if goal == "min" else -table[name]
+            for bound in ("low", "high"):
+                table[f"{name}_{bound}"] = summary[bound].values.ravel()
+
+    costs = np.column_stack(list(goals.values()))
+    pareto = np.zeros(len(table), bool)
+    for _, rows in group_rows(table, swept_keys(dataset, "uncertainty")):
+        pareto[rows.index] = pareto_mask(costs[rows.index])
+    return table.assign(**{PARETO: pareto})
+
+
+def group_rows(
+    table: pd.DataFrame, keys: list[str]
+) -> list[tuple[dict[str, object], pd.DataFrame]]:
+    """Split a table by some of its keys, or by none, in the order of its rows."""
+    if not keys:
+        return [({}, table)]
+    groups = table.groupby(keys, sort=False)
+    return [(dict(zip(keys, values, strict=True)), rows) for values, rows in groups]
+
+
+def pareto_mask(costs: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Mark the rows of two costs that no other row matches on both and beats on one."""
+    mask = np.zeros(len(costs), bool)
+    best = (np.inf, np.inf)
+    for row in np.lexsort((costs[:, 1], costs[:, 0])):
+        first, second = costs[row]
+        if not np.isnan(first) and (second < best[1] or (first, second) == best):
+            mask[row], best = True, (first, second)
+    return mask
+
+
+def _with_seeds_last(values: xr.DataArray) -> xr.DataArray:
+    return (values if SEED in values.dims else values.expand_dims(SEED)).transpose(..., SEED)

@@ -1,0 +1,57 @@
+"""What a study needs to know of the thing it runs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import xarray as xr
+
+from herdtag.settings import Settings
+
+Outcomes: TypeAlias = Mapping[str, float | list[float]]
+
+
+class Outcome(NamedTuple):
+    """One variable of the dataset. Fields that are set become its attributes."""
+
+    units: str
+    long_name: str
+    along: str = ""
+    """For a series: its dimension, which counts from 1."""
+    exposure: str = ""
+    """For a rate of events: the outcome by which it is multiplied to give their count."""
+    over_seeds: str = ""
+    """How seeds combine, if not by their mean: "min" or "sum"."""
+    goal: str = ""
+    """"min" or "max", for the outcomes that are traded against each other."""
+
+
+class Task(Protocol):
+    """A function from (settings, seed) to outcomes, and what describes it."""
+
+    settings: type[Settings]
+    outcomes: Mapping[str, Outcome]
+    levers: tuple[str, ...]
+    """The groups that a designer controls. The rest describe the world."""
+    model_version: str
+    """Changes whenever the same settings could give different outcomes."""
+
+    def prepare(self, settings: Any) -> Any:
+        """Read and check all that these settings refer to. The result is a *setup*."""
+
+    def identify(self, setup: Any) -> str:
+        """Return text that differs between any two setups that could give different outcomes."""
+
+    def run(self, setup: Any, seed: int) -> Outcomes:
+        """Make one run. Several threads call this at once."""
+
+    def rough_s(self, setup: Any) -> float:
+        """Guess how long a run takes, without running anything."""
+
+    def measure_s(self, setup: Any) -> float:
+        """Estimate how long a run takes on this machine, from a short one."""
+
+    def caption(self, setups: Sequence[Any]) -> str:
+        """Say what a reader of any plot must know about how it was made."""
+
+    def review(self, setups: Sequence[Any], dataset: xr.Dataset) -> list[str]:
+        """Return warnings about the results."""

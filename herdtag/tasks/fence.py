@@ -1,0 +1,121 @@
+"""The fence task: how well a tag holds a herd, and at what cost."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from herdtag.jit import source_digest
+from herdtag.settings import Settings
+from herdtag.sim import Fence, Herd, Scenario, caveats
+from herdtag.sim.caption import caption
+from herdtag.sim.movement import new_pasture
+from herdtag.sim.running import finish
+from herdtag.sim.scenario import Paddock
+from herdtag.study.plan import SEED
+from herdtag.study.task import Outcome, Outcomes
+
+_PER_COW_DAY = "per cow-day"
+_MAH_PER_DAY = "mAh per day"
+
+OUTCOMES = {
+    "true_breaches_per_cow_day": Outcome(
+        _PER_COW_DAY, "True breaches", exposure="cow_days", goal="min"
+    ),
+    "battery_days": Outcome("days", "Battery life", goal="max"),
+    "worst_battery_days": Outcome("days", "Worst cow's battery life", over_seeds="min"),
+    "breaches_per_cow_day": Outcome(_PER_COW_DAY, "Declared breaches", exposure="cow_days"),
+    "outside_fraction": Outcome("1", "Share of time outside the fence"),
+    "usable_fraction": Outcome("1", "Share of the paddock outside the warning zone"),
+    "cues_per_cow_day": Outcome(_PER_COW_DAY, "Cue bursts"),
+    "false_cues_per_cow_day": Outcome(_PER_COW_DAY, "Bursts while not really closing"),
+    "turned_per_cow_day": Outcome(_PER_COW_DAY, "Episodes that ended in turned"),
+    "given_up_per_cow_day": Outcome(_PER_COW_DAY, "Episodes that used up their bursts"),
+    "capped_per_cow_day": Outcome(_PER_COW_DAY, "Episodes ended by the hour's or day's cap"),
+    "fixes_per_cow_day": Outcome(_PER_COW_DAY, "GPS fixes"),
+    "uplinks_per_cow_day": Outcome(_PER_COW_DAY, "Uplinks"),
+    "airtime_s_per_day": Outcome("s per day", "Uplink time on air"),
+    "gps_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by GPS"),
+    "radio_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the radio"),
+    "sounder_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the sounder"),
+    "sleep_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used asleep"),
+    "p_final": Outcome("1", "Mean p(n) at the end"),
+    "p_fall_to_come": Outcome("1", "Mean fall in p(n) over the next 1,000 bursts"),
+    "cows_at_fence": Outcome("cows", "Cows that were cued or escaped", over_seeds="sum"),
+    "cow_days": Outcome("cow-days", "Time simulated", over_seeds="sum"),
+    "true_breaches_by_day": Outcome(_PER_COW_DAY, "True breaches on each day", along="day"),
+}
+
+
+class Setup(NamedTuple):
+    """A scenario with its fence read, so that a run touches no file."""
+
+    scenario: Scenario
+    fence: Fence
+
+
+class FenceTask:
+    """Runs `herdtag.sim` for a study."""
+
+    settings: type[Settings] = Scenario
+    outcomes: Mapping[str, Outcome] = OUTCOMES
+    levers: tuple[str, ...] = ("controller", "power", "radio")
+
+    def __init__(self) -> None:
+        self.model_version = source_digest()
+        self._fences: dict[Paddock, Fence] = {}
+
+    def prepare(self, settings: Scenario) -> Setup:
+        if settings.fence not in self._fences:
+            self._fences[settings.fence] = fence = settings.fence.load()
+            new_pasture(fence)  # refuses a paddock with no room for a cow
+        return Setup(settings, self._fences[settings.fence])
+
+    def identify(self, setup: Setup) -> str:
+        """Know the fence by its corners: its file may be moved, or edited in place."""
+        return repr(dataclasses.replace(setup.scenario, fence=Paddock())) + setup.fence.digest
+
+    def run(self, setup: Setup, seed: int) -> Outcomes:
+        result = finish(Herd(setup.scenario.with_seed(seed), fence=setup.fence))
+        return {**result.outcomes, "true_breaches_by_day": result.true_breaches_by_day}
+
+    def rough_s(self, setup: Setup) -> float:
+        return 5e-4 * (1 + setup.scenario.cows * setup.scenario.days)
+
+    def measure_s(self, setup: Setup) -> float:
+        cows, days = min(setup.scenario.cows, 20), min(setup.scenario.days, 7)
+        trial = Setup(dataclasses.replace(setup.scenario, cows=cows, days=days), setup.fence)
+        Herd(trial.scenario, fence=trial.fence).advance(0)  # loads or compiles the engine
+        started_s = time.perf_counter()
+        self.run(trial, trial.scenario.seed)
+        return (time.perf_counter() - started_s) * self.rough_s(setup) / self.rough_s(trial)
+
+    def caption(self, setups: Sequence[Setup]) -> str:
+        return caption(setups)
+
+    def review(self, setups: Sequence[Setup], dataset: xr.Dataset) -> list[str]:
+        found = []
+        if any(math.isinf(setup.scenario.herd.return_after_s) for setup in setups):
+            found.append(caveats.NEVER_RETURNED)
+        fall = dataset["p_fall_to_come"].mean(SEED)
+        if (falling := fall > caveats.MAX_FALL_TO_COME).any():
+            found.append(caveats.still_falling(float(fall.max()), _where(falling)))
+        at_fence = dataset["cows_at_fence"].sum(SEED, min_count=1)
+        if (few := at_fence < caveats.MIN_COWS_AT_FENCE).any():
+            found.append(caveats.too_few_at_fence(float(at_fence.min()), _where(few)))
+        if dataset.sizes[SEED] == 1:
+            found.append(
+                "With one seed, battery life has no interval and that of breaches is too narrow. "
+                "Add 'seed=range(0,16)'."
+            )
+        return found
+
+
+def _where(affected: xr.DataArray) -> str:
+    if affected.size == 1:
+        return ""
+    return f" in {np.count_nonzero(affected):,} of {affected.size:,} settings"
