@@ -51,7 +51,7 @@ def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None
     results = [results] if isinstance(results, SimResult) else results
     if ax is not None and len(results) != 1:
         raise InputError("One ax holds one result. Give a single result, or no ax.")
-    panel_in = (4.2 + 1.6 / len(results), 5.2)
+    panel_in = (3.9 + 1.6 / len(results), 5.2)
     figure, panels = style.panels(ax, panel_in, len(results), sharex=True, sharey=True)
     for axes, result in zip(panels, results, strict=True):
         _draw_fence(axes, result.fence, result.scenario.controller.warning_m)

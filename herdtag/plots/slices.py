@@ -143,7 +143,7 @@ def _colour_scale(values: Any) -> colors.Normalize:
 def _write_cells(axes: Axes, summary: xr.Dataset, scale: colors.Normalize) -> None:
     for row, column in np.ndindex(summary["estimate"].shape):
         value = float(summary["estimate"].values[row, column])
-        bound = summary["high"].values[row, column]
+        bound = float(summary["high"].values[row, column])
         text = f"<{number_text(bound, 1)}" if value == 0 and bound > 0 else number_text(value, 2)
         colour = "white" if scale(value) > 0.55 else style.INK
         axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)

@@ -60,7 +60,7 @@ def panels(
         assert figure is not None
         return figure, [ax]
     figsize = (size_in[0] * count, size_in[1])
-    figure, grid = plt.subplots(1, count, figsize=figsize, layout="constrained", **share)
+    figure, grid = plt.subplots(1, count, figsize=figsize, layout="compressed", **share)
     return figure, list(np.atleast_1d(grid))
 
 
@@ -103,6 +103,8 @@ def to_png(figure: Figure) -> bytes:
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(content, format="png", dpi=200, metadata={"Software": None})
+        figure.savefig(
+            content, format="png", dpi=200, bbox_inches="tight", metadata={"Software": None}
+        )
     plt.close(figure)
     return content.getvalue()

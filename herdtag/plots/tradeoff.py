@@ -9,7 +9,8 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.transforms import Bbox, offset_copy
+from matplotlib.path import Path
+from matplotlib.transforms import Bbox
 
 from herdtag.plots import style
 from herdtag.plots.labels import BATTERY, BREACHES, choice_text, outcome_label, with_unit
@@ -18,15 +19,20 @@ from herdtag.study.summary import PARETO, group_rows, summarise, swept_keys
 
 _SHAPES = "os^DPX*"
 _PLAIN_SIZE_PT = 6.0
-_SIZES_PT = (4.0, 8.5)
+_SIZES_PT = (3.6, 7.6)
+_ARROW_DOWN = Path(
+    [(0, -0.2), (0, -1), (-0.18, -0.72), (0, -1), (0.18, -0.72)],
+    [Path.MOVETO, Path.LINETO, Path.MOVETO, Path.LINETO, Path.LINETO],
+)
 _MOST_LABELS = 30
 _MOST_SERIES_IN_LEGEND = 12
 _LABEL_PLACES: list[tuple[tuple[int, int], Any, Any]] = [
-    ((6, -3), "left", "top"),
-    ((-6, 3), "right", "bottom"),
-    ((0, -8), "center", "top"),
-    ((-6, -3), "right", "top"),
-    ((6, 3), "left", "bottom"),
+    ((7, 0), "left", "center"),
+    ((0, -7), "center", "top"),
+    ((5, -4), "left", "top"),
+    ((-7, 0), "right", "center"),
+    ((-5, 4), "right", "bottom"),
+    ((-5, -4), "right", "top"),
 ]
 _HEIGHT = "height"  # where a setting is drawn: at its rate, or at the bound if it had no breach
 
@@ -37,7 +43,7 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
 
     A setting with no breach is drawn at its upper bound, with an arrow down.
     """
-    figure, (axes,) = style.panels(ax, (7.6, 5.2))
+    figure, (axes,) = style.panels(ax, (7.6, 5.6))
     table = summarise(dataset).dropna(subset=[BREACHES, BATTERY])
     table[_HEIGHT] = table[BREACHES].where(table[BREACHES] > 0, table[f"{BREACHES}_high"])
     levers = swept_keys(dataset, "lever")
@@ -91,9 +97,8 @@ def _draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
     axes.vlines(seen[BATTERY], seen[f"{BREACHES}_low"], seen[f"{BREACHES}_high"], **bar)
     axes.hlines(rows[_HEIGHT], rows[f"{BATTERY}_low"], rows[f"{BATTERY}_high"], **bar)
     if len(unseen):
-        below = offset_copy(axes.transData, axes.get_figure(root=True), y=-11, units="points")
-        arrow: Any = {"marker": "$\\downarrow$", "ms": 11, "mew": 0, "ls": "", "transform": below}
-        axes.add_artist(Line2D(unseen[BATTERY], unseen[_HEIGHT], color=colour, **arrow))
+        arrows: Any = {"marker": _ARROW_DOWN, "s": 26**2, "linewidths": 0.9, "facecolors": "none"}
+        axes.scatter(unseen[BATTERY], unseen[_HEIGHT], edgecolors=colour, zorder=2, **arrows)
 
     front = rows[rows[PARETO]].sort_values(BATTERY)
     axes.plot(front[BATTERY], front[_HEIGHT], color=colour, linewidth=1.3, zorder=2.5)

@@ -1,6 +1,5 @@
 """Turn overrides into a grid of checked settings, before anything runs."""
 
-import copy
 import dataclasses
 import functools
 import hashlib
@@ -154,7 +153,10 @@ def _settings(
     kind: type[Settings], composed: Composed, chosen: Mapping[str, Any], cleared: Iterable[str]
 ) -> Settings:
     """Lay the presets over the defaults, and the overrides over both."""
-    values = {name: copy.copy(value) for name, value in _defaults(kind).items()}
+    values = {
+        name: dict(vars(key.default)) if isinstance(key.default, Settings) else key.default
+        for name, key in kind.keys().items()
+    }
     for name, value in composed.values.items():
         if isinstance(value, dict) and isinstance(values.get(name), dict):
             if LABEL in values[name]:
@@ -180,11 +182,6 @@ def _assign(values: dict[str, Any], key: str, value: Any) -> None:
         values[group][name] = value
     else:
         values[key] = value
-
-
-@functools.cache
-def _defaults(kind: Callable[[], Settings]) -> dict[str, Any]:
-    return dataclasses.asdict(kind())
 
 
 def _as_mapping(settings: Settings) -> dict[str, Any]:

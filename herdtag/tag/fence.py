@@ -131,11 +131,11 @@ def _ring_cm(corners_m: ArrayLike, name: str) -> NDArray[np.int64]:
             f"{name} has a corner that is NaN or over {MAX_COORDINATE_M // 1000} km from (0, 0). "
             "Give metres from a point near the paddock."
         )
-    ring_cm: NDArray[np.int64] = np.rint(ring_m * 100).astype(np.int64)
+    ring_cm = np.rint(ring_m * 100).astype(np.int64)
     ring_cm = ring_cm[(ring_cm != np.roll(ring_cm, -1, axis=0)).any(axis=1)]
     if len(ring_cm) < 3:
         raise InputError(f"{name} has a ring with under three distinct corners. Add the rest.")
-    return ring_cm
+    return np.asarray(ring_cm)
 
 
 def _snapped(polygon_m: shapely.Polygon) -> shapely.Polygon:

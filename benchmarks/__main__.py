@@ -1,0 +1,154 @@
+"""Run every benchmark, or those named: `python -m benchmarks engine cores`."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.plain import run_plain
+from benchmarks.with_mesa import run_mesa
+from herdtag.sim import Fence, Response, Scenario, run
+from herdtag.sim.response import PRESETS
+from herdtag.study.execution import execute
+from herdtag.study.plan import plan_sweep
+from herdtag.tasks.sweeping import TASKS
+
+GRID = ["controller.warning_m=5,10,20", "controller.near_interval_s=2,5,15,45"]
+
+_PEAK_MEMORY = """
+import re, sys
+from herdtag.cli import main
+try:
+    main()
+finally:
+    print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr)
+"""
+
+
+def best_times_s(*contenders: Callable[[], object], rounds: int = 3) -> list[float]:
+    """Time each in turn, several times over, so that a slow spell of the machine hits all alike."""
+    best_s = [float("inf")] * len(contenders)
+    for _ in range(rounds):
+        for place, contender in enumerate(contenders):
+            started_s = time.perf_counter()
+            contender()
+            best_s[place] = min(best_s[place], time.perf_counter() - started_s)
+    return best_s
+
+
+def sweep_to_disk(overrides: list[str], workers: int) -> None:
+    """Do all that `herdtag sweep` does, but start up and draw."""
+    with tempfile.TemporaryDirectory() as folder:
+        execute(plan_sweep(overrides, TASKS), Path(folder), workers)
+
+
+def engine() -> None:
+    """One core against plain Python and Mesa. Target: 100 times plain Python."""
+    fence, cows = Fence.default(), 40
+    for name in PRESETS:
+        scenario = Scenario(cows=cows, response=Response.preset(name))
+        compiled_s, plain_s, mesa_s = best_times_s(
+            partial(run, cows, 1, name),
+            partial(run_plain, scenario, fence),
+            partial(run_mesa, scenario, fence),
+        )
+        print(
+            f"  {name:8} ms a cow-day: compiled {1e3 * compiled_s / cows:.2f}, "
+            f"plain {1e3 * plain_s / cows:.0f} ({plain_s / compiled_s:.0f}x), "
+            f"Mesa {1e3 * mesa_s / cows:.0f} ({mesa_s / compiled_s:.0f}x)"
+        )
+
+
+def cores() -> None:
+    """Two cores against one, on a sweep of about a minute. Target: 1.8 times."""
+    overrides = [*GRID, "response=none,naive,trained", "seed=range(0,144)"]
+    one_s, two_s = best_times_s(*(partial(sweep_to_disk, overrides, n) for n in (1, 2)), rounds=1)
+    print(f"  5,184 runs of 20 cow-days: {one_s:.1f} s and {two_s:.1f} s ({one_s / two_s:.2f}x)")
+
+
+def overhead() -> None:
+    """A sweep against the bare engine on as many cow-days. Target: under 15% more."""
+    seeds = 600
+    sweep_s, bare_s = best_times_s(
+        partial(sweep_to_disk, [f"seed=range(0,{seeds})"], 1), partial(run, 20 * seeds, 1)
+    )
+    print(f"  {seeds} runs of 20 cow-days against one herd: {sweep_s / bare_s - 1:+.1%}")
+
+
+def scaling() -> None:
+    """Ten times the work. Target: at most 11 times the time."""
+    cases: dict[str, Callable[[int], object]] = {
+        "cows": lambda scale: run(200 * scale, 1, "trained"),
+        "days": lambda scale: run(20, 10 * scale, "trained"),
+        "days, naive": lambda scale: run(20, 10 * scale, "naive"),
+        "runs": lambda scale: sweep_to_disk([f"seed=range(0,{60 * scale})"], 1),
+    }
+    for name, case in cases.items():
+        small_s, large_s = best_times_s(partial(case, 1), partial(case, 10))
+        print(f"  {name:12} {large_s / small_s:.1f}x")
+
+
+def vertices() -> None:
+    """A 1,000-vertex fence of the default's area, against it. Target: at most twice the cost."""
+    angle = np.linspace(0, 2 * np.pi, 1000, endpoint=False)
+    radii_m = {
+        "circle": np.full(1000, 220.0),
+        "wavy": 220 + 15 * np.sin(12 * angle),
+        "jagged": 220 + np.random.default_rng(0).uniform(-3, 3, 1000),
+    }
+    for shape, radius_m in radii_m.items():
+        fence = Fence(np.column_stack([radius_m * np.cos(angle), radius_m * np.sin(angle)]))
+        (index_s,) = best_times_s(partial(getattr, fence, "geometry"), rounds=1)
+        ratios = []
+        for name in PRESETS:
+            large_s, default_s = best_times_s(
+                *(partial(run, 200, 1, name, f) for f in (fence, None))
+            )
+            ratios.append(f"{name} {large_s / default_s:.2f}x")
+        print(f"  {shape:7} {', '.join(ratios)}; indexing it once took {1e3 * index_s:.0f} ms")
+
+
+def memory() -> None:
+    """Peak memory of whole commands (Linux). Target: flat in days, 500 MB for 10,000 runs."""
+
+    def peak_mb(*arguments: str) -> float:
+        command = [sys.executable, "-c", _PEAK_MEMORY, *arguments]
+        ended = subprocess.run(command, capture_output=True, text=True, check=True)
+        return int(ended.stderr.split()[-1]) / 1024
+
+    short_mb, long_mb = (peak_mb("sim", "response=naive", f"days={days}") for days in (10, 1000))
+    print(f"  10 and 1,000 days: {short_mb:.0f} and {long_mb:.0f} MB ({long_mb / short_mb:.2f}x)")
+    with tempfile.TemporaryDirectory() as folder:
+        grid = ["controller.warning_m=range(5,30)", "controller.near_interval_s=2,5,15,45"]
+        print(
+            f"  10,000 runs: {peak_mb('sweep', *grid, 'seed=range(0,100)', '--out', folder):.0f} MB"
+        )
+
+
+def startup() -> None:
+    """`--help` and a small run, against Python's import of NumPy."""
+    commands = (["-c", "import numpy"], ["-m", "herdtag", "--help"], ["-m", "herdtag", "sim"])
+    start = partial(subprocess.run, capture_output=True, check=True)
+    numpy_s, help_s, sim_s = best_times_s(*(partial(start, [sys.executable, *c]) for c in commands))
+    print(
+        f"  --help {help_s:.2f} s ({help_s / numpy_s:.1f}x), sim {sim_s:.1f} s ({sim_s / numpy_s:.0f}x)"
+    )
+
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (engine, cores, overhead, scaling, vertices, memory, startup)
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+        sys.exit(f"No benchmark {unknown.pop()}. Choose from: {', '.join(BENCHMARKS)}.")
+    sweep_to_disk(["seed=1,2"], 1)  # compile and import before any clock starts
+    for chosen in sys.argv[1:] or BENCHMARKS:
+        print(f"{chosen}: {BENCHMARKS[chosen].__doc__}", flush=True)
+        BENCHMARKS[chosen]()
