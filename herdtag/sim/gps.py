@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from herdtag.jit import Record, inlined, new_record, struct
 from herdtag.settings import Settings, setting
-from herdtag.sim.streams import STREAM, normal, uniform
+from herdtag.sim.streams import STREAM, normal_and_uniform, normal_pair, uniform
 from herdtag.tag.geometry import to_cm
 from herdtag.tag.interface import FAILED_FIX, FIX
 
@@ -36,16 +38,20 @@ class GpsModel(Settings):
     wake_sigma_m: float = setting(0.0, "Its extra error on each axis", 0, 100)
 
 
-SKY = struct(**dict.fromkeys(GpsModel.keys(), "f8"), start_ms="i8", wake_delay_ms="i8")
+_DRIFT = struct(gap_ms="i8", decay="f8", innovation_m="f8")
+_DRIFTS_KEPT = 1024
+
+SKY = struct(
+    **dict.fromkeys(GpsModel.keys(), "f8"),
+    start_ms="i8",
+    wake_delay_ms="i8",
+    drifts=(_DRIFT, _DRIFTS_KEPT),  # the AR(1) step for each gap met so far
+)
 
 RECEIVER = struct(
     error_x_m="f8",
     error_y_m="f8",
     last_attempt_ms="i8",
-    # The AR(1) step for the last gap, which the next gap usually repeats.
-    gap_ms="i8",
-    decay="f8",
-    innovation_m="f8",
     stream=STREAM,
     attempts="i8",
     tracking_ms="i8",
@@ -55,20 +61,20 @@ RECEIVER = struct(
 
 def new_sky(gps: GpsModel) -> Record:
     """Return the constants of GPS error."""
-    return new_record(
+    sky = new_record(
         SKY,
         **vars(gps),
         start_ms=round(1000 * (gps.hot_start_s + gps.wake_delay_s)),
         wake_delay_ms=round(1000 * gps.wake_delay_s),
     )
+    sky["drifts"][0] = (0, 1.0, 0.0)  # no gap, no change
+    return sky
 
 
 @inlined
 def switch_on(receiver: Record, sky: Record) -> None:
     """Start from the error's stationary distribution."""
-    receiver.error_x_m = sky.sigma_m * normal(receiver.stream)
-    receiver.error_y_m = sky.sigma_m * normal(receiver.stream)
-    receiver.decay = 1.0
+    receiver.error_x_m, receiver.error_y_m = _blurred(receiver.stream, 0.0, 0.0, sky.sigma_m)
 
 
 @inlined
@@ -96,14 +102,13 @@ def take_fix(
     stream = receiver.stream
     error_x_m, error_y_m = receiver.error_x_m, receiver.error_y_m
     if slept and sky.wake_sigma_m > 0:
-        error_x_m += sky.wake_sigma_m * normal(stream)
-        error_y_m += sky.wake_sigma_m * normal(stream)
-    if uniform(stream) < sky.outlier_fraction:
-        error_x_m += sky.outlier_sigma_m * normal(stream)
-        error_y_m += sky.outlier_sigma_m * normal(stream)
+        error_x_m, error_y_m = _blurred(stream, error_x_m, error_y_m, sky.wake_sigma_m)
+    accuracy_noise, outlier_draw = normal_and_uniform(stream)
+    if outlier_draw < sky.outlier_fraction:
+        error_x_m, error_y_m = _blurred(stream, error_x_m, error_y_m, sky.outlier_sigma_m)
         accuracy_m = sky.outlier_accuracy_m
     else:
-        accuracy_m = abs(sky.accuracy_mean_m + sky.accuracy_sigma_m * normal(stream))
+        accuracy_m = abs(sky.accuracy_mean_m + sky.accuracy_sigma_m * accuracy_noise)
     if sky.accuracy_coupling > 0:
         error_m = math.sqrt(error_x_m * error_x_m + error_y_m * error_y_m)
         accuracy_m += sky.accuracy_coupling * (error_m - accuracy_m)
@@ -111,7 +116,7 @@ def take_fix(
     failed = sky.failure_fraction > 0 and uniform(stream) < sky.failure_fraction
     fix.kind = FAILED_FIX if failed else FIX
     fix.x_cm, fix.y_cm = to_cm(x_m + error_x_m), to_cm(y_m + error_y_m)
-    fix.accuracy_cm = to_cm(max(accuracy_m, sky.accuracy_min_m))
+    fix.accuracy_cm = int(100 * max(accuracy_m, sky.accuracy_min_m) + 0.5)
 
 
 @inlined
@@ -123,10 +128,20 @@ def _sleeps(sky: Record, gap_ms: int) -> bool:
 @inlined
 def _drift(receiver: Record, sky: Record, gap_ms: int) -> None:
     """Move the error on, exactly, over a gap of any length."""
-    if gap_ms != receiver.gap_ms:
-        receiver.gap_ms = gap_ms
-        receiver.decay = math.exp(-gap_ms / (1000 * sky.tau_s))
-        receiver.innovation_m = sky.sigma_m * math.sqrt(1 - receiver.decay * receiver.decay)
-    decay, innovation_m = receiver.decay, receiver.innovation_m
-    receiver.error_x_m = decay * receiver.error_x_m + innovation_m * normal(receiver.stream)
-    receiver.error_y_m = decay * receiver.error_y_m + innovation_m * normal(receiver.stream)
+    drift = sky.drifts[np.uint32(gap_ms) // np.uint32(100) % np.uint32(_DRIFTS_KEPT)]
+    if drift.gap_ms != gap_ms:
+        drift.gap_ms = gap_ms
+        drift.decay = math.exp(-gap_ms / (1000 * sky.tau_s))
+        drift.innovation_m = sky.sigma_m * math.sqrt(1 - drift.decay * drift.decay)
+    receiver.error_x_m, receiver.error_y_m = _blurred(
+        receiver.stream,
+        drift.decay * receiver.error_x_m,
+        drift.decay * receiver.error_y_m,
+        drift.innovation_m,
+    )
+
+
+@inlined
+def _blurred(stream: Record, x_m: float, y_m: float, sigma_m: float) -> tuple[float, float]:
+    east, north = normal_pair(stream)
+    return x_m + sigma_m * east, y_m + sigma_m * north

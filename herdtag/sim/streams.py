@@ -31,6 +31,7 @@ def _layer_edges() -> NDArray[np.float64]:
 
 
 _EDGES = _layer_edges()
+_EDGES_PER_STEP = _EDGES * 2.0**-31
 _DENSITIES = np.exp(-(_EDGES**2) / 2)
 
 
@@ -68,15 +69,35 @@ def exponential(stream: Record) -> float:
 @inlined
 def normal(stream: Record) -> float:
     """Return a standard normal variate."""
-    layer, x = _point_in_layer(stream)
+    return _normal_from(stream, int(np.int64(next_bits(stream))))
+
+
+@inlined
+def normal_pair(stream: Record) -> tuple[float, float]:
+    """Return two independent standard normal variates, for the price of little more than one."""
+    bits = int(np.int64(next_bits(stream)))
+    return _normal_from(stream, bits), _normal_from(stream, bits >> 32)
+
+
+@inlined
+def normal_and_uniform(stream: Record) -> tuple[float, float]:
+    """Return a standard normal variate, and an independent one in [0, 1)."""
+    bits = next_bits(stream)
+    fraction = float(np.int64(bits >> np.uint64(32)) * 2.0**-32)
+    return _normal_from(stream, int(np.int64(bits))), fraction
+
+
+@inlined
+def _normal_from(stream: Record, bits: int) -> float:
+    layer, x = _point_in_layer(bits)
     return x if abs(x) < _EDGES[layer + 1] else _normal_at_rim(stream, layer, x)
 
 
 @inlined
-def _point_in_layer(stream: Record) -> tuple[int, float]:
-    bits = int(np.int64(next_bits(stream)))
+def _point_in_layer(bits: int) -> tuple[int, float]:
+    """Use the low 32 bits: 10 for the layer, and 22 for the place across it."""
     layer = bits & (_LAYERS - 1)
-    return layer, (bits >> 11) * 2.0**-52 * _EDGES[layer]
+    return layer, (np.int32(bits) - layer + _LAYERS // 2) * _EDGES_PER_STEP[layer]
 
 
 @called
@@ -89,7 +110,7 @@ def _normal_at_rim(stream: Record, layer: int, x: float) -> float:
         low, high = _DENSITIES[layer], _DENSITIES[layer + 1]
         if low + uniform(stream) * (high - low) < math.exp(-x * x / 2):
             break
-        layer, x = _point_in_layer(stream)
+        layer, x = _point_in_layer(int(np.int64(next_bits(stream))))
     return x
 
 

@@ -10,10 +10,10 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from herdtag.errors import InputError
-from herdtag.tag.geometry import EDGE, Geometry, edges_of, fill_distances_m
+from herdtag.tag.geometry import EDGE, MAX_EDGES, Geometry, edges_of, fill_distances_m
 from herdtag.tag.index import indexed, unindexed
 
-MAX_VERTICES = 10_000
+MAX_VERTICES = MAX_EDGES
 MAX_COORDINATE_M = 200_000
 MIN_AREA_M2 = 1.0
 

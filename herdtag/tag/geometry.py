@@ -4,7 +4,7 @@ Coordinates are int32 within ±`REACH_CM`, so that every product here fits an in
 """
 
 import math
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numba
 import numpy as np
@@ -15,31 +15,36 @@ from herdtag.jit import Record, Records, called, hot_kernel, inlined, rarely, st
 REACH_CM = 1 << 27  # 1,342 km
 NO_FENCE_CM = (1 << 31) - 1  # with no fence, everywhere is this far inside
 UNIT_BITS = 30  # an edge's unit vector is stored times 2**UNIT_BITS
+_HALF_UNIT = 1 << (UNIT_BITS - 1)
 
 EDGE = struct(
     x_cm="i4", y_cm="i4", dx_cm="i4", dy_cm="i4", unit_x="i4", unit_y="i4", length_cm="i4"
 )
 GRID = struct(x_cm="i4", y_cm="i4", cell_bits="i4", columns="i4", rows="i4", first_cell="i4")
 CELL = struct(
-    first_candidate="i4",
+    first_candidate="u4",
     candidates="u2",  # how many edges may be the nearest, somewhere in the cell
     corner_inside="?",  # whether the south-west corner is inside the fence
-    touches_fence="?",
+    kind="u1",
 )
+# Kinds of cell. One that lies wholly beside its only candidate holds the edge's own number in
+# `first_candidate`, and its distances need no root.
+BESIDE_ONE_EDGE, CLEAR_OF_FENCE, TOUCHES_FENCE = range(3)
 
+MAX_EDGES = 10_000
 
-class Geometry(NamedTuple):
-    """A fence as compiled code sees it: its edges, and an index that only saves time."""
-
-    edges: Records
-    grids: Records  # finest first
-    cells: Records
-    candidates: NDArray[np.uint16]
-
-
-GEOMETRY_TYPE = numba.types.NamedTuple(
-    [numba.from_dtype(np.dtype(item))[::1] for item in (EDGE, GRID, CELL, np.uint16)], Geometry
+# One record of fixed size, so that passing a fence to a controller passes one pointer. Pages that
+# a small fence never touches take no memory.
+GEOMETRY = struct(
+    edge_count="i4",  # 0 for no fence
+    grid_count="i4",  # the grids are an index, which only saves time
+    grids=(GRID, 3),  # finest first
+    edges=(EDGE, MAX_EDGES),
+    cells=(CELL, 1 << 17),
+    candidates=("u2", 1 << 20),
 )
+GEOMETRY_TYPE = numba.from_dtype(GEOMETRY)
+Geometry: TypeAlias = Record
 
 
 def edges_of(ring_cm: NDArray[np.int64]) -> Records:
@@ -63,60 +68,96 @@ def to_cm(metres: float) -> int:
 @inlined
 def signed_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
     """Return the distance to the nearest edge: positive inside the fence, negative outside."""
-    for level in range(len(fence.grids)):
-        grid = fence.grids[level]
-        column = (x_cm - grid.x_cm) >> grid.cell_bits
-        row = (y_cm - grid.y_cm) >> grid.cell_bits
-        if 0 <= column < grid.columns and 0 <= row < grid.rows:
-            return _distance_in_cell_cm(fence, grid, column, row, x_cm, y_cm)
-    return plain_distance_cm(fence.edges, x_cm, y_cm)
+    if fence.grid_count > 0 and _covers(fence.grids[0], x_cm, y_cm):
+        cell = _cell_at(fence, fence.grids[0], x_cm, y_cm)
+        if cell.kind == BESIDE_ONE_EDGE:  # the usual case
+            distance_cm = abs(_across_cm(fence.edges[cell.first_candidate], x_cm, y_cm))
+            return distance_cm if cell.corner_inside else -distance_cm
+    return _searched_distance_cm(fence, x_cm, y_cm)
 
 
 @called
-def plain_distance_cm(edges: Records, x_cm: int, y_cm: int) -> int:
+def _searched_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
+    rarely()
+    for level in range(fence.grid_count):
+        if _covers(fence.grids[level], x_cm, y_cm):
+            return _distance_in_grid_cm(fence, fence.grids[level], x_cm, y_cm)
+    return _plain_distance_cm(fence, x_cm, y_cm)
+
+
+@called
+def _plain_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
     """Return the signed distance by visiting every edge. This defines what the index must give."""
     rarely()
-    if len(edges) == 0:
+    if fence.edge_count == 0:
         return NO_FENCE_CM
     nearest_cm2 = 1 << 62
     inside = False
-    for number in range(len(edges)):
-        nearest_cm2 = min(nearest_cm2, _squared_distance_cm2(edges[number], x_cm, y_cm))
-        inside ^= crosses(edges[number], REACH_CM + 1, y_cm, x_cm, y_cm)
+    for number in range(fence.edge_count):
+        edge = fence.edges[number]
+        nearest_cm2 = min(nearest_cm2, _squared_distance_cm2(edge, x_cm, y_cm))
+        inside ^= crosses(edge, REACH_CM + 1, y_cm, x_cm, y_cm)
     return _signed_root(nearest_cm2, inside)
 
 
 @inlined
-def _distance_in_cell_cm(
-    fence: Geometry, grid: Record, column: int, row: int, x_cm: int, y_cm: int
-) -> int:
-    # Unsigned indices spare numba's test for negative ones.
-    cell = fence.cells[np.uint32(grid.first_cell + row * grid.columns + column)]
-    first, last = cell.first_candidate, cell.first_candidate + cell.candidates
-    nearest_cm2 = _squared_distance_cm2(fence.edges[fence.candidates[np.uint32(first)]], x_cm, y_cm)
-    for slot in range(first + 1, last):
-        if nearest_cm2 == 0:  # also keeps LLVM from unrolling a loop that seldom runs twice
-            break
-        edge = fence.edges[fence.candidates[np.uint32(slot)]]
-        nearest_cm2 = min(nearest_cm2, _squared_distance_cm2(edge, x_cm, y_cm))
+def _distance_in_grid_cm(fence: Geometry, grid: Record, x_cm: int, y_cm: int) -> int:
+    cell = _cell_at(fence, grid, x_cm, y_cm)
     inside = cell.corner_inside
-    if cell.touches_fence:
-        corner_x_cm = grid.x_cm + (column << grid.cell_bits)
-        corner_y_cm = grid.y_cm + (row << grid.cell_bits)
-        for slot in range(first, last):
-            edge = fence.edges[fence.candidates[np.uint32(slot)]]
+    if cell.kind == BESIDE_ONE_EDGE:
+        edge = fence.edges[cell.first_candidate]
+        return _signed_root(_squared_distance_cm2(edge, x_cm, y_cm), inside)
+
+    slots = range(np.int64(cell.first_candidate), np.int64(cell.first_candidate + cell.candidates))
+    nearest_cm2 = 1 << 62
+    for slot in slots:
+        edge = fence.edges[fence.candidates[slot]]
+        nearest_cm2 = min(nearest_cm2, _squared_distance_cm2(edge, x_cm, y_cm))
+        if nearest_cm2 == 0:  # also keeps LLVM from unrolling a loop that seldom runs thrice
+            return 0
+    if cell.kind == TOUCHES_FENCE:
+        within_cell = (1 << grid.cell_bits) - 1
+        corner_x_cm = x_cm - ((x_cm - grid.x_cm) & within_cell)
+        corner_y_cm = y_cm - ((y_cm - grid.y_cm) & within_cell)
+        for slot in slots:
+            edge = fence.edges[fence.candidates[slot]]
             inside ^= crosses(edge, corner_x_cm, corner_y_cm, x_cm, y_cm)
     return _signed_root(nearest_cm2, inside)
 
 
 @inlined
+def _covers(grid: Record, x_cm: int, y_cm: int) -> bool:
+    # As unsigned numbers, points to the west and south are far to the east and north.
+    column = np.uint64((x_cm - grid.x_cm) >> grid.cell_bits)
+    row = np.uint64((y_cm - grid.y_cm) >> grid.cell_bits)
+    return bool(column < np.uint64(grid.columns) and row < np.uint64(grid.rows))
+
+
+@inlined
+def _cell_at(fence: Geometry, grid: Record, x_cm: int, y_cm: int) -> Record:
+    column, row = (x_cm - grid.x_cm) >> grid.cell_bits, (y_cm - grid.y_cm) >> grid.cell_bits
+    return fence.cells[np.uint32(grid.first_cell + row * grid.columns + column)]
+
+
+@inlined
 def _squared_distance_cm2(edge: Record, x_cm: int, y_cm: int) -> int:
-    east_cm, north_cm = x_cm - edge.x_cm, y_cm - edge.y_cm
-    half = 1 << (UNIT_BITS - 1)
-    along_cm: int = (east_cm * edge.unit_x + north_cm * edge.unit_y + half) >> UNIT_BITS
-    across_cm: int = (east_cm * edge.unit_y - north_cm * edge.unit_x + half) >> UNIT_BITS
-    past_end_cm: int = max(0, max(-along_cm, along_cm - edge.length_cm))
-    return past_end_cm * past_end_cm + across_cm * across_cm
+    beyond_cm, aside_cm = past_end_cm(edge, x_cm, y_cm), _across_cm(edge, x_cm, y_cm)
+    return beyond_cm * beyond_cm + aside_cm * aside_cm
+
+
+@inlined
+def _across_cm(edge: Record, x_cm: int, y_cm: int) -> int:
+    """Return how far a point is to the right of an edge's line."""
+    scaled = (x_cm - edge.x_cm) * edge.unit_y - (y_cm - edge.y_cm) * edge.unit_x
+    return int((scaled + _HALF_UNIT) >> UNIT_BITS)
+
+
+@inlined
+def past_end_cm(edge: Record, x_cm: int, y_cm: int) -> int:
+    """Return how far a point is beyond either end of an edge, along its line."""
+    scaled = (x_cm - edge.x_cm) * edge.unit_x + (y_cm - edge.y_cm) * edge.unit_y
+    along_cm = (scaled + _HALF_UNIT) >> UNIT_BITS
+    return int(max(0, max(-along_cm, along_cm - edge.length_cm)))
 
 
 @inlined

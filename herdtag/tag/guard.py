@@ -107,11 +107,11 @@ def handle(tag: Record, fence: Geometry, controller: Controller) -> int:
         given.distance_cm = signed_distance_cm(fence, given.x_cm, given.y_cm)
         done = _place(tag, given.distance_cm)
     elif given.kind == NEW_FENCE:
-        done = _forget_place(tag, len(fence.edges) > 0)
+        done = _forget_place(tag, fence.edge_count > 0)
 
     kind = given.kind  # read now: the controller could change it
     advice, interval_ms = controller(tag.state, tag.config, fence, given)
-    if advice == SOUND and kind == FIX and tag.place == INSIDE and len(fence.edges) > 0:
+    if advice == SOUND and kind == FIX and tag.place == INSIDE and fence.edge_count > 0:
         done |= _try_burst(tag)
     elif tag.episode_bursts > 0 and advice == NOT_CLOSING:
         done |= _end_episode(tag, events.TURNED)
@@ -124,7 +124,7 @@ def handle(tag: Record, fence: Geometry, controller: Controller) -> int:
 
 @inlined
 def _is_usable(fix: Record, limits: Record) -> bool:
-    in_reach = max(abs(np.int64(fix.x_cm)), abs(np.int64(fix.y_cm))) <= REACH_CM
+    in_reach = -REACH_CM <= fix.x_cm <= REACH_CM and -REACH_CM <= fix.y_cm <= REACH_CM
     return bool(in_reach and 0 <= fix.accuracy_cm <= limits.max_accuracy_cm)
 
 

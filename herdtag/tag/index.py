@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, inlined, kernel, new_record
-from herdtag.tag.geometry import CELL, GRID, REACH_CM, Geometry, crosses
+from herdtag.tag import geometry
+from herdtag.tag.geometry import CELL, GEOMETRY, GRID, REACH_CM, Geometry, crosses, past_end_cm
 
-# The margin round the paddock, as a multiple of its width, and the cells a side relative to the
-# finest grid.
-_GRIDS = ((0.1, 1.0), (1.0, 0.5), (8.0, 0.25))
+# For each grid: its margin round the paddock, in paddock widths; and its share of the room.
+_GRIDS = ((0.1, 0.75), (1.0, 0.18), (8.0, 0.07))
 
 # Integer distances are within 1.2 cm of exact ones, so an edge this near to winning may win.
 _ROUNDING_CM = 2.5
@@ -22,50 +22,60 @@ _ROUNDING_CM = 2.5
 
 def unindexed(edges: Records) -> Geometry:
     """Return a geometry in which every query visits every edge."""
-    return Geometry(edges, np.zeros(0, GRID), np.zeros(0, CELL), np.zeros(0, np.uint16))
+    fence = new_record(GEOMETRY, edge_count=len(edges))
+    fence["edges"][: len(edges)] = edges
+    return fence
 
 
 def indexed(edges: Records) -> Geometry:
     """Return a geometry that gives the same distances as `unindexed`, sooner."""
     corners_cm = np.column_stack([edges["x_cm"], edges["y_cm"]]).astype(np.int64)
     low_cm, high_cm = corners_cm.min(axis=0), corners_cm.max(axis=0)
-    width_cm = int((high_cm - low_cm).max())
-    finest_cells_a_side = min(max(len(edges), 96), 384)
-
-    grids: list[Record] = []
-    cells: list[Records] = []
-    candidates: list[NDArray[np.uint16]] = []
-    for margin, fineness in _GRIDS:
-        margin_cm = math.ceil(margin * width_cm)
+    fence = unindexed(edges)
+    used_cells = used_candidates = 0
+    for margin, share in _GRIDS:
+        margin_cm = math.ceil(margin * (high_cm - low_cm).max())
         grid_low_cm = np.maximum(low_cm - margin_cm, -REACH_CM)
         extent_cm = np.minimum(high_cm + margin_cm, REACH_CM) - grid_low_cm
-        cell_cm = math.sqrt(extent_cm.prod()) / (finest_cells_a_side * fineness)
-        cell_bits = max(math.ceil(math.log2(cell_cm)), 4)
-        grid, grid_cells, grid_candidates = _build_grid(edges, grid_low_cm, extent_cm, cell_bits)
-        grid["first_cell"] = sum(map(len, cells))
-        grid_cells["first_candidate"] += sum(map(len, candidates))
-        grids.append(grid)
-        cells.append(grid_cells)
-        candidates.append(grid_candidates)
-    return Geometry(edges, np.array(grids, GRID), np.concatenate(cells), np.concatenate(candidates))
+        room = int(share * len(fence["cells"])), int(share * len(fence["candidates"]))
+        grid, cells, candidates = _finest_grid(edges, grid_low_cm, extent_cm, *room)
+
+        beside = cells["kind"] == geometry.BESIDE_ONE_EDGE
+        firsts = cells["first_candidate"]
+        cells["first_candidate"] = np.where(beside, candidates[firsts], firsts + used_candidates)
+        grid["first_cell"] = used_cells
+        fence["grids"][fence["grid_count"]] = grid
+        fence["cells"][used_cells:][: len(cells)] = cells
+        fence["candidates"][used_candidates:][: len(candidates)] = candidates
+        fence["grid_count"] += 1
+        used_cells += len(cells)
+        used_candidates += len(candidates)
+    return fence
 
 
-def _build_grid(
-    edges: Records, low_cm: NDArray[np.int64], extent_cm: NDArray[np.int64], cell_bits: int
+def _finest_grid(
+    edges: Records,
+    low_cm: NDArray[np.int64],
+    extent_cm: NDArray[np.int64],
+    most_cells: int,
+    most_candidates: int,
 ) -> tuple[Record, Records, NDArray[np.uint16]]:
     # Start from one cell that holds every edge. Its corner lies in the margin, so is outside.
-    cells = np.array([new_record(CELL, candidates=len(edges))], CELL)
+    cells = np.zeros(1, CELL)
+    cells["candidates"] = len(edges)
     candidates = np.arange(len(edges), dtype=np.uint16)
-    root_bits = max(int(extent_cm.max()).bit_length(), cell_bits + 1)
-    for bits in range(root_bits - 1, cell_bits - 1, -1):
+    for bits in reversed(range(int(extent_cm.max()).bit_length())):
         columns, rows = (extent_cm >> bits) + 1
-        grid = new_record(
+        if columns * rows > most_cells:
+            break
+        finer = new_record(
             GRID, x_cm=low_cm[0], y_cm=low_cm[1], cell_bits=bits, columns=columns, rows=rows
         )
-        parents, inherited = cells, candidates
-        cells = np.zeros(columns * rows, CELL)
-        candidates = np.empty(4 * len(inherited), np.uint16)
-        candidates = candidates[: _halve(edges, parents, inherited, grid, cells, candidates)]
+        finer_cells, kept = np.zeros(columns * rows, CELL), np.empty(4 * len(candidates), np.uint16)
+        used = _halve(edges, cells, candidates, finer, finer_cells, kept)
+        if used > most_candidates:
+            break
+        grid, cells, candidates = finer, finer_cells, kept[:used]
     return grid, cells, candidates
 
 
@@ -116,7 +126,6 @@ def _choose_candidates(
         distance_cm = _offset_cm(edges[rival], centre_x, centre_y)[0]
         if distance_cm < best_cm:
             best, best_cm = edges[rival], distance_cm
-    cell.touches_fence = best_cm <= half_cm * math.sqrt(2) + _ROUNDING_CM
 
     # Distance to an edge is convex. So a rival is nowhere nearer than its tangent plane at the
     # centre, and if the best edge beats that plane at all four corners it does so between them.
@@ -139,6 +148,20 @@ def _choose_candidates(
         if distance_cm <= needed_cm + _ROUNDING_CM:
             candidates[cell.first_candidate + cell.candidates] = rival
             cell.candidates += 1
+
+    if best_cm <= half_cm * math.sqrt(2) + _ROUNDING_CM:
+        cell.kind = geometry.TOUCHES_FENCE
+    elif cell.candidates == 1 and _is_beside(best, x_cm, y_cm, x_cm + size_cm, y_cm + size_cm):
+        cell.kind = geometry.BESIDE_ONE_EDGE
+    else:
+        cell.kind = geometry.CLEAR_OF_FENCE
+
+
+@inlined
+def _is_beside(edge: Record, west: int, south: int, east: int, north: int) -> bool:
+    """Return whether no part of a box is beyond either end of an edge."""
+    south_cm = past_end_cm(edge, west, south) + past_end_cm(edge, east, south)
+    return south_cm + past_end_cm(edge, west, north) + past_end_cm(edge, east, north) == 0
 
 
 @inlined

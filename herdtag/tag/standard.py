@@ -61,4 +61,5 @@ def _fix_interval_ms(config: Record, distance_cm: int) -> int:
         return int(config.near_interval_ms)
     if clear_cm * 1000 >= config.idle_interval_ms * config.max_speed_cm_per_s:
         return int(config.idle_interval_ms)
-    return int(clear_cm * 1000 // config.max_speed_cm_per_s)
+    tenths = clear_cm * 10 // config.max_speed_cm_per_s  # a receiver's clock ticks no finer
+    return int(max(100 * tenths, config.near_interval_ms))
