@@ -49,7 +49,7 @@ def sweep_to_disk(overrides: list[str], workers: int) -> None:
 
 def engine() -> None:
     """One core against plain Python and Mesa. Target: 100 times plain Python."""
-    fence, cows = Fence.default(), 40
+    fence, cows = Fence.default(), 100
     for name in PRESETS:
         scenario = Scenario(cows=cows, response=Response.preset(name))
         compiled_s, plain_s, mesa_s = best_times_s(
@@ -66,9 +66,9 @@ def engine() -> None:
 
 def cores() -> None:
     """Two cores against one, on a sweep of about a minute. Target: 1.8 times."""
-    overrides = [*GRID, "response=none,naive,trained", "seed=range(0,144)"]
+    overrides = [*GRID, "response=none,naive,trained", "seed=range(0,208)"]
     one_s, two_s = best_times_s(*(partial(sweep_to_disk, overrides, n) for n in (1, 2)), rounds=1)
-    print(f"  5,184 runs of 20 cow-days: {one_s:.1f} s and {two_s:.1f} s ({one_s / two_s:.2f}x)")
+    print(f"  7,488 runs of 20 cow-days: {one_s:.1f} s and {two_s:.1f} s ({one_s / two_s:.2f}x)")
 
 
 def overhead() -> None:
@@ -135,9 +135,8 @@ def startup() -> None:
     commands = (["-c", "import numpy"], ["-m", "herdtag", "--help"], ["-m", "herdtag", "sim"])
     start = partial(subprocess.run, capture_output=True, check=True)
     numpy_s, help_s, sim_s = best_times_s(*(partial(start, [sys.executable, *c]) for c in commands))
-    print(
-        f"  --help {help_s:.2f} s ({help_s / numpy_s:.1f}x), sim {sim_s:.1f} s ({sim_s / numpy_s:.0f}x)"
-    )
+    for name, command_s in (("--help", help_s), ("sim", sim_s)):
+        print(f"  {name:7} {command_s:.2f} s ({command_s / numpy_s:.1f}x)")
 
 
 BENCHMARKS = {

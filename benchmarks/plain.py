@@ -6,6 +6,7 @@ GPS options that are off by default.
 """
 
 from collections import Counter, deque
+from functools import cache
 from math import atan2, cos, exp, inf, sin, sqrt, tau
 from random import Random
 
@@ -14,6 +15,13 @@ from herdtag.sim import Config, Fence, Scenario
 GRAZE, WALK, REST = range(3)
 STEP_S = 10.0
 COMPASS = [(tau * k / 16, cos(tau * k / 16), sin(tau * k / 16)) for k in range(16)]
+
+
+@cache
+def drift(gap: float, sigma: float, tau_s: float) -> tuple[float, float]:
+    """Return the decay and the innovation of AR(1) error over a gap."""
+    decay = exp(-gap / tau_s)
+    return decay, sigma * sqrt(1 - decay * decay)
 
 
 class Polygon:
@@ -75,7 +83,7 @@ class Tag:
             self.closing, self.mark = False, distance
             self._end_episode("turned")
 
-        interval = (abs(distance) - config.warning_m) / config.max_speed_m_per_s
+        interval = (abs(distance) - config.warning_m) * 10 // config.max_speed_m_per_s / 10
         if interval < config.near_interval_s:
             return cue, config.near_interval_s
         return cue, interval if interval < config.idle_interval_s else config.idle_interval_s
@@ -160,13 +168,7 @@ class Cow:
         self.bring_back_time = inf
         self.error_x = self.gps_rng.gauss(0, self.gps.sigma_m)
         self.error_y = self.gps_rng.gauss(0, self.gps.sigma_m)
-        self.fix_time, self.last_fix_time, self.gap, self.decay, self.innovation = (
-            0.0,
-            0.0,
-            0.0,
-            1.0,
-            0.0,
-        )
+        self.fix_time = self.gap = 0.0
         self.report_time = scenario.controller.report_interval_s
         self.fixes, self.gps_on_s, self.heard = 0, 0.0, scenario.response.bursts_heard
 
@@ -264,14 +266,12 @@ class Cow:
 
     def _fix(self, now: float) -> None:
         gps, gauss = self.gps, self.gps_rng.gauss
-        gap, self.last_fix_time = now - self.last_fix_time, now
-        if gap != self.gap:
-            self.gap, self.decay = gap, exp(-gap / gps.tau_s)
-            self.innovation = gps.sigma_m * sqrt(1 - self.decay * self.decay)
+        gap = self.gap
+        decay, innovation = drift(gap, gps.sigma_m, gps.tau_s)
         self.fixes += 1
         self.gps_on_s += gap if gap < gps.hot_start_s else gps.hot_start_s
-        self.error_x = gauss(self.decay * self.error_x, self.innovation)
-        self.error_y = gauss(self.decay * self.error_y, self.innovation)
+        self.error_x = gauss(decay * self.error_x, innovation)
+        self.error_y = gauss(decay * self.error_y, innovation)
         since = now - self.leg_start
         x, y = self.x + self.vx * since + self.error_x, self.y + self.vy * since + self.error_y
         if self.gps_rng.random() < gps.outlier_fraction:
@@ -282,7 +282,7 @@ class Cow:
                 abs(gauss(gps.accuracy_mean_m, gps.accuracy_sigma_m)), gps.accuracy_min_m
             )
         cue, interval = self.tag.on_fix(now, x, y, accuracy)
-        self.fix_time = now + interval
+        self.fix_time, self.gap = now + interval, interval
         if cue:
             self._hear(now)
 
