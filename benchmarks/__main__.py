@@ -73,7 +73,7 @@ def cores() -> None:
 
 def overhead() -> None:
     """A sweep against the bare engine on as many cow-days. Target: under 15% more."""
-    seeds = 600
+    seeds = 2000
     sweep_s, bare_s = best_times_s(
         partial(sweep_to_disk, [f"seed=range(0,{seeds})"], 1), partial(run, 20 * seeds, 1)
     )

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,10 @@ def real_data():
     if not REAL_DATA.is_dir():
         pytest.skip("the public data in ../shared/data is absent")
     return REAL_DATA
+
+
+def pytest_sessionfinish(session):
+    """In CI a skip is a failure, unless it is for want of the public data."""
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", [])
+    if os.environ.get("CI") and any("realdata" not in report.keywords for report in skipped):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

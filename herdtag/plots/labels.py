@@ -48,7 +48,8 @@ def number_text(value: float, digits: int = 3) -> str:
     """Round to a few significant digits, with no exponent."""
     if not math.isfinite(value) or value == 0:
         return "0" if value == 0 else "–"
-    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])  # after rounding: 0.0999 is 0.10
+    return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
 
 
 def tradeoff_table(dataset: xr.Dataset, most_per_world: int | None = None) -> pd.DataFrame:
@@ -65,7 +66,9 @@ def tradeoff_table(dataset: xr.Dataset, most_per_world: int | None = None) -> pd
             step = (len(front) - 1) / (most_per_world - 1)
             front = [front[round(place * step)] for place in range(most_per_world)]
         for row in front:
-            low, high = (number_text(row[f"{BREACHES}_{bound}"], 2) for bound in ("low", "high"))
+            low, high = (
+                number_text(round(row[f"{BREACHES}_{end}"], 7), 2) for end in ("low", "high")
+            )
             breaches = f"{number_text(row[BREACHES], 2)} ({low}–{high})"
             lines.append(
                 {

@@ -68,7 +68,7 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
     if (table[BREACHES] == 0).any():
         notes.append("An arrow means no breach was seen: the mark is the 95% upper bound.")
     style.add_caption(figure, ax, " ".join(notes))
-    if 0 < len(levers) <= 3 and table[PARETO].sum() <= _MOST_LABELS:
+    if 0 < len(levers) <= 3 and 0 < table[PARETO].sum() <= _MOST_LABELS:
         _label_fronts(figure, axes, [rows for _, rows in series], colours, levers)
     return figure
 

@@ -1,5 +1,6 @@
 """A herd in a paddock, which can be advanced in slices and given new fences between them."""
 
+import functools
 import math
 from collections.abc import Collection
 
@@ -7,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
-from herdtag.jit import Records, new_record
+from herdtag.jit import Record, Records, new_record
 from herdtag.sim import engine, log
-from herdtag.sim.gps import new_sky
-from herdtag.sim.movement import NEVER_MS, new_gait, new_pasture
+from herdtag.sim.gps import GpsModel, new_sky
+from herdtag.sim.movement import NEVER_MS, HerdModel, new_gait, new_pasture
 from herdtag.sim.response import Curve, tabulate
 from herdtag.sim.scenario import MAX_DAYS, Scenario
 from herdtag.tag.fence import Fence
@@ -54,15 +55,9 @@ class Herd:
         self.now_ms = 0
         self.breaches_by_day = np.zeros(0, np.int64)
 
-        return_after_s = scenario.herd.return_after_s
-        self._world = new_record(
-            engine.WORLD,
-            gait=new_gait(scenario.herd, scenario.pull, self.fence),
-            pasture=new_pasture(self.fence),
-            sky=new_sky(scenario.gps),
-            return_after_ms=NEVER_MS if math.isinf(return_after_s) else round(1e3 * return_after_s),
-            log_bits=np.bitwise_or.reduce([0, *(log.TABLE_BITS[table] for table in record)]),
-        )
+        self._world = _world(scenario.herd, scenario.pull, scenario.gps, self.fence).copy()
+        for table in record:
+            self._world["log_bits"] |= log.TABLE_BITS[table]
         self._p_by_bursts = np.zeros(0)
         self._buffer = np.empty(_LOG_BUFFER_ROWS if record else 1, log.ROW)
         self._logged: list[Records] = []
@@ -153,6 +148,18 @@ class Herd:
             ends["x_m"], ends["y_m"] = self.positions_m().T
             ends = ends[self.cows["body"]["leg_start_ms"] < self.now_ms]
         return np.concatenate([*self._logged, ends]) if self._logged else ends
+
+
+@functools.lru_cache(maxsize=8)  # a sweep asks again for every seed
+def _world(herd: HerdModel, pull: float, gps: GpsModel, fence: Fence) -> Record:
+    return_after_ms = min(1000 * herd.return_after_s, NEVER_MS)
+    return new_record(
+        engine.WORLD,
+        gait=new_gait(herd, pull, fence),
+        pasture=new_pasture(fence),
+        sky=new_sky(gps),
+        return_after_ms=round(return_after_ms),
+    )
 
 
 def advance(herd: Herd, until_s: float) -> None:

@@ -46,7 +46,7 @@ class SimResult:
             "walked_m": herd.walked_m(),
         }
         self.totals: dict[str, float] = {
-            name: values.sum().item() for name, values in self.by_cow.items()
+            name: sum(values.tolist()) for name, values in self.by_cow.items()
         }
         self.per_cow_day = {name: total / self.cow_days for name, total in self.totals.items()}
 

@@ -14,6 +14,7 @@ from herdtag.study.task import Outcomes
 
 FORMAT_VERSION = 1
 _COMMIT_INTERVAL_S = 1.0  # the most work that kill -9 can lose, beside the runs under way
+_COMMIT_INTERVAL_RUNS = 100
 
 
 class Finished(NamedTuple):
@@ -51,7 +52,7 @@ class Journal:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._committed_at_s = time.monotonic()
+        self._committed_at_s, self._held_back = time.monotonic(), 0
 
     def succeeded(self) -> Iterator[Finished]:
         """Yield the runs that need not be made again."""
@@ -64,9 +65,11 @@ class Journal:
         """Record runs."""
         rows = [(run, json.dumps(outcomes), error) for run, outcomes, error in batch]
         self._connection.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", rows)
-        if time.monotonic() - self._committed_at_s >= _COMMIT_INTERVAL_S:
+        self._held_back += len(rows)
+        waited_s = time.monotonic() - self._committed_at_s
+        if waited_s >= _COMMIT_INTERVAL_S or self._held_back >= _COMMIT_INTERVAL_RUNS:
             self._connection.commit()
-            self._committed_at_s = time.monotonic()
+            self._committed_at_s, self._held_back = time.monotonic(), 0
 
 
 @contextlib.contextmanager

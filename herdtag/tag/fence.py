@@ -109,6 +109,10 @@ class Fence:
             self._usable_fractions[warning_m] = self.polygon.buffer(-warning_m).area / self.area_m2
         return self._usable_fractions[warning_m]
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The geometry is megabytes, and quick to make again.
+        return {name: value for name, value in vars(self).items() if name != "geometry"}
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Fence) and self.digest == other.digest
 

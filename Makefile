@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: quickstart test lint bench wheel-check
+
+quickstart: .venv/.herdtag
+	$(BIN)/herdtag sweep experiment=quickstart
+
+test: .venv/.dev
+	$(BIN)/python -m pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks
+
+wheel-check: .venv/.dev
+	bash .ci/check-wheel
+
+# This also adds pip to a .venv that uv made.
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "herdtag needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.herdtag: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing herdtag into .venv"
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing herdtag and its test tools into .venv"
+	$(PIP) --editable '.[dev]'
+	touch $@ .venv/.herdtag
