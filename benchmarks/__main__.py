@@ -73,11 +73,11 @@ def cores() -> None:
 
 def overhead() -> None:
     """A sweep against the bare engine on as many cow-days. Target: under 15% more."""
-    seeds = 2000
     sweep_s, bare_s = best_times_s(
-        partial(sweep_to_disk, [f"seed=range(0,{seeds})"], 1), partial(run, 20 * seeds, 1)
+        partial(sweep_to_disk, ["seed=range(0,2000)"], 1),
+        lambda: [run(500, 1, seed=seed).totals for seed in range(80)],
     )
-    print(f"  {seeds} runs of 20 cow-days against one herd: {sweep_s / bare_s - 1:+.1%}")
+    print(f"  2,000 runs of 20 cow-days against 80 of 500: {sweep_s / bare_s - 1:+.1%}")
 
 
 def scaling() -> None:

@@ -144,6 +144,6 @@ def _write_cells(axes: Axes, summary: xr.Dataset, scale: colors.Normalize) -> No
     for row, column in np.ndindex(summary["estimate"].shape):
         value = float(summary["estimate"].values[row, column])
         bound = float(summary["high"].values[row, column])
-        text = f"<{number_text(bound, 1)}" if value == 0 and bound > 0 else number_text(value, 2)
+        text = f"<{number_text(bound, 2)}" if value == 0 and bound > 0 else number_text(value, 2)
         colour = "white" if scale(value) > 0.55 else style.INK
         axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)

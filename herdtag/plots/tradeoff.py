@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.transforms import Bbox
+from numpy.typing import NDArray
 
 from herdtag.plots import style
 from herdtag.plots.labels import BATTERY, BREACHES, choice_text, outcome_label, with_unit
@@ -139,7 +140,9 @@ def _heading(text: str) -> Line2D:
 
 
 def _add_legend(axes: Axes, handles: list[Line2D]) -> None:
-    legend = axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.4)
+    legend = axes.legend(
+        handles=handles, loc="upper left", bbox_to_anchor=(1.04, 1), handlelength=1.4
+    )
     for handle, text in zip(handles, legend.get_texts(), strict=True):
         if handle.get_gid() == "heading":
             text.set(
@@ -165,7 +168,9 @@ def _label_fronts(
         if line.get_linestyle() == "-"
     ]
     for rows, colour in zip(series, colours, strict=True):
-        for row in rows[rows[PARETO]].to_dict("records"):
+        kin = axes.transData.transform(rows[[BATTERY, _HEIGHT]].to_numpy())
+        for own in np.flatnonzero(rows[PARETO]):
+            row = rows.iloc[own]
             text = ", ".join(with_unit(key, row[key]) for key in levers)
             for offset, across, up in _LABEL_PLACES:
                 label = axes.annotate(
@@ -174,7 +179,14 @@ def _label_fronts(
                 label.set(ha=across, va=up, fontsize=7, color=colour, in_layout=False)
                 box = label.get_window_extent()
                 on_line = any(front.intersects_bbox(box, filled=False) for front in fronts)
-                if not (on_line or box.count_overlaps(taken) or box.x1 > axes.bbox.x1 + 10):
+                is_clear = not (on_line or box.count_overlaps(taken) or box.x1 > axes.bbox.x1 + 10)
+                if is_clear and _nearest(kin, box) == own:
                     taken.append(box)
                     break
                 label.remove()
+
+
+def _nearest(points: NDArray[np.float64], box: Bbox) -> int:
+    """Return the point that a reader would take a label to belong to."""
+    middle_line = np.clip(points, (box.x0, box.intervaly.mean()), (box.x1, box.intervaly.mean()))
+    return int(np.hypot(*(points - middle_line).T).argmin())

@@ -26,21 +26,21 @@ def test_cues_start_at_the_edge_of_the_warning_zone():
     assert [decision.cue for decision in decisions] == [False, False, False, True]
 
 
-@pytest.mark.parametrize("depths_m", [[5] * 20, [2 + 0.4 * n for n in range(20)], [5, 4] * 10])
+@pytest.mark.parametrize("depths_m", [[5] * 20, [2 + 0.4 * n for n in range(20)], [5, 4.01] * 10])
 def test_no_cue_unless_she_is_closing(depths_m):
     assert events(feed(FenceController(FIELD), depths_m)) == []
 
 
 def test_a_slow_grazer_is_cued_too():
-    decisions = feed(FenceController(FIELD), [9 - 0.16 * n for n in range(15)])
-    assert [n for n, decision in enumerate(decisions) if decision.cue] == [13]  # 2 m on
+    decisions = feed(FenceController(FIELD), [9 - 0.16 * n for n in range(9)])
+    assert [n for n, decision in enumerate(decisions) if decision.cue] == [7]  # 1 m on
 
 
 def test_no_cue_beyond_the_line():
     assert events(feed(FenceController(FIELD), [30, 20, -0.01, -1, -2])) == []
 
 
-@pytest.mark.parametrize(("after_m", "fixes"), [([9.5, 11], 2), ([9] * 9, 5)])
+@pytest.mark.parametrize(("after_m", "fixes"), [([9.99, 10], 2), ([9] * 9, 5)])
 def test_she_has_turned_when_she_retreats_or_stalls(after_m, fixes):
     decisions = feed(FenceController(FIELD), [30, 20, 9, *after_m])
     assert events(decisions) == ["cue", "turned"]
