@@ -34,6 +34,7 @@ _LABEL_PLACES: list[tuple[tuple[int, int], Any, Any]] = [
     ((-7, 0), "right", "center"),
     ((-5, 4), "right", "bottom"),
     ((-5, -4), "right", "top"),
+    ((0, 7), "center", "bottom"),
 ]
 _HEIGHT = "height"  # where a setting is drawn: at its rate, or at the bound if it had no breach
 
@@ -180,13 +181,14 @@ def _label_fronts(
                 box = label.get_window_extent()
                 on_line = any(front.intersects_bbox(box, filled=False) for front in fronts)
                 is_clear = not (on_line or box.count_overlaps(taken) or box.x1 > axes.bbox.x1 + 10)
-                if is_clear and _nearest(kin, box) == own:
+                if is_clear and _belongs_to(box, own, kin):
                     taken.append(box)
                     break
                 label.remove()
 
 
-def _nearest(points: NDArray[np.float64], box: Bbox) -> int:
-    """Return the point that a reader would take a label to belong to."""
+def _belongs_to(box: Bbox, own: int, points: NDArray[np.float64]) -> bool:
+    """Return whether a label is plainly nearer its own point than any other."""
     middle_line = np.clip(points, (box.x0, box.intervaly.mean()), (box.x1, box.intervaly.mean()))
-    return int(np.hypot(*(points - middle_line).T).argmin())
+    distances = np.hypot(*(points - middle_line).T)
+    return bool((np.delete(distances, own) > 1.3 * distances[own]).all())
