@@ -8,7 +8,7 @@ quickstart: .venv/.herdtag
 	$(BIN)/herdtag sweep experiment=quickstart
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from herdtag import __version__
-from herdtag.cli import fence, keys, plot, sim, sweep
+from herdtag.cli import calibrate, fence, keys, plot, sim, sweep
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(sim.sim)
@@ -16,6 +16,7 @@ app.command()(sweep.sweep)
 app.command()(plot.plot)
 app.command()(keys.keys)
 app.add_typer(fence.app, name="fence")
+app.add_typer(calibrate.app, name="calibrate")
 
 
 def _print_version(asked: bool) -> None:

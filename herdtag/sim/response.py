@@ -4,13 +4,14 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
+from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
+from herdtag.preset_files import read_preset
 from herdtag.settings import Settings, setting
 
 PRESETS = ("none", "naive", "trained")
@@ -41,7 +42,7 @@ class Response(Settings):
         files = {file.name.removesuffix(".yaml"): file for file in folder.iterdir()}
         if name not in files:
             raise InputError(f"Unknown response {name!r}. {did_you_mean(name, sorted(files))}")
-        return cls.from_mapping({"label": name, **yaml.safe_load(files[name].read_text("utf-8"))})
+        return cls.from_mapping({"label": name, **read_preset(Path(str(files[name])))})
 
     def __call__(self, bursts: Any) -> Any:
         """Return p(n), for a number or an array."""

@@ -16,6 +16,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from herdtag.errors import InputError, did_you_mean
+from herdtag.preset_files import SUFFIXES, VERSION_KEY, read_preset
 
 EXPERIMENT = "experiment"
 _MODULE = "herdtag.conf"
@@ -44,13 +45,35 @@ class Presets:
             self._add_folder(Path(config_dir))
 
     def compose(self, choices: Mapping[str, str]) -> Composed:
-        """Compose the config for these presets, and the default ones of the other groups."""
+        """Compose the config for these presets, and the default ones of the other groups.
+
+        A choice is a preset's name, or the path of a YAML file.
+        """
+        paths = {
+            group: Path(name)
+            for group, name in choices.items()
+            if name.endswith(SUFFIXES) and group != EXPERIMENT
+        }
+        named = {group: name for group, name in choices.items() if group not in paths}
+        values = self._compose_named(named)
+        own = values.pop("hydra")
+        chosen = {g.removesuffix("@_global_"): n for g, n in own["runtime"]["choices"].items()}
+        for group, path in paths.items():
+            values[group], chosen[group] = read_preset(path), path.stem
+        used = {group: self.files[group].get(chosen.get(group, "")) for group in self.files} | paths
+        for group in self.files:
+            if isinstance(values.get(group), dict):
+                values[group].pop(VERSION_KEY, None)
+        own_files = [p for p in used.values() if p and not p.is_relative_to(self._built_in)]
+        return Composed(values, chosen, own["sweeper"].get("params") or {}, own_files)
+
+    def _compose_named(self, choices: Mapping[str, str]) -> Any:
         overrides = list(self._search_path)
         for group, name in choices.items():
             if name not in self.files[group]:
                 hint = did_you_mean(name, self.files[group])
                 raise InputError(f"There is no {group}={name}. {hint}")
-            _check_yaml(self.files[group][name])
+            read_preset(self.files[group][name])  # Hydra's own messages do not name the file
             overrides.append(f"{group}{'@_global_' * (group == EXPERIMENT)}={_quoted(name)}")
         try:
             with _private_hydra():
@@ -59,15 +82,7 @@ class Presets:
             files = ", ".join(str(self.files[group][name]) for group, name in choices.items())
             cause = " ".join(str(error).split("Config search path")[0].split())
             raise InputError(f"Cannot compose {files}: {cause}") from error
-        values: Any = OmegaConf.to_container(config)
-        own = values.pop("hydra")
-        chosen = {
-            group.removesuffix("@_global_"): name
-            for group, name in own["runtime"]["choices"].items()
-        }
-        paths = (self.files[group].get(chosen.get(group, "")) for group in self.files)
-        own_files = [path for path in paths if path and not path.is_relative_to(self._built_in)]
-        return Composed(values, chosen, own["sweeper"].get("params") or {}, own_files)
+        return OmegaConf.to_container(config)
 
     def _add_folder(self, folder: Path) -> None:
         if not folder.is_dir():
@@ -103,18 +118,6 @@ def _preset_files(root: Path) -> dict[str, dict[str, Path]]:
     for path in sorted(root.glob("*/*.yaml")):
         groups.setdefault(path.parent.name, {})[path.stem] = path
     return groups
-
-
-def _check_yaml(path: Path) -> None:
-    """Hydra's messages for these faults do not say which file, or what to do."""
-    try:
-        content = yaml.safe_load(path.read_text("utf-8"))
-    except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict | None):
-        raise InputError(f"{path} must hold lines of the form `key: value`.")
 
 
 def _quoted(text: str) -> str:

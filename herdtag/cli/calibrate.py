@@ -1,0 +1,8 @@
+"""`herdtag calibrate`: the group of commands that fit a model to real data."""
+
+import typer
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Fit a model to real data.\n\nExample: herdtag calibrate gps stationary-log.csv",
+)

@@ -1,0 +1,58 @@
+"""The YAML file of one group's settings, as a user types it or a fit writes it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from herdtag.errors import InputError
+from herdtag.files import write_atomically
+
+FORMAT_VERSION = 1
+VERSION_KEY = "format_version"
+SUFFIXES = (".yaml", ".yml")
+
+
+def read_preset(path: Path) -> dict[str, Any]:
+    """Return the settings in a file. One typed by hand need not state its version."""
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except yaml.reader.ReaderError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path} must hold lines of the form `key: value`.")
+    values = values or {}
+    if (version := values.pop(VERSION_KEY, FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this herdtag reads {FORMAT_VERSION}. "
+            "Upgrade herdtag."
+        )
+    return values
+
+
+def write_preset(path: Path, values: Mapping[str, Any], comment: str) -> Path:
+    """Write settings that `GROUP=PATH` takes, under a comment that says where they came from."""
+    lines = ["".join(filter(str.isprintable, line)) for line in comment.splitlines()]
+    heading = "".join(f"# {line}".rstrip() + "\n" for line in lines)
+    body = yaml.dump(
+        {VERSION_KEY: FORMAT_VERSION, **values}, Dumper=_Dumper, sort_keys=False, allow_unicode=True
+    )
+    return write_atomically(path, heading + body)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes a list of numbers on one line."""
+
+
+def _represent_sequence(dumper: yaml.SafeDumper, items: Any) -> yaml.Node:
+    is_flat = not any(isinstance(item, list | tuple) for item in items)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_flat)
+
+
+_Dumper.add_representer(list, _represent_sequence)
+_Dumper.add_representer(tuple, _represent_sequence)

@@ -1,0 +1,1 @@
+"""Measured models in place of invented ones: fit p(n), plan a trial, calibrate GPS and herds."""
