@@ -1,5 +1,6 @@
 """Frozen dataclasses that refuse a mistyped key or an impossible value when they are made."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -31,6 +32,13 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
+class Rows(tuple[tuple[float, ...], ...]):
+    """A setting that is a table of numbers."""
+
+
+_WANTED = {str: "text, in quotes", bool: "true or false", Rows: "a list of lists of numbers"}
+
+
 class Key(NamedTuple):
     """One field of a settings class."""
 
@@ -49,7 +57,10 @@ class Key(NamedTuple):
             return os.fspath(value)
         if isinstance(value, self.kind):
             return value
-        wanted = "text, in quotes" if self.kind is str else f"a {self.kind.__name__}"
+        if self.kind is Rows and isinstance(value, list | tuple):
+            with contextlib.suppress(TypeError, ValueError):
+                return Rows(tuple(map(float, row)) for row in value)
+        wanted = _WANTED.get(self.kind, f"a {self.kind.__name__}")
         raise InputError(f"{name}={value!r} is not valid: it must be {wanted}.")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import pandas as pd
 import xarray as xr
 
+from herdtag.study.plan import SEED
 from herdtag.study.summary import PARETO, group_rows, summarise, swept_keys
 
 BREACHES = "true_breaches_per_cow_day"
@@ -20,6 +21,13 @@ def outcome_label(outcome: xr.DataArray) -> str:
     if units == "1":
         return str(name)
     return f"{name} {units}" if units.startswith("per ") else f"{name} ({units})"
+
+
+def interval_text(dataset: xr.Dataset) -> str:
+    """Say what the intervals cover."""
+    seeds = dataset.sizes.get(SEED, 1)
+    draws = [f" and {dataset.sizes[key]} draws from the fit" for key in swept_keys(dataset, "draw")]
+    return f"95% intervals over {seeds} {'seed' if seeds == 1 else 'seeds'}{''.join(draws)}"
 
 
 def value_text(value: object) -> str:

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.plots import style
-from herdtag.plots.labels import BREACHES, choice_text, number_text, outcome_label, value_text
+from herdtag.plots.labels import BREACHES, choice_text, interval_text, number_text, outcome_label, value_text
 from herdtag.study.summary import over_seeds, swept_keys
 
 _MOST_LINES = 12
@@ -123,7 +123,7 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
     axes.set_ylim(0, None)
     if series[0][0]:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    style.add_caption(figure, ax, f"{dataset.attrs['caption']} 95% intervals over seeds. {held}")
+    style.add_caption(figure, ax, f"{dataset.attrs['caption']} {interval_text(dataset)}. {held}")
     return figure
 
 

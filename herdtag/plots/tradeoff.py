@@ -14,8 +14,7 @@ from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
 from herdtag.plots import style
-from herdtag.plots.labels import BATTERY, BREACHES, choice_text, outcome_label, with_unit
-from herdtag.study.plan import SEED
+from herdtag.plots.labels import BATTERY, BREACHES, choice_text, interval_text, outcome_label, with_unit
 from herdtag.study.summary import PARETO, group_rows, summarise, swept_keys
 
 _SHAPES = "os^DPX*"
@@ -61,10 +60,9 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
         legend.append(Line2D([], [], color=colour, label=choice_text(world) or "Pareto front"))
     _add_legend(axes, legend + marker_keys)
 
-    seeds = dataset.sizes.get(SEED, 1)
     notes = [
         dataset.attrs["caption"],
-        f"Bars are 95% intervals over {seeds} {'seed' if seeds == 1 else 'seeds'}.",
+        f"Bars are {interval_text(dataset)}.",
         "Filled marks, joined by lines, are each Pareto front.",
     ]
     if (table[BREACHES] == 0).any():
@@ -170,7 +168,7 @@ def _label_fronts(
     ]
     for rows, colour in zip(series, colours, strict=True):
         kin = axes.transData.transform(rows[[BATTERY, _HEIGHT]].to_numpy())
-        for own in np.flatnonzero(rows[PARETO]):
+        for own in np.flatnonzero(rows[PARETO]).tolist():
             row = rows.iloc[own]
             text = ", ".join(with_unit(key, row[key]) for key in levers)
             for offset, across, up in _LABEL_PLACES:

@@ -23,3 +23,11 @@ def too_few_at_fence(cows: float, where: str = "") -> str:
         f"Only {cows:.0f} {'cow' if cows == 1 else 'cows'} met the fence{where}: too few to "
         "compare settings. Use more cows, days or seeds, or a stronger pull."
     )
+
+
+def other_stimulus(label: str, stimulus: str) -> str:
+    """Say that a curve was measured with more than sound."""
+    return (
+        f'Response {label} was fitted to "{stimulus}". Those cows had learnt that a pulse follows '
+        "the tone, so it flatters a tag that only makes sound."
+    )

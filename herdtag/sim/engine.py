@@ -4,6 +4,8 @@ Her events are the end of a leg, a look at where she really is, being brought ba
 report. All have times of their own, so where a run is paused changes nothing.
 """
 
+import math
+
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,7 @@ DAY_MS = 86_400_000
 
 TALLY = struct(
     cues="i8",
+    shams="i8",
     false_cues="i8",
     responses="i8",
     turned="i8",
@@ -44,6 +47,7 @@ COW = struct(
     fix_ms="i8",
     new_fence_ms="i8",  # when her tag gets a new fence, or NEVER_MS
     response_stream=streams.STREAM,
+    response_odds="f8",  # her odds of responding, over the typical cow's
     bursts_heard="i8",
     tally=TALLY,
 )
@@ -59,7 +63,7 @@ WORLD = struct(
 
 
 @hot_kernel
-def turn_out(cows: Records, world: Record, fence: Geometry, seed: int) -> None:
+def turn_out(cows: Records, world: Record, fence: Geometry, seed: int, animal_sd: float) -> None:
     """Give each cow her random streams, and put her in the paddock."""
     for animal in range(len(cows)):
         cow = cows[animal]
@@ -68,6 +72,9 @@ def turn_out(cows: Records, world: Record, fence: Geometry, seed: int) -> None:
         streams.seed_stream(cow.body.mode_stream, seed, animal, streams.MODE)
         streams.seed_stream(cow.body.heading_stream, seed, animal, streams.HEADING)
         streams.seed_stream(cow.receiver.stream, seed, animal, streams.GPS)
+        streams.seed_stream(cow.response_stream, seed, animal, streams.TRAITS)
+        cow.response_odds = math.exp(animal_sd * streams.normal(cow.response_stream))
+        cow.tag.trial.dice = 1 + int(streams.uniform(cow.response_stream) * (2**32 - 1))
         streams.seed_stream(cow.response_stream, seed, animal, streams.RESPONSE)
         movement.choose_first_mode(cow.body, world.gait)
         movement.put_down(cow.body, world.pasture, fence, 0)
@@ -177,7 +184,9 @@ def _hear(
     if not truth.is_closing(cow.body, fence, now_ms):
         cow.tally.false_cues += 1
         happened |= log.FALSE_CUE
-    if streams.uniform(cow.response_stream) < p_by_bursts[cow.bursts_heard]:
+    typical = p_by_bursts[cow.bursts_heard]
+    hers = typical * cow.response_odds / (1 + typical * (cow.response_odds - 1))
+    if streams.uniform(cow.response_stream) < hers:
         movement.retreat(cow.body, world.gait, fence, now_ms)
         truth.schedule_look(cow.truth, cow.body)
         cow.tally.responses += 1
@@ -190,6 +199,7 @@ def _hear(
 def _count(tally: Record, done: int) -> None:
     rarely()
     tally.cues += done & events.CUE != 0
+    tally.shams += done & events.SHAM != 0
     tally.turned += done & events.TURNED != 0
     tally.given_up += done & events.CUE_IGNORED != 0
     tally.capped += done & events.CAPPED != 0

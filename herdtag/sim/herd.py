@@ -65,7 +65,8 @@ class Herd:
         self.cows = np.zeros(scenario.cows, engine.COW)
         self.cows["tag"] = new_tag(scenario.controller)
         self.cows["bursts_heard"] = scenario.response.bursts_heard
-        engine.turn_out(self.cows, self._world, self.fence.geometry, scenario.seed)
+        animal_sd = scenario.response.animal_sd
+        engine.turn_out(self.cows, self._world, self.fence.geometry, scenario.seed, animal_sd)
 
     def advance(self, until_s: float) -> None:
         """Bring every cow to this time. How a run is sliced changes no result."""

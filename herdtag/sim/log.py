@@ -63,11 +63,13 @@ def fixes_table(rows: Records) -> "pd.DataFrame":
 
 def events_table(rows: Records) -> "pd.DataFrame":
     """Return one row an event, at her true position, with the bursts she had heard before it."""
+    import pandas as pd
+
     rows = _select(rows, TABLE_BITS["events"])
     row, event = np.nonzero(rows["happened"][:, None] & np.array(list(EVENT_NAMES)))
     rows = rows[row]
     return _table(rows).assign(
-        event=np.array(list(EVENT_NAMES.values()))[event],
+        event=pd.Categorical.from_codes(event, pd.Index(EVENT_NAMES.values())),
         bursts_heard=rows["bursts_heard"] - (rows["happened"] & events.CUE != 0),
     )
 

@@ -12,17 +12,19 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.preset_files import read_preset
-from herdtag.settings import Settings, setting
+from herdtag.settings import Rows, Settings, setting
 
 PRESETS = ("none", "naive", "trained")
 INVENTED = ("naive", "trained")
+SOUND = "sound"
+DRAWN = ("p_initial", "p_asymptote", "tau_bursts", "animal_sd")  # the columns of `draws`
 
 
 @dataclass(frozen=True, kw_only=True)
 class Response(Settings):
     """p(n) = p_asymptote + (p_initial − p_asymptote)·exp(−n / tau_bursts).
 
-    The default never responds. The `naive` and `trained` presets are invented: no figures on
+    That is the median cow, where they differ. The default never responds. The `naive` and `trained` presets are invented: no figures on
     habituation to sound alone have been found.
     """
 
@@ -33,6 +35,22 @@ class Response(Settings):
     p_asymptote: float = setting(0.0, "Chance of turning after very many", 0, 1)
     tau_bursts: float = setting(40.0, "Bursts that close 63% of the gap between them", 1e-3, 1e6)
     bursts_heard: int = setting(0, "Bursts each cow has heard before the run", 0, 1_000_000)
+    animal_sd: float = setting(0.0, "Spread of the log-odds of responding, between cows", 0, 10)
+    stimulus: str = setting(SOUND, "What the cows behind a fitted curve were cued with")
+    draws: Rows = setting(Rows(), "Curves that a fit found plausible")
+    draw: int | None = setting(None, "Use this one of them, counting from 0", 0, 1_000_000)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.draw is None:
+            return
+        if self.draw >= len(self.draws) or len(self.draws[self.draw]) != len(DRAWN):
+            raise InputError(
+                f"response.draw={self.draw} is not among the {len(self.draws)} draws of response "
+                f"{self.label}. Draws come with the response.yaml that `herdtag fit` writes."
+            )
+        for name, value in zip(DRAWN, self.draws[self.draw], strict=True):
+            object.__setattr__(self, name, self.keys()[name].checked(self.full_name(name), value))
 
     @classmethod
     @functools.cache

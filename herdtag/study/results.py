@@ -101,7 +101,8 @@ class Gatherer:
         if not all(isinstance(value, int | float) for value in values):
             values = ["null" if value is None else str(value) for value in values]
         role = "lever" if key.partition(".")[0] in self._plan.task.levers else "uncertainty"
-        return xr.Variable(key, values, {"role": "replicate" if key == SEED else role})
+        special = {SEED: "replicate", self._plan.task.draw_key: "draw"}
+        return xr.Variable(key, values, {"role": special.get(key, role)})
 
     def _described_errors(self, axes: dict[str, list[Any]], shape: list[int]) -> dict[str, str]:
         described = {}

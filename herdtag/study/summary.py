@@ -1,5 +1,7 @@
 """Combine a dataset's seeds, and find the settings that no other beats."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -12,7 +14,7 @@ PARETO = "pareto"
 
 
 def swept_keys(dataset: xr.Dataset, role: str | None = None) -> list[str]:
-    """Return the swept keys: all, or only each "lever" or "uncertainty"."""
+    """Return the swept keys: all, or only each "lever", "uncertainty" or "draw"."""
     roles = (role,) if role else ("lever", "uncertainty")
     in_order = max((variable.dims for variable in dataset.data_vars.values()), key=len)
     return [str(key) for key in in_order if dataset[key].attrs.get("role") in roles]
@@ -20,6 +22,9 @@ def swept_keys(dataset: xr.Dataset, role: str | None = None) -> list[str]:
 
 def over_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
     """Return one outcome's `estimate` at each setting, and its 95% interval: `low` to `high`."""
+    for key in swept_keys(dataset, "draw"):
+        if key in dataset[name].dims:
+            return _over_draws(dataset, name, key)
     values = _with_seeds_last(dataset[name])
     if how := values.attrs.get("over_seeds"):
         combined = np.nansum(values, axis=-1) if how == "sum" else np.fmin.reduce(values.values, -1)
@@ -82,6 +87,22 @@ def pareto_mask(costs: NDArray[np.float64]) -> NDArray[np.bool_]:
         if not np.isnan(first) and (second < best[1] or (first, second) == best):
             mask[row], best = True, (first, second)
     return mask
+
+
+def _over_draws(dataset: xr.Dataset, name: str, key: str) -> xr.Dataset:
+    """Widen the interval over seeds by the spread between draws, which more runs do not narrow."""
+    if how := dataset[name].attrs.get("over_seeds"):
+        return over_seeds(getattr(dataset, how)(key, keep_attrs=True), name)
+    summary = over_seeds(dataset.mean(key, keep_attrs=True), name)
+    by_draw = _with_seeds_last(dataset[name]).mean(SEED)
+    estimate = by_draw.mean(key)
+    with warnings.catch_warnings(action="ignore"):  # where every run failed
+        spread = by_draw.quantile([0.025, 0.975], key, method="median_unbiased")
+    low, high = (
+        np.hypot((summary[end] - summary["estimate"]).fillna(0), spread[side].drop_vars("quantile") - estimate)
+        for side, end in enumerate(("low", "high"))
+    )
+    return summary.assign(estimate=estimate, low=(estimate - low).clip(0), high=estimate + high)
 
 
 def _with_seeds_last(values: xr.DataArray) -> xr.DataArray:

@@ -32,6 +32,8 @@ class Task(Protocol):
     outcomes: Mapping[str, Outcome]
     levers: tuple[str, ...]
     """The groups that a designer controls. The rest describe the world."""
+    draw_key: str
+    """The key that picks one draw from a fit's uncertainty. Summaries pool its values."""
     model_version: str
     """Changes whenever the same settings could give different outcomes."""
 

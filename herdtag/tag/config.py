@@ -11,7 +11,7 @@ from herdtag.settings import Settings, setting
 
 DAY_S = 86_400
 
-_INTEGER_UNITS = {"_cm_per_s": ("_m_per_s", 100), "_cm": ("_m", 100), "_ms": ("_s", 1000)}
+_INTEGER_UNITS = {"_cm_per_s": ("_m_per_s", 100), "_cm": ("_m", 100), "_ms": ("_s", 1000), "_ppm": ("_fraction", 1_000_000)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +35,9 @@ class Config(Settings):
     bursts_per_hour: int = setting(30, "Cap on bursts in any hour", 0, 3600)
     bursts_per_day: int = setting(150, "Cap on bursts in any 24 hours", 0, 10_000)
     report_interval_s: float = setting(900.0, "Time between routine uplinks", 1, DAY_S)
+    sham_fraction: float = setting(0.0, "Share of episodes that run silently, for a trial", 0, 1)
+    trial: bool = setting(False, "Score each burst, even with no shams")
+    turn_retreat_m: float = setting(0.5, "Retreat after a burst that scores as a turn", -100, 100)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -34,6 +34,8 @@ class Decision:
 class FenceController:
     """One tag. Give it fixes, and it decides when to cue, to report and to take the next fix.
 
+    In a trial, give each tag its own `seed`: it decides which episodes are shams.
+
     >>> tag = FenceController(Fence.default(), Config(warning_m=10))
     >>> tag.on_fix(time_s=0, x_m=0, y_m=-185, accuracy_m=3).cue
     False
@@ -47,11 +49,13 @@ class FenceController:
         config: Config | None = None,
         *,
         controller: interface.Controller = standard,
+        seed: int = 1,
     ) -> None:
         self._fence = fence
         self._config = config or Config()
         self._controller = controller
         self._tag: Record = None
+        self._seed = seed
         self._start_ms = 0
 
     @property
@@ -84,7 +88,7 @@ class FenceController:
         time_ms = _milliseconds(time_s)
         if self._tag is None:
             self._start_ms = time_ms
-            self._tag = guard.new_tag(self._config, time_ms % _CLOCK_PERIOD_MS)
+            self._tag = guard.new_tag(self._config, time_ms % _CLOCK_PERIOD_MS, self._seed)
         tag_time_ms = self._start_ms + int(self._tag["now_ms"])
         ticks_ms = range(tag_time_ms + _LONGEST_STEP_MS, time_ms, _LONGEST_STEP_MS)
         inputs = [_input(interface.TIMER, tick_ms) for tick_ms in ticks_ms]

@@ -12,10 +12,18 @@ EPISODE_ENDED = 1 << 7  # always with its cause: TURNED, CUE_IGNORED, CAPPED, CA
 UPLINK = 1 << 8
 REJECTED = 1 << 9  # the fix was inaccurate, repeated or out of order
 
+# In trial mode.
+SHAM = 1 << 10  # in place of CUE: the burst was silent
+SEEN_TURN = 1 << 11  # the score of the burst before
+NO_TURN = 1 << 12
+
 REPORTED_AT_ONCE = BREACH | RETURNED | CUE_IGNORED
 
 NAMES = {
+    SEEN_TURN: "seen_turn",
+    NO_TURN: "no_turn",
     CUE: "cue",
+    SHAM: "sham",
     TURNED: "turned",
     CUE_IGNORED: "cue_ignored",
     CAPPED: "capped",

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, called, inlined, new_record, rarely, struct, typed_kernel
-from herdtag.tag import events
+from herdtag.tag import events, trial_mode
 from herdtag.tag.config import Config
 from herdtag.tag.dose import DOSE, take_burst
 from herdtag.tag.geometry import GEOMETRY_TYPE, REACH_CM, Geometry, signed_distance_cm
@@ -62,6 +62,7 @@ TAG = struct(
     episode_bursts="u1",  # 0 when no episode is open
     limits=LIMITS,
     dose=DOSE,
+    trial=trial_mode.TRIAL,
     # The controller's side.
     state=STATE,
     config=CONFIG,
@@ -69,9 +70,13 @@ TAG = struct(
 )
 
 
-def new_tag(config: Config, clock_ms: int = 0) -> Record:
-    """Return the state of a tag that has just been switched on, when its clock read `clock_ms`."""
-    limits, controller_config = _integer_settings(config)
+def new_tag(config: Config, clock_ms: int = 0, seed: int = 1) -> Record:
+    """Return the state of a tag that has just been switched on, when its clock read `clock_ms`.
+
+    `seed` decides which episodes are shams.
+    """
+    limits, controller_config, trial_config = _integer_settings(config)
+    dice = (seed * 0x9E3779B1) % (2**32 - 1) + 1
     return new_record(
         TAG,
         last_fix_ms=-1,
@@ -79,12 +84,13 @@ def new_tag(config: Config, clock_ms: int = 0) -> Record:
         clock_ms=clock_ms,
         limits=limits,
         config=controller_config,
+        trial=new_record(trial_mode.TRIAL, config=trial_config, dice=dice),
     )
 
 
 @functools.lru_cache(maxsize=256)
-def _integer_settings(config: Config) -> tuple[Record, Record]:
-    return config.as_integers(LIMITS), config.as_integers(CONFIG)
+def _integer_settings(config: Config) -> list[Record]:
+    return [config.as_integers(dtype) for dtype in (LIMITS, CONFIG, trial_mode.TRIAL_CONFIG)]
 
 
 @inlined
@@ -109,16 +115,21 @@ def handle(tag: Record, fence: Geometry, controller: Controller) -> int:
     elif given.kind == NEW_FENCE:
         done = _forget_place(tag, fence.edge_count > 0)
 
-    kind = given.kind  # read now: the controller could change it
+    if tag.trial.score_at_ms:
+        done |= trial_mode.score(tag.trial, tag.now_ms, given)
+
+    kind, distance_cm = given.kind, given.distance_cm  # read now: the controller could change them
     advice, interval_ms = controller(tag.state, tag.config, fence, given)
     if advice == SOUND and kind == FIX and tag.place == INSIDE and fence.edge_count > 0:
-        done |= _try_burst(tag)
+        done |= _try_burst(tag, distance_cm)
     elif tag.episode_bursts > 0 and advice == NOT_CLOSING:
         done |= _end_episode(tag, events.TURNED)
 
     if interval_ms >= 0 or kind in (FIX, FAILED_FIX):
         interval_ms = min(max(interval_ms, MIN_FIX_INTERVAL_MS), MAX_FIX_INTERVAL_MS)
         tag.next_fix_ms = tag.now_ms + interval_ms
+    if tag.trial.score_at_ms > tag.now_ms:
+        tag.next_fix_ms = min(tag.next_fix_ms, tag.trial.score_at_ms)
     return done | _report(tag, done)
 
 
@@ -156,7 +167,7 @@ def _forget_place(tag: Record, has_fence: bool) -> int:
 
 
 @called
-def _try_burst(tag: Record) -> int:
+def _try_burst(tag: Record, distance_cm: int) -> int:
     rarely()
     limits = tag.limits
     if tag.now_ms < tag.silent_until_ms:
@@ -169,7 +180,7 @@ def _try_burst(tag: Record) -> int:
         return _end_episode(tag, events.CAPPED)
     tag.episode_bursts += 1
     tag.silent_until_ms = tag.now_ms + limits.burst_gap_ms
-    return events.CUE
+    return trial_mode.note_burst(tag.trial, tag.now_ms, distance_cm, tag.episode_bursts == 1)
 
 
 @inlined

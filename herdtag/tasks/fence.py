@@ -14,6 +14,7 @@ from herdtag.settings import Settings
 from herdtag.sim import Fence, Herd, Scenario, caveats
 from herdtag.sim.caption import caption
 from herdtag.sim.movement import new_pasture
+from herdtag.sim.response import SOUND
 from herdtag.sim.running import finish
 from herdtag.sim.scenario import Paddock
 from herdtag.study.plan import SEED
@@ -64,6 +65,7 @@ class FenceTask:
     settings: type[Settings] = Scenario
     outcomes: Mapping[str, Outcome] = OUTCOMES
     levers: tuple[str, ...] = ("controller", "power", "radio")
+    draw_key = "response.draw"
 
     def __init__(self) -> None:
         self.model_version = source_digest()
@@ -101,6 +103,8 @@ class FenceTask:
         found = []
         if any(math.isinf(setup.scenario.herd.return_after_s) for setup in setups):
             found.append(caveats.NEVER_RETURNED)
+        stimuli = {(s.scenario.response.label, s.scenario.response.stimulus) for s in setups}
+        found += [caveats.other_stimulus(*each) for each in sorted(stimuli) if each[1] != SOUND]
         fall = dataset["p_fall_to_come"].mean(SEED)
         if (falling := fall > caveats.MAX_FALL_TO_COME).any():
             found.append(caveats.still_falling(float(fall.max()), _where(falling)))

@@ -1,0 +1,55 @@
+"""Trial mode: run some episodes silently, and score what follows every burst.
+
+A sham episode is a real one in all but the sound. It obeys the same caps and uses them up, so
+that shams and real bursts meet cows in the same circumstances.
+"""
+
+import numpy as np
+
+from herdtag.jit import Record, called, inlined, rarely, struct
+from herdtag.tag import events
+from herdtag.tag.interface import FAILED_FIX, FIX, NEW_FENCE
+
+TRIAL_CONFIG = struct(trial="?", sham_ppm="u4", turn_retreat_cm="i4", burst_gap_ms="i4")
+
+TRIAL = struct(
+    config=TRIAL_CONFIG,
+    dice="u4",  # xorshift32; never 0
+    is_sham="?",  # of the open episode
+    burst_distance_cm="i4",
+    score_at_ms="i8",  # 0 when no burst awaits its score
+)
+
+
+@inlined
+def note_burst(trial: Record, now_ms: int, distance_cm: int, opens_episode: bool) -> int:
+    """Start a burst's window. Return CUE, or SHAM if it is to be silent."""
+    config = trial.config
+    if not (config.trial or config.sham_ppm > 0):
+        return events.CUE
+    if opens_episode:
+        trial.is_sham = _roll(trial) % 1_000_000 < config.sham_ppm
+    trial.burst_distance_cm = distance_cm
+    trial.score_at_ms = now_ms + config.burst_gap_ms
+    return events.SHAM if trial.is_sham else events.CUE
+
+
+@called
+def score(trial: Record, now_ms: int, given: Record) -> int:
+    """Close the window if this input ends it. With no good fix then, the burst gets no score."""
+    rarely()
+    late_ms = now_ms - trial.score_at_ms
+    if given.kind == NEW_FENCE or (late_ms >= 0 and given.kind in (FIX, FAILED_FIX)):
+        trial.score_at_ms = 0
+        if given.kind == FIX and late_ms <= trial.config.burst_gap_ms:
+            retreat_cm = given.distance_cm - trial.burst_distance_cm
+            return events.SEEN_TURN if retreat_cm >= trial.config.turn_retreat_cm else events.NO_TURN
+    return 0
+
+
+@inlined
+def _roll(trial: Record) -> int:
+    trial.dice ^= trial.dice << 13
+    trial.dice ^= trial.dice >> 17
+    trial.dice ^= trial.dice << 5
+    return int(np.int64(trial.dice))

@@ -1,0 +1,59 @@
+"""The log that tags would record in a trial, through the real controller and GPS error."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from herdtag.sim import Fence, Herd, Scenario, SimResult
+from herdtag.sim.running import finish
+
+SHAM_FRACTION = 0.25
+START = pd.Timestamp("2000-01-01", tz="UTC")  # plainly not a real trial's date
+
+
+class SimulatedTrial(NamedTuple):
+    """A simulated trial: its log, and what only the simulator knows."""
+
+    log: pd.DataFrame
+    """One row a burst, as `herdtag.fit` reads it."""
+    result: SimResult
+    p_detect: float
+    """The share of real responses that the tags scored as turns."""
+
+
+def run_trial(scenario: Scenario, fence: Fence | None = None) -> SimulatedTrial:
+    """Run a scenario with its tags in trial mode."""
+    controller = dataclasses.replace(scenario.controller, trial=True)
+    scenario = dataclasses.replace(scenario, controller=controller)
+    result = finish(Herd(scenario, fence=fence, record={"events"}))
+    events = result.events
+    animal, event = events["animal"].to_numpy(), events["event"]
+
+    is_burst = event.isin(["cue", "sham"]).to_numpy()
+    bursts = events[is_burst]
+    last_burst = np.cumsum(is_burst) - 1  # a score, or a response, follows its own burst
+    turned, responded = np.full(len(bursts), np.nan), np.zeros(len(bursts), bool)
+    turned[last_burst[event == "seen_turn"]] = 1
+    turned[last_burst[event == "no_turn"]] = 0
+    responded[last_burst[event == "responded"]] = True
+
+    ends = event.isin(["turned", "cue_ignored", "capped", "cancelled", "breach"]).to_numpy()
+    marks = is_burst | ends
+    opens = is_burst[marks] & (np.roll(ends[marks], 1) | (np.diff(animal[marks], prepend=-1) != 0))
+    episode = pd.Series(opens[is_burst[marks]]).groupby(animal[is_burst]).cumsum()
+
+    width = len(str(scenario.cows))
+    names = np.array([f"simulated-{number + 1:0{width}}" for number in range(scenario.cows)])
+    log = pd.DataFrame(
+        {
+            "animal": names[bursts["animal"]],
+            "time": START + pd.to_timedelta(np.rint(1000 * bursts["time_s"].to_numpy()), "ms"),
+            "sham": (bursts["event"] == "sham").to_numpy(),
+            "turned": turned,
+            "n": bursts["bursts_heard"].to_numpy(np.int64),
+            "episode": episode,
+        }
+    )
+    return SimulatedTrial(log, result, float(log["turned"][responded].mean()))
