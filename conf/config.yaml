@@ -10,5 +10,3 @@ defaults:
   - power: default
   - radio: us915
   - experiment@_global_: null
-
-task: fence

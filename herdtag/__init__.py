@@ -1,7 +1,7 @@
 """Simulate and tune a sound-only virtual-fencing ear tag for cattle.
 
 `herdtag.sweep` and `herdtag.load` give datasets, `herdtag.plots` draws them, and
-`herdtag.sim.run` makes a single run.
+`herdtag.sim.run` makes a single run. `herdtag.fit` fits a trial's log.
 """
 
 import importlib
@@ -12,14 +12,19 @@ if TYPE_CHECKING:
     from herdtag.study.results import load
     from herdtag.study.summary import summarise
     from herdtag.tasks.sweeping import sweep
+    from herdtag.tasks.trials import plan_trial, simulate_trial
+    from herdtag.trial.fitting import fit
 
 __version__ = "0.1.0"
-__all__ = ["HerdtagWarning", "InputError", "load", "summarise", "sweep"]
+__all__ = ["HerdtagWarning", "InputError", "fit", "load", "plan_trial", "simulate_trial", "summarise", "sweep"]
 
 # Imported on first use, so that `herdtag --help` does not wait for numba and xarray.
 _HOMES = {
     "HerdtagWarning": "errors",
     "InputError": "errors",
+    "fit": "trial.fitting",
+    "plan_trial": "tasks.trials",
+    "simulate_trial": "tasks.trials",
     "load": "study.results",
     "summarise": "study.summary",
     "sweep": "tasks.sweeping",

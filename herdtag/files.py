@@ -39,7 +39,9 @@ def write_csv(path: Path, table: "pd.DataFrame") -> Path:
     def as_text(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
-    safe = table.map(as_text).rename(columns=as_text)
+    safe = table.rename(columns=as_text)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = safe[name].map(as_text)
     return write_atomically(path, safe.to_csv(index=False, lineterminator="\n"))
 
 

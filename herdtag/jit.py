@@ -42,9 +42,9 @@ def new_record(dtype: np.dtype[np.void], **values: Any) -> Record:
 
 
 @functools.cache
-def source_digest() -> str:
-    """Return a hash of all the source that a kernel may call."""
-    sources = [path for name in _FOLDERS_WITH_KERNELS for path in (_PACKAGE / name).glob("*.py")]
+def source_digest(folders: tuple[str, ...] = _FOLDERS_WITH_KERNELS) -> str:
+    """Return a hash of some packages' source: by default, all that a kernel may call."""
+    sources = [path for name in folders for path in (_PACKAGE / name).glob("*.py")]
     digest = hashlib.sha256()
     for path in [Path(__file__), *sorted(sources)]:
         digest.update(path.read_bytes())

@@ -8,14 +8,16 @@ from typing import Annotated
 import typer
 
 from herdtag import __version__
-from herdtag.cli import calibrate, fence, keys, plot, sim, sweep
+from herdtag.cli import calibrate, fence, fit, keys, plot, sim, sweep, trial
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(sim.sim)
 app.command()(sweep.sweep)
 app.command()(plot.plot)
+app.command()(fit.fit)
 app.command()(keys.keys)
 app.add_typer(fence.app, name="fence")
+app.add_typer(trial.app, name="trial")
 app.add_typer(calibrate.app, name="calibrate")
 
 

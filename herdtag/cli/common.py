@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shlex
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -25,6 +26,9 @@ Out = Annotated[
     typer.Option(
         help="Folder for the results.", show_default="outputs/<date>/<time>", metavar="DIR"
     ),
+]
+Jobs = Annotated[
+    int | None, typer.Option(help="Runs at once.", show_default="every core", metavar="N")
 ]
 ConfigDir = Annotated[
     Path | None,
@@ -62,6 +66,22 @@ def plain_errors() -> Iterator[None]:
             say("Stopped.")
             _say_notes(error)
             raise typer.Exit(INTERRUPTED) from None
+
+
+@contextlib.contextmanager
+def resumable(out: Path | None, jobs: int | None) -> Iterator[tuple[Path, int]]:
+    """Give a study its folder and its worker count, and if it is stopped, say how to go on."""
+    from herdtag.files import output_folder
+    from herdtag.study.runner import count_workers
+
+    workers = count_workers(jobs)
+    folder = output_folder(out)
+    try:
+        yield folder, workers
+    except (KeyboardInterrupt, OSError) as error:
+        resume = f"--out {shlex.quote(str(folder))}"
+        error.add_note(f"Finished runs are kept. To go on, give the same command with {resume}")
+        raise
 
 
 def _say_notes(error: BaseException) -> None:

@@ -1,6 +1,5 @@
 """`herdtag sweep`"""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,9 +18,7 @@ _ROWS_PER_FRONT = 8
 def sweep(
     overrides: common.Overrides = None,
     out: common.Out = None,
-    jobs: Annotated[
-        int | None, typer.Option(help="Runs at once.", show_default="every core", metavar="N")
-    ] = None,
+    jobs: common.Jobs = None,
     config_dir: common.ConfigDir = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only count the runs, and estimate their time.")
@@ -38,26 +35,19 @@ def sweep(
     Example: herdtag sweep response=naive,trained controller.warning_m=5,10,20 'seed=range(0,8)'
     """
     with common.plain_errors():
-        from herdtag.files import output_folder
         from herdtag.plots.report import PLOT_NAME, REPORT_NAME
         from herdtag.study.plan import plan_sweep
         from herdtag.study.results import FILE_NAME
         from herdtag.study.runner import count_workers
         from herdtag.tasks.sweeping import SUMMARY_NAME, TASKS, carry_out
 
-        workers = count_workers(jobs)
         plan = plan_sweep(overrides or (), TASKS, config_dir)
         if dry_run:
-            _estimate(plan, workers, as_json)
+            _estimate(plan, count_workers(jobs), as_json)
             return
 
-        folder = output_folder(out)
-        try:
+        with common.resumable(out, jobs) as (folder, workers):
             dataset, reused, failed = carry_out(plan, folder, workers)
-        except (KeyboardInterrupt, OSError) as error:
-            resume = f"--out {shlex.quote(str(folder))}"
-            error.add_note(f"Finished runs are kept. To go on, give the same command with {resume}")
-            raise
 
         names = {
             "results": FILE_NAME,

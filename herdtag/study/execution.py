@@ -1,5 +1,6 @@
 """Carry out a plan, reusing whatever its folder already holds."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from herdtag.console import progress_bar
-from herdtag.errors import InputError
+from herdtag.errors import InputError, warn
 from herdtag.study import results
 from herdtag.study.journal import open_journal
 from herdtag.study.plan import Plan
@@ -58,3 +59,9 @@ def execute(plan: Plan, folder: Path | None, workers: int) -> Execution:
     if folder:
         results.save(dataset, folder / results.FILE_NAME)
     return Execution(dataset, reused, failed=plan.runs - int(gathered.succeeded.sum()))
+
+
+def raise_warnings(dataset: xr.Dataset) -> None:
+    """Pass on the warnings that a dataset holds."""
+    for warning in json.loads(dataset.attrs["warnings"]):
+        warn(warning)

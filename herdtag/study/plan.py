@@ -6,6 +6,7 @@ import hashlib
 import itertools
 import json
 import math
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -73,17 +74,23 @@ class Plan:
 
 
 def plan_sweep(
-    overrides: Iterable[str],
+    overrides: str | Iterable[str],
     tasks: Mapping[str, Callable[[], Task]],
     config_dir: str | Path | None = None,
+    defaults: Iterable[str] = (),
 ) -> Plan:
-    """Check every point of a sweep, and read the files that it needs."""
-    overrides = list(overrides)
+    """Check every point of a sweep, and read the files that it needs.
+
+    `defaults` are overrides for the keys that are not given, unless a saved sweep is.
+    """
+    overrides = shlex.split(overrides) if isinstance(overrides, str) else list(overrides)
+    if EXPERIMENT not in (given_keys := {split_override(text)[0] for text in overrides}):
+        overrides += [text for text in defaults if split_override(text)[0] not in given_keys]
     presets = Presets(config_dir)
     compose = functools.cache(lambda choices: presets.compose(dict(choices)))
     typed, base_choices = _with_experiment(overrides, compose)
 
-    task_name = typed.pop(TASK, None) or compose(base_choices).values[TASK]
+    task_name = typed.pop(TASK, None) or compose(base_choices).values.get(TASK) or next(iter(tasks))
     if task_name not in tasks:
         raise InputError(f"There is no task={task_name}. {did_you_mean(str(task_name), tasks)}")
     task = tasks[task_name]()

@@ -28,7 +28,8 @@ def make_runs(plan: Plan, runs: Iterable[int], workers: int) -> Iterator[list[Fi
     """Yield batches of finished runs, in any order."""
     # Kernels release the GIL, so threads use every core. They start at once, share one copy of
     # the compiled code and the fence, and leave no orphans after kill -9.
-    parallel = joblib.Parallel(workers, prefer="threads", return_as="generator_unordered")
+    prefer = "threads" if plan.task.releases_gil else "processes"
+    parallel = joblib.Parallel(workers, prefer=prefer, return_as="generator_unordered")
     yield from parallel(
         joblib.delayed(_run_batch)(plan.task, batch) for batch in _batches(plan, runs)
     )

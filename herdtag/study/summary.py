@@ -61,6 +61,8 @@ def summarise(dataset: xr.Dataset) -> pd.DataFrame:
             for bound in ("low", "high"):
                 table[f"{name}_{bound}"] = summary[bound].values.ravel()
 
+    if not goals:
+        return table
     costs = np.column_stack(list(goals.values()))
     pareto = np.zeros(len(table), bool)
     for _, rows in group_rows(table, swept_keys(dataset, "uncertainty")):

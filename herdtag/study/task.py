@@ -34,6 +34,8 @@ class Task(Protocol):
     """The groups that a designer controls. The rest describe the world."""
     draw_key: str
     """The key that picks one draw from a fit's uncertainty. Summaries pool its values."""
+    releases_gil: bool
+    """Whether runs can share a process. If not, the task and its setups must pickle."""
     model_version: str
     """Changes whenever the same settings could give different outcomes."""
 

@@ -9,8 +9,22 @@ from herdtag.sim import Herd, SimResult
 from herdtag.sim.response import PRESETS
 from herdtag.sim.running import count_slices, finish
 from herdtag.study.overrides import split_override
-from herdtag.study.plan import plan_sweep
+from herdtag.study.plan import SEED, Plan, plan_sweep
 from herdtag.tasks.fence import FenceTask
+
+
+def single_plan(
+    overrides: str | Iterable[str],
+    config_dir: str | Path | None,
+    defaults: Iterable[str],
+    may_vary: str = "",
+) -> Plan:
+    """Plan for a command that does not sweep."""
+    plan = plan_sweep(overrides, {"fence": FenceTask}, config_dir, defaults)
+    for key, values in {**plan.axes, SEED: plan.seeds}.items():
+        if len(values) > 1 and key != may_vary:
+            raise InputError(f"{key} has several values. Give one, or use `herdtag sweep`.")
+    return plan
 
 
 def compare_responses(
@@ -18,16 +32,8 @@ def compare_responses(
 ) -> dict[str, SimResult]:
     """Run once for each response named, or for all three. `record` keeps tracks and events."""
     overrides = [text for text in overrides if split_override(text) != ("response", "all")]
-    plan = plan_sweep(overrides, {"fence": FenceTask}, config_dir)
-    keys = [split_override(text)[0] for text in overrides]
-    if "response" not in keys and "experiment" not in keys:
-        plan = plan_sweep(
-            [*overrides, f"response={','.join(PRESETS)}"], {"fence": FenceTask}, config_dir
-        )
-    swept = [key for key in plan.axes if key != "response"] + ["seed"] * (len(plan.seeds) > 1)
-    if swept:
-        raise InputError(f"{swept[0]} has several values. Give one, or use `herdtag sweep`.")
-
+    every = [f"response={','.join(PRESETS)}"]
+    plan = single_plan(overrides, config_dir, defaults=every, may_vary="response")
     tables = ("tracks", "events") if record else ()
     herds = [
         Herd(scenario.with_seed(plan.seeds[0]), fence=fence, record=tables)

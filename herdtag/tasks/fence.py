@@ -65,6 +65,7 @@ class FenceTask:
     settings: type[Settings] = Scenario
     outcomes: Mapping[str, Outcome] = OUTCOMES
     levers: tuple[str, ...] = ("controller", "power", "radio")
+    releases_gil = True
     draw_key = "response.draw"
 
     def __init__(self) -> None:

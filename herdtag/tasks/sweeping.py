@@ -1,16 +1,13 @@
 """A whole sweep: from overrides to a dataset, and to the files that go with it."""
 
-import json
-import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import xarray as xr
 
-from herdtag.errors import warn
 from herdtag.files import output_folder, write_atomically, write_csv
 from herdtag.plots.report import PLOT_NAME, REPORT_NAME, draw_all, report_html
-from herdtag.study.execution import Execution, check_folder, execute
+from herdtag.study.execution import Execution, check_folder, execute, raise_warnings
 from herdtag.study.plan import Plan, plan_sweep
 from herdtag.study.runner import count_workers
 from herdtag.study.summary import summarise
@@ -36,7 +33,6 @@ def sweep(
     >>> dict(sweep(["cows=5", "controller.warning_m=5,10", "seed=1,2"])["battery_days"].sizes)
     {'controller.warning_m': 2, 'seed': 2}
     """
-    overrides = shlex.split(overrides) if isinstance(overrides, str) else overrides
     plan = plan_sweep(overrides, TASKS, config_dir)
     workers = count_workers(jobs)
     return carry_out(plan, None if out is None else output_folder(out), workers).dataset
@@ -49,8 +45,7 @@ def carry_out(plan: Plan, folder: Path | None, workers: int) -> Execution:
     execution = execute(plan, folder, workers)
     if folder:
         _write_up(execution.dataset, folder)
-    for warning in json.loads(execution.dataset.attrs["warnings"]):
-        warn(warning)
+    raise_warnings(execution.dataset)
     return execution
 
 

@@ -21,7 +21,7 @@ TINY = 1e-6
 MOST_ANIMAL_SD = 6.0
 LEAST_TAU_BURSTS = 1.0
 _TAU_BEYOND_LOG = 10  # a curve this much slower than the log is long is a straight line
-_LINK_SD = 2.0  # a weak prior: where cows do not differ, the data say nothing of the link
+_LINK_SD = 2.0  # a weak prior: where p never varies, the data say nothing of the link
 _REACH_SD = 5.0
 _WIDEST_SPACING_SD = 0.4
 
@@ -50,6 +50,9 @@ class Likelihood:
         self._outcomes = np.hstack(
             [counts.turned, counts.unturned, counts.sham_turned, counts.sham_unturned]
         )
+
+        shams = (counts.sham_turned + counts.sham_unturned).sum(axis=0)
+        self._sham_shares = shams / max(shams.sum(), 1)
 
         # A thousand bursts pin a cow's offset far more narrowly than Gauss-Hermite nodes lie, and
         # chance turns make it too skewed for Laplace's method. An even grid copes with both.
@@ -86,7 +89,8 @@ class Likelihood:
         link = parameters[-1] if self.p_chance is None else 0.0
         by_responds = by_seen * (self.p_detect - chance) + link * by_chance_odds
         by_odds = by_responds * responds * (1 - responds)
-        by_typical = (by_odds / (typical * (1 - typical)) - link * by_chance_odds).sum(axis=1)
+        by_typical = by_odds.sum(axis=1) / (typical * (1 - typical))
+        by_typical -= link * by_chance_odds.sum() * self._sham_shares
         gradient = [
             by_typical @ fading,
             by_typical @ (1 - fading),
@@ -95,7 +99,8 @@ class Likelihood:
         ]
         if self.p_chance is None:
             gradient.extend(by_chance_odds.sum(axis=1) @ self.counts.chance_terms)
-            gradient.append((by_chance_odds * (responds - typical)).sum() - link / _LINK_SD**2)
+            above_usual = responds - typical @ self._sham_shares
+            gradient.append((by_chance_odds * above_usual).sum() - link / _LINK_SD**2)
             log_likelihood -= (link / _LINK_SD) ** 2 / 2
         return -log_likelihood, -np.array(gradient)
 
@@ -110,12 +115,13 @@ class Likelihood:
     def _by_offset(self, parameters: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Return the curve by bin; and by bin and offset, the chances of a response, of a turn
         without one, and of a seen turn."""
-        typical = curve_at(parameters, self.counts.n)[:, None]
-        odds = typical / (1 - typical) * np.exp(parameters[ANIMAL_SD] * self._nodes)
+        typical = curve_at(parameters, self.counts.n)
+        odds = np.outer(typical / (1 - typical), np.exp(parameters[ANIMAL_SD] * self._nodes))
         responds = odds / (1 + odds)
         if self.p_chance is None:
             usual = self.counts.chance_terms @ parameters[CHANCE:-1]
-            chance = special.expit(usual[:, None] + parameters[-1] * (responds - typical))
+            above_usual = responds - typical @ self._sham_shares
+            chance = special.expit(usual[:, None] + parameters[-1] * above_usual)
         else:
             chance = np.full(responds.shape, self.p_chance)
         chance = chance.clip(TINY, 1 - TINY)

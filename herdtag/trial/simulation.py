@@ -1,15 +1,16 @@
 """The log that tags would record in a trial, through the real controller and GPS error."""
 
 import dataclasses
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from herdtag.files import write_csv
 from herdtag.sim import Fence, Herd, Scenario, SimResult
 from herdtag.sim.running import finish
 
-SHAM_FRACTION = 0.25
 START = pd.Timestamp("2000-01-01", tz="UTC")  # plainly not a real trial's date
 
 
@@ -21,6 +22,12 @@ class SimulatedTrial(NamedTuple):
     result: SimResult
     p_detect: float
     """The share of real responses that the tags scored as turns."""
+
+    def save(self, path: str | Path) -> Path:
+        """Write the log as CSV."""
+        times = np.datetime_as_string(self.log["time"].dt.tz_localize(None).to_numpy(), "ms", "UTC")
+        flags = {name: self.log[name].astype("Int8") for name in ("sham", "turned")}
+        return write_csv(Path(path), self.log.assign(time=times, **flags))
 
 
 def run_trial(scenario: Scenario, fence: Fence | None = None) -> SimulatedTrial:
@@ -57,3 +64,12 @@ def run_trial(scenario: Scenario, fence: Fence | None = None) -> SimulatedTrial:
         }
     )
     return SimulatedTrial(log, result, float(log["turned"][responded].mean()))
+
+
+def battery_warning(days: float, battery_days: float, worst_days: float) -> str:
+    """Say that tags would go flat during a trial."""
+    return (
+        f"The battery ends before a {days:g}-day trial does: it lasts {battery_days:.1f} days on "
+        f"average, and {worst_days:.1f} on the worst cow. These figures assume that tags are "
+        "recharged. Otherwise shorten the trial, or raise power.battery_mah."
+    )

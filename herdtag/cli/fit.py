@@ -1,0 +1,58 @@
+"""`herdtag fit`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from herdtag.cli.common import AsJson, Out, plain_errors, print_json
+from herdtag.cli.reading import Columns, DayFirst, Timezone
+
+
+def fit(
+    file: Annotated[Path, typer.Argument(help="One row a burst: animal, time, sham, turned.")],
+    p_chance: Annotated[
+        float | None,
+        typer.Option(help="Chance of a seen turn with no response.", show_default="from the shams"),
+    ] = None,
+    p_detect: Annotated[float, typer.Option(help="Share of responses that the tag sees.")] = 1.0,
+    column: Columns = None,
+    timezone: Timezone = None,
+    day_first: DayFirst = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit the response curve to a trial's log, draw it, and write it for sim and sweep.
+
+    Example: herdtag fit trial.csv --out fit && herdtag sim response=fit/response.yaml
+    """
+    with plain_errors():
+        from herdtag.errors import warn
+        from herdtag.files import output_folder, unused_path, write_atomically
+        from herdtag.plots.fits import plot_fit
+        from herdtag.plots.style import to_png
+        from herdtag.readers.columns import parse_columns
+        from herdtag.trial import fitting
+
+        result = fitting.fit(
+            file,
+            p_chance=p_chance,
+            p_detect=p_detect,
+            columns=parse_columns(column or ()),
+            timezone=timezone,
+            day_first=day_first,
+        )
+        png = to_png(plot_fit(result))
+        folder = output_folder(out)
+        paths = {"response": result.save(unused_path(folder / "response.yaml"))}
+        for number, (name, group) in enumerate(result.groups.items(), 1):
+            paths[f"response of {name}"] = group.save(unused_path(folder / f"group-{number}.yaml"))
+        paths["plot"] = write_atomically(unused_path(folder / "fit.png"), png)
+
+        if as_json:
+            print_json({**result.as_dict(), **paths})
+        else:
+            print(f"{result.report()}\n")
+            print("\n".join(f"{kind[0].upper()}{kind[1:]}: {path}" for kind, path in paths.items()), flush=True)
+        for warning in result.warnings:
+            warn(warning)

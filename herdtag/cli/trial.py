@@ -1,0 +1,132 @@
+"""`herdtag trial simulate` and `herdtag trial plan`"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from herdtag.cli import common
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Rehearse a trial before putting tags on animals.\n\nExample: herdtag trial plan",
+)
+
+
+@app.command()
+def simulate(
+    overrides: common.Overrides = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="A folder, or a new .csv file.", show_default="outputs/<date>/<time>"),
+    ] = None,
+    config_dir: common.ConfigDir = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Write the log that tags would record: by default, of 40 naive cows for 14 days.
+
+    Example: herdtag trial simulate cows=20 days=7 controller.sham_fraction=0.2 --out trial.csv
+    """
+    with common.plain_errors():
+        import math
+
+        from herdtag.errors import InputError
+        from herdtag.files import output_folder, unused_path
+        from herdtag.tasks.trials import simulate_trial
+
+        is_file = out is not None and out.suffix == ".csv"
+        if out and is_file and out.exists():
+            raise InputError(f"{out} exists already. Choose another --out.")
+        trial = simulate_trial(overrides or (), config_dir=config_dir)
+        folder = output_folder(out.parent if out and is_file else out)
+        path = trial.save(out if out and is_file else unused_path(folder / "trial.csv"))
+
+        totals, truth = trial.result.totals, trial.result.scenario.response
+        facts = {
+            "log": path,
+            "animals": trial.result.cows,
+            **{name: totals[name] for name in ("cues", "shams", "true_breaches")},
+            **{name: getattr(truth, name) for name in ("p_initial", "p_asymptote", "tau_bursts")},
+            "p_detect": None if math.isnan(trial.p_detect) else round(trial.p_detect, 4),
+        }
+        if as_json:
+            common.print_json(facts)
+        else:
+            print(f"A simulated trial of {trial.result.days:g} days, response model = {truth.label}")
+            print("\n".join(f"  {name:<14} {value}" for name, value in facts.items()))
+
+
+@app.command()
+def plan(
+    overrides: common.Overrides = None,
+    width: Annotated[
+        float, typer.Option(help="Widest 95% interval that would do, for both probabilities.")
+    ] = 0.2,
+    out: common.Out = None,
+    jobs: common.Jobs = None,
+    config_dir: common.ConfigDir = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Find how many cows, days and shams a trial needs, by simulating and fitting many.
+
+    Example: herdtag trial plan cows=20,40 days=4 controller.sham_fraction=0.1,0.3
+    """
+    with common.plain_errors():
+        from herdtag.errors import InputError
+        from herdtag.study.results import FILE_NAME
+        from herdtag.study.summary import swept_keys
+        from herdtag.tasks import trials
+
+        if not 0 < width <= 1:
+            raise InputError(f"--width {width} is not valid: give a number above 0, up to 1.")
+        planned = trials.lay_out(overrides or (), config_dir)
+        with common.resumable(out, jobs) as (folder, workers):
+            dataset = trials.carry_out(planned, folder, workers)
+        table = trials.designs(dataset, width)
+        paths = {"results": folder / FILE_NAME, "plot": folder / trials.PLOT_NAME}
+        if as_json:
+            rows = json.loads(table.to_json(orient="records"))
+            warnings = json.loads(dataset.attrs["warnings"])
+            common.print_json({"designs": rows, "warnings": warnings, **paths})
+        else:
+            print(f"\n{dataset.attrs['caption']}\n")
+            _print_designs(table, swept_keys(dataset), width)
+            print(f"Plot: {paths['plot']}")
+    if table["failed"].any():
+        raise typer.Exit(common.FAILED)
+
+
+def _print_designs(table: "pd.DataFrame", keys: list[str], width: float) -> None:
+    from herdtag.plots.labels import choice_text, value_text
+
+    formats = {
+        "power": ("power", ".0%"),
+        "p_initial_width": ("p_initial\nwidth", ".2f"),
+        "p_asymptote_width": ("p_asymptote\nwidth", ".3f"),
+        "escapes": ("escapes", ",.0f"),
+        "extra_escapes": ("due to\nshams", "+,.0f"),
+        "battery_days": ("battery\ndays", ".1f"),
+    }
+    rows = table.to_dict("records")
+    common.print_table(
+        [*(key.replace(".", ".\n") for key in keys), *(title for title, _ in formats.values()), "enough"],
+        (
+            [
+                *(value_text(row[key]) for key in keys),
+                *(format(row[name], spec) for name, (_, spec) in formats.items()),
+                "yes" if row["enough"] else "",
+            ]
+            for row in rows
+        ),
+    )
+    goal = f"80% power and intervals no wider than {width:g}"
+    smallest = next((row for row in rows if row["smallest"]), None)
+    if smallest is None:
+        print(f"\nNo design here gives {goal}. Try more cows, or more shams.")
+    else:
+        design = choice_text({key: smallest[key] for key in keys}) or "this one"
+        print(f"\nThe smallest design with {goal}: {design}.")

@@ -1,0 +1,102 @@
+"""A fitted response curve, and the checks on it."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from herdtag.plots import style
+from herdtag.trial import residuals
+from herdtag.trial.fitted import Fit
+from herdtag.trial.likelihood import curve_at
+
+_MOST_ANIMALS_DRAWN = 150
+_N_LABEL = "Bursts heard before, n"
+
+
+@style.styled
+def plot_fit(fit: Fit, ax: Axes | None = None) -> Figure:
+    """Draw the curve with its band over the binned data, each animal, and the residuals.
+
+    Given an `ax`, it draws only the first.
+    """
+    if ax is not None:
+        figure, (curve,) = style.panels(ax, (0, 0))
+    else:
+        figure, (whole,) = style.panels(None, (9.6, 6.6))
+        whole.remove()
+        layout: Any = [["curve", "curve"], ["animals", "residuals"]]
+        parts = figure.subplot_mosaic(layout, height_ratios=(3, 2))
+        curve = parts["curve"]
+        _draw_animals(parts["animals"], fit)
+        _draw_residuals(parts["residuals"], fit)
+    _draw_curve(curve, fit)
+    estimates = (f"{name} {getattr(fit, name).text()}" for name in ("p_initial", "p_asymptote", "tau_bursts"))
+    style.add_caption(figure, ax, f"{'; '.join(estimates)}. Bands, bars and brackets are 95% intervals.")
+    return figure
+
+
+def _n_grid(fit: Fit) -> Any:
+    return np.expm1(np.linspace(0, np.log1p(max(fit.curve.likelihood.counts.n.max(), 1)), 150))
+
+
+def _set_n_axis(axes: Axes, fit: Fit) -> None:
+    last_n = _n_grid(fit)[-1]
+    axes.set_xlabel(_N_LABEL)
+    if last_n > 150:
+        axes.set_xscale("function", functions=(lambda n: np.arcsinh(n / 8), lambda x: 8 * np.sinh(x)))
+        ticks = [0, *(step * 10**power for power in range(1, 8) for step in (1, 3))]
+        axes.set_xticks([tick for tick in ticks if tick <= last_n])
+        axes.set_xlim(-1, 1.1 * last_n)
+
+
+def _draw_band(axes: Axes, fit: Fit, colour: Any, label: str) -> None:
+    n = _n_grid(fit)
+    low, high = np.quantile([curve_at(draw, n) for draw in fit.draws], [0.025, 0.975], axis=0)
+    axes.fill_between(n, low, high, color=colour, alpha=0.18, linewidth=0)
+    axes.plot(n, curve_at(fit.curve.parameters, n), color=colour, label=label)
+
+
+def _draw_curve(axes: Axes, fit: Fit) -> None:
+    shown = list(fit.groups.values()) or [fit]
+    colours = style.series_colours([{"group": each.label} for each in shown])
+    for each, colour in zip(shown, colours, strict=True):
+        _draw_band(axes, each, colour, each.label if fit.groups else "fitted p(n), median cow")
+        bins = residuals.by_bursts_heard(each)
+        label = None if fit.groups else "data, less chance turns\nand each cow's own level"
+        marks: Any = {"fmt": "o", "markersize": 3.5, "linewidth": 0.8, "label": label}
+        axes.errorbar(bins["n"], bins["p"], 1.96 * bins["error"], color=colour, **marks)
+    if not fit.groups:
+        axes.plot(bins["n"], bins["seen"], "o", ms=3.5, mfc="none", c=style.MUTED, label="raw turns after a cue")
+        if bins["sham"].notna().any():
+            axes.plot(bins["n"], bins["sham"], "x", ms=3.5, c=style.MUTED, label="raw turns after a sham")
+    axes.set(title=fit.title, ylabel="Chance of responding")
+    axes.set_ylim(0, min(axes.get_ylim()[1], 1.02))
+    _set_n_axis(axes, fit)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _draw_animals(axes: Axes, fit: Fit) -> None:
+    animals = residuals.by_animal(fit)
+    animals = animals.iloc[:: -(-len(animals) // _MOST_ANIMALS_DRAWN)].sort_values("p")
+    places = np.arange(len(animals))
+    axes.plot(places, animals["p"].clip(0, 1), "o", ms=3.5, mfc="none", c=style.INK, label="her data")
+    axes.plot(places, animals["p_fitted"], "_", c=style.PALETTE[0], label="fitted")
+    is_named = len(animals) <= 12
+    axes.set_xticks(places if is_named else [], [name[-14:] for name in animals.index if is_named])
+    axes.tick_params(axis="x", labelrotation=60, labelsize=7)
+    axes.set(title="Each animal", xlabel="Animals, in order", ylabel="Share of her cues answered")
+    axes.set_ylim(0, None)
+    axes.legend(loc="best")
+
+
+def _draw_residuals(axes: Axes, fit: Fit) -> None:
+    bins = residuals.by_bursts_heard(fit)
+    axes.axhspan(-1.96, 1.96, color="#f0f0f0", zorder=0)
+    axes.axhline(0, color=style.MUTED, linewidth=0.8)
+    axes.plot(bins["n"], bins["z"], "o", markersize=3.5, color=style.PALETTE[0])
+    reach = max(3, 1.1 * bins["z"].abs().max())
+    axes.set(title="Residuals: 19 in 20 should be in the band", ylabel="Standard errors")
+    axes.set_ylim(-reach, reach)
+    _set_n_axis(axes, fit)
