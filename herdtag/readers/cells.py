@@ -1,25 +1,50 @@
 """Turn a table's text cells into numbers, however the user's locale writes them.
 
-Both functions give NaN for a cell that is no number, for the caller to refuse or to count.
+The parsers give NaN for a cell that is no number, for the caller to refuse or to count.
 """
 
 import math
 import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from herdtag.errors import InputError
 
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-")
+
 _WITH_POINT = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?(?:[eE][+-]?\d+)?"  # 1,234.5
 _WITH_COMMA = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[eE][+-]?\d+)?"  # 1.234,5
 _SPACED_THOUSANDS = "(\\d)[ '’\u00a0\u202f](\\d{3})"  # noqa: RUF001
+_BOOLEANS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "true", "t", "yes", "y", "wahr", "vrai"), 1.0),
+    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "false", "f", "no", "n", "falsch", "faux"), 0.0),
+}
 _PART = r"(\d+(?:\.\d*)?)"
 _SEXAGESIMAL = re.compile(rf"([+-]?){_PART}(?: {_PART})?(?: {_PART})?")
 _ANGLE_MARKS = re.compile(r"[\s:°º'\"\u2019\u201d\u2032\u2033]+")
 
 
-def parse_numbers(cells: "pd.Series[str]", separator: str | None) -> "pd.Series[float]":
+def plain_numbers(samples: Mapping[int, Sequence[str]], separator: str) -> tuple[str, list[int]]:
+    """Return the decimal mark, and the columns whose first cells it reads beyond doubt."""
+
+    def fits(cells: Sequence[str], mark: str) -> bool:
+        cells = [cell for cell in cells if cell not in MISSING]
+        may_mark_thousands = mark == "," or separator == ";"
+        tells = any(re.search(rf"[{mark}](?!\d{{3}}$)", cell) for cell in cells)
+        is_plain = all(re.fullmatch(rf"-?\d+([{mark}]\d+)?", cell) for cell in cells)
+        return bool(cells) and is_plain and (tells or not may_mark_thousands)
+
+    marks = "." if separator == "," else ".,"
+    fitting = [(mark, [i for i, cells in samples.items() if fits(cells, mark)]) for mark in marks]
+    return max(fitting, key=lambda choice: len(choice[1]))
+
+
+def parse_numbers(cells: "pd.Series[Any]", separator: str | None) -> "pd.Series[float]":
     """Read numbers with a decimal point or comma, settled from the whole column."""
+    if cells.dtype.kind == "f":
+        return cells.where(cells.abs() < math.inf)
     text = _plain_signs(cells)
     for _ in range(2):  # matches cannot overlap, and neighbouring groups share a digit
         text = text.str.replace(_SPACED_THOUSANDS, r"\1\2", regex=True)
@@ -39,12 +64,20 @@ def parse_numbers(cells: "pd.Series[str]", separator: str | None) -> "pd.Series[
     return as_point
 
 
-def parse_degrees(cells: "pd.Series[str]", hemispheres: str) -> "pd.Series[float]":
+def parse_degrees(cells: "pd.Series[Any]", hemispheres: str) -> "pd.Series[float]":
     """Read angles such as -104,7 or 104°42'W. `hemispheres` is "NS" or "EW"."""
+    if cells.dtype.kind == "f":
+        return cells
     text = _plain_signs(cells).str.replace(",", ".")  # no angle needs a thousands mark
     degrees = _floats(text)
     spelled_out = text[degrees.isna()].map(lambda cell: _angle(cell.upper(), hemispheres))
     return degrees.fillna(spelled_out.astype(float))
+
+
+def parse_booleans(cells: "pd.Series[str]") -> "pd.Series[float]":
+    """Read yes and no, however spelled, as 1 and 0."""
+    meanings = {cell: _BOOLEANS.get(cell.casefold(), math.nan) for cell in cells.unique()}
+    return cells.map(meanings).astype(float)
 
 
 def _angle(cell: str, hemispheres: str) -> float:

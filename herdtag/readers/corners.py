@@ -6,19 +6,13 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError
-from herdtag.readers.cells import parse_degrees, parse_numbers
+from herdtag.readers import positions
 from herdtag.readers.features import Contents, Feature, Ring
 from herdtag.readers.tables import Layout, Table, read_table
 
 _LAYOUT = Layout(
     spellings={
-        "latitude": ("lat", "locationlat", "gpslat", "gpslatitude", "gnsslatitude"),
-        "longitude": (
-            *("lon", "long", "lng", "locationlong"),
-            *("gpslon", "gpslong", "gpslongitude", "gnsslongitude"),
-        ),
-        "x": ("east", "easting", "eastings", "pointx", "xcoord", "utmx", "utmeasting"),
-        "y": ("north", "northing", "northings", "pointy", "ycoord", "utmy", "utmnorthing"),
+        **positions.SPELLINGS,
         "paddock": (
             *("paddockname", "paddockid", "pasture", "pasturename", "pastureid"),
             *("field", "fieldname", "fieldid"),
@@ -35,12 +29,8 @@ def read_corners(data: bytes, columns: Mapping[str, str] | None) -> Contents:
     """Read each run of rows with one name as a paddock, with its corners in row order."""
     table = read_table(data, _LAYOUT, columns)
     contents = Contents(notices=list(table.notices))
-    has_degrees = {"latitude", "longitude"} <= table.headers.keys()
-    has_metres = {"x", "y"} <= table.headers.keys()
-    in_degrees = has_degrees and not (has_metres and table.chosen & {"x", "y"})
-    if in_degrees and has_metres:
-        contents.notices.append("Used latitude and longitude, and left out x and y.")
-    points = _points(table, ("longitude", "latitude") if in_degrees else ("x", "y"))
+    points = positions.read_positions(table, contents.notices)
+    in_degrees = "latitude" in points
 
     names = _names(table, contents.notices)
     # Unless rings are labelled, a name that comes back further down is another paddock.
@@ -58,15 +48,6 @@ def read_corners(data: bytes, columns: Mapping[str, str] | None) -> Contents:
             feature.add_polygon(_rings(rows, points))
         contents.features.append(feature)
     return contents
-
-
-def _points(table: Table, roles: tuple[str, str]) -> pd.DataFrame:
-    def parse(role: str) -> "pd.Series[float]":
-        if role in ("x", "y"):
-            return parse_numbers(table.cells[role], table.separator)
-        return parse_degrees(table.cells[role], "NS" if role == "latitude" else "EW")
-
-    return pd.DataFrame({role: parse(role) for role in roles})
 
 
 def _names(table: Table, notices: list[str]) -> "pd.Series[str]":

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from herdtag.errors import InputError
 
+MAX_UNPACKED_BYTES = 1_000_000_000  # of any gzip file, since a small one could fill the memory
 ZIP_MAGIC = b"PK\x03\x04"
 _GZIP_MAGIC = b"\x1f\x8b"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
@@ -42,6 +43,7 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
         ) from error
     if not data.startswith(_GZIP_MAGIC):
         return data
+    limit_bytes = min(limit_bytes, MAX_UNPACKED_BYTES)
     try:
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit_bytes + 1)
     except _DAMAGE as error:
@@ -95,6 +97,6 @@ def _likely_encodings(data: bytes) -> Iterator[str]:
 
 def _too_large(subject: str, limit_bytes: int) -> InputError:
     return InputError(
-        f"{subject} more than the limit of {limit_bytes / 1e6:g} MB. "
+        f"{subject} more than the limit of {limit_bytes / 1e6:,g} MB. "
         "Export only the part that you need."
     )

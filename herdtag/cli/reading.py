@@ -1,0 +1,27 @@
+"""The options of every command that reads a table."""
+
+from typing import Annotated
+
+import typer
+
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", help="Which column of a table is which.", metavar="ROLE=NAME"),
+]
+Timezone = Annotated[
+    str | None,
+    typer.Option(
+        "--timezone",
+        help="Of times that state no offset: America/Boise, say, or -07:00.",
+        show_default="UTC",
+        metavar="ZONE",
+    ),
+]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option(
+        "--day-first/--month-first",
+        help="How to read 01/02/2024, where no other date tells.",
+        show_default=False,
+    ),
+]
