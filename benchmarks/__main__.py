@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.plain import run_plain
+from benchmarks.reading import reading
 from benchmarks.with_mesa import run_mesa
 from herdtag.sim import Fence, Response, Scenario, run
 from herdtag.sim.response import PRESETS
@@ -141,7 +142,7 @@ def startup() -> None:
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for benchmark in (engine, cores, overhead, scaling, vertices, memory, startup)
+    for benchmark in (engine, cores, overhead, scaling, vertices, memory, startup, reading)
 }
 
 if __name__ == "__main__":

@@ -8,13 +8,14 @@ from typing import Annotated
 import typer
 
 from herdtag import __version__
-from herdtag.cli import calibrate, fence, keys, plot, sim, sweep
+from herdtag.cli import calibrate, fence, keys, plot, sim, sweep, tracks
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(sim.sim)
 app.command()(sweep.sweep)
 app.command()(plot.plot)
 app.command()(keys.keys)
+app.command()(tracks.tracks)
 app.add_typer(fence.app, name="fence")
 app.add_typer(calibrate.app, name="calibrate")
 
