@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from herdtag import __version__
-from herdtag.cli import calibrate, fence, fit, keys, plot, sim, sweep, trial
+from herdtag.cli import calibrate, fence, fit, keys, plot, sim, sweep, tracks, trial
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(sim.sim)
@@ -16,6 +16,7 @@ app.command()(sweep.sweep)
 app.command()(plot.plot)
 app.command()(fit.fit)
 app.command()(keys.keys)
+app.command()(tracks.tracks)
 app.add_typer(fence.app, name="fence")
 app.add_typer(trial.app, name="trial")
 app.add_typer(calibrate.app, name="calibrate")

@@ -2,6 +2,7 @@
 
 from herdtag.plots.fits import plot_fit
 from herdtag.plots.maps import plot_fence, plot_tracks
+from herdtag.plots.real_tracks import plot_real_tracks
 from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
 from herdtag.plots.tradeoff import plot_breach_vs_battery
 from herdtag.plots.trial_plans import plot_trial_plan
@@ -13,6 +14,7 @@ __all__ = [
     "plot_fence",
     "plot_fit",
     "plot_heatmap",
+    "plot_real_tracks",
     "plot_tracks",
     "plot_trial_plan",
 ]
