@@ -79,7 +79,7 @@ class Tag:
         elif not self.closing:
             if gain < 0:
                 self.mark = distance
-        elif -gain >= config.closing_m or now - self.mark_time >= config.stall_s:
+        elif -gain >= config.retreat_m or now - self.mark_time >= config.stall_s:
             self.closing, self.mark = False, distance
             self._end_episode("turned")
 

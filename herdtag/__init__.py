@@ -16,7 +16,16 @@ if TYPE_CHECKING:
     from herdtag.trial.fitting import fit
 
 __version__ = "0.1.0"
-__all__ = ["HerdtagWarning", "InputError", "fit", "load", "plan_trial", "simulate_trial", "summarise", "sweep"]
+__all__ = [
+    "HerdtagWarning",
+    "InputError",
+    "fit",
+    "load",
+    "plan_trial",
+    "simulate_trial",
+    "summarise",
+    "sweep",
+]
 
 # Imported on first use, so that `herdtag --help` does not wait for numba and xarray.
 _HOMES = {

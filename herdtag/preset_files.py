@@ -1,10 +1,13 @@
 """The YAML file of one group's settings, as a user types it or a fit writes it."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from herdtag.errors import InputError
 from herdtag.files import write_atomically
@@ -13,20 +16,25 @@ FORMAT_VERSION = 1
 VERSION_KEY = "format_version"
 SUFFIXES = (".yaml", ".yml")
 
+_OCTAL = re.compile(r"^\s*[\w.]+:\s+(0[0-7]+)\s*(#.*)?$", re.MULTILINE)
+
 
 def read_preset(path: Path) -> dict[str, Any]:
     """Return the settings in a file. One typed by hand need not state its version."""
     try:
-        values = yaml.safe_load(path.read_bytes())
+        text = path.expanduser().read_text("utf-8-sig")
+        # OmegaConf's loader, as Hydra uses: it refuses a repeated key, and reads 1e3 as a number.
+        values: Any = OmegaConf.to_container(OmegaConf.create(text))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except yaml.reader.ReaderError as error:
+    except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, OmegaConfBaseException, ValueError, AssertionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(values, dict | None):
+    if not isinstance(values, dict) or not text.strip():
         raise InputError(f"{path} must hold lines of the form `key: value`.")
-    values = values or {}
+    if octal := _OCTAL.search(text):
+        raise InputError(f"{path}: YAML reads {octal[1]} as an octal number. Drop the leading 0.")
     if (version := values.pop(VERSION_KEY, FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {version}, and this herdtag reads {FORMAT_VERSION}. "

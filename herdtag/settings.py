@@ -60,7 +60,7 @@ class Key(NamedTuple):
         if self.kind is Rows and isinstance(value, list | tuple):
             with contextlib.suppress(TypeError, ValueError):
                 return Rows(tuple(map(float, row)) for row in value)
-        wanted = _WANTED.get(self.kind, f"a {self.kind.__name__}")
+        wanted = _WANTED.get(self.kind, f"a {self.kind.__name__}, or in YAML a mapping of its keys")
         raise InputError(f"{name}={value!r} is not valid: it must be {wanted}.")
 
 
@@ -133,7 +133,7 @@ def _checked_number(name: str, value: Any, key: Key) -> float:
     if is_number and low <= value <= high and (key.kind is float or value == int(value)):
         return typing.cast(float, key.kind(value))
     wanted = "a whole number" if key.kind is int else "a number"
-    shown = value if is_number else repr(value)
+    shown = value if is_number else f"{value!r}{' (text)' * isinstance(value, str)}"
     raise InputError(
         f"{name}={shown} is not valid: it must be {wanted} from {low:,.10g} to {high:,.10g}"
         f"{', or never' if never else ''}."

@@ -53,6 +53,9 @@ def fit(
             print_json({**result.as_dict(), **paths})
         else:
             print(f"{result.report()}\n")
-            print("\n".join(f"{kind[0].upper()}{kind[1:]}: {path}" for kind, path in paths.items()), flush=True)
+            print(
+                "\n".join(f"{kind[0].upper()}{kind[1:]}: {path}" for kind, path in paths.items()),
+                flush=True,
+            )
         for warning in result.warnings:
             warn(warning)

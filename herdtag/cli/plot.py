@@ -18,11 +18,16 @@ def plot(
     Example: herdtag plot my-sweep/results.nc --out figures
     """
     with plain_errors():
+        from herdtag.errors import InputError
         from herdtag.files import output_folder, unused_path, write_atomically
         from herdtag.plots.report import REPORT_NAME, draw_all, report_html
         from herdtag.study.results import load
 
         dataset = load(results)
+        if dataset.attrs.get("task") != "fence":
+            raise InputError(
+                f"{results} is not from `herdtag sweep`. Its plot is in its own folder."
+            )
         pictures = draw_all(dataset)
         contents = {**pictures, REPORT_NAME: report_html(dataset, pictures).encode()}
         folder = output_folder(out)

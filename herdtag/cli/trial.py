@@ -56,7 +56,9 @@ def simulate(
         if as_json:
             common.print_json(facts)
         else:
-            print(f"A simulated trial of {trial.result.days:g} days, response model = {truth.label}")
+            print(
+                f"A simulated trial of {trial.result.days:g} days, response model = {truth.label}"
+            )
             print("\n".join(f"  {name:<14} {value}" for name, value in facts.items()))
 
 
@@ -113,7 +115,11 @@ def _print_designs(table: "pd.DataFrame", keys: list[str], width: float) -> None
     }
     rows = table.to_dict("records")
     common.print_table(
-        [*(key.replace(".", ".\n") for key in keys), *(title for title, _ in formats.values()), "enough"],
+        [
+            *(key.replace(".", ".\n") for key in keys),
+            *(title for title, _ in formats.values()),
+            "enough",
+        ],
         (
             [
                 *(value_text(row[key]) for key in keys),

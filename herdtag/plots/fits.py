@@ -32,8 +32,12 @@ def plot_fit(fit: Fit, ax: Axes | None = None) -> Figure:
         _draw_animals(parts["animals"], fit)
         _draw_residuals(parts["residuals"], fit)
     _draw_curve(curve, fit)
-    estimates = (f"{name} {getattr(fit, name).text()}" for name in ("p_initial", "p_asymptote", "tau_bursts"))
-    style.add_caption(figure, ax, f"{'; '.join(estimates)}. Bands, bars and brackets are 95% intervals.")
+    estimates = (
+        f"{name} {getattr(fit, name).text()}" for name in ("p_initial", "p_asymptote", "tau_bursts")
+    )
+    style.add_caption(
+        figure, ax, f"{'; '.join(estimates)}. Bands, bars and brackets are 95% intervals."
+    )
     return figure
 
 
@@ -45,7 +49,9 @@ def _set_n_axis(axes: Axes, fit: Fit) -> None:
     last_n = _n_grid(fit)[-1]
     axes.set_xlabel(_N_LABEL)
     if last_n > 150:
-        axes.set_xscale("function", functions=(lambda n: np.arcsinh(n / 8), lambda x: 8 * np.sinh(x)))
+        axes.set_xscale(
+            "function", functions=(lambda n: np.arcsinh(n / 8), lambda x: 8 * np.sinh(x))
+        )
         ticks = [0, *(step * 10**power for power in range(1, 8) for step in (1, 3))]
         axes.set_xticks([tick for tick in ticks if tick <= last_n])
         axes.set_xlim(-1, 1.1 * last_n)
@@ -68,9 +74,19 @@ def _draw_curve(axes: Axes, fit: Fit) -> None:
         marks: Any = {"fmt": "o", "markersize": 3.5, "linewidth": 0.8, "label": label}
         axes.errorbar(bins["n"], bins["p"], 1.96 * bins["error"], color=colour, **marks)
     if not fit.groups:
-        axes.plot(bins["n"], bins["seen"], "o", ms=3.5, mfc="none", c=style.MUTED, label="raw turns after a cue")
+        axes.plot(
+            bins["n"],
+            bins["seen"],
+            "o",
+            ms=3.5,
+            mfc="none",
+            c=style.MUTED,
+            label="raw turns after a cue",
+        )
         if bins["sham"].notna().any():
-            axes.plot(bins["n"], bins["sham"], "x", ms=3.5, c=style.MUTED, label="raw turns after a sham")
+            axes.plot(
+                bins["n"], bins["sham"], "x", ms=3.5, c=style.MUTED, label="raw turns after a sham"
+            )
     axes.set(title=fit.title, ylabel="Chance of responding")
     axes.set_ylim(0, min(axes.get_ylim()[1], 1.02))
     _set_n_axis(axes, fit)
@@ -81,7 +97,9 @@ def _draw_animals(axes: Axes, fit: Fit) -> None:
     animals = residuals.by_animal(fit)
     animals = animals.iloc[:: -(-len(animals) // _MOST_ANIMALS_DRAWN)].sort_values("p")
     places = np.arange(len(animals))
-    axes.plot(places, animals["p"].clip(0, 1), "o", ms=3.5, mfc="none", c=style.INK, label="her data")
+    axes.plot(
+        places, animals["p"].clip(0, 1), "o", ms=3.5, mfc="none", c=style.INK, label="her data"
+    )
     axes.plot(places, animals["p_fitted"], "_", c=style.PALETTE[0], label="fitted")
     is_named = len(animals) <= 12
     axes.set_xticks(places if is_named else [], [name[-14:] for name in animals.index if is_named])

@@ -12,6 +12,7 @@ from herdtag.study.summary import PARETO, group_rows, summarise, swept_keys
 BREACHES = "true_breaches_per_cow_day"
 BATTERY = "battery_days"
 
+_LONGEST_PATH = 24
 _UNITS = {"_m_per_s": "m/s", "_m": "m", "_s": "s", "_mah": "mAh", "_ma": "mA", "_ua": "µA"}
 
 
@@ -21,6 +22,13 @@ def outcome_label(outcome: xr.DataArray) -> str:
     if units == "1":
         return str(name)
     return f"{name} {units}" if units.startswith("per ") else f"{name} ({units})"
+
+
+def caption_text(dataset: xr.Dataset) -> str:
+    """Return the sweep's caption, and what `dataset.sel` has since picked from it."""
+    picked = {str(key): value.item() for key, value in dataset.coords.items() if value.ndim == 0}
+    shown = ", ".join(f"{key}={value_text(value)}" for key, value in picked.items())
+    return f"{dataset.attrs['caption']}{f' Shown: only {shown}.' if picked else ''}"
 
 
 def interval_text(dataset: xr.Dataset) -> str:
@@ -34,7 +42,8 @@ def value_text(value: object) -> str:
     """Return a setting's value as a user would type it."""
     if isinstance(value, float):
         return "never" if math.isinf(value) else f"{value:.10g}"
-    return str(value)
+    text = str(value)
+    return f"…{text[-_LONGEST_PATH:]}" if "/" in text and len(text) > _LONGEST_PATH else text
 
 
 def with_unit(key: str, value: object) -> str:

@@ -16,7 +16,15 @@ from matplotlib.figure import Figure
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.plots import style
-from herdtag.plots.labels import BREACHES, choice_text, interval_text, number_text, outcome_label, value_text
+from herdtag.plots.labels import (
+    BREACHES,
+    caption_text,
+    choice_text,
+    interval_text,
+    number_text,
+    outcome_label,
+    value_text,
+)
 from herdtag.study.summary import over_seeds, swept_keys
 
 _MOST_LINES = 12
@@ -65,7 +73,7 @@ def plot_heatmap(
     panels[0].set_ylabel(y)
     bar = figure.colorbar(image, ax=panels, label=outcome_label(dataset[outcome]), pad=0.02)
     bar.ax.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
-    style.add_caption(figure, ax, f"{dataset.attrs['caption']} {held}")
+    style.add_caption(figure, ax, f"{caption_text(dataset)} {held}")
     return figure
 
 
@@ -107,7 +115,7 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
     places = values if is_scale else np.arange(len(values))
     colours = style.series_colours([world for world, _ in series])
     for (world, summary), colour in zip(series, colours, strict=True):
-        estimate, low, high = summary["estimate"], np.maximum(summary["low"], 0), summary["high"]
+        estimate, low, high = summary["estimate"], summary["low"], summary["high"]
         line: Any = {
             "linestyle": "-" if is_scale else "",
             "markersize": 4 if len(places) < 40 else 0,
@@ -123,7 +131,7 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
     axes.set_ylim(0, None)
     if series[0][0]:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    style.add_caption(figure, ax, f"{dataset.attrs['caption']} {interval_text(dataset)}. {held}")
+    style.add_caption(figure, ax, f"{caption_text(dataset)} {interval_text(dataset)}. {held}")
     return figure
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
@@ -14,7 +15,15 @@ from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
 from herdtag.plots import style
-from herdtag.plots.labels import BATTERY, BREACHES, choice_text, interval_text, outcome_label, with_unit
+from herdtag.plots.labels import (
+    BATTERY,
+    BREACHES,
+    caption_text,
+    choice_text,
+    interval_text,
+    outcome_label,
+    with_unit,
+)
 from herdtag.study.summary import PARETO, group_rows, summarise, swept_keys
 
 _SHAPES = "os^DPX*"
@@ -25,7 +34,7 @@ _ARROW_DOWN = Path(
     [Path.MOVETO, Path.LINETO, Path.MOVETO, Path.LINETO, Path.LINETO],
 )
 _MOST_LABELS = 30
-_MOST_SERIES_IN_LEGEND = 12
+_MOST_SERIES_IN_LEGEND = 20
 _LABEL_PLACES: list[tuple[tuple[int, int], Any, Any]] = [
     ((7, 0), "left", "center"),
     ((0, -7), "center", "top"),
@@ -58,17 +67,22 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
     legend = [_heading(", ".join(series[0][0]))] if series and series[0][0] else []
     for (world, _), colour in list(zip(series, colours, strict=True))[:_MOST_SERIES_IN_LEGEND]:
         legend.append(Line2D([], [], color=colour, label=choice_text(world) or "Pareto front"))
+    if (unlisted := len(series) - _MOST_SERIES_IN_LEGEND) > 0:
+        legend.append(Line2D([], [], linestyle="", label=f"and {unlisted} more: see summary.csv"))
     _add_legend(axes, legend + marker_keys)
 
     notes = [
-        dataset.attrs["caption"],
+        caption_text(dataset),
         f"Bars are {interval_text(dataset)}.",
         "Filled marks, joined by lines, are each Pareto front.",
     ]
     if (table[BREACHES] == 0).any():
         notes.append("An arrow means no breach was seen: the mark is the 95% upper bound.")
+    is_labelled = 0 < len(levers) <= 3 and 0 < table[PARETO].sum() <= _MOST_LABELS
+    if levers:
+        notes.append(f"{'Labels give' if is_labelled else 'Marks vary'} {', '.join(levers)}.")
     style.add_caption(figure, ax, " ".join(notes))
-    if 0 < len(levers) <= 3 and 0 < table[PARETO].sum() <= _MOST_LABELS:
+    if is_labelled:
         _label_fronts(figure, axes, [rows for _, rows in series], colours, levers)
     return figure
 
@@ -128,9 +142,10 @@ def _set_axes(axes: Axes, dataset: xr.Dataset, table: pd.DataFrame) -> None:
     axes.set_ylim(bottom, highest * padding**0.6)
     style.use_plain_log_ticks(axes.yaxis)
     axes.set_xmargin(0.11)
+    axes.set_xlim(max(axes.get_xlim()[0], 0), None, auto=None)
     if table[BATTERY].max() > 8 * table[BATTERY].min():
+        axes.set_xlim(table[BATTERY].min() / 1.4, table[BATTERY].max() * 1.6)
         axes.set_xscale("log")
-        axes.autoscale_view(scaley=False)
         style.use_plain_log_ticks(axes.xaxis)
 
 
@@ -161,6 +176,9 @@ def _label_fronts(
     points = axes.transData.transform(pd.concat(series)[[BATTERY, _HEIGHT]].to_numpy())
     radius = _SIZES_PT[1] / 2 * figure.dpi / 72
     taken = [Bbox([point - radius, point + radius]) for point in points]
+    bars = (bar for bar in axes.collections if isinstance(bar, LineCollection))
+    ends = (segment for bar in bars for segment in bar.get_segments() if len(segment) == 2)
+    taken += [Bbox(axes.transData.transform(segment)).padded(0.5) for segment in ends]
     fronts = [
         line.get_path().transformed(axes.transData)
         for line in axes.lines
@@ -180,7 +198,7 @@ def _label_fronts(
                 on_line = any(front.intersects_bbox(box, filled=False) for front in fronts)
                 is_clear = not (on_line or box.count_overlaps(taken) or box.x1 > axes.bbox.x1 + 10)
                 if is_clear and _belongs_to(box, own, kin):
-                    taken.append(box)
+                    taken.append(box.padded(4, 0))
                     break
                 label.remove()
 

@@ -46,5 +46,7 @@ def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = 
     if others:
         panels[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
     trials = dataset.sizes.get("seed", 1)
-    style.add_caption(figure, ax, f"{dataset.attrs['caption']} Each point is the mean of {trials} trials.")
+    style.add_caption(
+        figure, ax, f"{dataset.attrs['caption']} Each point is the mean of {trials} trials."
+    )
     return figure

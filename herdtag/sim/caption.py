@@ -21,7 +21,7 @@ def caption(setups: Sequence[tuple[Scenario, Fence]]) -> str:
         f"Simulated: {cows} {'cow' if cows == '1' else 'cows'} for {days} "
         f"{'day' if days == '1' else 'days'} in {paddocks}; escaped cows brought back {returns}."
     )
-    labels = {scenario.response.label for scenario in scenarios}
+    labels = {scenario.response.label.partition(" (")[0] for scenario in scenarios}
     if invented := [name for name in INVENTED if name in labels]:
         text += (
             f" Invented response {'curves' if invented[1:] else 'curve'}: {', '.join(invented)}."

@@ -16,7 +16,7 @@ from herdtag.sim.response import Curve, tabulate
 from herdtag.sim.scenario import MAX_DAYS, Scenario
 from herdtag.tag.fence import Fence
 from herdtag.tag.guard import new_tag
-from herdtag.tag.interface import Controller
+from herdtag.tag.interface import Controller, checked
 from herdtag.tag.standard import standard
 
 MAX_TRACKED_COW_DAYS = 2000  # a cow-day of tracks and fixes takes about 0.5 MB
@@ -50,7 +50,7 @@ class Herd:
         self.scenario = scenario
         self.fence = fence or scenario.fence.load()
         self.curve: Curve = scenario.response if curve is None else curve
-        self.controller = controller
+        self.controller = checked(controller)
         self.recorded = frozenset(record)
         self.now_ms = 0
         self.breaches_by_day = np.zeros(0, np.int64)

@@ -80,10 +80,14 @@ class SimResult:
         return self.scenario.power.breakdown_mah(self.usage)
 
     @property
+    def cow_days_by_day(self) -> list[float]:
+        """The time simulated on each day. The last may be cut short."""
+        return [self.cows * min(self.days - day, 1.0) for day in range(len(self._breaches_by_day))]
+
+    @property
     def true_breaches_by_day(self) -> list[float]:
-        """True breaches per cow-day on each day, allowing for a last day that is cut short."""
-        lengths = np.minimum(self.days - np.arange(len(self._breaches_by_day)), 1)
-        return list(map(float, self._breaches_by_day / (self.cows * lengths)))
+        """True breaches per cow-day on each day."""
+        return list(map(float, self._breaches_by_day / self.cow_days_by_day))
 
     @functools.cached_property
     def outcomes(self) -> dict[str, float]:

@@ -14,7 +14,7 @@ from herdtag.sim.result import SimResult
 from herdtag.sim.scenario import Scenario
 from herdtag.tag.config import DAY_S, Config
 from herdtag.tag.energy import PowerModel
-from herdtag.tag.fence import Fence
+from herdtag.tag.fence import Fence, as_fence
 from herdtag.tag.interface import Controller
 from herdtag.tag.radio import RadioModel
 from herdtag.tag.standard import standard
@@ -60,8 +60,7 @@ def run(
         power=power or Scenario.power,
         radio=radio or Scenario.radio,
     )
-    if fence is not None and not isinstance(fence, Fence):
-        fence = Fence(fence)
+    fence = as_fence(fence)
     if isinstance(record, bool):
         record = tuple(TABLE_BITS) if record else ()
     tables = {record} if isinstance(record, str) else set(record)

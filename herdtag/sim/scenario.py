@@ -40,7 +40,9 @@ class Paddock(Settings):
         """Read the fence."""
         if self.file is not None:
             columns = parse_columns(self.columns.split(";") if self.columns else ())
-            return load_fence(self.file, self.name, self.index, crs=self.crs, columns=columns)
+            return load_fence(
+                Path(self.file).expanduser(), self.name, self.index, crs=self.crs, columns=columns
+            )
         if self != Paddock():
             raise InputError("The other fence keys describe a boundary file. Set fence.file too.")
         return Fence.default()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from herdtag.errors import InputError, did_you_mean
+from herdtag.errors import InputError, did_you_mean, warn
 from herdtag.settings import Key, Settings, unknown_key
 from herdtag.study.overrides import MAX_RUNS, Values, parse_values, split_override
 from herdtag.study.presets import EXPERIMENT, Composed, Presets, resolved
@@ -20,6 +20,7 @@ from herdtag.study.task import Task
 SEED = "seed"
 TASK = "task"
 LABEL = "label"  # a group with this key is told the name of its preset
+CHANGED = " (changed)"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,12 +105,18 @@ def plan_sweep(
     groups = [key for key in given if key in presets.files]
     cleared = [key for key, text in typed.items() if text is None]
     points = []
+    changed: set[str] = set()
     for combination in itertools.product(*(values.items for values in given.values())):
         chosen = dict(zip(given, combination, strict=True))
         composed = compose(base_choices + tuple((group, chosen.pop(group)) for group in groups))
+        changed |= _changed_presets(composed, chosen)
         points.append(_settings(task.settings, composed, chosen, cleared))
 
     axes = {key: values.items for key, values in given.items() if values.swept}
+    for group in sorted(changed & axes.keys()):
+        warn(
+            f"The {group}.* overrides change the swept presets, which keep their names in {group}."
+        )
     seed_list = seeds.items if seeds else [getattr(points[0], SEED)]
     setups = [task.prepare(point) for point in points]
     return Plan(task_name, task, overrides, axes, seed_list, points, setups)
@@ -175,12 +182,22 @@ def _settings(
         _assign(values, key, kind.flat_keys()[key].default)
     for key, value in chosen.items():
         _assign(values, key, value)
+    for group in _changed_presets(composed, chosen):
+        if LABEL in values[group] and f"{group}.{LABEL}" not in chosen:
+            values[group][LABEL] += CHANGED
     try:
         return kind.from_mapping(resolved(values))
     except InputError as error:
         if not composed.own_files:
             raise
         raise InputError(f"{', '.join(map(str, composed.own_files))}: {error}") from error
+
+
+def _changed_presets(composed: Composed, keys: Iterable[str]) -> set[str]:
+    """Return the groups in which these keys replace a value that the preset sets."""
+    parts = (key.partition(".") for key in keys)
+    presets = {group: own for group, own in composed.values.items() if isinstance(own, dict)}
+    return {group for group, _, name in parts if name in presets.get(group, ())}
 
 
 def _assign(values: dict[str, Any], key: str, value: Any) -> None:

@@ -42,7 +42,7 @@ class Presets:
         self.files = _preset_files(self._built_in)
         self._search_path: list[str] = []
         if config_dir is not None:
-            self._add_folder(Path(config_dir))
+            self._add_folder(Path(config_dir).expanduser())
 
     def compose(self, choices: Mapping[str, str]) -> Composed:
         """Compose the config for these presets, and the default ones of the other groups.
@@ -52,14 +52,16 @@ class Presets:
         paths = {
             group: Path(name)
             for group, name in choices.items()
-            if name.endswith(SUFFIXES) and group != EXPERIMENT
+            if name.lower().endswith(SUFFIXES) and group != EXPERIMENT
         }
         named = {group: name for group, name in choices.items() if group not in paths}
         values = self._compose_named(named)
         own = values.pop("hydra")
         chosen = {g.removesuffix("@_global_"): n for g, n in own["runtime"]["choices"].items()}
         for group, path in paths.items():
-            values[group], chosen[group] = read_preset(path), path.stem
+            preset = read_preset(path)
+            is_nested = list(preset) == [group] and isinstance(preset[group], dict)
+            values[group], chosen[group] = preset[group] if is_nested else preset, path.stem
         used = {group: self.files[group].get(chosen.get(group, "")) for group in self.files} | paths
         for group in self.files:
             if isinstance(values.get(group), dict):
@@ -72,6 +74,8 @@ class Presets:
         for group, name in choices.items():
             if name not in self.files[group]:
                 hint = did_you_mean(name, self.files[group])
+                if "." in name:
+                    hint = f"For a boundary file, write fence.file={name}. A preset ends in .yaml."
                 raise InputError(f"There is no {group}={name}. {hint}")
             read_preset(self.files[group][name])  # Hydra's own messages do not name the file
             overrides.append(f"{group}{'@_global_' * (group == EXPERIMENT)}={_quoted(name)}")
@@ -87,6 +91,8 @@ class Presets:
     def _add_folder(self, folder: Path) -> None:
         if not folder.is_dir():
             raise InputError(f"--config-dir {folder} is not a folder.")
+        for path in folder.glob("*/*.yml"):
+            raise InputError(f"Hydra reads only .yaml files. Rename {path}.")
         added = {
             group: files for group, files in _preset_files(folder).items() if group in self.files
         }

@@ -1,5 +1,6 @@
 """Make a plan's runs on every core."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -30,9 +31,10 @@ def make_runs(plan: Plan, runs: Iterable[int], workers: int) -> Iterator[list[Fi
     # the compiled code and the fence, and leave no orphans after kill -9.
     prefer = "threads" if plan.task.releases_gil else "processes"
     parallel = joblib.Parallel(workers, prefer=prefer, return_as="generator_unordered")
-    yield from parallel(
-        joblib.delayed(_run_batch)(plan.task, batch) for batch in _batches(plan, runs)
-    )
+    # After Ctrl-C, joblib would advise on the work that it had to drop.
+    warnings.filterwarnings("ignore", r"\d+ tasks .*(being processed|successfully executed)")
+    batches = _batches(plan, runs)
+    yield from parallel(joblib.delayed(_run_batch)(plan.task, batch) for batch in batches)
 
 
 def estimate_s(plan: Plan, workers: int) -> float:

@@ -34,6 +34,8 @@ def over_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
         interval = rate_interval(values.values, exposures.values)
     else:
         interval = mean_interval(values.values)
+        if not (values < 0).any():  # with few seeds, Student's interval can reach below zero
+            interval = interval._replace(low=np.maximum(interval.low, 0))
     dims = values.dims[:-1]
     variables = {part: (dims, array) for part, array in interval._asdict().items()}
     return xr.Dataset(variables, {dim: dataset[dim] for dim in dims}, values.attrs)
@@ -101,7 +103,10 @@ def _over_draws(dataset: xr.Dataset, name: str, key: str) -> xr.Dataset:
     with warnings.catch_warnings(action="ignore"):  # where every run failed
         spread = by_draw.quantile([0.025, 0.975], key, method="median_unbiased")
     low, high = (
-        np.hypot((summary[end] - summary["estimate"]).fillna(0), spread[side].drop_vars("quantile") - estimate)
+        np.hypot(
+            (summary[end] - summary["estimate"]).fillna(0),
+            spread[side].drop_vars("quantile") - estimate,
+        )
         for side, end in enumerate(("low", "high"))
     )
     return summary.assign(estimate=estimate, low=(estimate - low).clip(0), high=estimate + high)

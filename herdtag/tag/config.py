@@ -11,7 +11,12 @@ from herdtag.settings import Settings, setting
 
 DAY_S = 86_400
 
-_INTEGER_UNITS = {"_cm_per_s": ("_m_per_s", 100), "_cm": ("_m", 100), "_ms": ("_s", 1000), "_ppm": ("_fraction", 1_000_000)}
+_INTEGER_UNITS = {
+    "_cm_per_s": ("_m_per_s", 100),
+    "_cm": ("_m", 100),
+    "_ms": ("_s", 1000),
+    "_ppm": ("_fraction", 1_000_000),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +30,9 @@ class Config(Settings):
     idle_interval_s: float = setting(60.0, "Longest time between fixes", 0.1, DAY_S)
     max_speed_m_per_s: float = setting(1.5, "Fastest approach that fixes allow for", 0.01, 20)
     max_accuracy_m: float = setting(8.0, "Fixes that report worse are rejected", 0.1, 1000)
-    closing_m: float = setting(1.0, "Approach that starts closing; retreat that ends it", 0.01, 100)
-    stall_s: float = setting(10.0, "Closing also ends after this long no nearer", 0.1, 3600)
+    closing_m: float = setting(1.0, "Approach that starts closing", 0.01, 100)
+    retreat_m: float = setting(3.0, "Retreat that ends closing", 0.01, 100)
+    stall_s: float = setting(20.0, "Closing also ends after this long no nearer", 0.1, 3600)
     breach_margin_m: float = setting(3.0, "A fix further outside counts toward a breach", 0, 1000)
     breach_fixes: int = setting(2, "Such fixes running that make a breach", 2, 100)
     bursts_per_episode: int = setting(6, "Cap on bursts in one episode", 0, 100)

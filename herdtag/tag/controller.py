@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from herdtag.errors import InputError
 from herdtag.jit import Record, new_record
 from herdtag.tag import events, guard, interface
 from herdtag.tag.config import Config
-from herdtag.tag.fence import NO_FENCE, Fence
+from herdtag.tag.fence import NO_FENCE, Fence, as_fence
 from herdtag.tag.geometry import REACH_CM
 from herdtag.tag.standard import standard
 
@@ -45,15 +46,15 @@ class FenceController:
 
     def __init__(
         self,
-        fence: Fence | None = None,
+        fence: Fence | ArrayLike | None = None,
         config: Config | None = None,
         *,
         controller: interface.Controller = standard,
         seed: int = 1,
     ) -> None:
-        self._fence = fence
+        self._fence = as_fence(fence)
         self._config = config or Config()
-        self._controller = controller
+        self._controller = interface.checked(controller)
         self._tag: Record = None
         self._seed = seed
         self._start_ms = 0
@@ -78,9 +79,10 @@ class FenceController:
         """Let time pass, and send a routine report if one is due."""
         return self._handle(time_s, interface.TIMER)
 
-    def set_fence(self, time_s: float, fence: Fence | None) -> Decision:
+    def set_fence(self, time_s: float, fence: Fence | ArrayLike | None) -> Decision:
         """Change or clear the fence. The tag is then silent until it has seen her inside."""
         _milliseconds(time_s)  # refuse a bad time before anything changes
+        fence = as_fence(fence)
         changed, self._fence = fence != self._fence, fence
         return self._handle(time_s, interface.NEW_FENCE if changed else interface.TIMER)
 

@@ -123,6 +123,11 @@ class Fence:
         return f"<Fence {self.name!r}: {self.area_m2 / 1e4:,.1f} ha, {self.vertices} vertices>"
 
 
+def as_fence(fence: Fence | ArrayLike | None) -> Fence | None:
+    """Return a fence as it is, or the one with these corners."""
+    return fence if fence is None or isinstance(fence, Fence) else Fence(fence)
+
+
 def _ring_cm(corners_m: ArrayLike, name: str) -> NDArray[np.int64]:
     try:
         ring_m = np.array(corners_m, dtype=float)

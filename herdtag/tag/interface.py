@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numba
 import numpy as np
 
+from herdtag.errors import InputError
 from herdtag.jit import Record, inlined, struct
 from herdtag.tag.geometry import GEOMETRY_TYPE, Geometry
 
@@ -32,6 +33,7 @@ CONFIG = struct(
     idle_interval_ms="i4",
     max_speed_cm_per_s="i4",
     closing_cm="i4",
+    retreat_cm="i4",
     stall_ms="i4",
 )
 
@@ -55,6 +57,13 @@ CONTROLLER_TYPE = numba.types.FunctionType(
         numba.from_dtype(STATE), numba.from_dtype(CONFIG), GEOMETRY_TYPE, numba.from_dtype(INPUT)
     )
 )
+
+
+def checked(controller: Controller) -> Controller:
+    """Refuse a controller that compiled code cannot call."""
+    if not numba.extending.is_jitted(controller):
+        raise InputError("A controller must be compiled. Decorate it with @numba.njit.")
+    return controller
 
 
 @inlined

@@ -30,14 +30,15 @@ def standard(state: Record, config: Record, fence: Geometry, given: Record) -> t
 @inlined
 def _advise(state: Record, config: Record, fix: Record) -> int:
     # GPS error moves a fix further in 2 s than a grazing cow does, so one step says little. She
-    # is closing once she has given up `closing_cm`, until she takes as much back or stalls.
+    # is closing once she has given up `closing_cm`, until she retreats or stalls. The retreat must
+    # be more than GPS error often is, or false turns would keep starting her episode afresh.
     gain_cm = state.mark_cm - fix.distance_cm if state.has_mark else -1
     if gain_cm >= (1 if state.closing else config.closing_cm):
         _mark(state, fix, True)
         return SOUND if 0 <= fix.distance_cm <= config.warning_cm else WAIT
     if state.closing:
         stalled = elapsed_ms(fix.clock_ms, state.mark_clock_ms) >= config.stall_ms
-        if not stalled and -gain_cm < config.closing_cm:
+        if not stalled and -gain_cm < config.retreat_cm:
             return WAIT
         _mark(state, fix, False)
     elif gain_cm < 0:

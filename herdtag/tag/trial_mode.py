@@ -43,7 +43,9 @@ def score(trial: Record, now_ms: int, given: Record) -> int:
         trial.score_at_ms = 0
         if given.kind == FIX and late_ms <= trial.config.burst_gap_ms:
             retreat_cm = given.distance_cm - trial.burst_distance_cm
-            return events.SEEN_TURN if retreat_cm >= trial.config.turn_retreat_cm else events.NO_TURN
+            return (
+                events.SEEN_TURN if retreat_cm >= trial.config.turn_retreat_cm else events.NO_TURN
+            )
     return 0
 
 

@@ -32,7 +32,9 @@ def compare_responses(
 ) -> dict[str, SimResult]:
     """Run once for each response named, or for all three. `record` keeps tracks and events."""
     overrides = [text for text in overrides if split_override(text) != ("response", "all")]
-    every = [f"response={','.join(PRESETS)}"]
+    # A curve given by its numbers would be the same under all three names.
+    has_curve = any(split_override(text)[0].startswith("response.p_") for text in overrides)
+    every = [] if has_curve else [f"response={','.join(PRESETS)}"]
     plan = single_plan(overrides, config_dir, defaults=every, may_vary="response")
     tables = ("tracks", "events") if record else ()
     herds = [
@@ -42,5 +44,7 @@ def compare_responses(
     slices = sum(count_slices(herd.scenario) for herd in herds)
     with progress_bar("Simulating", slices, shown=slices > 2 * len(herds)) as advance:
         results = [finish(herd, advance) for herd in herds]
-    names = plan.axes.get("response", [results[0].scenario.response.label])
+    names = [result.scenario.response.label for result in results]
+    if len(set(names)) < len(names):
+        names = plan.axes["response"]
     return dict(zip(names, results, strict=True))

@@ -48,7 +48,10 @@ OUTCOMES = {
     "p_fall_to_come": Outcome("1", "Mean fall in p(n) over the next 1,000 bursts"),
     "cows_at_fence": Outcome("cows", "Cows that were cued or escaped", over_seeds="sum"),
     "cow_days": Outcome("cow-days", "Time simulated", over_seeds="sum"),
-    "true_breaches_by_day": Outcome(_PER_COW_DAY, "True breaches on each day", along="day"),
+    "true_breaches_by_day": Outcome(
+        _PER_COW_DAY, "True breaches on each day", along="day", exposure="cow_days_by_day"
+    ),
+    "cow_days_by_day": Outcome("cow-days", "Time simulated on each day", along="day"),
 }
 
 
@@ -84,7 +87,10 @@ class FenceTask:
 
     def run(self, setup: Setup, seed: int) -> Outcomes:
         result = finish(Herd(setup.scenario.with_seed(seed), fence=setup.fence))
-        return {**result.outcomes, "true_breaches_by_day": result.true_breaches_by_day}
+        by_day = {
+            name: getattr(result, name) for name in ("true_breaches_by_day", "cow_days_by_day")
+        }
+        return {**result.outcomes, **by_day}
 
     def rough_s(self, setup: Setup) -> float:
         return 5e-4 * (1 + setup.scenario.cows * setup.scenario.days)

@@ -29,7 +29,9 @@ OUTCOMES = {
     **{f"{name}_covered": Outcome("1", f"Interval holds the true {name}") for name in _PARAMETERS},
     "p_detect": Outcome("1", "Share of responses that tags saw"),
     "escapes": Outcome("breaches", "True breaches in the trial"),
-    "extra_escapes": Outcome("breaches", "True breaches beyond those of the same cows with no shams"),
+    "extra_escapes": Outcome(
+        "breaches", "True breaches beyond those of the same cows with no shams"
+    ),
     "battery_days": FENCE_OUTCOMES["battery_days"]._replace(goal=""),
     "worst_battery_days": FENCE_OUTCOMES["worst_battery_days"],
 }
@@ -49,7 +51,9 @@ class TrialTask(FenceTask):
         scenario = setup.scenario.with_seed(seed)
         log, result, p_detect = run_trial(scenario, setup.fence)
         no_shams = dataclasses.replace(result.scenario.controller, sham_fraction=0)
-        control = finish(Herd(dataclasses.replace(scenario, controller=no_shams), fence=setup.fence))
+        control = finish(
+            Herd(dataclasses.replace(scenario, controller=no_shams), fence=setup.fence)
+        )
         outcomes = {
             "power": 0.0,  # as for a trial with too few cues to fit
             "p_initial_width": 1.0,
@@ -86,7 +90,9 @@ class TrialTask(FenceTask):
             at = spare.index(tightest)
             found.append(battery_warning(setups[at].scenario.days, lives[at], worst[at]))
         if any(s.scenario.response.p_initial <= s.scenario.response.p_asymptote for s in setups):
-            found.append("Where the response does not habituate, power is the rate of false claims.")
+            found.append(
+                "Where the response does not habituate, power is the rate of false claims."
+            )
         if any(setup.scenario.controller.sham_fraction == 0 for setup in setups):
             found.append("With no shams the intervals are narrow, and round the wrong values.")
         return found

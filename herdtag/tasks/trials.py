@@ -80,6 +80,8 @@ def designs(dataset: xr.Dataset, width: float = USEFUL_WIDTH) -> pd.DataFrame:
     table = summarise(dataset)
     widest = table[["p_initial_width", "p_asymptote_width"]].max(axis="columns")
     table["enough"] = (table["power"] >= ENOUGH_POWER) & (widest <= width)
-    size = table[[key for key in ("cows", "days") if key in swept_keys(dataset)]].prod(axis="columns")
+    size = table[[key for key in ("cows", "days") if key in swept_keys(dataset)]].prod(
+        axis="columns"
+    )
     ranked = table.assign(size=size)[table["enough"]].sort_values(["size", "extra_escapes"])
     return table.assign(smallest=table.index.isin(ranked.index[:1]))

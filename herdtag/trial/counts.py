@@ -44,7 +44,9 @@ def count_bursts(bursts: pd.DataFrame) -> Counts:
     animal, animals = pd.factorize(bursts["animal"][scored])
 
     steps = np.log(np.maximum(n / _EXACT_BURSTS, 1)) // np.log(_BIN_RATIO)
-    keys, bin_ = np.unique((np.minimum(n, _EXACT_BURSTS) + steps) * _PLACES + place, return_inverse=True)
+    keys, bin_ = np.unique(
+        (np.minimum(n, _EXACT_BURSTS) + steps) * _PLACES + place, return_inverse=True
+    )
 
     def by_animal(which: NDArray[np.bool_]) -> Floats:
         cells = np.bincount((animal * len(keys) + bin_)[which], minlength=len(animals) * len(keys))

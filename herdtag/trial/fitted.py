@@ -40,7 +40,9 @@ class Estimate(NamedTuple):
             return f"{self.low:g} (given)"
         decimals = int(np.clip(1 - math.floor(math.log10(self.high - self.low) + 0.3), 0, 3))
         span = f"({self.low:,.{decimals}f} to {self.high:,.{decimals}f})"
-        return f"{self.estimate:,.{decimals}f} {span}" if self.determined else f"not determined {span}"
+        return (
+            f"{self.estimate:,.{decimals}f} {span}" if self.determined else f"not determined {span}"
+        )
 
 
 UNKNOWN = Estimate(None, None, None, determined=False)
@@ -105,7 +107,9 @@ class Fit:
         """How much cows differ: the standard deviation of their log-odds of responding."""
         if self.animals == 1:
             return UNKNOWN
-        return Estimate(float(self.curve.parameters[model.ANIMAL_SD]), *self.curve.span(model.ANIMAL_SD))
+        return Estimate(
+            float(self.curve.parameters[model.ANIMAL_SD]), *self.curve.span(model.ANIMAL_SD)
+        )
 
     @functools.cached_property
     def draws(self) -> Floats:
@@ -115,15 +119,21 @@ class Fit:
     @functools.cached_property
     def response(self) -> Response:
         """The curve for `herdtag.sim.run`."""
-        best, *draws = (_as_settings(at) for at in (self.curve.parameters, *self.draws[:DRAWS_SAVED]))
+        best, *draws = (
+            _as_settings(at) for at in (self.curve.parameters, *self.draws[:DRAWS_SAVED])
+        )
         values: dict[str, Any] = dict(zip(DRAWN, best, strict=True))
         return Response(label=self.label, stimulus=self.stimulus, draws=Rows(draws), **values)
 
     def save(self, path: str | Path) -> Path:
         """Write the YAML file that `response=PATH` takes."""
-        values = {name: getattr(self.response, name) for name in ("label", "stimulus", *DRAWN, "draws")}
+        values = {
+            name: getattr(self.response, name) for name in ("label", "stimulus", *DRAWN, "draws")
+        }
         lines = [self.report(), *(f"Warning: {warning}" for warning in self.warnings)]
-        lines.append(f"Each draw is {', '.join(DRAWN)}. Sweep them with 'response.draw=range(0,40)'.")
+        lines.append(
+            f"Each draw is {', '.join(DRAWN)}. Sweep them with 'response.draw=range(0,40)'."
+        )
         return write_preset(Path(path), values, "\n".join(lines))
 
     def as_dict(self) -> dict[str, Any]:
@@ -147,7 +157,9 @@ class Fit:
 
     def report(self) -> str:
         """Return the fit as a few lines of text, with 95% intervals."""
-        verdict = "yes" if self.habituates else "no, it rises" if self.curve.changes else "not shown"
+        verdict = (
+            "yes" if self.habituates else "no, it rises" if self.curve.changes else "not shown"
+        )
         rows = {name: estimate.text() for name, estimate in self._estimates().items()}
         rows["habituates"] = f"{verdict} (against a flat curve, {_p_text(self.p_flat)})"
         parts = [_block(self.title, list(rows.items()))]

@@ -101,7 +101,9 @@ def _fit_groups(whole: Fit, bursts: pd.DataFrame, p_chance: float | None, p_dete
         return
 
     whole.p_same_groups = p_same_curve([group.curve for group in whole.groups.values()])
-    alone = [name for name in whole.groups if "herd" not in bursts or groups[name]["herd"].nunique() < 2]
+    alone = [
+        name for name in whole.groups if "herd" not in bursts or groups[name]["herd"].nunique() < 2
+    ]
     if alone:
         whole.warnings.append(
             f"{'Group' if len(alone) == 1 else 'Each of groups'} {', '.join(alone)} is a single "

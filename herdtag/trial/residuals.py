@@ -32,7 +32,9 @@ def by_bursts_heard(fit: Fit) -> pd.DataFrame:
         "sham_turned": counts.sham_turned,
     }
     table = pd.DataFrame({name: values.sum(axis=0) for name, values in cells.items()})
-    sums = table.groupby(_coarse_bins(counts.n, table["bursts"].to_numpy())).sum().query("bursts > 0")
+    sums = (
+        table.groupby(_coarse_bins(counts.n, table["bursts"].to_numpy())).sum().query("bursts > 0")
+    )
     n = sums["n"] / sums["bursts"]
     p = curve_at(at, n.to_numpy())
     per_turn = p * (1 - p) / sums["slope"]

@@ -65,7 +65,11 @@ def test_a_value_beats_its_preset_in_either_order():
         ["response.p_initial=0.9", "response=naive"],
     ):
         response = plan(*overrides).points[0].response
-        assert (response.p_initial, response.p_asymptote, response.label) == (0.9, 0.08, "naive")
+        assert (response.p_initial, response.p_asymptote, response.label) == (
+            0.9,
+            0.08,
+            "naive (changed)",
+        )
 
 
 def test_one_key_can_follow_another():

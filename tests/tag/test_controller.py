@@ -40,7 +40,7 @@ def test_no_cue_beyond_the_line():
     assert events(feed(FenceController(FIELD), [30, 20, -0.01, -1, -2])) == []
 
 
-@pytest.mark.parametrize(("after_m", "fixes"), [([9.99, 10], 2), ([9] * 9, 5)])
+@pytest.mark.parametrize(("after_m", "fixes"), [([11.99, 12], 2), ([9] * 12, 10)])
 def test_she_has_turned_when_she_retreats_or_stalls(after_m, fixes):
     decisions = feed(FenceController(FIELD), [30, 20, 9, *after_m])
     assert events(decisions) == ["cue", "turned"]
