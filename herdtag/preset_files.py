@@ -64,3 +64,4 @@ def _represent_sequence(dumper: yaml.SafeDumper, items: Any) -> yaml.Node:
 
 _Dumper.add_representer(list, _represent_sequence)
 _Dumper.add_representer(tuple, _represent_sequence)
+_Dumper.add_multi_representer(tuple, _represent_sequence)

@@ -24,8 +24,8 @@ DRAWN = ("p_initial", "p_asymptote", "tau_bursts", "animal_sd")  # the columns o
 class Response(Settings):
     """p(n) = p_asymptote + (p_initial − p_asymptote)·exp(−n / tau_bursts).
 
-    That is the median cow, where they differ. The default never responds. The `naive` and `trained` presets are invented: no figures on
-    habituation to sound alone have been found.
+    That is the median cow, where they differ. The default never responds. The `naive` and
+    `trained` presets are invented: no figures on habituation to sound alone have been found.
     """
 
     group: ClassVar[str] = "response"

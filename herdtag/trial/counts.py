@@ -1,7 +1,7 @@
 """A cue log reduced to counts, by animal and by kind of burst."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,7 @@ def count_bursts(bursts: pd.DataFrame) -> Counts:
     )
 
 
-def _chance_terms(n: Floats, place: Floats, shams: Floats) -> Floats:
+def _chance_terms(n: Floats, place: NDArray[Any], shams: NDArray[Any]) -> Floats:
     """Chance turns are rarer late in an episode, and early in a trial: more of those cows are
     walking. Sham episodes run longer than real ones, so a single rate would bias the curve."""
     terms = [np.ones(len(n))]

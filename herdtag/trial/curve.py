@@ -42,11 +42,14 @@ class CurveFit:
 
         self.surface = Surface(self.likelihood.cost, self.likelihood.bounds, _lively(self.flat.at))
         # Given tau the curve is linear in its two ends, so only tau needs a search.
-        log_taus = np.linspace(*self.likelihood.bounds[LOG_TAU], _TAUS_TRIED + 1)[:-1]
+        least, most = self.likelihood.bounds[LOG_TAU]
+        log_taus = np.linspace(least, most, _TAUS_TRIED + 1)[:-1]
         tried = [self.surface.least([_lively(self.flat.at)], {LOG_TAU: t}) for t in log_taus]
         near = _lively(min(tried, key=lambda each: each.cost).at)
         self.surface = Surface(self.likelihood.cost, self.likelihood.bounds, near)
         self.best = self.surface.least([near])
+
+        self._spans: dict[int, Span] = {}
 
         # Few animals say little of how animals differ, as few samples do in a t-test.
         animals = len(counts.animals)
@@ -74,6 +77,11 @@ class CurveFit:
 
     def span(self, place: int) -> Span:
         """Return a parameter's profile-likelihood interval."""
+        if place not in self._spans:
+            self._spans[place] = self._profile(place)
+        return self._spans[place]
+
+    def _profile(self, place: int) -> Span:
         if place == LOG_TAU:
             ends = self._tau_ends
         else:
@@ -92,13 +100,15 @@ class CurveFit:
         Tau is drawn from its profile, and the rest from their normal approximation at that tau.
         """
         rng = np.random.default_rng(0)
-        low, high = self.likelihood.bounds.T
+        low, high = self.likelihood.bounds.T.copy()
+        # Near 0 the likelihood is flat on top, and its curvature would allow far too much.
+        high[ANIMAL_SD] = min(1.3 * self.span(ANIMAL_SD).high, high[ANIMAL_SD])
         tau_low, tau_high = self.span(LOG_TAU)
         margin = (tau_high - tau_low) / 3
         ends = np.clip([tau_low - margin, tau_high + margin], low[LOG_TAU], high[LOG_TAU])
         start = _lively(self.best.at)
         optima = [
-            self.surface.least([start], {LOG_TAU: t}) for t in np.linspace(*ends, _TAUS_DRAWN)
+            self.surface.least([start], {LOG_TAU: t}) for t in np.linspace(ends[0], ends[1], _TAUS_DRAWN)
         ]
         weights = special.softmax([-optimum.cost for optimum in optima])
         free = (low < high) & (np.arange(len(low)) != LOG_TAU)

@@ -152,7 +152,8 @@ class Fit:
         tags = ["simulated"] * self.simulated + [self.stimulus] * (self.stimulus != SOUND)
         return (
             f"{self.label}{''.join(f' ({tag})' for tag in tags)}: {self.animals:,} "
-            f"{'animal' if self.animals == 1 else 'animals'}, {self.cues:,} cues, {self.shams:,} shams"
+            f"{'animal' if self.animals == 1 else 'animals'}, "
+            f"{self.cues:,} cues, {self.shams:,} shams"
         )
 
     def report(self) -> str:

@@ -125,7 +125,7 @@ def _about_the_log(log: CueLog) -> Iterator[str]:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
         yield f"Of {log.rows_read:,} rows read, dropped: {reasons}."
     if (blank := log.bursts["turned"].isna().mean()) > _MANY_BLANKS:
-        yield f"{blank:.0%} of bursts have no outcome. If turns are lost more often, the curve is biased."
+        yield f"{blank:.0%} of bursts have no outcome. That can bias the curve."
     if log.stimulus != SOUND:
         yield (
             f'This is a fit to "{log.stimulus}": a success is a tone that needed no pulse. Such '
