@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from herdtag.jit import Record, inlined, new_record, struct
+from herdtag.jit import Record, called, inlined, new_record, rarely, struct
 from herdtag.settings import Settings, setting
 from herdtag.sim.streams import STREAM, normal_and_uniform, normal_pair, uniform
 from herdtag.tag.geometry import to_cm
@@ -15,7 +15,7 @@ from herdtag.tag.interface import FAILED_FIX, FIX
 
 @dataclass(frozen=True, kw_only=True)
 class GpsModel(Settings):
-    """GPS error: AR(1) on each axis, with outliers.
+    """GPS error: AR(1) on each axis, with outliers and, if asked for, a heavy tail.
 
     The default has a median of 2.5 m and a 95th percentile of 5.2 m. It is assumed, and better
     than collars achieve in the field.
@@ -23,7 +23,8 @@ class GpsModel(Settings):
 
     group: ClassVar[str] = "gps"
 
-    sigma_m: float = setting(2.12, "Standard deviation of the error on each axis", 0, 100)
+    sigma_m: float = setting(2.12, "Scale of the error on each axis: its σ if tail is 0", 0, 100)
+    tail: float = setting(0.0, "Weight of its tail: 0 is Gaussian, 1/n is Student's t(n)", 0, 1)
     tau_s: float = setting(60.0, "Correlation time of the error", 0, 1_000_000)
     outlier_fraction: float = setting(0.02, "Share of fixes that are outliers", 0, 1)
     outlier_sigma_m: float = setting(12.0, "An outlier's extra error on each axis", 0, 1000)
@@ -36,6 +37,14 @@ class GpsModel(Settings):
     hot_start_s: float = setting(2.0, "The receiver wakes this long before a fix is due", 0, 120)
     wake_delay_s: float = setting(0.0, "A fix after sleep comes this much later still", 0, 120)
     wake_sigma_m: float = setting(0.0, "Its extra error on each axis", 0, 100)
+    wake_tail: float | None = setting(None, "Its tail, with that error (default: gps.tail)", 0, 1)
+
+    def spread(self, *, slept: bool = False) -> tuple[float, float]:
+        """Return the scale in metres and the tail of a good fix's error."""
+        if not (slept and self.wake_sigma_m > 0):
+            return self.sigma_m, self.tail
+        tail = self.tail if self.wake_tail is None else self.wake_tail
+        return math.hypot(self.sigma_m, self.wake_sigma_m), tail
 
 
 _DRIFT = struct(gap_ms="i8", decay="f8", innovation_m="f8")
@@ -43,6 +52,8 @@ _DRIFTS_KEPT = 1024
 
 SKY = struct(
     **dict.fromkeys(GpsModel.keys(), "f8"),
+    is_plain="?",  # Gaussian, and no worse after sleep
+    slept_sigma_m="f8",
     start_ms="i8",
     wake_delay_ms="i8",
     drifts=(_DRIFT, _DRIFTS_KEPT),  # the AR(1) step for each gap met so far
@@ -61,9 +72,12 @@ RECEIVER = struct(
 
 def new_sky(gps: GpsModel) -> Record:
     """Return the constants of GPS error."""
+    slept_sigma_m, wake_tail = gps.spread(slept=True)
     sky = new_record(
         SKY,
-        **vars(gps),
+        **vars(gps) | {"wake_tail": wake_tail},
+        is_plain=gps.tail == 0 and gps.wake_sigma_m == 0,
+        slept_sigma_m=slept_sigma_m,
         start_ms=round(1000 * (gps.hot_start_s + gps.wake_delay_s)),
         wake_delay_ms=round(1000 * gps.wake_delay_s),
     )
@@ -101,8 +115,8 @@ def take_fix(
     _drift(receiver, sky, gap_ms)
     stream = receiver.stream
     error_x_m, error_y_m = receiver.error_x_m, receiver.error_y_m
-    if slept and sky.wake_sigma_m > 0:
-        error_x_m, error_y_m = _blurred(stream, error_x_m, error_y_m, sky.wake_sigma_m)
+    if not sky.is_plain:
+        error_x_m, error_y_m = _worsened(receiver, sky, slept)
     accuracy_noise, outlier_draw = normal_and_uniform(stream)
     if outlier_draw < sky.outlier_fraction:
         error_x_m, error_y_m = _blurred(stream, error_x_m, error_y_m, sky.outlier_sigma_m)
@@ -139,6 +153,28 @@ def _drift(receiver: Record, sky: Record, gap_ms: int) -> None:
         drift.decay * receiver.error_y_m,
         drift.innovation_m,
     )
+
+
+@called
+def _worsened(receiver: Record, sky: Record, slept: bool) -> tuple[float, float]:
+    """Return the error with what sleep adds to it, and with its tail."""
+    rarely()
+    x_m, y_m = receiver.error_x_m, receiver.error_y_m
+    if slept and sky.wake_sigma_m > 0:
+        x_m, y_m = _blurred(receiver.stream, x_m, y_m, sky.wake_sigma_m)
+        return _stretched(x_m, y_m, sky.slept_sigma_m, sky.wake_tail)
+    return _stretched(x_m, y_m, sky.sigma_m, sky.tail)
+
+
+@inlined
+def _stretched(x_m: float, y_m: float, sigma_m: float, tail: float) -> tuple[float, float]:
+    """Move a Gaussian error outward, to the same quantile of Student's t in two dimensions.
+
+    The state stays Gaussian, so its update stays exact, and a large error lasts as real ones do.
+    """
+    power = tail * (x_m * x_m + y_m * y_m) / (sigma_m * sigma_m)
+    stretch = math.sqrt(math.expm1(power) / power) if power > 0 else 1.0
+    return stretch * x_m, stretch * y_m
 
 
 @inlined
