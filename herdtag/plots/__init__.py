@@ -1,5 +1,6 @@
 """Draw results. Each function takes an optional `ax`, and returns the figure."""
 
+from herdtag.plots.gps import plot_gps_autocorrelation, plot_gps_fit
 from herdtag.plots.maps import plot_fence, plot_tracks
 from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
 from herdtag.plots.tradeoff import plot_breach_vs_battery
@@ -9,6 +10,8 @@ __all__ = [
     "plot_by_day",
     "plot_curve",
     "plot_fence",
+    "plot_gps_autocorrelation",
+    "plot_gps_fit",
     "plot_heatmap",
     "plot_tracks",
 ]

@@ -1,7 +1,7 @@
 import pytest
 
 from herdtag.errors import InputError
-from herdtag.readers.gps_errors import read_gps_errors
+from herdtag.readers.gps_errors import holds_errors, read_gps_errors
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_usual_forms(read, text):
 
 def test_odd_headers_can_be_named(read):
     errors = read("cover,dx,dy,miss\n007,1,1,5\n", columns={"station": "cover", "error": "miss"})
-    assert errors.rows.to_dict("records") == [{"error_m": 5, "station": "007"}]
+    assert errors.rows.to_dict("records") == [{"station": "007", "error_m": 5}]
 
 
 def test_blanks_and_totals_are_dropped_and_counted(read):
@@ -48,3 +48,19 @@ def test_blanks_and_totals_are_dropped_and_counted(read):
 def test_bad_tables_are_refused(read, text, cause):
     with pytest.raises(InputError, match=f"errors.csv: {cause}"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "expected"),
+    [
+        ("station,a,dE,dN", {}, True),
+        ("lat,lon,dx,dy", {}, True),
+        ("lat,lon,dx,dy", {"latitude": "lat"}, False),
+        ("time,lat,lon,error", {}, False),
+        ("time,lat,lon,error", {"error": "error"}, True),
+        ("a,b,x,y", {"time": "a"}, False),
+    ],
+)
+def test_errors_are_told_from_positions(tmp_path, header, columns, expected):
+    (path := tmp_path / "some.csv").write_text(f"{header}\n1,2,3,4\n")
+    assert holds_errors(path, columns) is expected

@@ -15,7 +15,9 @@ def errors(interval_s, **gps):
     """Return 100,000 errors, as east + north·i."""
     config = Config(near_interval_s=interval_s, idle_interval_s=interval_s)
     model = GpsModel(outlier_fraction=0, **gps)
-    fixes = run(20, interval_s / 17.28, "none", None, config, model, herd=STILL, record="fixes").fixes
+    fixes = run(
+        20, interval_s / 17.28, "none", None, config, model, herd=STILL, record="fixes"
+    ).fixes
     return (fixes.eval("fix_x_m - x_m") + 1j * fixes.eval("fix_y_m - y_m")).to_numpy()
 
 

@@ -1,0 +1,168 @@
+"""Calibrating GPS: on simulated logs whose truth is known, and on real ones."""
+
+import json
+import shlex
+from pathlib import Path
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from herdtag.cli import app
+from herdtag.errors import HerdtagWarning, InputError
+from herdtag.plots import plot_gps_autocorrelation, plot_gps_fit
+from herdtag.preset_files import read_preset
+from herdtag.sim import Config, GpsModel, HerdModel, run
+from herdtag.trial.gps import calibrate_gps
+
+mpl.use("Agg")
+
+PRESETS = Path(__file__).parents[2] / "conf" / "gps"
+TRUTH = GpsModel(sigma_m=2, tail=0.3, tau_s=20, wake_sigma_m=7, wake_tail=0.1, outlier_fraction=0)
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    plt.close("all")
+
+
+def at_rest(interval_s, fixes, gps=TRUTH):
+    """Return what the engine's receiver logs on a cow who never moves."""
+    config = Config(near_interval_s=interval_s, idle_interval_s=interval_s)
+    still = HerdModel(graze_chance=0, walk_chance=0)
+    days = fixes * interval_s / 86_400
+    log = run(1, days, "none", None, config, gps, herd=still, record="fixes").fixes
+    return pd.DataFrame({"time_s": log["time_s"], "x": log["fix_x_m"], "y": log["fix_y_m"]})
+
+
+def saved(table, name="log.csv"):
+    table.to_csv(name, index=False)
+    return name
+
+
+def stations():
+    sigma_m = np.repeat([[2], [5]], 3000, axis=0)
+    errors = pd.DataFrame(
+        np.random.default_rng(1).normal(0, sigma_m, (6000, 2)), None, ["dE", "dN"]
+    )
+    return errors.assign(station=np.repeat(["1-open", "2-open", "3-wood", "4-wood"], 1500))
+
+
+def test_known_parameters_come_back():
+    awake = at_rest(2, 60_000).sample(frac=0.7, random_state=1)  # with holes, and out of order
+    fit = calibrate_gps([saved(awake), saved(at_rest(60, 20_000), "slept.csv")])
+    for key in ("sigma_m", "tau_s", "wake_sigma_m"):
+        assert fit.fitted[key] == pytest.approx(getattr(TRUTH, key), rel=0.07)
+    for key in ("tail", "wake_tail"):
+        assert fit.fitted[key] == pytest.approx(getattr(TRUTH, key), abs=0.04)
+    assert (fit.fitted["wake_delay_s"], fit.warnings) == (0, [])
+
+
+def test_the_delay_is_how_far_the_usual_gap_is_above_the_shortest():
+    log = at_rest(60, 1000)
+    log["time_s"] = (60 + np.random.default_rng(1).choice([0, 7, 7, 20], len(log))).cumsum()
+    assert calibrate_gps(saved(log)).model.wake_delay_s == 7
+
+
+def test_the_model_stays_awake_through_the_gaps_that_the_logger_did():
+    awake = saved(at_rest(5, 2000, GpsModel()))
+    assert calibrate_gps([awake, saved(at_rest(60, 500), "slept.csv")]).assumed["hot_start_s"] == 5
+
+
+def test_fixes_too_far_apart_do_not_give_a_correlation_time():
+    assert calibrate_gps(saved(at_rest(600, 1000))).assumed["tau_s"] == 60
+
+
+def test_a_short_log_is_warned_of():
+    with pytest.warns(HerdtagWarning, match="Log for longer"):
+        calibrate_gps(saved(at_rest(1, 600, GpsModel(tau_s=600, outlier_fraction=0))))
+
+
+def test_a_table_keeps_its_bias_and_may_have_times():
+    log = at_rest(1, 20_000, GpsModel(tau_s=10, outlier_fraction=0))
+    errors = log.assign(dx=log["x"] - log["x"].mean(), dy=log["y"] - log["y"].mean())
+    assert calibrate_gps(saved(errors)).fitted["tau_s"] == pytest.approx(10, rel=0.15)
+    with pytest.warns(HerdtagWarning, match="No tail gives both"):
+        fit = calibrate_gps(saved(errors.assign(dx=errors["dx"] + 30)))
+    assert fit.comparison["data_median_m"].item() == pytest.approx(30, abs=0.5)
+    with pytest.warns(HerdtagWarning, match="Left out the times"):
+        assert not calibrate_gps(saved(pd.concat([errors[:100]] * 2))).logs
+
+
+def test_the_command_writes_a_file_that_sim_takes():
+    line = f"calibrate gps {saved(stations())} --select '*open' --credit 'By us.' --out fit"
+    result = json.loads(CliRunner().invoke(app, shlex.split(f"{line} --json")).stdout)
+    assert result["fitted"] == pytest.approx({"sigma_m": 2, "tail": 0}, abs=0.05)
+    assert (result["assumed"], result["dropped"]) == ({"tau_s": 60}, {"not selected": 3000})
+    assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
+    text = Path(result["preset"]).read_text()
+    assert "# By us." in text
+    assert "Assumed, not measured: tau_s" in text
+
+    printed = CliRunner().invoke(app, shlex.split(line)).stdout
+    assert "Used 3,000 of 6,000 rows" in printed
+    assert printed.endswith("herdtag sim gps=fit/gps-2.yaml\n")
+    assert CliRunner().invoke(app, "sim --cows 1 --days 0.1 gps=fit/gps-2.yaml").exit_code == 0
+
+
+def test_plots():
+    fit = calibrate_gps([saved(at_rest(1, 2000)), saved(at_rest(60, 200), "slept.csv")])
+    assert [len(ax.get_legend().texts) for ax in plot_gps_fit(fit).axes] == [4, 4]
+    figure, (left, right) = plt.subplots(1, 2)
+    assert plot_gps_fit(fit, left) is plot_gps_autocorrelation(fit, right) is figure
+    with pytest.raises(InputError, match="no times"):
+        plot_gps_autocorrelation(calibrate_gps(saved(stations())))
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "cause"),
+    [
+        (lambda rows: rows[:39], "", "39 usable row"),
+        (lambda rows: rows.assign(dE=0, dN=0), "", "static hold"),
+        (lambda rows: rows.assign(dE=500), "", "did not move"),
+        (lambda rows: rows, "--select field", "Choose from: 1-open, 2-open"),
+        (lambda rows: rows.drop(columns="station"), "--select A", "--column station=NAME"),
+        (lambda rows: rows.drop(columns="dN"), "", "dx and dy, or error, or latitude"),
+        (lambda rows: rows, "log.csv", "cannot be pooled"),
+    ],
+)
+def test_bad_input_is_refused_and_leaves_nothing(change, options, cause):
+    saved(at_rest(1, 100))
+    line = f"calibrate gps {saved(change(stations()), 'bad.csv')} {options} --out fit"
+    ended = CliRunner().invoke(app, line)
+    assert (ended.exit_code, ended.stdout, Path("fit").exists()) == (2, "", False)
+    assert "bad.csv" in ended.stderr
+    assert cause in ended.stderr
+
+
+@pytest.mark.realdata
+@pytest.mark.parametrize(
+    ("preset", "source", "select", "data_m"),
+    [
+        ("collar_open", "collar_errors.csv", "*O", [[3.04, 7.61]]),
+        ("collar_canopy", "collar_errors.csv", "*C", [[5.31, 11.98]]),
+        (
+            "duty_cycled",
+            "stationary",
+            ["*_1s_*", "*_30s_*", "*_60s_*", "*_300s_*"],
+            [[1.34, 6.84], [11.7, 53.4]],
+        ),
+    ],
+)
+def test_presets_reproduce_their_data(real_data, preset, source, select, data_m):
+    fit = calibrate_gps(real_data / "gps" / source, select=select)
+    gps = GpsModel(**read_preset(PRESETS / f"{preset}.yaml"))
+    assert gps == fit.model
+    np.testing.assert_allclose(fit.comparison[["data_median_m", "data_p95_m"]], data_m, rtol=0.01)
+
+    fixes = run(100, 2, gps=gps, seed=101, record="fixes").fixes
+    slept = fixes.groupby("animal")["time_s"].diff() > gps.hot_start_s + gps.wake_delay_s
+    error_m = np.hypot(fixes.eval("fix_x_m - x_m"), fixes.eval("fix_y_m - y_m"))
+    accepted = error_m[~fixes["rejected"]]
+    regimes = [accepted[~slept], accepted[slept]] if len(data_m) > 1 else [accepted]
+    np.testing.assert_allclose([each.quantile([0.5, 0.95]) for each in regimes], data_m, rtol=0.1)
