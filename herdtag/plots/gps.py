@@ -69,7 +69,7 @@ def _draw_autocorrelation(fit: GpsFit, ax: Axes) -> None:
             label = f"Data, every {interval_s} s"
             ax.plot(*log.autocorrelation, marker, color=colour, ms=3, alpha=0.5, label=label)
         if logs:
-            longest_s = max(log.autocorrelation.lag_s[-1] for log in logs)
+            longest_s = max(log.autocorrelation.lag_s.max(initial=log.interval_s) for log in logs)
             lag_s = np.geomspace(logs[0].interval_s, longest_s, 200)
             model = correlation(lag_s, fit.model, slept=regime.slept)
             ax.plot(lag_s, model, "--", color=colour, lw=1.2, label=f"Model, {regime.name}")

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +13,11 @@ import pandas as pd
 from herdtag.errors import InputError
 from herdtag.preset_files import write_preset
 from herdtag.sim.gps import GpsModel
-from herdtag.trial.gps_law import MATCHED_SHARES, fit_spread, fit_tau_s, quantile_m
+from herdtag.trial.gps_law import fit_spread, fit_tau_s, quantile_m
 from herdtag.trial.gps_samples import ErrorSample, Floats, StationaryLog
 
 MAX_MISFIT = 0.1
+_MAX_DELAY_S = 60  # gaps that vary by more are the schedule's doing, not the receiver's
 _MIN_TAUS_LOGGED = 20  # in a shorter log, the median position takes up part of the error
 _SHOWN_SHARES = {"median": 0.5, "p95": 0.95, "p99": 0.99}
 
@@ -41,7 +42,6 @@ class GpsFit:
     fitted: Mapping[str, float]
     assumed: Mapping[str, float]  # the data cannot give these. Keys in neither keep their defaults
     regimes: Sequence[Regime]
-    warnings: Sequence[str]
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows of the files, by reason
 
     @property
@@ -66,6 +66,18 @@ class GpsFit:
                 row[f"model_{name}_m"] = float(quantile_m(share, *spread))
         return pd.DataFrame.from_dict(rows, orient="index").astype({"fixes": int})
 
+    @property
+    def warnings(self) -> list[str]:
+        """Reasons not to take this fit at face value."""
+        found = [text for regime in self.regimes for text in _misfits(regime, self.model)]
+        logged_s = sum(len(log.time_s) * log.interval_s for log in _logs(self.regimes[0].samples))
+        if "tau_s" in self.fitted and (taus := logged_s / self.model.tau_s) < _MIN_TAUS_LOGGED:
+            found.append(
+                f"The data span only {taus:.2g} correlation times, so sigma_m and tau_s are rough "
+                "and probably too low. Log for longer."
+            )
+        return found
+
     def save(self, path: str | Path, credit: str = "") -> Path:
         """Write the file that `gps=PATH` takes. `credit` says whose data these are."""
         paragraphs = ["Fitted by `herdtag calibrate gps`.", credit]
@@ -76,9 +88,10 @@ class GpsFit:
                 f"{', '.join(sample.name for sample in regime.samples)}."
             )
         if len(self.regimes) > 1:
+            start_s = self.model.hot_start_s + self.model.wake_delay_s
             paragraphs.append(
                 "Each figure holds for its own kind of fix, and a run mixes the two. A fix is after"
-                f" sleep if the one before came over {_start_s(self.model):g} s earlier."
+                f" sleep if the one before came over {start_s:g} s earlier."
             )
         assumed = ", ".join([*self.assumed, "outliers and reported accuracy (the defaults)"])
         paragraphs += [f"Assumed, not measured: {assumed}.", *self.warnings]
@@ -95,37 +108,28 @@ def fit_gps(samples: Sequence[ErrorSample]) -> GpsFit:
     """Fit the spread of the errors and, where they have times, their memory and sleep's cost."""
     regimes = _regimes(samples)
     sigma_m, tail = _spread(regimes[0])
-    fitted, assumed, warnings = {"sigma_m": sigma_m, "tail": tail}, {}, []
+    fitted, assumed = {"sigma_m": sigma_m, "tail": tail}, {}
 
-    logs = _logs(regimes[0].samples)
-    tau_s = fit_tau_s(logs) if logs else math.nan
-    if logs and tau_s >= logs[0].interval_s / 2:
+    if not (logs := _logs(regimes[0].samples)):
+        assumed["tau_s"] = GpsModel.tau_s
+    elif (tau_s := fit_tau_s(logs)) >= logs[0].interval_s / 2:
         fitted["tau_s"] = tau_s
-        if (
-            taus := sum(len(log.time_s) * log.interval_s for log in logs) / tau_s
-        ) < _MIN_TAUS_LOGGED:
-            warnings.append(
-                f"The data span only {taus:.0f} correlation times, so sigma_m and tau_s are rough "
-                "and probably too low. Log for longer."
-            )
     else:  # fixes too far apart to share an error still set a limit to its memory
-        assumed["tau_s"] = min(GpsModel.tau_s, logs[0].interval_s / 2 if logs else math.inf)
+        assumed["tau_s"] = min(GpsModel.tau_s, logs[0].interval_s / 2)
 
     if len(regimes) > 1:
         slept_sigma_m, wake_tail = _spread(regimes[1])
         fitted |= {"wake_sigma_m": math.sqrt(slept_sigma_m**2 - sigma_m**2), "wake_tail": wake_tail}
-    if lateness_s := [log.lateness_s for log in _logs(samples) if log.slept]:
-        delay_s = min(
-            float(np.median(lateness_s)), GpsModel.keys()["wake_delay_s"].metadata["high"]
-        )
-        # The model's receiver must stay on through the gaps that the real one stayed on through.
-        awake_s = max((log.interval_s for log in _logs(samples) if not log.slept), default=0)
-        fitted["wake_delay_s"] = delay_s
-        assumed["hot_start_s"] = max(GpsModel.hot_start_s, math.ceil(awake_s - delay_s))
 
-    fit = GpsFit(_rounded(fitted), _rounded(assumed), regimes, warnings)
-    warnings += _misfits(fit)
-    return fit
+    logs = _logs(samples)
+    if delays_s := [log.lateness_s for log in logs if log.slept and log.lateness_s <= _MAX_DELAY_S]:
+        fitted["wake_delay_s"] = float(np.median(delays_s))
+    if delays_s or len(regimes) > 1:
+        # The model's receiver must stay on through the gaps that the real one stayed on through.
+        awake_s = max((log.interval_s for log in logs if not log.slept), default=0)
+        needed_s = math.ceil(awake_s - fitted.get("wake_delay_s", 0))
+        assumed["hot_start_s"] = max(GpsModel.hot_start_s, needed_s)
+    return GpsFit(_rounded(fitted), _rounded(assumed), regimes)
 
 
 def _regimes(samples: Sequence[ErrorSample]) -> list[Regime]:
@@ -154,32 +158,32 @@ def _spread(regime: Regime) -> tuple[float, float]:
     return sigma_m, tail
 
 
-def _misfits(fit: GpsFit) -> list[str]:
+def _misfits(regime: Regime, gps: GpsModel) -> Iterator[str]:
     """Say where the model is far from a regime, or from a sample that pooling hides."""
-    found = []
-    for regime in fit.regimes:
-        model_m = quantile_m(MATCHED_SHARES, *fit.model.spread(slept=regime.slept))
-        if abs(model_m / np.quantile(regime.error_m, MATCHED_SHARES) - 1).max() > MAX_MISFIT:
-            found.append(
-                f"No tail gives both the median and the 95th percentile ({regime.name}) within "
-                f"{MAX_MISFIT:.0%}. Look in the plot for a bias, or for a receiver that moved."
+    shares = list(_SHOWN_SHARES.values())
+    model_m = quantile_m(shares, *gps.spread(slept=regime.slept))
+    median, p95, p99 = model_m / np.quantile(regime.error_m, shares)
+    if max(abs(median - 1), abs(p95 - 1)) > MAX_MISFIT:
+        yield (
+            f"No tail gives both the median and the 95th percentile ({regime.name}) within "
+            f"{MAX_MISFIT:.0%}. Look in the plot for a bias, or for a receiver that moved."
+        )
+    elif not 0.5 < p99 < 2:
+        yield (
+            f"The model's 99th percentile ({regime.name}) is {p99:.2g} times the data's. Look in "
+            "the plot for a stretch of bad fixes, such as after switching on, and cut it out."
+        )
+    for sample in regime.samples:
+        if not 0.5 < (ratio := np.median(sample.error_m) / model_m[0]) < 2:
+            yield (
+                f"The median error of {sample.name} is {ratio:.2g} times the model's. "
+                "Fit it on its own if its conditions differed."
             )
-        for sample in regime.samples:
-            if not 0.5 < (ratio := np.median(sample.error_m) / model_m[0]) < 2:
-                found.append(
-                    f"The median error of {sample.name} is {ratio:.1f} times the model's. "
-                    "Fit it on its own if its conditions differed."
-                )
-    return found
 
 
 def _logs(samples: Sequence[ErrorSample]) -> list[StationaryLog]:
     logs = [sample for sample in samples if isinstance(sample, StationaryLog)]
     return sorted(logs, key=lambda log: log.interval_s)
-
-
-def _start_s(gps: GpsModel) -> float:
-    return gps.hot_start_s + gps.wake_delay_s
 
 
 def _rounded(values: Mapping[str, float]) -> dict[str, float]:

@@ -41,7 +41,7 @@ def at_rest(interval_s, fixes, gps=TRUTH):
 
 
 def saved(table, name="log.csv"):
-    table.to_csv(name, index=False)
+    table.round(2).to_csv(name, index=False)
     return name
 
 
@@ -83,10 +83,17 @@ def test_a_short_log_is_warned_of():
         calibrate_gps(saved(at_rest(1, 600, GpsModel(tau_s=600, outlier_fraction=0))))
 
 
+def test_a_tail_that_the_model_misses_is_warned_of():
+    errors = stations()
+    errors.loc[::50, "dE"] = 200
+    with pytest.warns(HerdtagWarning, match="99th percentile"):
+        calibrate_gps(saved(errors))
+
+
 def test_a_table_keeps_its_bias_and_may_have_times():
-    log = at_rest(1, 20_000, GpsModel(tau_s=10, outlier_fraction=0))
+    log = at_rest(1, 6000, GpsModel(tau_s=4, outlier_fraction=0))
     errors = log.assign(dx=log["x"] - log["x"].mean(), dy=log["y"] - log["y"].mean())
-    assert calibrate_gps(saved(errors)).fitted["tau_s"] == pytest.approx(10, rel=0.15)
+    assert calibrate_gps(saved(errors)).fitted["tau_s"] == pytest.approx(4, rel=0.15)
     with pytest.warns(HerdtagWarning, match="No tail gives both"):
         fit = calibrate_gps(saved(errors.assign(dx=errors["dx"] + 30)))
     assert fit.comparison["data_median_m"].item() == pytest.approx(30, abs=0.5)
@@ -160,6 +167,7 @@ def test_presets_reproduce_their_data(real_data, preset, source, select, data_m)
     assert gps == fit.model
     np.testing.assert_allclose(fit.comparison[["data_median_m", "data_p95_m"]], data_m, rtol=0.01)
 
+    # The tightest is the 95th percentile when tracking: about 8% low, and 3% either way by seed.
     fixes = run(100, 2, gps=gps, seed=101, record="fixes").fixes
     slept = fixes.groupby("animal")["time_s"].diff() > gps.hot_start_s + gps.wake_delay_s
     error_m = np.hypot(fixes.eval("fix_x_m - x_m"), fixes.eval("fix_y_m - y_m"))
