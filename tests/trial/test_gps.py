@@ -167,7 +167,7 @@ def test_presets_reproduce_their_data(real_data, preset, source, select, data_m)
     assert gps == fit.model
     np.testing.assert_allclose(fit.comparison[["data_median_m", "data_p95_m"]], data_m, rtol=0.01)
 
-    # The tightest is the 95th percentile when tracking: about 8% low, and 3% either way by seed.
+    # The tightest is the 95th percentile when tracking: about 9% low, and 3% either way by seed.
     fixes = run(100, 2, gps=gps, seed=101, record="fixes").fixes
     slept = fixes.groupby("animal")["time_s"].diff() > gps.hot_start_s + gps.wake_delay_s
     error_m = np.hypot(fixes.eval("fix_x_m - x_m"), fixes.eval("fix_y_m - y_m"))
