@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping, Sequence
 
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from herdtag.jit import source_digest
 from herdtag.sim import Herd
@@ -66,9 +65,8 @@ class TrialTask(FenceTask):
         }
         if count_cues(log) < MIN_CUES:
             return outcomes
-        with threadpool_limits(1):
-            fit = fit_bursts(log)
-            estimates = {name: getattr(fit, name) for name in _PARAMETERS}
+        fit = fit_bursts(log)
+        estimates = {name: getattr(fit, name) for name in _PARAMETERS}
         outcomes["power"] = float(fit.habituates)
         for name, estimate in estimates.items():
             truth = getattr(scenario.response, name)

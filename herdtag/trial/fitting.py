@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from herdtag.errors import InputError
 from herdtag.readers.cue_logs import CueLog, read_cue_log
@@ -53,12 +52,11 @@ def fit(
             f"outcome, and a fit needs {MIN_CUES}. Check its sham and turned columns."
         )
 
-    with threadpool_limits(1):  # the matrices are too small to share out
-        result = fit_bursts(read.bursts, label, read.stimulus, p_chance, p_detect)
-        result.warnings = [*_about_the_log(read), *_about_the_design(result, p_chance)]
-        result.warnings += _about_the_estimates(result)
-        if "group" in read.bursts and read.bursts["group"].nunique() > 1:
-            _fit_groups(result, read.bursts, p_chance, p_detect)
+    result = fit_bursts(read.bursts, label, read.stimulus, p_chance, p_detect)
+    result.warnings = [*_about_the_log(read), *_about_the_design(result, p_chance)]
+    result.warnings += _about_the_estimates(result)
+    if "group" in read.bursts and read.bursts["group"].nunique() > 1:
+        _fit_groups(result, read.bursts, p_chance, p_detect)
     return result
 
 

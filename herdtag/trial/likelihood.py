@@ -21,7 +21,7 @@ TINY = 1e-6
 MOST_ANIMAL_SD = 6.0
 LEAST_TAU_BURSTS = 1.0
 _TAU_BEYOND_LOG = 10  # a curve this much slower than the log is long is a straight line
-_LINK_SD = 2.0  # a weak prior: where p never varies, the data say nothing of the link
+_LINK_SD = 1.0  # a prior: where p varies little, the data say little of the link
 _REACH_SD = 5.0
 _WIDEST_SPACING_SD = 0.4
 

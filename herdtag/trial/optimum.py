@@ -5,11 +5,16 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import optimize
+from threadpoolctl import ThreadpoolController
 
 from herdtag.trial.counts import Floats
 
 Cost: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 """Minus a log-likelihood, with its gradient."""
+
+
+# The matrices are small, and sharing them out over cores makes a fit many times slower.
+_BLAS = ThreadpoolController()
 
 
 class Optimum(NamedTuple):
@@ -29,10 +34,11 @@ class Surface:
     def precision(self, at: Floats) -> Floats:
         """Return the curvature, made positive, and no flatter than the bounds allow."""
         low, high = self.bounds.T
-        gradient, columns = self.cost(at)[1], []
-        for axis in np.eye(len(at)):
-            step = 1e-5 if axis @ (at - low) < axis @ (high - at) else -1e-5
-            columns.append((self.cost(at + step * axis)[1] - gradient) / step)
+        with _BLAS.limit(limits=1):
+            gradient, columns = self.cost(at)[1], []
+            for axis in np.eye(len(at)):
+                step = 1e-5 if axis @ (at - low) < axis @ (high - at) else -1e-5
+                columns.append((self.cost(at + step * axis)[1] - gradient) / step)
         values, vectors = np.linalg.eigh((np.array(columns) + np.array(columns).T) / 2)
         floor = np.diag(12 / np.maximum(high - low, 1e-3) ** 2)  # a uniform law's, across them
         return np.asarray((vectors * np.abs(values)) @ vectors.T + floor)
@@ -42,7 +48,8 @@ class Surface:
         bounds = self.bounds.copy()
         for place, value in (fixed or {}).items():
             bounds[place] = value
-        return min((self._descend(start, bounds) for start in starts), key=lambda each: each.cost)
+        with _BLAS.limit(limits=1):
+            return min((self._descend(start, bounds) for start in starts), key=lambda each: each.cost)
 
     def bound(
         self, best: Optimum, place: int, side: int, z: float, other_starts: Sequence[Floats] = ()
