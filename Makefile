@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: quickstart test lint bench wheel-check
+.PHONY: quickstart lab test proof lint bench wheel-check
 
 quickstart: .venv/.herdtag
 	$(BIN)/herdtag sweep experiment=quickstart
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not proof"
+
+proof: .venv/.dev
+	$(BIN)/python -m pytest -m proof
+
+lab: .venv/.notebooks
+	$(BIN)/jupyter lab notebooks
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -35,4 +41,9 @@ $(BIN)/pip:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing herdtag and its test tools into .venv"
 	$(PIP) --editable '.[dev]'
+	touch $@ .venv/.herdtag
+
+.venv/.notebooks: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing herdtag and JupyterLab into .venv"
+	$(PIP) --editable '.[notebooks]'
 	touch $@ .venv/.herdtag

@@ -91,7 +91,7 @@ def use_plain_log_ticks(axis: Axis) -> None:
     """Label a log axis 0.01, 0.1, 1, with steps between if it spans few decades."""
     low, high = sorted(axis.get_view_interval())
     decades = np.log10(high / low)
-    steps = (1.0,) if decades > 2.5 else (1.0, 2.0, 5.0) if decades > 0.8 else range(1, 10)
+    steps = (1.0,) if decades > 2.5 else (1.0, 2.0, 5.0) if decades > 1.1 else range(1, 10)
     axis.set_major_locator(ticker.LogLocator(subs=list(steps), numticks=12))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(ticker.NullFormatter())

@@ -22,6 +22,9 @@ def caption(setups: Sequence[tuple[Scenario, Fence]]) -> str:
         f"{'day' if days == '1' else 'days'} in {paddocks}; escaped cows brought back {returns}."
     )
     labels = {scenario.response.label.partition(" (")[0] for scenario in scenarios}
+    names = {scenario.response.label for scenario in scenarios}
+    if len(names) == 1 and not names & set(INVENTED):
+        text += f" Response: {names.pop()}."
     if invented := [name for name in INVENTED if name in labels]:
         text += (
             f" Invented response {'curves' if invented[1:] else 'curve'}: {', '.join(invented)}."

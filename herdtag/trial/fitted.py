@@ -57,7 +57,7 @@ class Fit:
 
     def __init__(self, curve: CurveFit, label: str, stimulus: str, *, chance_known: bool) -> None:
         counts = curve.likelihood.counts
-        self.curve, self.label, self.stimulus = curve, label, stimulus
+        self.curve, self.stimulus = curve, stimulus
         self.animals = len(counts.animals)
         self.cues = int(counts.turned.sum() + counts.unturned.sum())
         """Real bursts with an outcome."""
@@ -65,6 +65,8 @@ class Fit:
         self.habituates = curve.habituates
         self.p_flat = curve.p_flat
         self.simulated = all(str(name).startswith("simulated") for name in counts.animals)
+        tags = ["simulated"] * self.simulated + [stimulus] * (stimulus != SOUND)
+        self.label = label + "".join(f" ({tag})" for tag in tags)
         self.groups: dict[str, Fit] = {}
         self.p_same_groups: float | None = None
         self.warnings: list[str] = []
@@ -149,9 +151,8 @@ class Fit:
     @property
     def title(self) -> str:
         """What was fitted."""
-        tags = ["simulated"] * self.simulated + [self.stimulus] * (self.stimulus != SOUND)
         return (
-            f"{self.label}{''.join(f' ({tag})' for tag in tags)}: {self.animals:,} "
+            f"{self.label}: {self.animals:,} "
             f"{'animal' if self.animals == 1 else 'animals'}, "
             f"{self.cues:,} cues, {self.shams:,} shams"
         )
