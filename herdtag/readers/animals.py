@@ -31,7 +31,7 @@ def read_animals(table: Table, source: Source, notices: list[str]) -> "pd.Series
     roles = [role for role in SPELLINGS if role in table.headers]
     for role in sorted(roles, key=lambda role: role not in table.chosen):
         ids = table.cells[role]
-        if role != "id" or role in table.chosen or len(ids) < _FEW_ROWS or not ids.is_unique:
+        if role != "id" or role in table.chosen or not ids.nunique() == len(ids) >= _FEW_ROWS:
             return ids
         notices.append(f"Took column {table.headers[role]} for row numbers, not animals.")
     is_frame = isinstance(source, pd.DataFrame)
@@ -40,7 +40,7 @@ def read_animals(table: Table, source: Source, notices: list[str]) -> "pd.Series
         "If there is such a column, give --column animal=NAME."
     )
     name = "animal" if isinstance(source, pd.DataFrame) else name_of(Path(source))
-    return pd.Series(name, table.cells.index, object)
+    return pd.Series(name, table.cells.index, "category")
 
 
 def name_of(path: Path) -> str:

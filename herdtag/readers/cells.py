@@ -13,6 +13,9 @@ import pandas as pd
 from herdtag.errors import InputError
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-")
+ISO_TIME = re.compile(
+    r"\d{4}[-/]?\d\d[-/]?\d\d[T ]\d\d:?\d\d(:?\d\d(\.\d+)?)?(?P<zone>Z|[+-][\d:]+)?"
+)
 
 _WITH_POINT = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?(?:[eE][+-]?\d+)?"  # 1,234.5
 _WITH_COMMA = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[eE][+-]?\d+)?"  # 1.234,5
@@ -30,7 +33,6 @@ def plain_numbers(samples: Mapping[int, Sequence[str]], separator: str) -> tuple
     """Return the decimal mark, and the columns whose first cells it reads beyond doubt."""
 
     def fits(cells: Sequence[str], mark: str) -> bool:
-        cells = [cell for cell in cells if cell not in MISSING]
         may_mark_thousands = mark == "," or separator == ";"
         tells = any(re.search(rf"[{mark}](?!\d{{3}}$)", cell) for cell in cells)
         is_plain = all(re.fullmatch(rf"-?\d+([{mark}]\d+)?", cell) for cell in cells)

@@ -74,7 +74,7 @@ def read_cue_log(
     dropped: Counter[str] = Counter()
     with open_table(source, _LAYOUT, columns) as table:
         notices = list(table.notices)
-        ids = animals.read_animals(table, source, notices)
+        ids = animals.read_animals(table, source, notices).astype(object)
         when = times.read_times(table, ids, zone, day_first, notices, elapsed=True)
         rows = pd.DataFrame({"animal": ids, "time": when})
         rows = drop(rows, {"no time": when.isna(), "no animal": ids == ""}, dropped)

@@ -19,7 +19,9 @@ class Layout:
 
     spellings: Mapping[str, Sequence[str]]  # role -> its other headers, lower case, unspaced
     needs: Sequence[Sequence[str]]  # a header row has every role of one of these
-    numbers: Collection[str] = ()  # roles that may come as floats, which is far quicker than text
+    # For speed, in long tables:
+    numbers: Collection[str] = ()  # roles that may come as floats or datetimes instead of text
+    labels: Collection[str] = ()  # roles of few distinct values, which come as categories
 
     def role_of(self, header: str) -> str | None:
         """Return the role that `header` spells, whatever its case, punctuation and unit."""

@@ -19,6 +19,8 @@ SPELLINGS = {
 
 _EQUATOR_RADIUS_M = 6_378_137.0  # WGS 84
 _ECCENTRICITY_SQUARED = 0.00669437999014
+_MEDIAN_FIXES = 100_000
+_BLOCK = 8_192  # fixes whose arithmetic stays in the processor's cache
 
 Floats = NDArray[np.float64]
 
@@ -37,6 +39,8 @@ def read_positions(table: Table, notices: list[str]) -> pd.DataFrame:
 
 def middle(latitude: Floats, longitude: Floats) -> tuple[float, float]:
     """Return the median latitude and longitude, which a stray fix or a road trip cannot move."""
+    stride = len(latitude) // _MEDIAN_FIXES + 1
+    latitude, longitude = latitude[::stride], longitude[::stride]
     if np.ptp(longitude) > 180 and np.median(np.abs(longitude)) > 90:
         longitude = longitude % 360  # across the 180th meridian
     wrapped_deg = (float(np.median(longitude)) + 180) % 360 - 180
@@ -50,6 +54,16 @@ def to_metres(
 
     This is PROJ's azimuthal equidistant projection to 3 cm at 100 km, and many times quicker.
     """
+    flat_m = np.empty((2, len(latitude)))
+    for start in range(0, len(latitude), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        flat_m[:, block] = _project(latitude[block], longitude[block], origin)
+    return flat_m[0], flat_m[1]
+
+
+def _project(
+    latitude: Floats, longitude: Floats, origin: tuple[float, float]
+) -> tuple[Floats, Floats]:
     sin_0, cos_0 = np.sin(np.radians(origin[0])), np.cos(np.radians(origin[0]))
     sin, turn = np.sin(np.radians(latitude)), np.radians(longitude - origin[1])
     normal_0_m, normal_m = (
@@ -60,6 +74,5 @@ def to_metres(
     east_m, outward_m = from_axis_m * np.sin(turn), from_axis_m * np.cos(turn)
     polar_m = normal_m * sin - _ECCENTRICITY_SQUARED * (normal_m * sin - normal_0_m * sin_0)
     north_m, up_m = cos_0 * polar_m - sin_0 * outward_m, sin_0 * polar_m + cos_0 * outward_m
-    chord_m = np.maximum(np.sqrt(east_m**2 + north_m**2), 1e-9)
-    stretch = normal_0_m * np.arctan2(chord_m, up_m) / chord_m
+    stretch = 3 / (2 + up_m / normal_0_m)  # an arc over its sine, by Cusa's approximation
     return east_m * stretch, north_m * stretch

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError, did_you_mean
-from herdtag.readers.cells import MISSING, parse_numbers
+from herdtag.readers.cells import ISO_TIME, MISSING, parse_numbers
 from herdtag.readers.dates import parse_clocks, parse_dates, split_stamps
 from herdtag.readers.tables import Table
 
@@ -35,7 +35,6 @@ _EXCEL_DAYS = (29_000, 74_000)  # the same years
 _NUMBER = re.compile(r"'?[+-]?[\d\s,.]*\d([eE][+-]?\d+)?")
 _DOTTED_DATE = re.compile(r"\d+\.\d\d?\.\d+.*")
 _CUT_SHORT = re.compile(r"\d\d:\d\d[.,]\d|\d([.,]\d{1,5})?E\+\d\d|#{3,}")
-_ISO = re.compile(r"\d{4}[-/]?\d\d[-/]?\d\d[T ]\d\d:?\d\d(:?\d\d(\.\d+)?)?(?P<zone>Z|[+-][\d:]+)?")
 _SAYS_UTC = re.compile(r"(utc|gmt)(?!\s*[+-]\s*\d)", re.IGNORECASE)
 _SAYS_SECONDS = re.compile(r"elapsed|sec|[\W_]s\W?$", re.IGNORECASE)
 
@@ -72,7 +71,7 @@ def read_times(
         role = "time"
     header = table.headers[role]
     clock, offset_s = _read(table, role, day_first, notices, elapsed)
-    clock = clock.where(clock.dt.year.between(1900, 2200)).dt.as_unit("us")
+    clock = clock.where(clock.between("1900", "2200")).dt.as_unit("us")
     if clock.isna().all():
         raise InputError(
             f"{table.quote(role, table.cells.index[0])}, and no row has a time that can be read. "
@@ -82,7 +81,7 @@ def read_times(
         notices.append(f"No time in {len(bad):,} row(s), first in {table.quote(role, bad[0])}.")
 
     is_local = offset_s.isna() & clock.notna()
-    times = clock - (offset_s.fillna(0).to_numpy().astype(np.int64)).astype("m8[s]")
+    times = clock - pd.to_timedelta(offset_s.fillna(0), "s") if offset_s.any() else clock
     if not is_local.any() or _SAYS_UTC.search(header):
         if zone is not None:
             notices.append(f"Ignored --timezone: the times in {header} state their own.")
@@ -90,7 +89,7 @@ def read_times(
         notices.append("Took times with no offset for UTC. If they are local, give --timezone.")
     else:
         times = times.mask(is_local, _from_local(clock.where(is_local), animals, zone, notices))
-    return times.dt.tz_localize("UTC")
+    return times.dt.as_unit("us").dt.tz_localize("UTC")
 
 
 def _read(
@@ -204,7 +203,7 @@ def _from_calendar_numbers(
 def _from_iso(cells: "pd.Series[str]") -> tuple["pd.Series[Any]", "pd.Series[float]"]:
     """Let pandas read a column of ISO 8601, which it does quickly. Leave the rest as NaT."""
     clock = pd.Series(pd.NaT, cells.index, "M8[us]")
-    forms = [form for cell in _sample(cells) if (form := _ISO.fullmatch(cell))]
+    forms = [form for cell in _sample(cells) if (form := ISO_TIME.fullmatch(cell))]
     if len(zones := {form["zone"] for form in forms}) == 1:
         with contextlib.suppress(ValueError):  # the offsets differ after all
             read = pd.to_datetime(cells, format="ISO8601", errors="coerce", cache=False)
@@ -231,7 +230,7 @@ def _from_local(
         for is_summer in (True, False)
     )
     twice = clock[summer.notna() & (summer != winter)]
-    nights = [animals[twice.index], twice.dt.normalize()]
+    nights = [animals[twice.index].astype(str), twice.dt.normalize()]
     steps_back = (twice.groupby(nights).diff() <= pd.Timedelta(0)).groupby(nights)
     settled = summer[twice.index].mask(steps_back.cumsum() > 0, winter[twice.index])
     summer[twice.index] = settled.where(steps_back.transform("sum") == 1)

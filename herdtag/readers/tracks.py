@@ -21,6 +21,7 @@ _LAYOUT = Layout(
     spellings={**animals.SPELLINGS, **times.SPELLINGS, **positions.SPELLINGS, "visible": ()},
     needs=[("latitude", "longitude"), ("x", "y")],
     numbers={*times.SPELLINGS, *positions.SPELLINGS},
+    labels={*animals.SPELLINGS, "visible"},
 )
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
 _NEAR_ZERO_M = 25.0
@@ -94,9 +95,8 @@ def read_tracks(
                 )
     _refuse_namesakes(sources, parts)
     notices += _merged(sources, said)
-    rows = pd.concat(parts, ignore_index=True)
-    rows_read = len(rows) + dropped.total()
-    if rows.empty:
+    rows_read = sum(map(len, parts)) + dropped.total()
+    if rows_read == dropped.total():
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in dropped.items())
         place = "the DataFrame" if isinstance(sources[0], pd.DataFrame) else sources[0]
         raise InputError(
@@ -104,8 +104,7 @@ def read_tracks(
             "Check the columns, and name them with --column ROLE=NAME."
         )
 
-    codes, names = pd.factorize(rows["animal"], sort=True)
-    rows = rows.assign(animal=codes).take(np.lexsort((rows["time"].astype("int64"), codes)))
+    rows, names = _in_order(parts)
     rows = _without_repeats(rows, dropped)
     origin = None
     if "latitude" in rows:
@@ -113,7 +112,7 @@ def read_tracks(
         origin = positions.middle(*degrees)
         rows["x"], rows["y"] = positions.to_metres(*degrees, origin)
     rows = _without_jumps(rows, max_speed_m_per_s, dropped, notices)
-    rows["animal"] = names.astype(str).take(rows["animal"].to_numpy())
+    rows["animal"] = names.take(rows["animal"].to_numpy())
     order = ["animal", "time", "x", "y", *(("latitude", "longitude") if origin else ())]
     fixes = rows[order].rename(columns={"x": "x_m", "y": "y_m"}).reset_index(drop=True)
     return Tracks(fixes, origin, rows_read, dict(dropped), tuple(notices))
@@ -163,9 +162,8 @@ def _position_faults(
     east, north = (points[role] for role in points)
     is_missing, is_zero = east.isna() | north.isna(), (east == 0) & (north == 0)
     is_off_globe = (north.abs() > 90) | (east < -180) | (east > 360)
-    placed = points[~(is_missing | is_zero)]
     if "latitude" in points:
-        if is_off_globe.sum() > len(placed) / 2:
+        if is_off_globe.sum() > (~is_missing & ~is_zero).sum() / 2:
             row = points.index[is_off_globe][0]
             raise InputError(
                 f"row {row}: latitude {north[row]:g}, longitude {east[row]:g} is not on Earth. "
@@ -173,21 +171,24 @@ def _position_faults(
                 "if they are metres, --column x=NAME --column y=NAME."
             )
         return {"no position": is_missing, "position 0,0": is_zero, "off the globe": is_off_globe}
+    placed = points[~(is_missing | is_zero)]
     if not (table.chosen & {"x", "y"} or is_off_globe.any()) and _look_like_degrees(placed):
         x, y = table.headers["x"], table.headers["y"]
         raise InputError(
             f"{x} and {y} look like degrees, not metres. Give --column longitude={x} "
             f"--column latitude={y}; or if they are metres, --column x={x}."
         )
-    if is_zero.any() and (np.hypot(placed["x"], placed["y"]) < _NEAR_ZERO_M).any():
+    if is_zero.any() and (placed["x"] ** 2 + placed["y"] ** 2 < _NEAR_ZERO_M**2).any():
         notices.append(f"Kept {is_zero.sum():,} fix(es) at 0,0, as others lie close by.")
         return {"no position": is_missing}
     return {"no position": is_missing, "position 0,0": is_zero}
 
 
 def _look_like_degrees(points: pd.DataFrame) -> bool:
-    spread = (points.quantile(0.9) - points.quantile(0.1)).max()
-    return bool(0 < spread < 0.5 and points.abs().median().max() > 5)
+    """Tell whether the points would be a herd that never moves half a metre."""
+    sample = points.iloc[:: len(points) // 1_000 + 1]
+    spread = (sample.quantile(0.9) - sample.quantile(0.1)).max()
+    return bool(0 < spread < 0.5 and sample.abs().median().max() > 5)
 
 
 def _refuse_namesakes(sources: Sequence[Source], parts: Sequence[pd.DataFrame]) -> None:
@@ -215,20 +216,36 @@ def _merged(sources: Sequence[Source], said: Sequence[list[str]]) -> list[str]:
     ]
 
 
+def _in_order(parts: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, "pd.Index[str]"]:
+    """Join and sort the rows, with each animal's place among the names in place of her name."""
+    names = pd.Index(sorted({n for p in parts for n in p["animal"].cat.categories}), dtype=str)
+    coded = [p.assign(animal=p["animal"].cat.set_categories(names).cat.codes) for p in parts]
+    rows = pd.concat(coded, ignore_index=True)
+    if not rows["animal"].is_monotonic_increasing:
+        rows = rows.take(np.argsort(rows["animal"].to_numpy(), kind="stable"))
+    animal, time = rows["animal"].to_numpy(), rows["time"].astype("int64").to_numpy()
+    # Most logs have each animal's fixes in order already.
+    if ((time[1:] < time[:-1]) & (animal[1:] == animal[:-1])).any():
+        rows = rows.take(np.lexsort((time, animal)))
+    return rows, names
+
+
 def _without_repeats(rows: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
     """Keep the first fix of each animal and instant."""
-    is_repeat = (rows["animal"].diff() == 0) & (rows["time"] == rows["time"].shift())
-    is_tied = is_repeat | is_repeat.shift(-1, fill_value=False)
-    is_copy = is_tied.to_numpy().copy()
-    is_copy[is_copy] = rows[is_tied].duplicated()
+    animal, time = rows["animal"].to_numpy(), rows["time"].astype("int64").to_numpy()
+    is_repeat = np.append(False, (animal[1:] == animal[:-1]) & (time[1:] == time[:-1]))
+    is_tied = is_repeat | np.roll(is_repeat, -1)
+    is_copy = is_tied.copy()
+    is_copy[is_tied] = rows[is_tied].duplicated()
     return drop(rows, {"duplicate": is_copy, "same time, other position": is_repeat}, dropped)
 
 
 def _without_jumps(
     rows: pd.DataFrame, max_speed_m_per_s: float, dropped: Counter[str], notices: list[str]
 ) -> pd.DataFrame:
-    animal, place_m = rows["animal"].to_numpy(), (rows["x"] + 1j * rows["y"]).to_numpy()
-    time_s = (rows["time"] - rows["time"].iloc[0]).dt.total_seconds().to_numpy()
+    animal, time_s = rows["animal"].to_numpy(), rows["time"].astype("int64").to_numpy() / 1e6
+    place_m = np.empty(len(rows), complex)
+    place_m.real, place_m.imag = rows["x"], rows["y"]
     is_fast = jumps.fast_steps(animal, time_s, place_m, max_speed_m_per_s)
     if not is_fast.any():
         return rows

@@ -1,0 +1,124 @@
+"""Split delimited text into a grid of cells, as quickly as its first rows allow."""
+
+import contextlib
+import csv
+import io
+import itertools
+import re
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from herdtag.errors import InputError
+from herdtag.readers.cells import ISO_TIME, MISSING, plain_numbers
+from herdtag.readers.headers import Layout, Rows
+
+HEAD_ROWS = 200
+MAX_COLUMNS = 1_000
+_HEAD_CHARACTERS = 100_000
+
+
+def head_of(text: str, separator: str) -> Rows:
+    """Return the first rows, with their cells stripped."""
+    lines = io.StringIO(text[:_HEAD_CHARACTERS], newline=None)
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return [[cell.strip() for cell in row] for row in itertools.islice(rows, HEAD_ROWS)]
+
+
+def split_body(
+    text: str,
+    separator: str,
+    head: Rows,
+    header_at: int,
+    position_of: Mapping[str, int],
+    layout: Layout,
+) -> pd.DataFrame:
+    """Return the rows under the header, indexed by the file's row.
+
+    Making a Python string of each cell would take most of the time. So a column that begins with
+    plain numbers or ISO times is read as such, and of one with no role only a byte a cell is kept.
+    """
+    if (width := max(map(len, head))) > MAX_COLUMNS:
+        raise InputError(f"the table has over {MAX_COLUMNS:,} columns. Delete the unused ones.")
+    header, body = head[header_at], head[header_at + 1 :]
+    # One spare, for a late row that ends in a separator.
+    kinds: dict[int, Any] = dict.fromkeys(range(width + 1), "S1")
+    kinds |= {i: "category" if role in layout.labels else object for role, i in position_of.items()}
+    samples = {
+        i: [row[i] for row in body if i < len(row) and row[i] not in (header[i], *MISSING)]
+        for role, i in position_of.items()
+        if role in layout.numbers
+    }
+    decimal, floats = plain_numbers(samples, separator)
+    times = [i for i, cells in samples.items() if cells and all(map(ISO_TIME.fullmatch, cells))]
+
+    def split(**options: Any) -> pd.DataFrame:
+        grid = _split(text, separator, names=range(width + 1), skiprows=header_at + 1, **options)
+        grid.index += header_at + 2
+        _refuse_overflow(grid, len(header))
+        return grid
+
+    if typed := floats + times:
+        # A repeat of the header is known by its text cells, if there are any.
+        has_text = len(typed) < len(position_of)
+        with contextlib.suppress(ValueError):  # a later cell is no plain number
+            grid = split(
+                dtype={i: float if i in floats else k for i, k in kinds.items() if i not in times},
+                parse_dates=times,
+                decimal=decimal,
+                na_values={i: [*MISSING, header[i] if has_text else ""] for i in typed},
+            )
+            for i in times:
+                if grid[i].dtype.kind != "M":  # a later cell is of another form
+                    grid[i] = grid[i].fillna("").astype(str).astype(object)
+            return grid
+    return split(dtype=kinds, na_filter=False)
+
+
+def filled(column: "pd.Series[Any]") -> NDArray[np.bool_]:
+    """Mark the cells of a grid's column that hold anything."""
+    if column.dtype.kind in "fM":
+        return column.notna().to_numpy()
+    if column.dtype.kind == "S" or (len(column) and isinstance(column.iloc[0], bytes)):
+        return np.asarray(column, "S1").view(np.uint8) > ord(" ")
+    return (column != "").to_numpy()
+
+
+def _split(text: str, separator: str, **options: Any) -> pd.DataFrame:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about odd times, which we see to
+            grid: pd.DataFrame = pd.read_csv(
+                io.BytesIO(text.encode(errors="replace")),
+                engine="c",
+                sep=separator,
+                header=None,
+                keep_default_na=False,  # "NA" may be a name
+                skip_blank_lines=False,  # keeps the row numbers true
+                skipinitialspace=True,
+                **options,
+            )
+    except pd.errors.ParserError as error:
+        if long_row := re.search(r"fields in line (\d+)", str(error)):
+            raise _overflow(long_row[1]) from error
+        open_quote = re.search(r"starting at row (\d+)", str(error))
+        place = f"row {int(open_quote[1]) + 1}" if open_quote else "a row"
+        raise InputError(f"{place} opens a quote that never ends. Close or remove it.") from error
+    return grid
+
+
+def _refuse_overflow(grid: pd.DataFrame, width: int) -> None:
+    """Refuse cells beyond the header's, which mean that the others may have shifted."""
+    for _, column in grid.iloc[:, width:].items():
+        if len(rows := column.index[filled(column)]):
+            raise _overflow(rows[0])
+
+
+def _overflow(row: object) -> InputError:
+    return InputError(
+        f"row {row} has more cells than the header. Put quotes round a cell that holds the "
+        "separator, such as a number with a decimal comma."
+    )
