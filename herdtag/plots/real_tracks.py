@@ -59,7 +59,10 @@ def _is_home(fixes: pd.DataFrame) -> "pd.Series[bool]":
     east_m, north_m = (fixes[axis] - fixes[axis].median() for axis in ("x_m", "y_m"))
     distance_m: pd.Series[float] = (east_m**2 + north_m**2) ** 0.5
     radius_m = max(8 * distance_m.median(), 100)
-    return distance_m <= (radius_m if distance_m.max() > 3 * radius_m else np.inf)
+    if distance_m.max() < 3 * radius_m:
+        return distance_m < np.inf
+    # The roads out hold few fixes, so this cuts them short.
+    return distance_m <= max(1.3 * distance_m[distance_m <= radius_m].quantile(0.98), 100)
 
 
 def _draw_map(axes: Axes, fixes: pd.DataFrame, colours: dict[str, Any]) -> None:
@@ -97,17 +100,21 @@ def _draw_timeline(
     named = list(colours) if len(colours) <= _NAMED_ANIMALS else []
     axes.set_yticks(range(len(named)), [name[:30] for name in named], fontsize=8)
     axes.set(ylim=(len(colours) - 0.4, -0.6), xlabel="Times with fixes (UTC)")
-    axes.xaxis.set_major_formatter(mdates.ConciseDateFormatter(axes.xaxis.get_major_locator()))
+    axes.xaxis.set_major_formatter(
+        mdates.ConciseDateFormatter(axes.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
+    )
     axes.grid(False, axis="y")
 
 
 def _caption(tracks: Tracks, has_close_up: bool) -> str:
-    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in tracks.dropped.items())
+    reasons = ", ".join(f"{count:,} ({reason})" for reason, count in tracks.dropped.items())
     sentences = [f"Kept {len(tracks.fixes):,} of {tracks.rows_read:,} rows."]
     if reasons:
-        sentences.append(f"Dropped for {reasons}.")
+        sentences.append(f"Dropped: {reasons}.")
     if tracks.origin:
-        sentences.append("0, 0 is at latitude {:.5f}, longitude {:.5f}.".format(*tracks.origin))
+        sentences.append(
+            "The origin is at latitude {:.5f}, longitude {:.5f}.".format(*tracks.origin)
+        )
     if has_close_up:
         sentences.append("Grey times were spent outside the close-up.")
     if len(tracks.fixes) >= _DRAWN_FIXES:

@@ -1,1 +1,1 @@
-"""Users' files to clean values: paddock boundaries and tables."""
+"""Users' files to clean values: paddock boundaries, tracks and cue logs."""

@@ -31,6 +31,8 @@ def read_animals(table: Table, source: Source, notices: list[str]) -> "pd.Series
     roles = [role for role in SPELLINGS if role in table.headers]
     for role in sorted(roles, key=lambda role: role not in table.chosen):
         ids = table.cells[role]
+        if role not in table.chosen and (ids == "").all():
+            continue
         if role != "id" or role in table.chosen or not ids.nunique() == len(ids) >= _FEW_ROWS:
             return ids
         notices.append(f"Took column {table.headers[role]} for row numbers, not animals.")
@@ -55,4 +57,4 @@ def drop(rows: pd.DataFrame, faults: Mapping[str, Any], dropped: Counter[str]) -
         if count := int((kept & (has_fault := np.asarray(has_fault))).sum()):
             dropped[reason] += count
             kept &= ~has_fault
-    return rows if kept.all() else rows[kept]
+    return rows if kept.all() else rows.take(np.flatnonzero(kept))

@@ -14,6 +14,7 @@ from herdtag.readers.animals import drop
 from herdtag.readers.cells import MISSING, parse_booleans, parse_numbers
 from herdtag.readers.tables import Layout, Source, Table, open_table
 
+_LABELS = ("episode", "herd", "group")
 _LAYOUT = Layout(
     spellings={
         **animals.SPELLINGS,
@@ -23,7 +24,7 @@ _LAYOUT = Layout(
         "n": (),
         "episode": ("episodeid", "episodeno", "episodenumber"),
         "herd": ("herdid", "herdname", "mob"),
-        "group": ("groupid", "groupname", "treatment", "treatmentgroup"),
+        "group": ("groupid", "groupname"),
         "tones": ("noaudios", "noaudio", "audios", "audiocount", "audiocues"),
         "pulses": ("nopulses", "nopulse", "pulsecount"),
         "total_tones": ("audiostimuluscount", "totaltones"),
@@ -31,8 +32,8 @@ _LAYOUT = Layout(
     },
     needs=[("turned",), ("tones", "pulses"), ("total_tones", "total_pulses")],
     numbers={*times.SPELLINGS, "n", "tones", "pulses", "total_tones", "total_pulses"},
+    labels={*animals.SPELLINGS, *_LABELS},
 )
-_LABELS = ("episode", "herd", "group")
 _MAX_COUNT = 1_000_000_000
 
 
@@ -115,7 +116,7 @@ def _labels(table: Table, rows: "pd.Index[int]") -> dict[str, "pd.Series[str]"]:
         if role in table.headers and not (is_blank := table.cells[role][rows] == "").all():
             if role != "episode":
                 _refuse(table, role, is_blank, f"Give every row its {role}, or delete the column.")
-            labels[role] = table.cells[role][rows]
+            labels[role] = table.cells[role][rows].astype(object)
     return labels
 
 

@@ -1,4 +1,4 @@
-"""Split delimited text into a grid of cells, as quickly as its first rows allow."""
+"""Split delimited UTF-8 text into a grid of cells, as quickly as its first rows allow."""
 
 import contextlib
 import csv
@@ -19,18 +19,18 @@ from herdtag.readers.headers import Layout, Rows
 
 HEAD_ROWS = 200
 MAX_COLUMNS = 1_000
-_HEAD_CHARACTERS = 100_000
+_HEAD_BYTES = 100_000
 
 
-def head_of(text: str, separator: str) -> Rows:
+def head_of(text: bytes, separator: str) -> Rows:
     """Return the first rows, with their cells stripped."""
-    lines = io.StringIO(text[:_HEAD_CHARACTERS], newline=None)
+    lines = io.StringIO(text[:_HEAD_BYTES].decode(errors="ignore"), newline=None)
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     return [[cell.strip() for cell in row] for row in itertools.islice(rows, HEAD_ROWS)]
 
 
 def split_body(
-    text: str,
+    text: bytes,
     separator: str,
     head: Rows,
     header_at: int,
@@ -88,11 +88,11 @@ def filled(column: "pd.Series[Any]") -> NDArray[np.bool_]:
     return (column != "").to_numpy()
 
 
-def _split(text: str, separator: str, **options: Any) -> pd.DataFrame:
+def _split(text: bytes, separator: str, **options: Any) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore"):  # about odd times, which we see to
             grid: pd.DataFrame = pd.read_csv(
-                io.BytesIO(text.encode(errors="replace")),
+                io.BytesIO(text),
                 engine="c",
                 sep=separator,
                 header=None,

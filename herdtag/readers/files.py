@@ -78,6 +78,15 @@ def decode(data: bytes) -> str:
     return data.decode("latin-1")  # agrees with Windows-1252 on letters, and has no gaps
 
 
+def to_utf8(data: bytes) -> bytes:
+    """Return the text as UTF-8. Most long logs are ASCII, which needs no copy."""
+    return (
+        data
+        if data.isascii() and b"\0" not in data[:200]
+        else decode(data).encode(errors="replace")
+    )
+
+
 def _likely_encodings(data: bytes) -> Iterator[str]:
     head = data[:200]
     if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):

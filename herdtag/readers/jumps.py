@@ -14,10 +14,11 @@ def fast_steps(
     max_speed_m_per_s: float,
 ) -> NDArray[np.bool_]:
     """Mark each fix that was reached too fast. Fixes are sorted by animal and time."""
-    with np.errstate(invalid="ignore"):  # no limit, times no interval between two animals
-        reach_m = np.maximum(max_speed_m_per_s * np.diff(time_s), _NOISE_M)
-    too_far = np.abs(np.diff(place_m)) > reach_m
-    return np.append(False, too_far & (np.diff(animal) == 0))
+    step_m = np.abs(np.diff(place_m))
+    ends = np.flatnonzero((step_m > _NOISE_M) & (animal[1:] == animal[:-1])) + 1
+    is_fast = np.zeros(len(animal), bool)
+    is_fast[ends] = step_m[ends - 1] > max_speed_m_per_s * (time_s[ends] - time_s[ends - 1])
+    return is_fast
 
 
 def strays(
@@ -28,27 +29,36 @@ def strays(
     A vehicle is as fast, but does not come straight back.
     """
     is_stray = np.zeros(len(animal), bool)
-    is_first = np.append(True, np.diff(animal) != 0)
-    is_last = np.append(is_first[1:], True)
     jumps = np.flatnonzero(is_fast)
-    # Either end of a run may be the fast one: a long gap hides the other.
     for length in range(1, _LONGEST_STRAY + 1):
-        starts = np.union1d(jumps, jumps - length)
-        starts = starts[(starts >= 0) & (starts + length <= len(animal))]
-        run = starts[:, None] + np.arange(length)
-        run = run[(animal[run[:, 0]] == animal[run[:, -1]]) & ~is_stray[run].any(axis=1)]
-        first, last = run[:, 0], run[:, -1]
-        before, after = first - 1, (last + 1) % len(animal)
-        away_m = np.minimum(
-            *(np.abs(place_m[run] - place_m[side, None]).min(axis=1) for side in (before, after))
-        )
-        comes_back = np.abs(place_m[after] - place_m[before]) < away_m / 4
-        inside = ~is_first[first] & ~is_last[last] & ~is_stray[before] & ~is_stray[after]
-        is_stray[run[inside & comes_back]] = True
-    # At either end there is no way back to look for, so trust a longer calm stretch beside it.
-    starts = np.flatnonzero((is_fast & ~is_stray & ~np.roll(is_stray, 1)) | is_first)
+        for start in _excursions(animal, place_m, jumps, length).tolist():
+            # A sound fix between two strays looks like an excursion from them.
+            if not is_stray[start - 1 : start + length + 1].any():
+                is_stray[start : start + length] = True
+    is_stray[_loose_ends(animal, is_fast & ~is_stray & ~np.roll(is_stray, 1))] = True
+    return is_stray
+
+
+def _excursions(
+    animal: NDArray[np.intp], place_m: NDArray[np.complex128], jumps: NDArray[np.intp], length: int
+) -> NDArray[np.intp]:
+    """Return where runs of this length start that lie far from the fixes on both sides."""
+    starts = np.union1d(jumps, jumps - length)  # one fast end will do: a long gap hides the other
+    starts = starts[(starts > 0) & (starts + length < len(animal))]
+    before, after = starts - 1, starts + length
+    run_m = place_m[starts[:, None] + np.arange(length)]
+    away_m = np.minimum(*(np.abs(run_m - place_m[side, None]) for side in (before, after)))
+    comes_back = np.abs(place_m[after] - place_m[before]) < away_m.min(axis=1) / 4
+    found: NDArray[np.intp] = starts[comes_back & (animal[before] == animal[after])]
+    return found
+
+
+def _loose_ends(animal: NDArray[np.intp], is_fast: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark a track's first or last few fixes, if a jump parts them from a longer calm stretch."""
+    is_first = np.append(True, animal[1:] != animal[:-1])
+    starts = np.flatnonzero(is_fast | is_first)
     lengths = np.diff(starts, append=len(animal))
-    leads, trails = is_first[starts], is_last[starts + lengths - 1]
+    leads, trails = is_first[starts], np.roll(is_first[starts], -1)
     beside = np.where(leads, np.roll(lengths, -1), np.roll(lengths, 1))
-    is_loose_end = (leads != trails) & (lengths <= _LONGEST_STRAY) & (beside > 2 * lengths)
-    return is_stray | np.repeat(is_loose_end, lengths)
+    is_loose = (leads != trails) & (lengths <= _LONGEST_STRAY) & (beside > 2 * lengths)
+    return np.repeat(is_loose, lengths)

@@ -34,7 +34,8 @@ def read_positions(table: Table, notices: list[str]) -> pd.DataFrame:
     if has_metres:
         notices.append("Used latitude and longitude, and left out x and y.")
     hemispheres = {"longitude": "EW", "latitude": "NS"}
-    return pd.DataFrame({r: parse_degrees(table.cells[r], hemispheres[r]) for r in hemispheres})
+    degrees = {r: parse_degrees(table.cells[r], hemispheres[r]) for r in hemispheres}
+    return pd.DataFrame(degrees, copy=False)
 
 
 def middle(latitude: Floats, longitude: Floats) -> tuple[float, float]:

@@ -7,6 +7,7 @@ import contextlib
 import io
 import itertools
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ import pandas as pd
 
 from herdtag.errors import InputError
 from herdtag.readers.delimited import HEAD_ROWS, MAX_COLUMNS, filled, head_of, split_body
-from herdtag.readers.files import ZIP_MAGIC, decode, naming, read_bytes, unzip
+from herdtag.readers.files import ZIP_MAGIC, naming, read_bytes, to_utf8, unzip
 from herdtag.readers.headers import HeaderSearch, Layout, Rows, by_role
 
 __all__ = ["Layout", "Source", "Table", "open_table", "read_table"]
@@ -73,9 +74,9 @@ def read_table(data: bytes, layout: Layout, columns: Mapping[str, str] | None = 
         raise InputError("this workbook is .xls or has a password. Save it as .xlsx or CSV.")
     if data.startswith(ZIP_MAGIC):
         return _read_workbook(data, search)
-    if len(data) > MAX_ROWS:
+    if len(data) > 2 * MAX_ROWS:  # a row with anything in it takes two bytes
         _refuse_length((data.count(b"\n") or data.count(b"\r")) - 1)
-    return _read_delimited(decode(data), search)
+    return _read_delimited(to_utf8(data), search)
 
 
 def _refuse_length(rows: int) -> None:
@@ -83,11 +84,11 @@ def _refuse_length(rows: int) -> None:
         raise InputError(f"the table has over {MAX_ROWS:,} rows. Split it by animal or by month.")
 
 
-def _read_delimited(text: str, search: HeaderSearch) -> Table:
-    if "\0" in (text := text.rstrip("\0\x1a")):  # loggers pad their files with these
+def _read_delimited(text: bytes, search: HeaderSearch) -> Table:
+    if b"\0" in (text := text.rstrip(b"\0\x1a")):  # loggers pad their files with these
         raise InputError("this is not a text table, or it is damaged. Save it as CSV or .xlsx.")
-    if "\r" in text and re.search("\r(?!\n)", text[:100_000]):  # pandas stumbles on these alone
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if re.search(b"\r[^\n]", text[:100_000]):  # pandas stumbles on these alone
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     heads = {}
     for separator in _SEPARATORS:
         head = heads[separator] = head_of(text, separator)
@@ -183,7 +184,9 @@ def _tidy(
         notices.append(f"Skipped {repeated.sum()} repeat(s) of the header.")
     if (blank | repeated).all():
         raise InputError(f"there is nothing under the header in row {len(head)}. Add the rows.")
-    cells = pd.DataFrame({role: grid[position] for role, position in position_of.items()})
+    cells = pd.DataFrame(
+        {role: grid[position] for role, position in position_of.items()}, copy=False
+    )
     kept = cells[~(blank | repeated)] if (blank | repeated).any() else cells
     return Table(kept, headers, frozenset(search.chosen), separator, tuple(notices))
 
@@ -194,7 +197,9 @@ def _stripped(column: "pd.Series[Any]", as_label: bool) -> "pd.Series[Any]":
     labels = pd.Categorical(column)
     # pandas makes floats of a DataFrame's whole-number ids when one is missing.
     whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in labels.categories)
-    distinct = pd.Categorical([*map(_text, whole), ""])  # a missing cell's code is -1
+    # Names that look the same are the same, however their accents and spaces are stored.
+    names = [" ".join(unicodedata.normalize("NFC", _text(value)).split()) for value in whole]
+    distinct = pd.Categorical([*names, ""])  # a missing cell's code is -1
     return pd.Series(distinct.take(labels.codes), column.index)
 
 

@@ -14,6 +14,7 @@ from herdtag.readers.cells import ISO_TIME, MISSING, parse_numbers
 from herdtag.readers.dates import parse_clocks, parse_dates, split_stamps
 from herdtag.readers.tables import Table
 
+# In order of preference.
 SPELLINGS = {
     "timestamp": (
         *("datetime", "dateandtime", "timestamputc", "datetimeutc", "utcdatetime", "utctimestamp"),
@@ -22,8 +23,9 @@ SPELLINGS = {
     ),
     "time": (
         *("timeutc", "utctime", "utc", "gmttime", "timegmt", "localtime", "timelocal"),
-        *("fixtime", "gpstime", "times", "elapsed", "elapseds", "seconds", "ts", "t"),
+        *("fixtime", "gpstime"),
     ),
+    "seconds": ("times", "elapsed", "elapseds", "elapsedtime", "elapsedseconds", "ts", "t"),
     "date": ("dateutc", "utcdate", "gmtdate", "dategmt", "localdate", "fixdate", "gpsdate"),
 }
 
@@ -63,22 +65,27 @@ def read_times(
     elapsed: bool = False,
 ) -> "pd.Series[pd.Timestamp]":
     """Return each row's instant. With `elapsed`, small numbers are seconds from any start."""
-    roles = [role for role in SPELLINGS if role in table.headers]
-    if not roles:
-        raise InputError("no column holds the time. Name it with --column time=NAME.")
-    role = "time" if "time" in table.chosen else roles[0]
-    if "date" in table.chosen and "time" in roles and "timestamp" not in table.chosen:
-        role = "time"
+    role = _best_role(table)
     header = table.headers[role]
     clock, offset_s = _read(table, role, day_first, notices, elapsed)
-    clock = clock.where(clock.between("1900", "2200")).dt.as_unit("us")
+    if (is_absurd := (clock < "1900") | (clock > "2200")).any():
+        clock = clock.mask(is_absurd)
     if clock.isna().all():
         raise InputError(
             f"{table.quote(role, table.cells.index[0])}, and no row has a time that can be read. "
             "Write times as 2024-12-31 16:10:35, or name their column with --column time=NAME."
         )
+    is_dates_alone = role == "date" and (clock.dt.normalize() == clock).sum() == clock.count()
+    if is_dates_alone and pd.DataFrame({"who": animals, "day": clock}).dropna().duplicated().any():
+        raise InputError(
+            f"{header} gives no time of day, so an animal's rows have no order. "
+            "Add the times, or name their column with --column time=NAME."
+        )
     if len(bad := clock.index[clock.isna()]):
-        notices.append(f"No time in {len(bad):,} row(s), first in {table.quote(role, bad[0])}.")
+        quote = table.quote(role, bad[0])
+        if role == "time" and "date" in table.headers:
+            quote += f", and {table.quote('date', bad[0]).partition(': ')[2]}"
+        notices.append(f"No time in {len(bad):,} row(s), first in {quote}.")
 
     is_local = offset_s.isna() & clock.notna()
     times = clock - pd.to_timedelta(offset_s.fillna(0), "s") if offset_s.any() else clock
@@ -89,7 +96,16 @@ def read_times(
         notices.append("Took times with no offset for UTC. If they are local, give --timezone.")
     else:
         times = times.mask(is_local, _from_local(clock.where(is_local), animals, zone, notices))
-    return times.dt.as_unit("us").dt.tz_localize("UTC")
+    instants: pd.Series[pd.Timestamp] = times.dt.as_unit("us").dt.tz_localize("UTC")
+    return instants
+
+
+def _best_role(table: Table) -> str:
+    roles = [role for role in SPELLINGS if role in table.headers]
+    if not roles:
+        raise InputError("no column holds the time. Name it with --column time=NAME.")
+    chosen = [role for role in roles if role in table.chosen]
+    return "time" if chosen == ["date"] and "time" in roles else (chosen or roles)[0]
 
 
 def _read(
@@ -114,7 +130,7 @@ def _read(
         for per_s in (1, 1e3, 1e6, 1e9):
             if (is_unix := (numbers / per_s).between(*_UNIX_S)).sum() > numbers.count() / 2:
                 return _from_seconds(numbers.where(is_unix) / per_s), utc
-        if says_seconds or (elapsed and role != "date"):
+        if says_seconds or (elapsed and "date" not in table.headers):
             notices.append(f"Took {table.headers[role]} for elapsed seconds.")
             return _from_seconds(numbers), utc
         raise InputError(
@@ -129,15 +145,16 @@ def _read(
     dates, clocks = (
         half.iloc[codes].set_axis(rest.index) for half in split_stamps(pd.Series(distinct))
     )
-    if (dates[clocks != ""] != "").any() or (clocks == "").all():
+    has_clock = clocks != ""
+    if (has_clock & (dates != "")).sum() >= has_clock.sum() / 2:
         days = parse_dates(dates, day_first)
         # A spreadsheet leaves out the time at midnight.
-        clocks = clocks.mask(clocks == "", "00:00")
+        clocks = clocks.where(has_clock, "00:00")
     elif has_date:
         days = _days(table, day_first)[rest.index]
     else:
         raise InputError(
-            f"{table.quote(role, rest.index[clocks != ''][0])}, a time with no date. "
+            f"{table.quote(role, rest.index[has_clock][0])}, a time with no date. "
             "Add the dates, or name their column with --column date=NAME."
         )
     parsed = parse_clocks(clocks)
@@ -193,7 +210,7 @@ def _from_calendar_numbers(
     if is_serial.sum() > numbers.count() / 2:
         return _from_seconds(((numbers.where(is_serial) - _EXCEL_1970_DAYS) * _DAY_S).round(3))
     for scale, form in ((1e4, "%Y%m%d"), (1e10, "%Y%m%d%H%M%S")):
-        if 1980 * scale < numbers.median() < 2100 * scale:
+        if numbers.between(1980 * scale, 2100 * scale).sum() > numbers.count() / 2:
             clock = pd.to_datetime(numbers.map("{:.0f}".format), format=form, errors="coerce")
             if clock.count() > 0.9 * numbers.count():
                 return clock
@@ -223,7 +240,7 @@ def _from_seconds(seconds: "pd.Series[float]") -> "pd.Series[pd.Timestamp]":
 
 def _from_local(
     clock: "pd.Series[Any]", animals: "pd.Series[str]", zone: datetime.tzinfo, notices: list[str]
-) -> "pd.Series[pd.Timestamp]":
+) -> Any:
     """Convert to UTC. In the hour that comes twice, an animal's clock stepping back tells which."""
     summer, winter = (
         clock.dt.tz_localize(zone, np.full(len(clock), is_summer), "NaT").dt.tz_convert(None)

@@ -161,6 +161,12 @@ def _position_faults(
 ) -> dict[str, "pd.Series[bool]"]:
     east, north = (points[role] for role in points)
     is_missing, is_zero = east.isna() | north.isna(), (east == 0) & (north == 0)
+    if is_missing.all():
+        role = str(points.columns[int(east.notna().any())])
+        raise InputError(
+            f"{table.quote(role, points.index[0])}, and no row has a position that can be read. "
+            "Write plain numbers, such as -117.18, or name the columns with --column ROLE=NAME."
+        )
     is_off_globe = (north.abs() > 90) | (east < -180) | (east > 360)
     if "latitude" in points:
         if is_off_globe.sum() > (~is_missing & ~is_zero).sum() / 2:
