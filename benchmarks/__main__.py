@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.fitting import fitting
 from benchmarks.plain import run_plain
 from benchmarks.reading import reading
 from benchmarks.with_mesa import run_mesa
@@ -142,7 +143,7 @@ def startup() -> None:
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for benchmark in (engine, cores, overhead, scaling, vertices, memory, startup, reading)
+    for benchmark in (engine, cores, overhead, scaling, vertices, memory, startup, fitting, reading)
 }
 
 if __name__ == "__main__":

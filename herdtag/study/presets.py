@@ -110,10 +110,10 @@ class Presets:
 
 def resolved(values: dict[str, Any]) -> dict[str, Any]:
     """Fill in interpolations such as `${controller.warning_m}`."""
-    if "${" not in json.dumps(values, default=str):
+    if "${" not in (plain := json.dumps(values, default=str)):
         return values
     try:
-        return OmegaConf.to_container(OmegaConf.create(values), resolve=True)  # type: ignore[return-value]
+        return OmegaConf.to_container(OmegaConf.create(json.loads(plain)), resolve=True)  # type: ignore[return-value]
     except OmegaConfBaseException as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot fill in {error.full_key}: {cause}.") from error

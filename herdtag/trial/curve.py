@@ -108,7 +108,8 @@ class CurveFit:
         ends = np.clip([tau_low - margin, tau_high + margin], low[LOG_TAU], high[LOG_TAU])
         start = _lively(self.best.at)
         optima = [
-            self.surface.least([start], {LOG_TAU: t}) for t in np.linspace(ends[0], ends[1], _TAUS_DRAWN)
+            self.surface.least([start], {LOG_TAU: t})
+            for t in np.linspace(ends[0], ends[1], _TAUS_DRAWN)
         ]
         weights = special.softmax([-optimum.cost for optimum in optima])
         free = (low < high) & (np.arange(len(low)) != LOG_TAU)

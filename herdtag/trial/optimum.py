@@ -49,7 +49,9 @@ class Surface:
         for place, value in (fixed or {}).items():
             bounds[place] = value
         with _BLAS.limit(limits=1):
-            return min((self._descend(start, bounds) for start in starts), key=lambda each: each.cost)
+            return min(
+                (self._descend(start, bounds) for start in starts), key=lambda each: each.cost
+            )
 
     def bound(
         self, best: Optimum, place: int, side: int, z: float, other_starts: Sequence[Floats] = ()

@@ -48,11 +48,17 @@ def test_the_likelihood_is_the_integral_over_each_cows_offset():
 
     def density(z, rows):
         p = special.expit(special.logit(0.1 + 0.4 * np.exp(-rows["n"] / 6)) + 1.2 * z)
-        return stats.norm.pdf(z) * stats.bernoulli.pmf(rows["turned"], 0.9 * p + 0.2 * (1 - p)).prod()
+        return (
+            stats.norm.pdf(z) * stats.bernoulli.pmf(rows["turned"], 0.9 * p + 0.2 * (1 - p)).prod()
+        )
 
-    expected = sum(np.log(integrate.quad(density, -8, 8, (rows,))[0]) for _, rows in log.groupby("animal"))
+    expected = sum(
+        np.log(integrate.quad(density, -8, 8, (rows,))[0]) for _, rows in log.groupby("animal")
+    )
     likelihood = Likelihood(count_bursts(log), p_chance=0.2, p_detect=0.9, animal_sd=1.2)
-    assert likelihood.cost(np.array([0.5, 0.1, np.log(6), 1.2]))[0] == pytest.approx(-expected, abs=1e-4)
+    assert likelihood.cost(np.array([0.5, 0.1, np.log(6), 1.2]))[0] == pytest.approx(
+        -expected, abs=1e-4
+    )
 
 
 def test_the_gradient_is_the_costs():
@@ -66,20 +72,32 @@ def test_the_gradient_is_the_costs():
 def test_one_cow_matches_a_brute_force_profile():
     log = draw_log(4, (0.9, 0.1, 12), cows=1, bursts=120, chance=0, shams=0)
     fit = herdtag.fit(log, p_chance=0)
-    first, last, tau = np.ix_(np.linspace(0.3, 0.999, 141), np.linspace(0.001, 0.3, 61), np.geomspace(2, 80, 80))
+    first, last, tau = np.ix_(
+        np.linspace(0.3, 0.999, 141), np.linspace(0.001, 0.3, 61), np.geomspace(2, 80, 80)
+    )
     total = 0
     for n, turned in zip(log["n"], log["turned"], strict=True):
         p = last + (first - last) * np.exp(-n / tau)
         total = total + np.log(p if turned else 1 - p)
     inside = total > total.max() - stats.chi2.ppf(0.95, 1) / 2
-    for name, grid, tolerance in [("p_initial", first, 0.01), ("p_asymptote", last, 0.006), ("tau_bursts", tau, 1.5)]:
+    for name, grid, tolerance in [
+        ("p_initial", first, 0.01),
+        ("p_asymptote", last, 0.006),
+        ("tau_bursts", tau, 1.5),
+    ]:
         values = np.broadcast_to(grid, total.shape)
         expected = (values.flat[total.argmax()], values[inside].min(), values[inside].max())
         assert getattr(fit, name)[:3] == pytest.approx(expected, abs=tolerance)
 
 
 def test_the_truth_is_recovered(fitted):
-    truth = {"p_initial": 0.35, "p_asymptote": 0.08, "tau_bursts": 40, "p_chance": 0.2, "animal_sd": 0.5}
+    truth = {
+        "p_initial": 0.35,
+        "p_asymptote": 0.08,
+        "tau_bursts": 40,
+        "p_chance": 0.2,
+        "animal_sd": 0.5,
+    }
     assert all(covers(getattr(fitted, name), value) for name, value in truth.items())
     assert (fitted.habituates, fitted.animals, fitted.cues + fitted.shams) == (True, 30, 9000)
     assert fitted.warnings == []
@@ -138,14 +156,18 @@ def test_n_is_counted_unless_given_and_blanks_add_to_it():
     log = draw_log(10)
     log.loc[::3, "turned"] = np.nan
     expected = herdtag.fit(log).as_dict()
-    assert herdtag.fit(log.drop(columns="n").sample(frac=1, random_state=0)).as_dict()["p_initial"] == pytest.approx(expected["p_initial"], abs=1e-3)
+    assert herdtag.fit(log.drop(columns="n").sample(frac=1, random_state=0)).as_dict()[
+        "p_initial"
+    ] == pytest.approx(expected["p_initial"], abs=1e-3)
     assert herdtag.fit(log.dropna()).as_dict()["tau_bursts"] == expected["tau_bursts"]
 
 
 @pytest.mark.parametrize(("other", "differ"), [((0.35, 0.08, 40), False), ((0.6, 0.3, 40), True)])
 def test_groups_are_compared(other, differ):
     first, second = draw_log(11, sd=0.4), draw_log(12, other, sd=0.4)
-    log = pd.concat([first.assign(group="a"), second.assign(group="b", animal="b" + second["animal"])])
+    log = pd.concat(
+        [first.assign(group="a"), second.assign(group="b", animal="b" + second["animal"])]
+    )
     fit = herdtag.fit(log.assign(herd=log["group"]))
     assert (fit.p_same_groups < 0.05) == differ
     assert covers(fit.groups["b"].p_asymptote, other[1])
@@ -199,7 +221,9 @@ def test_a_sweep_takes_the_saved_curve_and_its_uncertainty(fitted, tmp_path):
 
 def test_a_response_file_of_format_1_still_opens():
     path = Path(__file__).parents[1] / "formats/response-v1.yaml"
-    best, drawn = (p.response for p in plan_sweep([f"response={path}", "response.draw=null,1"], TASKS).points)
+    best, drawn = (
+        p.response for p in plan_sweep([f"response={path}", "response.draw=null,1"], TASKS).points
+    )
     assert (best.label, len(best.draws)) == ("trial (simulated)", 100)
     assert f"p_initial: {best.p_initial}" in path.read_text()
     assert drawn.p_initial == best.draws[1][0]
