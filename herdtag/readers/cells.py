@@ -14,7 +14,7 @@ from herdtag.errors import InputError
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-")
 ISO_TIME = re.compile(
-    r"\d{4}[-/]?\d\d[-/]?\d\d[T ]\d\d:?\d\d(:?\d\d(\.\d+)?)?(?P<zone>Z|[+-][\d:]+)?"
+    r"\d{4}[-/]?(0\d|1[0-2])[-/]?\d\d[T ]\d\d:?\d\d(:?\d\d(\.\d+)?)?(?P<zone>Z|[+-][\d:]+)?"
 )
 
 _WITH_POINT = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?(?:[eE][+-]?\d+)?"  # 1,234.5
@@ -33,6 +33,7 @@ def plain_numbers(samples: Mapping[int, Sequence[str]], separator: str) -> tuple
     """Return the decimal mark, and the columns whose first cells it reads beyond doubt."""
 
     def fits(cells: Sequence[str], mark: str) -> bool:
+        cells = [cell for cell in cells if re.search(r"\d", cell)]  # a word is no number anyway
         may_mark_thousands = mark == "," or separator == ";"
         tells = any(re.search(rf"[{mark}](?!\d{{3}}$)", cell) for cell in cells)
         is_plain = all(re.fullmatch(rf"-?\d+([{mark}]\d+)?", cell) for cell in cells)
@@ -45,8 +46,8 @@ def plain_numbers(samples: Mapping[int, Sequence[str]], separator: str) -> tuple
 
 def parse_numbers(cells: "pd.Series[Any]", separator: str | None) -> "pd.Series[float]":
     """Read numbers with a decimal point or comma, settled from the whole column."""
-    if cells.dtype.kind == "f":
-        return cells.where(cells.abs() < math.inf)
+    if cells.dtype.kind in "fmM":
+        return _typed(cells)
     text = _plain_signs(cells)
     for _ in range(2):  # matches cannot overlap, and neighbouring groups share a digit
         text = text.str.replace(_SPACED_THOUSANDS, r"\1\2", regex=True)
@@ -68,8 +69,8 @@ def parse_numbers(cells: "pd.Series[Any]", separator: str | None) -> "pd.Series[
 
 def parse_degrees(cells: "pd.Series[Any]", hemispheres: str) -> "pd.Series[float]":
     """Read angles such as -104,7 or 104°42'W. `hemispheres` is "NS" or "EW"."""
-    if cells.dtype.kind == "f":
-        return cells
+    if cells.dtype.kind in "fmM":
+        return _typed(cells)
     text = _plain_signs(cells).str.replace(",", ".")  # no angle needs a thousands mark
     degrees = _floats(text)
     spelled_out = text[degrees.isna()].map(lambda cell: _angle(cell.upper(), hemispheres))
@@ -80,6 +81,13 @@ def parse_booleans(cells: "pd.Series[str]") -> "pd.Series[float]":
     """Read yes and no, however spelled, as 1 and 0."""
     meanings = {cell: _BOOLEANS.get(cell.casefold(), math.nan) for cell in cells.unique()}
     return cells.map(meanings).astype(float)
+
+
+def _typed(cells: "pd.Series[Any]") -> "pd.Series[float]":
+    """Return the finite numbers in a column that the table reader has parsed already."""
+    if cells.dtype.kind != "f":
+        return pd.Series(math.nan, cells.index)
+    return cells.mask(is_infinite) if (is_infinite := cells.abs() == math.inf).any() else cells
 
 
 def _angle(cell: str, hemispheres: str) -> float:

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import itertools
+import math
 import re
 import warnings
 from collections.abc import Mapping
@@ -65,18 +66,40 @@ def split_body(
     if typed := floats + times:
         # A repeat of the header is known by its text cells, if there are any.
         has_text = len(typed) < len(position_of)
-        with contextlib.suppress(ValueError):  # a later cell is no plain number
+        repeats = {i: [header[i], f"\ufeff{header[i]}"] if has_text else [] for i in typed}
+        with contextlib.suppress(ValueError):  # a later cell needs the parsers of text
             grid = split(
-                dtype={i: float if i in floats else k for i, k in kinds.items() if i not in times},
+                dtype={i: kind for i, kind in kinds.items() if i not in typed},
                 parse_dates=times,
                 decimal=decimal,
-                na_values={i: [*MISSING, header[i] if has_text else ""] for i in typed},
+                na_values={i: [*MISSING, *repeats[i]] for i in typed},
             )
+            for i in floats:
+                grid[i] = _as_floats(grid[i], decimal)
             for i in times:
                 if grid[i].dtype.kind != "M":  # a later cell is of another form
                     grid[i] = grid[i].fillna("").astype(str).astype(object)
             return grid
     return split(dtype=kinds, na_filter=False)
+
+
+def _as_floats(column: "pd.Series[Any]", decimal: str) -> "pd.Series[float]":
+    """Finish a column of numbers, in which pandas leaves a block as text for one bad cell.
+
+    A cell with no digit, such as ERROR, becomes infinity: no number, but not blank either.
+    """
+    if column.dtype.kind in "iuf":
+        return column.astype(float)
+
+    def number(cell: str) -> float:
+        if cell.lstrip("-").replace(decimal, "", 1).isdecimal():
+            return float(cell.replace(decimal, "."))
+        if re.search(r"\d", cell):
+            raise ValueError(cell)
+        return math.nan if cell.strip() in MISSING else math.inf
+
+    cells = [number(cell) if type(cell) is str else cell for cell in column.tolist()]
+    return pd.Series(np.array(cells, float), column.index)
 
 
 def filled(column: "pd.Series[Any]") -> NDArray[np.bool_]:
@@ -90,7 +113,7 @@ def filled(column: "pd.Series[Any]") -> NDArray[np.bool_]:
 
 def _split(text: bytes, separator: str, **options: Any) -> pd.DataFrame:
     try:
-        with warnings.catch_warnings(action="ignore"):  # about odd times, which we see to
+        with warnings.catch_warnings(action="ignore"):  # about odd cells, which we see to
             grid: pd.DataFrame = pd.read_csv(
                 io.BytesIO(text),
                 engine="c",

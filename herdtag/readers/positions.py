@@ -53,7 +53,7 @@ def to_metres(
 ) -> tuple[Floats, Floats]:
     """Return metres east and north of `origin`, true in distance and bearing from there.
 
-    This is PROJ's azimuthal equidistant projection to 3 cm at 100 km, and many times quicker.
+    This is PROJ's azimuthal equidistant projection to 10 cm at 100 km, and many times quicker.
     """
     flat_m = np.empty((2, len(latitude)))
     for start in range(0, len(latitude), _BLOCK):

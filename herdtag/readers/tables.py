@@ -50,7 +50,9 @@ class Table:
     def quote(self, role: str, row: int) -> str:
         """Begin a message about one cell."""
         cell = self.cells[role][row]
-        shown = "blank" if pd.isna(cell) or cell == "" else repr(str(cell)[:40])
+        shown = {"": "blank", "nan": "blank", "NaT": "blank", "inf": "no number"}.get(
+            str(cell), repr(str(cell)[:40])
+        )
         return f"row {row}: {self.headers[role]} is {shown}"
 
 

@@ -195,7 +195,7 @@ def _days(table: Table, day_first: bool | None) -> "pd.Series[float]":
         codes, distinct = pd.factorize(cells)
         dates = split_stamps(pd.Series(distinct))[0]  # a workbook adds 00:00:00
         return parse_dates(dates.iloc[codes].set_axis(cells.index), day_first)
-    days: pd.Series[float] = (clock - pd.Timestamp(0)).dt.days.astype(float)
+    days: pd.Series[float] = (clock - pd.Timestamp(0).as_unit("s")).dt.days.astype(float)
     return days
 
 
@@ -221,12 +221,12 @@ def _from_iso(cells: "pd.Series[str]") -> tuple["pd.Series[Any]", "pd.Series[flo
     """Let pandas read a column of ISO 8601, which it does quickly. Leave the rest as NaT."""
     clock = pd.Series(pd.NaT, cells.index, "M8[us]")
     forms = [form for cell in _sample(cells) if (form := ISO_TIME.fullmatch(cell))]
-    if len(zones := {form["zone"] for form in forms}) == 1:
+    if len({form["zone"] for form in forms}) == 1:
         with contextlib.suppress(ValueError):  # the offsets differ after all
             read = pd.to_datetime(cells, format="ISO8601", errors="coerce", cache=False)
             # pandas also takes "2024" for an instant, and "now".
             read = read.where(np.fromiter(map(len, cells.tolist()), int) >= len("2024-12-31"))
-            is_utc = zones != {None}
+            is_utc = read.dt.tz is not None
             clock = (read.dt.tz_convert(None) if is_utc else read).dt.as_unit("us")
             return clock, pd.Series(0.0 if is_utc else np.nan, cells.index)
     return clock, pd.Series(np.nan, cells.index)

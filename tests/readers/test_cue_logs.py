@@ -84,6 +84,7 @@ def test_successes_are_spread_evenly_and_fake_no_trend():
         ("animal,time,turned,n\na,1,1,0\na,2,1,1.5", "row 3: n is '1.5'"),
         ("animal,time,turned,n\na,1,1,-1", "row 2: n is '-1"),
         ("animal,time,turned,n\na,1,1,0\na,2,1,", "row 3: n is blank"),
+        ("animal,time,turned,n\na,1,1,0" + "\n" * 300 + "a,2,1,x", "row 302: n is no number"),
         ("animal,time,turned,herd\na,1,1,A\na,2,1,", "row 3: herd is blank"),
         ("animal,time,tones,pulses\na,1,many,0", "row 2: tones is 'many'"),
         ("animal,time,tones,pulses\na,1,0,0", "no row holds a cue"),

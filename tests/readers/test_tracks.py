@@ -111,6 +111,15 @@ def test_bad_rows_are_dropped_and_counted(write, reason, row, blank_rows):
     assert tracks.dropped == {reason: 1}
 
 
+@pytest.mark.parametrize("latitude", ["ERROR", "43°16.98'N"])
+def test_a_late_odd_cell_spoils_no_other(write, latitude):
+    late = f"7,2024-05-13 11:00:00,{latitude},-117.18"
+    text = (CLEAN + "\n" * 300 + late).replace(",", ";").replace(".", ",")
+    found = read_tracks(write("a.csv", text)).fixes.set_index("animal")["latitude"]["7"]
+    expected = [43.2801, 43.2811, 43.2821, 43.2831, *([] if latitude == "ERROR" else [43.283])]
+    assert list(found) == pytest.approx(expected, abs=1e-9)
+
+
 def test_movebank(write):
     header = "individual-local-identifier,timestamp,location-lat,location-long,visible"
     hidden = "7,2024-05-13 11:00:00.000,43.28,-117.18,false"
