@@ -16,6 +16,7 @@ from herdtag.tag.geometry import Geometry, signed_distance_cm, to_cm
 GRAZE, WALK, REST = range(3)
 
 STEP_MS = 10_000
+HOUR_MS = 3_600_000
 NEVER_MS = 1 << 62
 RETREAT_DIRECTIONS = 16
 PULL_POINT_BEYOND_M = 200.0  # how far north of the fence the default attraction lies
@@ -45,6 +46,10 @@ class HerdModel(Settings):
     walk_s: float = setting(180.0, "Mean length of a walk", 10, 86_400)
     rest_s: float = setting(1800.0, "Mean length of a rest", 10, 86_400)
     heading_memory_s: float = setting(200.0, "Correlation time of her heading", 20, 86_400)
+    day_start_h: float = setting(6.0, "Hour at which her day starts; a run starts at 0", 0, 24)
+    day_end_h: float = setting(18.0, "Hour at which it ends", 0, 24)
+    night_activity: float = setting(1.0, "Factor on her odds of moving at night", 0, 100)
+    midday_activity: float = setting(1.0, "The same in the middle of her day", 0, 100)
     retreat_speed_m_per_s: float = setting(0.6, "Speed after she responds to a cue", 0, 5)
     retreat_s: float = setting(30.0, "How long she keeps that up", 2, 600)
     pull_x_m: float | None = setting(
@@ -85,6 +90,10 @@ GAIT = struct(
     pull_y_m="f8",
     retreat_m_per_ms="f8",
     retreat_ms="i8",
+    day_start_h="f8",
+    day_h="f8",
+    night_activity="f8",
+    midday_activity="f8",
 )
 
 PASTURE = struct(west_m="f8", south_m="f8", width_m="f8", height_m="f8", clearance_cm="i8")
@@ -130,6 +139,10 @@ def new_gait(herd: HerdModel, pull: float, fence: Fence) -> Record:
         pull_y_m=pull_y_m,
         retreat_m_per_ms=herd.retreat_speed_m_per_s / 1000,
         retreat_ms=round(herd.retreat_s * 1000),
+        day_start_h=herd.day_start_h,
+        day_h=herd.day_end_h - herd.day_start_h + 24 * (herd.day_end_h < herd.day_start_h),
+        night_activity=herd.night_activity,
+        midday_activity=herd.midday_activity,
     )
 
 
@@ -241,12 +254,24 @@ def _set_off(body: Record, heading: int, speed_m_per_ms: float, until_ms: int) -
 @called
 def _begin_mode(body: Record, gait: Record, chance: Record) -> None:
     rarely()
-    draw = uniform(body.mode_stream)
-    if draw < chance[GRAZE]:
+    activity, moving = _activity(gait, body.mode_end_ms), chance[GRAZE] + chance[WALK]
+    draw = uniform(body.mode_stream) * (1 + (activity - 1) * moving)  # up to the sum of weights
+    if draw < activity * chance[GRAZE]:
         body.mode = GRAZE
     else:
-        body.mode = WALK if draw < chance[GRAZE] + chance[WALK] else REST
+        body.mode = WALK if draw < activity * moving else REST
     body.mode_end_ms += int(gait.mean_ms[body.mode] * exponential(body.mode_stream))
+
+
+@inlined
+def _activity(gait: Record, time_ms: int) -> float:
+    """Return the daily rhythm's factor on her odds of moving. It is 1 at each end of her day."""
+    if gait.night_activity == 1 and gait.midday_activity == 1:
+        return 1.0
+    into_day_h = (time_ms / HOUR_MS - gait.day_start_h) % 24
+    if into_day_h >= gait.day_h:
+        return float(gait.night_activity)
+    return float(gait.midday_activity ** (math.sin(math.pi * into_day_h / gait.day_h) ** 2))
 
 
 @inlined
