@@ -2,7 +2,10 @@
 
 import typer
 
+from herdtag.cli import calibrate_herd
+
 app = typer.Typer(
     no_args_is_help=True,
     help="Fit a model to real data.\n\nExample: herdtag calibrate gps stationary-log.csv",
 )
+app.command()(calibrate_herd.herd)
