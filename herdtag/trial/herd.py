@@ -81,17 +81,22 @@ def calibrate_herd(
 def _doubts(fit: HerdFit) -> Iterator[str]:
     days_km = daily_km(fit.steps)
     if (days_km > _FAR_DAY * days_km.median()).any():
-        animal, day = days_km.index[days_km.argmax()]
+        animal, day = days_km.index[int(days_km.argmax())]
         yield (
             f"{animal} went {days_km.max():,.0f} km on {herd_choice.date_of(day)}, against a usual "
             f"{days_km.median():.1f}. If that was transport, leave it out with --start or --end."
         )
     ratio = fit.comparison.xs("model", axis=1, level=1) / fit.comparison.xs("data", axis=1, level=1)
     misses = (ratio.loc[[ALL_FITTED], ["daily_km", "step_50_m"]] - 1).abs()
-    if fit.misfit > _MAX_MISFIT or (misses > _MAX_MISS).any(axis=None):
+    if fit.misfit > _MAX_MISFIT or (misses > _MAX_MISS).to_numpy().any():
         yield (
             "The model does not match these tracks well: see the plot. Its cows are all alike, "
             "and have no pen, handlers or transport. Choose a steadier period or fewer animals."
+        )
+    if (fit.steps["hour"] // 6).nunique() < 4:
+        yield (
+            "The tracks miss a quarter of the day or more, so the time budget and rhythm of those "
+            "hours are guesses. Give tracks that cover day and night."
         )
     herd = fit.herd
     middle_h = (herd.day_start_h + (herd.day_end_h - herd.day_start_h) % 24 / 2) % 24

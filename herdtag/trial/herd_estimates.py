@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from herdtag.trial.herd_logbook import Logbook
-from herdtag.trial.herd_parameters import PARAMETERS, error_of, herd_of, values_at
+from herdtag.trial.herd_parameters import HOUR, PARAMETERS, error_of, herd_of, values_at
 from herdtag.trial.herd_replay import replay
 from herdtag.trial.herd_search import DRAWS, Belief, Floats, search
 from herdtag.trial.herd_statistics import Statistics
@@ -22,6 +22,8 @@ _UNTAUGHT = 0.7  # the data leave this much of the prior's σ
 
 _ASSUMED = np.array([each.scale.of_value(each.assumed) for each in PARAMETERS.values()])
 _DOUBT = np.array([each.doubt for each in PARAMETERS.values()])
+_HOURS = [list(PARAMETERS).index(name) for name in ("day_start_h", "day_end_h")]
+_RHYTHM = [list(PARAMETERS).index(name) for name in ("night_activity", "midday_activity")]
 
 
 def estimate(logbook: Logbook, advance: Callable[[int], None]) -> tuple[pd.DataFrame, float]:
@@ -41,14 +43,14 @@ def estimate(logbook: Logbook, advance: Callable[[int], None]) -> tuple[pd.DataF
         return measure(fixes_m) - observed
 
     prior = Belief(_ASSUMED.copy(), np.diag(_DOUBT**2))
-    for name, hour in _busy_hours(logbook).items():
-        prior.mean[list(PARAMETERS).index(name)] = PARAMETERS[name].scale.of_value(hour)
+    prior.mean[_HOURS] = [HOUR.of_value(hour) for hour in _busy_hours(logbook)]
     start = Belief(prior.mean, prior.covariance / 9)
     free, _ = search(prior, start, errors_at, _FREE_ROUNDS, rng)
 
     start = free
-    for index in np.argsort(-free.sigma):
-        if _cannot_fix(index, start):
+    for index in sorted(range(len(PARAMETERS)), key=lambda i: (i in _HOURS, -free.sigma[i])):
+        has_no_effect = index in _HOURS and not prior.sigma[_RHYTHM].any()
+        if has_no_effect or _cannot_fix(index, start):
             prior, start = (each.given(index, _ASSUMED[index]) for each in (prior, start))
     final, misfit = search(prior, start, errors_at, _FINAL_ROUNDS, rng)
 
@@ -72,11 +74,11 @@ def _cannot_fix(index: int, belief: Belief) -> bool:
     return bool(sigma > _UNTAUGHT * _DOUBT[index] or (sigma > _LOOSE and off_by < _Z_95 * sigma))
 
 
-def _busy_hours(logbook: Logbook) -> dict[str, float]:
+def _busy_hours(logbook: Logbook) -> tuple[int, int]:
     """Guess her day: the run of hours that most stands out, whatever the clock."""
     steps = logbook.steps(logbook.positions_m)
     excess = np.bincount(steps["hour"], steps["step_m"].rank(pct=True) - 0.5, 24)
     total = np.cumsum(np.r_[0, excess, excess])
     spans = [(start, start + hours) for start in range(24) for hours in range(4, 21)]
     start, end = max(spans, key=lambda span: total[span[1]] - total[span[0]])
-    return {"day_start_h": start, "day_end_h": end % 24}
+    return start, end % 24

@@ -59,7 +59,7 @@ class HerdFit:
     def comparison(self) -> pd.DataFrame:
         """Data beside model, for each animal and for all: columns are (measure, source)."""
         animals = set(self.steps["animal"])
-        groups = {}
+        groups: dict[str, set[str]] = {}
         for title, members in (
             (ALL_FITTED, animals - self.held_out),
             (ALL_HELD_OUT, animals & self.held_out),
@@ -140,5 +140,5 @@ def daily_km(steps: pd.DataFrame) -> "pd.Series[float]":
 
 def _measures(steps: pd.DataFrame) -> dict[str, float]:
     """Medians and percentiles, which a stray fix does not move."""
-    step_m = {f"step_{p}_m": steps["step_m"].quantile(p / 100) for p in (10, 50, 90, 99)}
+    step_m = {f"step_{p}_m": float(steps["step_m"].quantile(p / 100)) for p in (10, 50, 90, 99)}
     return {"daily_km": daily_km(steps).median(), **step_m}

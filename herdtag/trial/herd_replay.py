@@ -27,7 +27,8 @@ def replay(
     """Return fixes (east + i·north) at these times, of a cow with no fence and no attraction."""
     fixes_m = np.empty(len(clock_ms), np.complex128)
     gait = movement.new_gait(herd, 0.0, _any_fence())
-    _log(new_record(movement.BODY), gait, *map(float, error), clock_ms, seed, fixes_m)
+    sigma_m, tau_s, tail = map(float, error)
+    _log(new_record(movement.BODY), gait, sigma_m, tau_s, tail, clock_ms, seed, fixes_m)
     return fixes_m
 
 

@@ -57,7 +57,7 @@ def _log_quantiles(lengths_m: Floats) -> Floats:
     if not len(lengths_m):
         return np.full(len(_QUANTILES), np.nan)
     ranks = (_QUANTILES * len(lengths_m)).astype(int)
-    return np.log(np.sort(lengths_m)[ranks] + _FLOOR_M)
+    return np.asarray(np.log(np.sort(lengths_m)[ranks] + _FLOOR_M))
 
 
 def _means(group: NDArray[np.int64], values: Floats | NDArray[np.bool], groups: int) -> Floats:
