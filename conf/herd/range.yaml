@@ -4,12 +4,12 @@
 # Known only roughly: walk_s, night_activity
 # Not fixed by the data, so assumed: graze_s, rest_s, midday_activity
 format_version: 1
-graze_chance: 0.41717
-walk_chance: 0.35817
-graze_speed_m_per_s: 0.0674
-walk_speed_m_per_s: 0.516
-walk_s: 207.0
-heading_memory_s: 652.0
-day_start_h: 6.67
-day_end_h: 17.5
-night_activity: 0.0404
+graze_chance: 0.42699
+walk_chance: 0.34094
+graze_speed_m_per_s: 0.0661
+walk_speed_m_per_s: 0.534
+walk_s: 203.0
+heading_memory_s: 626.0
+day_start_h: 6.77
+day_end_h: 17.7
+night_activity: 0.0357

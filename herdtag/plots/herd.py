@@ -77,6 +77,7 @@ def _frame(ax: Axes, name: str, fit: "HerdFit") -> None:
         ax.set(xlabel="Daily distance, fix to fix (km)", ylabel="Days shorter (%)", ylim=(0, 100))
         if (days_km := daily_km(fit.steps)).empty:
             ax.text(0.5, 0.5, "No whole day", ha="center", transform=ax.transAxes)
+            ax.set_xticks([])
         else:  # a stray fix can add 100 km
             ax.set_xlim(0, min(ax.get_xlim()[1], 3 * days_km.median() + 0.1))
     elif name == "steps":

@@ -93,7 +93,7 @@ def test_the_command_recovers_it_from_fixes_ten_minutes_apart(tmp_path):
     assert CliRunner().invoke(app, line).exit_code == 0
 
 
-def test_what_sparse_fixes_cannot_fix_stays_assumed_and_a_wrong_clock_is_noticed(tmp_path):
+def test_what_sparse_fixes_cannot_fix_stays_assumed_and_a_wrong_clock_is_noticed(tmp_path, monkeypatch):
     with pytest.warns(HerdtagWarning, match="most active from"):
         fit = calibrate_herd(logged(3600, 2, 5), utc_offset_h=3)
     assert {"walk_s", "graze_s", "error_tau_s"} <= set(fit.with_status("assumed"))
@@ -105,6 +105,11 @@ def test_what_sparse_fixes_cannot_fix_stays_assumed_and_a_wrong_clock_is_noticed
     assert HerdModel(**read_preset(preset)) == fit.herd
     figure = Figure()
     assert plot_herd_fit(fit, figure.subplots(), panel="hours") is figure
+
+    monkeypatch.setattr("herdtag.trial.herd.calibrate_herd", lambda *_, **__: fit)
+    printed = CliRunner().invoke(app, ["calibrate", "herd", "a.csv", "--out", str(tmp_path)]).stdout
+    assert f"cannot fix {', '.join(fit.with_status('assumed'))}." in printed
+    assert "herd-2.yaml" in printed
 
 
 def test_assuming_everything_gives_the_default_herd():
@@ -152,7 +157,7 @@ def test_the_range_preset_matches_bannock_cows_that_it_never_saw(real_data, monk
     for name in shipped.keys() & set(fit.estimates.dropna().index):
         assert fit.estimates.loc[name, "low"] <= shipped[name] <= fit.estimates.loc[name, "high"]
 
-    fit = replace(fit, herd=HerdModel(**shipped), error=LoggerError(5.02, 358, 0.742))
+    fit = replace(fit, herd=HerdModel(**shipped), error=LoggerError(4.96, 319, 0.747))
     ratio = fit.comparison.xs("model", axis=1, level=1) / fit.comparison.xs("data", axis=1, level=1)
     on_the_range = ratio.filter(regex="_104_|_106_", axis=0)
     assert on_the_range["daily_km"].between(0.85, 1.15).all()
