@@ -56,7 +56,9 @@ def assert_recovered(parameters):
     for name, true in TRUTH.items():
         found = parameters[name]
         assert found["status"] != "assumed", name
-        assert found["low"] * 0.95 <= true <= found["high"] * 1.05, name
+        width = found["high"] - found["low"]  # twice a 95% interval, as there are many to pass
+        assert found["estimate"] == pytest.approx(true, abs=width, rel=0.03), name
+        assert width < (2 if name == "night_activity" else 0.8) * true, name
     for name, tolerance in {"graze_speed_m_per_s": 0.06, "walk_speed_m_per_s": 0.25}.items():
         assert parameters[name]["estimate"] == pytest.approx(TRUTH[name], rel=tolerance)
     for name in ("day_start_h", "day_end_h"):
@@ -93,7 +95,9 @@ def test_the_command_recovers_it_from_fixes_ten_minutes_apart(tmp_path):
     assert CliRunner().invoke(app, line).exit_code == 0
 
 
-def test_what_sparse_fixes_cannot_fix_stays_assumed_and_a_wrong_clock_is_noticed(tmp_path, monkeypatch):
+def test_what_sparse_fixes_cannot_fix_stays_assumed_and_a_wrong_clock_is_noticed(
+    tmp_path, monkeypatch
+):
     with pytest.warns(HerdtagWarning, match="most active from"):
         fit = calibrate_herd(logged(3600, 2, 5), utc_offset_h=3)
     assert {"walk_s", "graze_s", "error_tau_s"} <= set(fit.with_status("assumed"))
