@@ -58,7 +58,7 @@ def assert_recovered(parameters):
         assert found["status"] != "assumed", name
         width = found["high"] - found["low"]  # twice a 95% interval, as there are many to pass
         assert found["estimate"] == pytest.approx(true, abs=width, rel=0.03), name
-        assert width < (2 if name == "night_activity" else 0.8) * true, name
+        assert width < (0.3 if name == "night_activity" else 0.8 * true), name
     for name, tolerance in {"graze_speed_m_per_s": 0.06, "walk_speed_m_per_s": 0.25}.items():
         assert parameters[name]["estimate"] == pytest.approx(TRUTH[name], rel=tolerance)
     for name in ("day_start_h", "day_end_h"):
