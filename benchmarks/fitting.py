@@ -23,6 +23,4 @@ def fitting() -> None:
             read_s = time.perf_counter() - started_s
             fit(path).save(Path(folder) / "response.yaml")
             fit_s = time.perf_counter() - started_s - read_s
-        print(
-            f"  {rows:,} bursts, sd {animal_sd}: {fit_s:.1f} s ({fit_s / read_s:.0f}x read_csv)"
-        )
+        print(f"  {rows:,} bursts, sd {animal_sd}: {fit_s:.1f} s ({fit_s / read_s:.0f}x read_csv)")

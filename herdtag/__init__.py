@@ -9,19 +9,25 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from herdtag.errors import HerdtagWarning, InputError
+    from herdtag.readers.tracks import read_tracks
     from herdtag.study.results import load
     from herdtag.study.summary import summarise
     from herdtag.tasks.sweeping import sweep
     from herdtag.tasks.trials import plan_trial, simulate_trial
     from herdtag.trial.fitting import fit
+    from herdtag.trial.gps import calibrate_gps
+    from herdtag.trial.herd import calibrate_herd
 
 __version__ = "0.1.0"
 __all__ = [
     "HerdtagWarning",
     "InputError",
+    "calibrate_gps",
+    "calibrate_herd",
     "fit",
     "load",
     "plan_trial",
+    "read_tracks",
     "simulate_trial",
     "summarise",
     "sweep",
@@ -31,6 +37,9 @@ __all__ = [
 _HOMES = {
     "HerdtagWarning": "errors",
     "InputError": "errors",
+    "calibrate_gps": "trial.gps",
+    "calibrate_herd": "trial.herd",
+    "read_tracks": "readers.tracks",
     "fit": "trial.fitting",
     "plan_trial": "tasks.trials",
     "simulate_trial": "tasks.trials",

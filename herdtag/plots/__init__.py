@@ -2,6 +2,7 @@
 
 from herdtag.plots.fits import plot_fit
 from herdtag.plots.gps import plot_gps_autocorrelation, plot_gps_fit
+from herdtag.plots.herd import plot_herd_fit
 from herdtag.plots.maps import plot_fence, plot_tracks
 from herdtag.plots.real_tracks import plot_real_tracks
 from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
@@ -17,6 +18,7 @@ __all__ = [
     "plot_gps_autocorrelation",
     "plot_gps_fit",
     "plot_heatmap",
+    "plot_herd_fit",
     "plot_real_tracks",
     "plot_tracks",
     "plot_trial_plan",

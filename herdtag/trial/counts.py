@@ -21,6 +21,8 @@ class Counts:
     """Scored bursts. A bin is a narrow range of n at one place in the episode."""
 
     animals: list[str]
+    exposure: Floats
+    """How many bursts each animal heard, as a standard score of the logarithm."""
     n: Floats
     """The mean n of each bin."""
     turned: Floats
@@ -55,6 +57,7 @@ def count_bursts(bursts: pd.DataFrame) -> Counts:
     bin_n = np.bincount(bin_, n) / np.bincount(bin_)
     return Counts(
         animals=list(animals),
+        exposure=_standard_scores(np.log1p(pd.Series(n).groupby(animal).max().to_numpy())),
         n=bin_n,
         turned=by_animal(~sham & turned),
         unturned=by_animal(~sham & ~turned),
@@ -62,6 +65,10 @@ def count_bursts(bursts: pd.DataFrame) -> Counts:
         sham_unturned=by_animal(sham & ~turned),
         chance_terms=_chance_terms(bin_n, keys % _PLACES, np.bincount(bin_, sham)),
     )
+
+
+def _standard_scores(values: Floats) -> Floats:
+    return np.asarray(((values - values.mean()) / max(values.std(), 1e-9)).clip(-3.5, 3.5))
 
 
 def _chance_terms(n: Floats, place: NDArray[Any], shams: NDArray[Any]) -> Floats:

@@ -1,5 +1,6 @@
 """Find the best curve for some counts, and how far each of its parameters could be off."""
 
+import dataclasses
 import functools
 from typing import NamedTuple
 
@@ -34,21 +35,11 @@ class CurveFit:
     """Maximum likelihood for the curve and for a flat line, with no starting values needed."""
 
     def __init__(self, counts: Counts, p_chance: float | None, p_detect: float) -> None:
-        self.likelihood = Likelihood(counts, p_chance, p_detect, animal_sd=0.5)
-        start = self._first_guess()
-        self.flat = self._fit_flat(start)
-        self.likelihood = Likelihood(counts, p_chance, p_detect, self.flat.at[ANIMAL_SD])
-        self.flat = self._fit_flat(_lively(self.flat.at))
-
-        self.surface = Surface(self.likelihood.cost, self.likelihood.bounds, _lively(self.flat.at))
-        # Given tau the curve is linear in its two ends, so only tau needs a search.
-        least, most = self.likelihood.bounds[LOG_TAU]
-        log_taus = np.linspace(least, most, _TAUS_TRIED + 1)[:-1]
-        tried = [self.surface.least([_lively(self.flat.at)], {LOG_TAU: t}) for t in log_taus]
-        near = _lively(min(tried, key=lambda each: each.cost).at)
-        self.surface = Surface(self.likelihood.cost, self.likelihood.bounds, near)
-        self.best = self.surface.least([near])
-
+        self._maximise(counts, p_chance, p_detect)
+        if self.changes and not self.habituates:
+            # Where a log ends on a turn, allowing for exposure can fake a rise.
+            even = dataclasses.replace(counts, exposure=np.zeros(len(counts.animals)))
+            self._maximise(even, p_chance, p_detect)
         self._spans: dict[int, Span] = {}
 
         # Few animals say little of how animals differ, as few samples do in a t-test.
@@ -128,6 +119,22 @@ class CurveFit:
     def _tau_ends(self) -> list[Optimum]:
         return [self.surface.bound(self.best, LOG_TAU, side, self._z) for side in (-1, 1)]
 
+    def _maximise(self, counts: Counts, p_chance: float | None, p_detect: float) -> None:
+        self.likelihood = Likelihood(counts, p_chance, p_detect, animal_sd=0.5)
+        start = self._first_guess()
+        self.flat = self._fit_flat(start)
+        self.likelihood = Likelihood(counts, p_chance, p_detect, self.flat.at[ANIMAL_SD])
+        self.flat = self._fit_flat(_lively(self.flat.at))
+
+        self.surface = Surface(self.likelihood.cost, self.likelihood.bounds, _lively(self.flat.at))
+        # Given tau the curve is linear in its two ends, so only tau needs a search.
+        least, most = self.likelihood.bounds[LOG_TAU]
+        log_taus = np.linspace(least, most, _TAUS_TRIED + 1)[:-1]
+        tried = [self.surface.least([_lively(self.flat.at)], {LOG_TAU: t}) for t in log_taus]
+        near = _lively(min(tried, key=lambda each: each.cost).at)
+        self.surface = Surface(self.likelihood.cost, self.likelihood.bounds, near)
+        self.best = self.surface.least([near])
+
     def _first_guess(self) -> Floats:
         likelihood, counts = self.likelihood, self.likelihood.counts
         guess = np.zeros(len(likelihood.bounds))
@@ -137,7 +144,7 @@ class CurveFit:
             chance, guess[CHANCE] = turned / (turned + unturned), np.log(turned / unturned)
         seen = counts.turned.sum() / (counts.turned.sum() + counts.unturned.sum())
         p = np.clip((seen - chance) / max(likelihood.p_detect - chance, 0.01), 0.03, 0.97)
-        guess[:CHANCE] = p, p, likelihood.bounds[LOG_TAU].mean(), 0.5
+        guess[: ANIMAL_SD + 1] = p, p, likelihood.bounds[LOG_TAU].mean(), 0.5
         return guess
 
     def _fit_flat(self, start: Floats) -> Optimum:

@@ -185,7 +185,7 @@ class Fit:
 
 
 def _as_settings(at: Floats) -> tuple[float, ...]:
-    p_initial, p_asymptote, log_tau, animal_sd = at[: model.CHANCE].tolist()
+    p_initial, p_asymptote, log_tau, animal_sd = at[: len(DRAWN)].tolist()
     tau_bursts = min(round(math.exp(log_tau), 1), 1e6)
     return round(p_initial, 4), round(p_asymptote, 4), tau_bursts, round(animal_sd, 3)
 

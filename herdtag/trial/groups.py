@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from herdtag.trial.curve import CurveFit
-from herdtag.trial.likelihood import ANIMAL_SD, CHANCE
+from herdtag.trial.likelihood import ANIMAL_SD
 from herdtag.trial.optimum import Surface, tied
 
 
@@ -24,7 +24,7 @@ def p_same_curve(fits: Sequence[CurveFit]) -> float:
 
 
 def _least_cost(fits: Sequence[CurveFit], *, share_curve: bool) -> float:
-    shared = range(CHANCE) if share_curve else [ANIMAL_SD]
+    shared = range(ANIMAL_SD + 1) if share_curve else [ANIMAL_SD]
     numbers: dict[tuple[int | None, int], int] = {}
     places = [
         [

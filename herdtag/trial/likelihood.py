@@ -3,8 +3,11 @@
 A cow's log-odds of responding are the curve's plus her own offset, which is normal across cows.
 A turn is seen with chance p·p_detect + (1 − p)·p_chance, where p is 0 for a sham.
 
-A cow that seldom responds lingers at the fence, where GPS error fakes more turns. So her p_chance
-is linked to her p. Without that link, cows that differ still fake some habituation.
+Unresponsive cows hear the most bursts, so the offset is correlated with how many she heard. Were
+it not, the model would pull those cows toward the mean and bend the curve down to make up.
+
+A cow that seldom responds also lingers at the fence, where GPS error fakes more turns. So her p_chance
+is linked to her p. Without either term, cows that differ still fake some habituation.
 """
 
 from typing import NamedTuple
@@ -15,7 +18,7 @@ from scipy import special
 from herdtag.trial.counts import Counts, Floats
 
 # Places in the parameter vector. From CHANCE on come `Counts.chance_terms`, and last the link.
-P_INITIAL, P_ASYMPTOTE, LOG_TAU, ANIMAL_SD, CHANCE = range(5)
+P_INITIAL, P_ASYMPTOTE, LOG_TAU, ANIMAL_SD, CORRELATION, CHANCE = range(6)
 
 TINY = 1e-6
 MOST_ANIMAL_SD = 6.0
@@ -23,7 +26,8 @@ LEAST_TAU_BURSTS = 1.0
 _TAU_BEYOND_LOG = 10  # a curve this much slower than the log is long is a straight line
 _LINK_SD = 1.0  # a prior: where p varies little, the data say little of the link
 _REACH_SD = 5.0
-_WIDEST_SPACING_SD = 0.4
+_WIDEST_SPACING_SD = 0.3
+_MOST_CORRELATION = 0.98  # beyond this, offsets would fall between the nodes
 
 
 class Expected(NamedTuple):
@@ -59,7 +63,6 @@ class Likelihood:
         narrowest = 2 / np.sqrt(max(self._outcomes.sum(axis=1).max(), 1))
         spacing = min(_WIDEST_SPACING_SD, 1.3 * narrowest / (1.3 * animal_sd + 0.1))
         self._nodes = np.linspace(-_REACH_SD, _REACH_SD, 2 * min(int(_REACH_SD / spacing), 600) + 1)
-        self._log_weights = special.log_softmax(-(self._nodes**2) / 2)
 
         most_tau = _TAU_BEYOND_LOG * max(counts.n.max(), 1)
         chance_terms = counts.chance_terms.shape[1] + 1 if p_chance is None else 0
@@ -69,17 +72,19 @@ class Likelihood:
                 (TINY, 1 - TINY),
                 (np.log(LEAST_TAU_BURSTS), np.log(most_tau)),
                 (0, MOST_ANIMAL_SD if len(counts.animals) > 1 else 0),
+                (-_MOST_CORRELATION, _MOST_CORRELATION),
                 *[(-12, 12)] * chance_terms,
             ]
         )
 
     def cost(self, parameters: Floats) -> tuple[float, Floats]:
         """Return minus the log-likelihood, and its gradient."""
-        p_initial, p_asymptote, log_tau, _ = parameters[:CHANCE]
+        p_initial, p_asymptote, log_tau = parameters[:ANIMAL_SD]
         age = self.counts.n / np.exp(log_tau)
         fading = np.exp(-age)
         typical, responds, chance, seen = self._by_offset(parameters)
-        log_likelihood, posterior = self._posterior(seen, chance)
+        log_prior, by_correlation = self._prior(parameters[CORRELATION])
+        log_likelihood, posterior = self._posterior(seen, chance, log_prior)
         turned, unturned, sham_turned, sham_unturned = np.split(self._outcomes.T @ posterior, 4)
 
         # Each `by_x` is the log-likelihood's derivative by x.
@@ -96,6 +101,7 @@ class Likelihood:
             by_typical @ (1 - fading),
             by_typical @ (fading * age) * (p_initial - p_asymptote),
             by_odds.sum(axis=0) @ self._nodes,
+            ((posterior - np.exp(log_prior)) * by_correlation).sum(),
         ]
         if self.p_chance is None:
             gradient.extend(by_chance_odds.sum(axis=1) @ self.counts.chance_terms)
@@ -107,7 +113,7 @@ class Likelihood:
     def expected(self, parameters: Floats) -> Expected:
         """Return fitted values, for residuals."""
         _, responds, chance, seen = self._by_offset(parameters)
-        posterior = self._posterior(seen, chance)[1]
+        posterior = self._posterior(seen, chance, self._prior(parameters[CORRELATION])[0])[1]
         slope = (self.p_detect - chance) * responds * (1 - responds)
         offsets = posterior @ self._nodes * parameters[ANIMAL_SD]
         return Expected(posterior @ seen.T, posterior @ chance.T, posterior @ slope.T, offsets)
@@ -128,10 +134,18 @@ class Likelihood:
         seen = np.minimum(chance + (self.p_detect - chance) * responds, 1 - 1e-12)
         return typical, responds, chance, seen
 
-    def _posterior(self, seen: Floats, chance: Floats) -> tuple[float, Floats]:
+    def _prior(self, correlation: float) -> tuple[Floats, Floats]:
+        """Return each animal's log-weight on each offset, and its derivative but for a constant."""
+        exposure, variance = self.counts.exposure[:, None], 1 - correlation**2
+        pull = (self._nodes - correlation * exposure) / variance
+        log_weights = -variance * pull**2 / 2
+        log_weights -= np.log(np.exp(log_weights).sum(axis=1, keepdims=True))
+        return log_weights, pull * (exposure - correlation * pull)
+
+    def _posterior(self, seen: Floats, chance: Floats, log_prior: Floats) -> tuple[float, Floats]:
         """Return the log-likelihood, and each animal's weight on each offset."""
         logs = np.log(np.vstack([seen, 1 - seen, chance, 1 - chance]))
-        joint = self._outcomes @ logs + self._log_weights
+        joint = self._outcomes @ logs + log_prior
         peak = joint.max(axis=1, keepdims=True)
         weights = np.exp(np.maximum(joint - peak, -100))  # subnormal numbers are slow
         total = weights.sum(axis=1, keepdims=True)

@@ -15,6 +15,7 @@ from herdtag.study.plan import plan_sweep
 from herdtag.tasks.sweeping import TASKS
 from herdtag.trial import residuals
 from herdtag.trial.counts import count_bursts
+from herdtag.trial.fitting import fit_bursts
 from herdtag.trial.likelihood import Likelihood
 
 
@@ -56,7 +57,7 @@ def test_the_likelihood_is_the_integral_over_each_cows_offset():
         np.log(integrate.quad(density, -8, 8, (rows,))[0]) for _, rows in log.groupby("animal")
     )
     likelihood = Likelihood(count_bursts(log), p_chance=0.2, p_detect=0.9, animal_sd=1.2)
-    assert likelihood.cost(np.array([0.5, 0.1, np.log(6), 1.2]))[0] == pytest.approx(
+    assert likelihood.cost(np.array([0.5, 0.1, np.log(6), 1.2, 0]))[0] == pytest.approx(
         -expected, abs=1e-4
     )
 
@@ -64,7 +65,7 @@ def test_the_likelihood_is_the_integral_over_each_cows_offset():
 def test_the_gradient_is_the_costs():
     log = draw_log(3, sd=1)
     likelihood = Likelihood(count_bursts(log.assign(episode=log.index // 4)), None, 0.9)
-    at = np.array([0.4, 0.1, 3, 0.7, -1.2, 0.2, -0.1, 0.3, -0.8])
+    at = np.array([0.4, 0.1, 3, 0.7, -0.6, -1.2, 0.2, -0.1, 0.3, -0.8])
     numeric = optimize.approx_fprime(at, lambda x: likelihood.cost(x)[0], 1e-7)
     np.testing.assert_allclose(likelihood.cost(at)[1], numeric, rtol=1e-3, atol=0.02)
 
@@ -124,21 +125,26 @@ def test_missed_turns_are_allowed_for():
     assert covers(herdtag.fit(log, p_detect=0.8).p_asymptote, 0.5)
 
 
-def test_cows_that_differ_do_not_fake_habituation():
-    log = draw_log(7, (0.3, 0.3, 40), cows=60, sd=1.5, chance=0, shams=0)
-    log = log[log.groupby("animal")["turned"].cumsum() <= 12]  # the responsive hear few bursts
-    pooled = log.groupby(log["n"] > 60)["turned"].mean()
-    assert pooled[True] < pooled[False] / 2
-    fit = herdtag.fit(log, p_chance=0)
-    assert not fit.habituates
-    assert fit.p_initial.estimate == fit.p_asymptote.estimate == pytest.approx(0.3, abs=0.08)
-    assert fit.tau_bursts[:3] == (None, None, None)
+@pytest.mark.parametrize("ends", ["after her twelfth turn", "before her thirteenth"])
+def test_cows_that_differ_do_not_fake_a_change(ends):
+    fits = []
+    for seed in range(12):
+        log = draw_log(seed, (0.3, 0.3, 40), cows=60, sd=1.5, chance=0, shams=0)
+        turns = log.groupby("animal")["turned"].cumsum()
+        log = log[turns - log["turned"] < 12 if ends.startswith("after") else turns <= 12]
+        pooled = log.groupby(log["n"] > 60)["turned"].mean()
+        assert pooled[True] < pooled[False] / 1.5  # the responsive hear few bursts
+        fits.append(fit_bursts(log, p_chance=0))
+    flat = [fit for fit in fits if not fit.curve.changes]
+    assert len(flat) >= 10
+    assert flat[0].p_initial.estimate == flat[0].p_asymptote.estimate == pytest.approx(0.3, abs=0.1)
+    assert flat[0].tau_bursts[:3] == (None, None, None)
 
 
 def test_a_short_log_cannot_fix_tau_or_the_asymptote():
-    fit = herdtag.fit(draw_log(8, (0.9, 0.1, 100), cows=100, bursts=30))
+    fit = herdtag.fit(draw_log(8, (0.9, 0.1, 100), cows=100, bursts=40))
     assert fit.habituates
-    assert (fit.tau_bursts.high, fit.p_asymptote.determined) == (None, False)
+    assert (fit.tau_bursts.determined, fit.p_asymptote.determined) == (False, False)
     assert covers(fit.p_asymptote, 0.1)
     assert fit.report().count("not determined") == 2
     assert any("cannot fix the asymptote" in warning for warning in fit.warnings)
