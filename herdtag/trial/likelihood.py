@@ -6,8 +6,8 @@ A turn is seen with chance p·p_detect + (1 − p)·p_chance, where p is 0 for a
 Unresponsive cows hear the most bursts, so the offset is correlated with how many she heard. Were
 it not, the model would pull those cows toward the mean and bend the curve down to make up.
 
-A cow that seldom responds also lingers at the fence, where GPS error fakes more turns. So her p_chance
-is linked to her p. Without either term, cows that differ still fake some habituation.
+A cow that seldom responds also lingers at the fence, where GPS error fakes more turns. So her
+p_chance is linked to her p. Without either term, cows that differ still fake some habituation.
 """
 
 from typing import NamedTuple
