@@ -48,7 +48,7 @@ def split_body(
     header, body = head[header_at], head[header_at + 1 :]
     # One spare, for a late row that ends in a separator.
     kinds: dict[int, Any] = dict.fromkeys(range(width + 1), "S1")
-    kinds |= {i: "category" if role in layout.labels else object for role, i in position_of.items()}
+    kinds |= dict.fromkeys(position_of.values(), object)  # as a category, pandas takes 007 for 7
     samples = {
         i: [row[i] for row in body if i < len(row) and row[i] not in (header[i], *MISSING)]
         for role, i in position_of.items()

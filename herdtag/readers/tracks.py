@@ -82,7 +82,8 @@ def read_tracks(
     zone = times.find_zone(timezone)
     notices: list[str] = []
     dropped: Counter[str] = Counter()
-    sources = [source] if isinstance(source, pd.DataFrame) else _files(source, notices)
+    sources: Sequence[Source]
+    sources = [source] if isinstance(source, pd.DataFrame) else list_files(source, notices)
     parts, said = [], []
     for each in sources:
         with open_table(each, _LAYOUT, columns) as table:
@@ -118,8 +119,9 @@ def read_tracks(
     return Tracks(fixes, origin, rows_read, dict(dropped), tuple(notices))
 
 
-def _files(source: str | Path | Sequence[str | Path], notices: list[str]) -> list[Source]:
-    files: list[Source] = []
+def list_files(source: str | Path | Sequence[str | Path], notices: list[str]) -> list[Path]:
+    """Return the files named, with the tables inside each folder in its place."""
+    files: list[Path] = []
     for path in map(Path, [source] if isinstance(source, str | Path) else source):
         if not path.is_dir():
             files.append(path)
@@ -216,10 +218,14 @@ def _merged(sources: Sequence[Source], said: Sequence[list[str]]) -> list[str]:
     for source, notices in zip(sources, said, strict=True):
         for notice in notices:
             files_of.setdefault(notice, []).append(source.name if isinstance(source, Path) else "")
-    return [
-        notice if len(files) == len(sources) else f"{', '.join(files)}: {notice}"
-        for notice, files in files_of.items()
-    ]
+    merged = []
+    for notice, files in files_of.items():
+        if len(files) < len(sources):
+            merged.append(f"{', '.join(files)}: {notice}")
+        else:
+            is_counted = len(files) > 1 and "(s)" in notice
+            merged.append(f"In each file: {notice}" if is_counted else notice)
+    return merged
 
 
 def _in_order(parts: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, "pd.Index[str]"]:

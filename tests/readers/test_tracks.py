@@ -221,3 +221,15 @@ def test_public_logs(real_data, name, animals, rows, first_day):
     fixes = read_tracks(real_data / name, day_first=False).fixes
     found = fixes["animal"].nunique(), len(fixes), str(fixes["time"].min().date())
     assert found == (animals, rows, first_day)
+
+
+@pytest.mark.parametrize("ids", [["007", "7"], ["1.1", "1.10"], ["1e3", "1000"], ["TRUE", "true"]])
+def test_ids_stay_text_when_all_look_like_numbers(write, ids):
+    rows = [f"{animal},2024-05-13 10:00:07,43.281,-117.182" for animal in ids]
+    tracks = read_tracks(write("a.csv", "\n".join([HEADER, *rows])))
+    assert list(tracks.fixes["animal"]) == sorted(ids)
+
+
+def test_a_count_that_holds_for_every_file_says_so(write):
+    files = [write(f"{name}.csv", CLEAN + "7,never,43.28,-117.18") for name in "ab"]
+    assert read_tracks(files).notices[0].startswith("In each file: No time in 1 row(s)")
