@@ -1,7 +1,8 @@
 """Read a trial's cue log: one row a burst, or a vendor's counts for each interval."""
 
+import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -35,6 +36,7 @@ _LAYOUT = Layout(
     labels={*animals.SPELLINGS, *_LABELS},
 )
 _MAX_COUNT = 1_000_000_000
+_RISES_OF_A_TOTAL = 20  # fewer could be chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,8 @@ def read_cue_log(
             rows = _in_order(rows, dropped, notices)
             if "total_tones" in roles:
                 rows = tone_counts.from_totals(rows, notices)
+            elif "tones" not in table.chosen:
+                _refuse_totals(table, rows)
             rows = tone_counts.one_row_a_tone(rows, notices).assign(sham=False)
         if rows.empty:
             raise InputError("no row holds a cue with an animal and a time. Check the export.")
@@ -128,7 +132,10 @@ def _told_apart(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     if not is_shared.any():
         return rows
     ids = rows["animal"].mask(is_shared, rows["herd"] + "/" + rows["animal"])
-    notices.append(f"Took one id in two herds for two animals, such as {ids[is_shared].iloc[0]}.")
+    notices.append(
+        f"Took one id in two herds for two animals, such as {ids[is_shared].iloc[0]}. "
+        "If she changed herds, give all her rows one of them."
+    )
     return rows.assign(animal=ids)
 
 
@@ -149,7 +156,42 @@ def _bursts(
         rows["n"] = n.astype(int)
         if n.min() == 1:
             notices.append("No n is 0. It should count the real bursts heard before this one.")
-    return _in_order(rows, dropped, notices)
+    rows = _in_order(rows, dropped, notices)
+    notices.extend(_contradictions(table, rows))
+    return rows
+
+
+def _contradictions(table: Table, rows: pd.DataFrame) -> Iterator[str]:
+    """Say where an animal's bursts, in order, cannot all be as the log has them."""
+    before = rows.shift()
+    follows = rows["animal"] == before["animal"]
+    if "n" in rows:
+        is_behind = follows & (rows["n"] < before["n"] + before["sham"].eq(False))
+        if len(bad := rows.index[is_behind]):
+            yield (
+                f"n falls, or fails to rise after a real burst, in {len(bad):,} row(s), first in "
+                f"row {bad[0]}, where it goes from {before['n'][bad[0]]:,.0f} to "
+                f"{rows['n'][bad[0]]:,}. If a tag began counting again, or {table.headers['n']} "
+                "means something else, correct the column or delete it."
+            )
+    elif len(bad := rows.index[follows & (rows["time"] == before["time"])]):
+        yield (
+            f"Kept {len(bad):,} row(s) that differ from another of the same animal and time, "
+            f"first row {bad[0]}. If they are one burst entered twice, delete one."
+        )
+
+
+def _refuse_totals(table: Table, rows: pd.DataFrame) -> None:
+    """Counts for each interval fall as often as they rise. Running totals hardly ever do."""
+    changes = rows.groupby("animal")["tones"].diff()
+    rises, falls = (changes > 0).sum(), (changes < 0).sum()
+    if rises >= _RISES_OF_A_TOTAL and rises > 4 * falls:
+        tones, pulses = (shlex.quote(table.headers[role]) for role in ("tones", "pulses"))
+        raise InputError(
+            f"{tones} rises {rises:,} times and falls {falls:,}, like a running total. If it is "
+            f"one, give --column total_tones={tones} --column total_pulses={pulses}; if it counts "
+            f"each interval, --column tones={tones}."
+        )
 
 
 def _in_order(rows: pd.DataFrame, dropped: Counter[str], notices: list[str]) -> pd.DataFrame:

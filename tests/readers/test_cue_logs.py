@@ -97,3 +97,32 @@ def test_successes_are_spread_evenly_and_fake_no_trend():
 def test_refusals(write, text, words):
     with pytest.raises(InputError, match=rf"a\.csv: .*{words}"):
         read_cue_log(write("a.csv", text))
+
+
+def test_running_totals_under_the_header_of_counts_are_not_guessed():
+    totals = {"No. Audios": 2 * np.arange(30), "No. Pulses": np.arange(30)}
+    table = pd.DataFrame({"cow": "a", "time_s": 600 * np.arange(30), **totals})
+    with pytest.raises(InputError, match=r"running total.*--column total_tones='No. Audios'"):
+        read_cue_log(table)
+    as_totals = {"total_tones": "No. Audios", "total_pulses": "No. Pulses"}
+    assert len(read_cue_log(table, columns=as_totals).bursts) == 58
+    assert len(read_cue_log(table, columns={"tones": "No. Audios"}).bursts) == 870
+
+
+@pytest.mark.parametrize(
+    ("n", "words"),
+    [
+        ((0, 1, 1, 7), None),
+        ((0, 90, 90, 2), "row 5, where it goes from 90 to 2"),
+        ((8, 8, 8, 8), "in 2 row(s), first in row 3"),
+    ],
+)
+def test_an_n_that_does_not_count_up_is_noticed(write, n, words):
+    text = "animal,time_s,sham,turned,n\na,1,0,1,{}\na,2,1,1,{}\na,3,0,1,{}\na,4,0,1,{}\nb,5,0,1,0"
+    notices = read_cue_log(write("a.csv", text.format(*n))).notices
+    assert words in notices[-1] if words else notices == ("Took time_s for elapsed seconds.",)
+
+
+def test_two_outcomes_of_one_burst_are_noticed(write):
+    log = read_cue_log(write("a.csv", LOG + "7,2024-05-13 10:00:21,0,1,"))
+    assert "same animal and time, first row 7" in log.notices[-1]
