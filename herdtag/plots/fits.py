@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from herdtag.plots import style
 from herdtag.trial import residuals
@@ -32,9 +33,8 @@ def plot_fit(fit: Fit, ax: Axes | None = None) -> Figure:
         _draw_animals(parts["animals"], fit)
         _draw_residuals(parts["residuals"], fit)
     _draw_curve(curve, fit)
-    estimates = (
-        f"{name} {getattr(fit, name).text()}" for name in ("p_initial", "p_asymptote", "tau_bursts")
-    )
+    names = ("p_initial", "p_asymptote", "tau_bursts" if fit.curve.changes else "p_constant")
+    estimates = (f"{name} {getattr(fit, name).text()}" for name in names)
     style.add_caption(
         figure, ax, f"{'; '.join(estimates)}. Bands, bars and brackets are 95% intervals."
     )
@@ -52,9 +52,14 @@ def _set_n_axis(axes: Axes, fit: Fit) -> None:
         axes.set_xscale(
             "function", functions=(lambda n: np.arcsinh(n / 8), lambda x: 8 * np.sinh(x))
         )
-        ticks = [0, *(step * 10**power for power in range(1, 8) for step in (1, 3))]
+        steps = (1, 3) if last_n < 10_000 else (1,)
+        ticks = [0, *(step * 10**power for power in range(1, 10) for step in steps)]
         axes.set_xticks([tick for tick in ticks if tick <= last_n])
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.set_xlim(-1, 1.1 * last_n)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+        axes.set_xlim(-0.04 * last_n, 1.04 * last_n)
 
 
 def _draw_band(axes: Axes, fit: Fit, colour: Any, label: str) -> None:
@@ -105,7 +110,8 @@ def _draw_animals(axes: Axes, fit: Fit) -> None:
     axes.set_xticks(places if is_named else [], [name[-14:] for name in animals.index if is_named])
     axes.tick_params(axis="x", labelrotation=60, labelsize=7)
     axes.set(title="Each animal", xlabel="Animals, in order", ylabel="Share of her cues answered")
-    axes.set_ylim(0, None)
+    top = max(0.1, *animals[["p", "p_fitted"]].clip(0, 1).max())
+    axes.set_ylim(-0.04 * top, 1.08 * top)
     axes.legend(loc="best")
 
 

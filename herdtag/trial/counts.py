@@ -68,7 +68,9 @@ def count_bursts(bursts: pd.DataFrame) -> Counts:
 
 
 def _standard_scores(values: Floats) -> Floats:
-    return np.asarray(((values - values.mean()) / max(values.std(), 1e-9)).clip(-3.5, 3.5))
+    if np.ptp(values) == 0:
+        return np.zeros(len(values))
+    return np.asarray(((values - values.mean()) / values.std()).clip(-3.5, 3.5))
 
 
 def _chance_terms(n: Floats, place: NDArray[Any], shams: NDArray[Any]) -> Floats:

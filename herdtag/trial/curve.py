@@ -72,6 +72,12 @@ class CurveFit:
             self._spans[place] = self._profile(place)
         return self._spans[place]
 
+    def flat_span(self) -> Span:
+        """Return the interval of the flat line's height."""
+        surface, starts = self._flat_surface(self.flat.at), [_lively(self.flat.at)]
+        ends = (surface.bound(self.flat, P_INITIAL, side, self._z, starts) for side in (-1, 1))
+        return Span(*(float(end.at[P_INITIAL]) for end in ends))
+
     def _profile(self, place: int) -> Span:
         if place == LOG_TAU:
             ends = self._tau_ends
@@ -147,12 +153,15 @@ class CurveFit:
         guess[: ANIMAL_SD + 1] = p, p, likelihood.bounds[LOG_TAU].mean(), 0.5
         return guess
 
-    def _fit_flat(self, start: Floats) -> Optimum:
-        places = list(range(len(start)))
+    def _flat_surface(self, near: Floats) -> Surface:
+        places = list(range(len(near)))
         places[P_ASYMPTOTE] = P_INITIAL
-        cost = tied([self.likelihood.cost], [places])
-        found = Surface(cost, self.likelihood.bounds, start).least([start])
-        return Optimum(found.cost, found.at[places])
+        return Surface(tied([self.likelihood.cost], [places]), self.likelihood.bounds, near)
+
+    def _fit_flat(self, start: Floats) -> Optimum:
+        found = self._flat_surface(start).least([start])
+        found.at[P_ASYMPTOTE] = found.at[P_INITIAL]
+        return found
 
 
 def _lively(parameters: Floats) -> Floats:

@@ -14,7 +14,7 @@ from herdtag.settings import Rows
 from herdtag.sim.response import DRAWN, SOUND, Response
 from herdtag.trial import likelihood as model
 from herdtag.trial.counts import Floats
-from herdtag.trial.curve import LEVEL, CurveFit
+from herdtag.trial.curve import LEVEL, CurveFit, Span
 
 DRAWS_SAVED = 100
 _DRAWS_FOR_BAND = 1000
@@ -75,12 +75,12 @@ class Fit:
     @functools.cached_property
     def p_initial(self) -> Estimate:
         """The chance of responding to the first burst."""
-        return self._probability(model.P_INITIAL)
+        return self._probability(model.P_INITIAL, self.curve.span(model.P_INITIAL))
 
     @functools.cached_property
     def p_asymptote(self) -> Estimate:
         """The chance of responding after very many."""
-        estimate = self._probability(model.P_ASYMPTOTE)
+        estimate = self._probability(model.P_ASYMPTOTE, self.curve.span(model.P_ASYMPTOTE))
         levels_off = self.tau_bursts.high is not None or not self.curve.changes
         return estimate._replace(determined=estimate.determined and levels_off)
 
@@ -94,7 +94,17 @@ class Fit:
         low = 0.0 if low <= 1.001 * least else low
         if high >= 0.999 * most:
             return Estimate(None, low, None, determined=False)
-        return Estimate(math.exp(self.curve.best.at[model.LOG_TAU]), low, high, high < 20 * low)
+        tau = math.exp(self.curve.best.at[model.LOG_TAU])
+        # A log that ends sooner shows only a slope, and just p's own limits then bound tau.
+        is_reached = bool(tau <= self.curve.likelihood.counts.n.max())
+        return Estimate(tau, low, high, is_reached and high < 20 * low)
+
+    @functools.cached_property
+    def p_constant(self) -> Estimate:
+        """The chance of responding if it does not change with n. Unknown if it plainly does."""
+        if self.curve.changes:
+            return UNKNOWN
+        return self._probability(model.P_INITIAL, self.curve.flat_span())
 
     @functools.cached_property
     def p_chance(self) -> Estimate:
@@ -102,16 +112,17 @@ class Fit:
         if (given := self.curve.likelihood.p_chance) is not None:
             return Estimate(given, given, given) if self._chance_known else UNKNOWN
         log_odds = [self.curve.parameters[model.CHANCE], *self.curve.span(model.CHANCE)]
-        return Estimate(*special.expit(log_odds).tolist())
+        estimate, low, high = special.expit(log_odds).tolist()
+        return Estimate(estimate, low, high, high - low < _WIDEST_USEFUL)
 
     @functools.cached_property
     def animal_sd(self) -> Estimate:
         """How much cows differ: the standard deviation of their log-odds of responding."""
         if self.animals == 1:
             return UNKNOWN
-        return Estimate(
-            float(self.curve.parameters[model.ANIMAL_SD]), *self.curve.span(model.ANIMAL_SD)
-        )
+        low, high = self.curve.span(model.ANIMAL_SD)
+        estimate = float(self.curve.parameters[model.ANIMAL_SD])
+        return Estimate(estimate, low, high, high < 0.999 * model.MOST_ANIMAL_SD)
 
     @functools.cached_property
     def draws(self) -> Floats:
@@ -175,11 +186,12 @@ class Fit:
         return "\n".join([self.report(), *(f"Warning: {warning}" for warning in self.warnings)])
 
     def _estimates(self) -> dict[str, Estimate]:
-        names = ("p_initial", "p_asymptote", "tau_bursts", "p_chance", "animal_sd")
+        flat = () if self.curve.changes else ("p_constant",)
+        names = ("p_initial", "p_asymptote", "tau_bursts", *flat, "p_chance", "animal_sd")
         return {name: getattr(self, name) for name in names}
 
-    def _probability(self, place: int) -> Estimate:
-        low, high = (round(end, 5) for end in self.curve.span(place))  # the search stops short of 0
+    def _probability(self, place: int, span: Span) -> Estimate:
+        low, high = (round(end, 5) for end in span)  # the search stops short of 0
         estimate = round(float(self.curve.parameters[place]), 5)
         return Estimate(estimate, low, high, high - low < _WIDEST_USEFUL)
 

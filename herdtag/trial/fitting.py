@@ -19,6 +19,7 @@ MAX_GROUPS = 12
 _FEW_ANIMALS = 5
 _FEW_SHAMS = 50
 _MANY_BLANKS = 0.2
+_CLEAR_ERRORS = 1.645  # one-sided, at 5%
 
 
 def fit(
@@ -52,9 +53,16 @@ def fit(
             f"outcome, and a fit needs {MIN_CUES}. Check its sham and turned columns."
         )
 
+    after_shams = _outcomes(read.bursts, sham=True)
+    if p_chance is None and p_detect < 1 and after_shams.mean() >= p_detect:
+        raise InputError(
+            f"--p-detect {p_detect:g} is too low: turns followed {after_shams.mean():.0%} of "
+            "shams, and a response cannot be harder to see than none. Give a higher share."
+        )
+
     result = fit_bursts(read.bursts, label, read.stimulus, p_chance, p_detect)
     result.warnings = [*_about_the_log(read), *_about_the_design(result, p_chance)]
-    result.warnings += _about_the_estimates(result)
+    result.warnings += [*_about_the_turns(read.bursts, p_chance), *_about_the_estimates(result)]
     if "group" in read.bursts and read.bursts["group"].nunique() > 1:
         _fit_groups(result, read.bursts, p_chance, p_detect)
     return result
@@ -62,7 +70,11 @@ def fit(
 
 def count_cues(bursts: pd.DataFrame) -> int:
     """Return how many real bursts have an outcome."""
-    return int((~bursts["sham"] & bursts["turned"].notna()).sum())
+    return len(_outcomes(bursts, sham=False))
+
+
+def _outcomes(bursts: pd.DataFrame, *, sham: bool) -> "pd.Series[float]":
+    return bursts["turned"][bursts["sham"] == sham].dropna()
 
 
 def fit_bursts(
@@ -90,8 +102,7 @@ def _fit_groups(whole: Fit, bursts: pd.DataFrame, p_chance: float | None, p_dete
             whole.warnings.append(f"Group {name} has under {MIN_CUES} cues, and was not compared.")
             continue
         # A group with no shams of its own borrows the whole trial's rate of chance turns.
-        has_shams = (rows["sham"] & rows["turned"].notna()).any()
-        chance = p_chance if has_shams else whole.p_chance.estimate
+        chance = p_chance if len(_outcomes(rows, sham=True)) else whole.p_chance.estimate
         group = fit_bursts(rows, f"group {name}", whole.stimulus, chance, p_detect)
         group.warnings = list(_about_the_estimates(group))
         whole.groups[name] = group
@@ -144,13 +155,34 @@ def _about_the_design(result: Fit, p_chance: float | None) -> Iterator[str]:
         unused = ", and the log's shams are not used" if result.shams else ""
         yield f"The intervals take p_chance to be exactly {p_chance:g}{unused}."
     if result.animals < _FEW_ANIMALS:
-        yield f"With only {result.animals} of them, the curve says little of other animals."
+        few = "one animal" if result.animals == 1 else f"{result.animals} animals"
+        yield f"With only {few}, the curve says little of others."
+
+
+def _about_the_turns(bursts: pd.DataFrame, p_chance: float | None) -> Iterator[str]:
+    cues, shams = _outcomes(bursts, sham=False), _outcomes(bursts, sham=True)
+    variance = cues.var(ddof=0) / len(cues)
+    if p_chance is not None:
+        chance, beside = p_chance, f", against a --p-chance of {p_chance:g}"
+    elif len(shams):
+        chance, beside = shams.mean(), f" and {shams.mean():.0%} of shams"
+        variance += shams.var(ddof=0) / len(shams)
+    else:
+        chance, beside = 0.0, ""
+    if cues.mean() - chance <= _CLEAR_ERRORS * np.sqrt(variance):
+        yield (
+            f"Turns followed {cues.mean():.0%} of cues{beside}, so the log shows no response to "
+            "the cue. If you expected one, check that turned is 1 for a turn, and sham for silence."
+        )
 
 
 def _about_the_estimates(result: Fit) -> Iterator[str]:
     last_n = int(np.ceil(result.curve.likelihood.counts.n.max()))
     if not result.curve.changes:
-        yield "The data show no change with n, so they cannot fix tau. The fit is a flat line."
+        yield (
+            "The data show no change with n, so they cannot fix tau. The fit is a flat line, at "
+            "p_constant."
+        )
     elif not result.tau_bursts.determined:
         yield "The data cannot fix tau. Use more animals, or run the trial for longer."
     if not result.p_asymptote.determined:

@@ -66,13 +66,15 @@ class Likelihood:
 
         most_tau = _TAU_BEYOND_LOG * max(counts.n.max(), 1)
         chance_terms = counts.chance_terms.shape[1] + 1 if p_chance is None else 0
+        # Where all heard as many bursts, a correlation would only trade against animal_sd.
+        most_correlation = _MOST_CORRELATION if counts.exposure.any() else 0
         self.bounds = np.array(
             [
                 (TINY, 1 - TINY),
                 (TINY, 1 - TINY),
                 (np.log(LEAST_TAU_BURSTS), np.log(most_tau)),
                 (0, MOST_ANIMAL_SD if len(counts.animals) > 1 else 0),
-                (-_MOST_CORRELATION, _MOST_CORRELATION),
+                (-most_correlation, most_correlation),
                 *[(-12, 12)] * chance_terms,
             ]
         )

@@ -45,7 +45,7 @@ def by_bursts_heard(fit: Fit) -> pd.DataFrame:
             "seen": sums["turned"] / sums["bursts"],
             "sham": (sums["sham_turned"] / sums["shams"]).where(sums["shams"] >= _BURSTS_A_BIN),
             "p": p + sums["excess"] * per_turn,
-            "error": np.sqrt(sums["variance"]) * per_turn,
+            "error": np.sqrt(sums["variance"]) * per_turn.abs(),
             "z": sums["excess"] / np.sqrt(sums["variance"]),
         }
     )

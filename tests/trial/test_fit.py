@@ -1,5 +1,6 @@
 """The fit, on logs drawn straight from the model by code of the tests' own."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -242,3 +243,45 @@ def test_a_response_file_of_format_1_still_opens():
 def test_bad_input(options, message):
     with pytest.raises(InputError, match=message):
         herdtag.fit(draw_log(0, cows=2, shams=1), **options)
+
+
+def test_cows_that_all_heard_as_many_bursts_fix_animal_sd():
+    fit = herdtag.fit(draw_log(14, sd=0.6, shams=0), p_chance=0.2)
+    assert 0.2 < fit.animal_sd.low < 0.6 < fit.animal_sd.high < 1.2
+    assert fit.draws[:, 3].max() < 1.5
+
+
+def test_a_flat_fit_gives_its_height(fitted):
+    log = draw_log(15, (0.3, 0.3, 40), cows=1, chance=0, shams=0)
+    fit = herdtag.fit(log)
+    exact = stats.binomtest(int(log["turned"].sum()), len(log)).proportion_ci(method="wilson")
+    assert fit.p_constant[:3] == pytest.approx((log["turned"].mean(), *exact), abs=0.003)
+    assert f"p_constant   {fit.p_constant.text()}" in fit.report()
+    assert "p_constant" not in fitted.as_dict()
+
+
+def test_a_tiny_log_gives_no_false_precision():
+    fit = herdtag.fit(draw_log(16, cows=3, bursts=6))
+    assert fit.report().count("not determined") == 6
+
+
+def test_cues_that_do_no_better_than_chance_are_warned_of():
+    log = draw_log(17, cows=8, bursts=100)
+    for fit in (herdtag.fit(log.assign(sham=~log["sham"])), herdtag.fit(log, p_chance=0.7)):
+        assert any("shows no response" in warning for warning in fit.warnings)
+
+
+def test_p_detect_must_be_above_the_rate_of_chance_turns():
+    log = draw_log(18, cows=8, bursts=100)
+    with pytest.raises(InputError, match=r"--p-detect 0.1 is too low: turns followed \d+% of"):
+        herdtag.fit(log, p_detect=0.1)
+    barely = log["turned"][log["sham"]].mean() + 0.001
+    assert len(plot_fit(herdtag.fit(log, p_detect=barely)).axes) == 3
+
+
+def test_the_labels_of_a_very_high_n_do_not_overlap():
+    log = draw_log(19, cows=4, bursts=60)
+    figure = plot_fit(herdtag.fit(log.assign(n=log["n"] + 100_000)))
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[-1].get_xticklabels()]
+    assert all(left.x1 < right.x0 for left, right in itertools.pairwise(boxes))
