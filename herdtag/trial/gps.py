@@ -13,7 +13,7 @@ import pandas as pd
 
 from herdtag.errors import InputError, warn
 from herdtag.readers.gps_errors import GpsErrors, holds_errors, read_gps_errors
-from herdtag.readers.tracks import read_tracks
+from herdtag.readers.tracks import list_files, read_tracks
 from herdtag.trial.gps_fit import GpsFit, fit_gps
 from herdtag.trial.gps_samples import ErrorSample, StationaryLog
 
@@ -31,7 +31,7 @@ def calibrate_gps(
     """Fit a `GpsModel` to logs of a receiver at rest, or to tables of errors.
 
     Args:
-        paths: The files, or a folder of logs. Logs at both short and long intervals show what
+        paths: The files, or folders of them. Logs at both short and long intervals show what
             sleep costs.
         select: Patterns such as "*O", for the stations of a table or the loggers to use.
         columns: Headers by role, such as {"dx": "Ost", "dy": "Nord"}.
@@ -41,9 +41,12 @@ def calibrate_gps(
     Raises:
         InputError: For any bad input, with the file, the cause and the cure.
     """
-    files = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
-    if not files:
+    if not isinstance(paths, str | Path) and not paths:
         raise InputError("There is nothing to fit. Give a stationary log or a table of errors.")
+    left_out: list[str] = []
+    files = list_files(paths, left_out)
+    for notice in left_out:
+        warn(notice)
     dropped: Counter[str] = Counter()
     options = {"columns": columns, "timezone": timezone, "day_first": day_first}
     tables, files_by_notice = {}, defaultdict(list)
@@ -70,7 +73,7 @@ def calibrate_gps(
 
 def _read(path: Path, options: Mapping[str, Any]) -> GpsErrors:
     """Return either kind of file in the form of a table of errors."""
-    if not path.is_dir() and holds_errors(path, options["columns"]):
+    if holds_errors(path, options["columns"]):
         return read_gps_errors(path, **options)
     tracks = read_tracks(path, max_speed_m_per_s=math.inf, **options)  # wild fixes are the tail
     return GpsErrors(_from_rest(tracks.fixes), tracks.dropped, tracks.notices)

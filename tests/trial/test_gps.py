@@ -167,10 +167,16 @@ def test_presets_reproduce_their_data(real_data, preset, source, select, data_m)
     assert gps == fit.model
     np.testing.assert_allclose(fit.comparison[["data_median_m", "data_p95_m"]], data_m, rtol=0.01)
 
-    # The tightest is the 95th percentile when tracking: about 9% low, and 3% either way by seed.
+    # The tightest is the 95th percentile when tracking: about 7% low, and 3% either way by seed.
     fixes = run(100, 2, gps=gps, seed=101, record="fixes").fixes
     slept = fixes.groupby("animal")["time_s"].diff() > gps.hot_start_s + gps.wake_delay_s
     error_m = np.hypot(fixes.eval("fix_x_m - x_m"), fixes.eval("fix_y_m - y_m"))
     accepted = error_m[~fixes["rejected"]]
     regimes = [accepted[~slept], accepted[slept]] if len(data_m) > 1 else [accepted]
     np.testing.assert_allclose([each.quantile([0.5, 0.95]) for each in regimes], data_m, rtol=0.1)
+
+
+def test_a_folder_is_read_as_its_files_are():
+    Path("survey").mkdir()
+    table = saved(stations(), "survey/errors.csv")
+    assert calibrate_gps("survey").model == calibrate_gps(table).model
