@@ -61,7 +61,12 @@ def _draw_steps(ax: Axes, steps: pd.DataFrame, look: dict[str, Any]) -> None:
 
 
 def _draw_hours(ax: Axes, steps: pd.DataFrame, look: dict[str, Any]) -> None:
-    step_m = steps.groupby("hour")["step_m"].median().reindex(range(24))
+    hours = steps.groupby("hour")["step_m"].agg(["median", "size"])
+    # Fixes that are hours apart leave only a few stray steps in the hours between.
+    step_m = hours["median"][hours["size"] >= hours["size"].max() / 5]
+    gaps_h = step_m.index.to_series().diff()
+    after_gaps = step_m.index[gaps_h > 2 * gaps_h.median()]
+    step_m = step_m.reindex(step_m.index.union(after_gaps - 1))  # a blank breaks the line
     ax.plot(step_m.index + 0.5, step_m, **look)
 
 

@@ -29,6 +29,8 @@ SPELLINGS = {
     "date": ("dateutc", "utcdate", "gmtdate", "dategmt", "localdate", "fixdate", "gpsdate"),
 }
 
+ZONE_IGNORED = "Ignored --timezone"
+
 _SAMPLE_CELLS = 200
 _DAY_S = 86_400
 _EXCEL_1970_DAYS = 25_569
@@ -51,7 +53,10 @@ def find_zone(name: str | None) -> datetime.tzinfo | None:
     known = {zone.casefold(): zone for zone in zoneinfo.available_timezones()}
     if name.casefold() in known:
         return zoneinfo.ZoneInfo(known[name.casefold()])
+    city = "/" + name.casefold().replace(" ", "_")
+    in_full = next((known[key] for key in sorted(known) if key.endswith(city)), None)
     cure = did_you_mean(name, known.values(), "Give a name such as America/Boise, or -07:00.")
+    cure = f"Did you mean {in_full}?" if in_full else cure
     raise InputError(f"--timezone {name!r} is unknown. {cure}")
 
 
@@ -91,7 +96,7 @@ def read_times(
     times = clock - pd.to_timedelta(offset_s.fillna(0), "s") if offset_s.any() else clock
     if not is_local.any() or _SAYS_UTC.search(header):
         if zone is not None:
-            notices.append(f"Ignored --timezone: the times in {header} state their own.")
+            notices.append(f"{ZONE_IGNORED}: the times in {header} state their own.")
     elif zone is None:
         notices.append("Took times with no offset for UTC. If they are local, give --timezone.")
     else:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from herdtag.console import progress_bar
 from herdtag.errors import InputError, warn
-from herdtag.readers.times import find_zone
+from herdtag.readers.times import ZONE_IGNORED, find_zone
 from herdtag.readers.tracks import read_tracks
 from herdtag.sim.movement import HOUR_MS
 from herdtag.trial import herd_choice
@@ -50,6 +50,8 @@ def calibrate_herd(
     fixes, notices = tracks.fixes, list(tracks.notices)
     if utc_offset_h is None:
         utc_offset_h = herd_choice.local_offset_h(fixes, find_zone(timezone))
+        if tracks.origin is None:  # the zone gave the local hour, even if it moved no time
+            notices = [notice for notice in notices if ZONE_IGNORED not in notice]
     if utc_offset_h is None:
         notices.append("Took UTC for local time. If it is not, give --utc-offset-h.")
         utc_offset_h = 0.0

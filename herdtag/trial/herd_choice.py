@@ -28,8 +28,10 @@ def in_period(fixes: pd.DataFrame, start: Day | None, end: Day | None) -> pd.Dat
     first = day.min() if start is None else _day_number(start, "--start")
     last = day.max() if end is None else _day_number(end, "--end")
     if not (kept := day.between(first, last)).any():
+        ends = [f"on or after {date_of(first)}"] * (start is not None)
+        ends += [f"on or before {date_of(last)}"] * (end is not None)
         raise InputError(
-            f"No fix lies from {date_of(first)} to {date_of(last)}. The tracks run from "
+            f"No fix lies {' and '.join(ends)}. The tracks run from "
             f"{date_of(day.min())} to {date_of(day.max())}: choose --start and --end within that."
         )
     return fixes[kept]

@@ -95,6 +95,7 @@ def test_elapsed_seconds_need_a_header_that_says_so(read):
         (["soon", ""], {}, "row 2: time is 'soon', and no row"),
         ([""], {}, "row 2: time is blank, and no row"),
         (["2024-05-01 10:00"], {"timezone": "America/Bois"}, "Did you mean America/Boise"),
+        (["2024-05-01 10:00"], {"timezone": "oslo"}, "Did you mean Europe/Oslo"),
     ],
 )
 def test_refusals(read, cells, options, words):

@@ -77,6 +77,13 @@ def test_a_known_herd_is_recovered_from_noisy_fixes_two_minutes_apart():
     assert fit.walked_km_per_day == pytest.approx(true_km, rel=0.1)
 
 
+def test_a_timezone_gives_the_local_hour_of_tracks_in_metres(monkeypatch):
+    monkeypatch.setattr("herdtag.trial.herd_estimates._MOST_DAYS", 2)
+    fit = calibrate_herd(logged(600, 1, 2), timezone="America/Phoenix")
+    assert fit.utc_offset_h == -7
+    assert not any("Ignored" in warning for warning in fit.warnings)
+
+
 def test_the_command_recovers_it_from_fixes_ten_minutes_apart(tmp_path):
     fixes = logged(600, 4, 7)
     fixes.loc[fixes["animal"] == "cow3", ["x", "y"]] *= 3  # would spoil the fit, as would day 7
@@ -120,6 +127,15 @@ def test_assuming_everything_gives_the_default_herd():
     assert herd_of(ASSUMED) == HerdModel()
 
 
+def test_hours_with_only_stray_steps_are_not_drawn(monkeypatch):
+    monkeypatch.setattr("herdtag.trial.herd_estimates._MOST_DAYS", 2)
+    fixes = logged(600, 1, 20)[::12]
+    fixes = fixes.drop(fixes.index[50])  # the step across it has its middle in another hour
+    fit = calibrate_herd(fixes, utc_offset_h=-6.5)
+    assert fit.steps["hour"].nunique() > 12
+    assert len(plot_herd_fit(fit, panel="hours").axes[0].lines[0].get_xdata()) == 12
+
+
 def test_a_logbook_thins_fixes_and_takes_no_step_across_a_gap_or_between_animals():
     seconds = np.r_[0:86_400:10, 40 * 86_400 : 40 * 86_400 + 3600 : 10]
     one = pd.DataFrame({"local_ms": 1000 * seconds, "x_m": seconds / 10, "y_m": 0.0})
@@ -135,7 +151,7 @@ def test_a_logbook_thins_fixes_and_takes_no_step_across_a_gap_or_between_animals
     ("options", "cause"),
     [
         ({"start": "1 May"}, "--start 1 May is not a date"),
-        ({"start": "2025-01-01"}, "The tracks run from 2024-05-01 to 2024-05-02"),
+        ({"start": "2025-01-01"}, "after 2025-01-01. The tracks run from 2024-05-01 to 2024-05-02"),
         ({"hold_out": "cow"}, "matches 2 animals .* cow0, cow1"),
         ({"hold_out": "Daisy"}, "matches no animals"),
         ({"hold_out": ["cow0", "cow1"]}, "every animal"),
