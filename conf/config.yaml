@@ -5,6 +5,7 @@ defaults:
   - fence: default
   - controller: standard
   - gps: default
+  - accelerometer: default
   - response: naive
   - herd: default
   - power: default

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, did_you_mean
 from herdtag.files import write_atomically
 
 FORMAT_VERSION = 1
@@ -41,6 +42,15 @@ def read_preset(path: Path) -> dict[str, Any]:
             "Upgrade herdtag."
         )
     return values
+
+
+def built_in_preset(group: str, name: str) -> dict[str, Any]:
+    """Return the settings that `GROUP=NAME` selects."""
+    folder = resources.files("herdtag.conf") / group
+    files = {file.name.removesuffix(".yaml"): file for file in folder.iterdir()}
+    if name not in files:
+        raise InputError(f"Unknown {group} {name!r}. {did_you_mean(name, sorted(files))}")
+    return read_preset(Path(str(files[name])))
 
 
 def write_preset(path: Path, values: Mapping[str, Any], comment: str) -> Path:

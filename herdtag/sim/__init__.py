@@ -1,5 +1,6 @@
 """The world round a tag: cows, GPS error, responses to the cue, and the engine that runs them."""
 
+from herdtag.sim.accelerometer import AccelerometerModel
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.herd import Herd, advance
 from herdtag.sim.movement import HerdModel
@@ -14,6 +15,7 @@ from herdtag.tag.fence import Fence
 from herdtag.tag.radio import RadioModel
 
 __all__ = [
+    "AccelerometerModel",
     "Config",
     "Fence",
     "FenceController",

@@ -1,7 +1,8 @@
 """The compiled loop: take each cow from one event to the next.
 
-Her events are the end of a leg, a look at where she really is, being brought back, a fix and a
-report. All have times of their own, so where a run is paused changes nothing.
+Her events are the end of a leg, a look at where she really is, being brought back, a fix, a change
+in what her accelerometer says, and a report. All have times of their own, so where a run is paused
+changes nothing.
 """
 
 import math
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, called, hot_kernel, inlined, rarely, struct, typed_kernel
-from herdtag.sim import gps, log, movement, streams, truth
+from herdtag.sim import accelerometer, gps, log, movement, streams, truth
 from herdtag.sim.movement import NEVER_MS
 from herdtag.tag import events, guard, interface
 from herdtag.tag.geometry import GEOMETRY_TYPE, Geometry
@@ -43,7 +44,9 @@ COW = struct(
     truth=truth.TRUTH,
     caught="?",
     receiver=gps.RECEIVER,
+    sensor=accelerometer.SENSOR,
     tag=guard.TAG,
+    wake_ms="i8",  # of her tag's next input
     fix_ms="i8",
     new_fence_ms="i8",  # when her tag gets a new fence, or NEVER_MS
     response_stream=streams.STREAM,
@@ -56,6 +59,7 @@ WORLD = struct(
     gait=movement.GAIT,
     pasture=movement.PASTURE,
     sky=gps.SKY,
+    classifier=accelerometer.CLASSIFIER,
     return_after_ms="i8",
     log_bits="i8",  # the events to write down
     log_rows="i8",
@@ -72,6 +76,7 @@ def turn_out(cows: Records, world: Record, fence: Geometry, seed: int, animal_sd
         streams.seed_stream(cow.body.mode_stream, seed, animal, streams.MODE)
         streams.seed_stream(cow.body.heading_stream, seed, animal, streams.HEADING)
         streams.seed_stream(cow.receiver.stream, seed, animal, streams.GPS)
+        streams.seed_stream(cow.sensor.stream, seed, animal, streams.ACCELEROMETER)
         streams.seed_stream(cow.response_stream, seed, animal, streams.TRAITS)
         cow.response_odds = math.exp(animal_sd * streams.normal(cow.response_stream))
         cow.tag.trial.dice = 1 + int(streams.uniform(cow.response_stream) * (2**32 - 1))
@@ -79,6 +84,7 @@ def turn_out(cows: Records, world: Record, fence: Geometry, seed: int, animal_sd
         movement.choose_first_mode(cow.body, world.gait)
         movement.put_down(cow.body, world.pasture, fence, 0)
         gps.switch_on(cow.receiver, world.sky)
+        accelerometer.switch_on(cow.sensor, world.classifier)
         cow.truth.bring_back_ms = cow.new_fence_ms = NEVER_MS
 
 
@@ -110,9 +116,8 @@ def advance_cows(
     for number in range(len(cows)):
         cow = cows[number]
         while True:
-            tag_ms = min(cow.fix_ms, cow.tag.next_report_ms)
             watch_ms = min(cow.truth.look_ms, cow.truth.bring_back_ms)
-            now_ms = min(cow.body.leg_end_ms, min(watch_ms, tag_ms))
+            now_ms = min(cow.body.leg_end_ms, min(watch_ms, cow.wake_ms))
             if now_ms > until_ms:
                 break
             if world.log_rows == len(rows) or cow.bursts_heard >= len(p_by_bursts):
@@ -121,6 +126,7 @@ def advance_cows(
             if now_ms == cow.body.leg_end_ms:
                 movement.take_step(cow.body, world.gait)
                 truth.schedule_look(cow.truth, cow.body)
+                _feel(cow, world, movement.MOTION_BY_MODE[cow.body.mode], now_ms)
                 happened = log.LEG
             elif now_ms == watch_ms:
                 happened = _watch(cow, world, fence, breaches_by_day, now_ms)
@@ -155,25 +161,62 @@ def _watch(
 
 
 @inlined
+def _feel(cow: Record, world: Record, doing: int, now_ms: int) -> None:
+    if doing != cow.sensor.doing:
+        accelerometer.feel(cow.sensor, world.classifier, doing, now_ms)
+        _set_wake(cow)
+
+
+@inlined
 def _wake_tag(
     cow: Record, world: Record, fence: Geometry, controller: Controller, now_ms: int
 ) -> int:
+    if now_ms != cow.fix_ms or now_ms == cow.new_fence_ms:
+        return _wake_between_fixes(cow, world, fence, controller, now_ms)
     given = cow.tag.given
     given.clock_ms = now_ms  # wraps
-    if now_ms == cow.new_fence_ms:
-        given.kind, cow.new_fence_ms = interface.NEW_FENCE, NEVER_MS
-    elif now_ms == cow.fix_ms:
-        x_m, y_m = movement.position_m(cow.body, now_ms)
-        gps.take_fix(cow.receiver, world.sky, now_ms, x_m, y_m, given)
-    else:
-        given.kind = interface.TIMER
+    x_m, y_m = movement.position_m(cow.body, now_ms)
+    gps.take_fix(cow.receiver, world.sky, now_ms, x_m, y_m, given)
     got_fix = given.kind == interface.FIX
 
     done = guard.handle(cow.tag, fence, controller)
-    cow.fix_ms = max(gps.arrival_ms(cow.receiver, world.sky, cow.tag.next_fix_ms), now_ms + 1)
+    cow.fix_ms = gps.arrival_ms(cow.receiver, world.sky, cow.tag.next_fix_ms)
+    _set_wake(cow)
     if done:
         _count(cow.tally, done)
     return done | log.FIX if got_fix else done
+
+
+@called
+def _wake_between_fixes(
+    cow: Record, world: Record, fence: Geometry, controller: Controller, now_ms: int
+) -> int:
+    rarely()
+    given = cow.tag.given
+    given.clock_ms = now_ms  # wraps
+    given.kind = interface.TIMER
+    happened = 0
+    if now_ms == cow.new_fence_ms:
+        given.kind, cow.new_fence_ms = interface.NEW_FENCE, NEVER_MS
+    elif cow.sensor.powered and accelerometer.classify(cow.sensor, world.classifier, now_ms):
+        given.kind = interface.MOTION
+        given.motion = cow.sensor.reported
+        happened = log.MOTION
+
+    was_due_ms = cow.tag.next_fix_ms
+    done = guard.handle(cow.tag, fence, controller)
+    due_ms = cow.tag.next_fix_ms
+    if due_ms != was_due_ms:
+        cow.fix_ms = gps.rescheduled_ms(cow.receiver, world.sky, cow.fix_ms, due_ms, now_ms)
+    _set_wake(cow)
+    _count(cow.tally, done)
+    return done | happened
+
+
+@inlined
+def _set_wake(cow: Record) -> None:
+    due_ms = min(cow.fix_ms, min(cow.tag.next_report_ms, cow.new_fence_ms))
+    cow.wake_ms = min(due_ms, accelerometer.next_change_ms(cow.sensor))
 
 
 @called
@@ -189,6 +232,7 @@ def _hear(
     if streams.uniform(cow.response_stream) < hers:
         movement.retreat(cow.body, world.gait, fence, now_ms)
         truth.schedule_look(cow.truth, cow.body)
+        _feel(cow, world, interface.WALKING, now_ms)
         cow.tally.responses += 1
         happened |= log.RESPONDED | log.LEG
     cow.bursts_heard += 1
@@ -218,3 +262,4 @@ def _write_row(row: Record, cow: Record, happened: int, now_ms: int) -> None:
     row.bursts_heard = cow.bursts_heard
     fix = cow.tag.given
     row.fix_x_cm, row.fix_y_cm, row.accuracy_cm = fix.x_cm, fix.y_cm, fix.accuracy_cm
+    row.motion, row.true_motion = cow.sensor.reported, cow.sensor.doing

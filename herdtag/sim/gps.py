@@ -99,6 +99,18 @@ def arrival_ms(receiver: Record, sky: Record, due_ms: int) -> int:
 
 
 @inlined
+def rescheduled_ms(receiver: Record, sky: Record, planned_ms: int, due_ms: int, now_ms: int) -> int:
+    """Like `arrival_ms`, for a change of plan between fixes, which the receiver did not foresee."""
+    ready_ms = arrival_ms(receiver, sky, due_ms)
+    if due_ms <= planned_ms:
+        ready_ms = min(max(ready_ms, now_ms + sky.start_ms), planned_ms)
+    woke_ms = max(planned_ms - sky.start_ms, receiver.last_attempt_ms)
+    if _sleeps(sky, ready_ms - receiver.last_attempt_ms):  # any start so far was for nothing
+        receiver.acquiring_ms += max(min(now_ms, ready_ms - sky.start_ms) - woke_ms, 0)
+    return int(ready_ms)
+
+
+@inlined
 def take_fix(
     receiver: Record, sky: Record, now_ms: int, x_m: float, y_m: float, fix: Record
 ) -> None:

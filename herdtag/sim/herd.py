@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from herdtag.errors import InputError, did_you_mean
 from herdtag.jit import Record, Records, new_record
 from herdtag.sim import engine, log
+from herdtag.sim.accelerometer import AccelerometerModel, new_classifier
 from herdtag.sim.gps import GpsModel, new_sky
 from herdtag.sim.movement import NEVER_MS, HerdModel, new_gait, new_pasture
 from herdtag.sim.response import Curve, tabulate
 from herdtag.sim.scenario import MAX_DAYS, Scenario
+from herdtag.tag.controllers import controller_for
 from herdtag.tag.fence import Fence
 from herdtag.tag.guard import new_tag
-from herdtag.tag.interface import Controller, checked
-from herdtag.tag.standard import standard
+from herdtag.tag.interface import Controller
 
 MAX_TRACKED_COW_DAYS = 2000  # a cow-day of tracks and fixes takes about 0.5 MB
 _LOG_BUFFER_ROWS = 1 << 16
@@ -27,8 +28,8 @@ LOOKAHEAD_BURSTS = 1000
 class Herd:
     """The whole state of a run.
 
-    `fence` and `curve` stand in for the scenario's own. `record` names the tables to keep:
-    `tracks`, `events` and `fixes`.
+    `fence`, `curve` and `controller` stand in for the scenario's own. `record` names the tables to
+    keep: `tracks`, `events`, `fixes` and `motions`.
     """
 
     def __init__(
@@ -37,7 +38,7 @@ class Herd:
         *,
         fence: Fence | None = None,
         curve: Curve | None = None,
-        controller: Controller = standard,
+        controller: Controller | None = None,
         record: Collection[str] = (),
     ) -> None:
         for table in set(record) - set(log.TABLE_BITS):
@@ -50,12 +51,14 @@ class Herd:
         self.scenario = scenario
         self.fence = fence or scenario.fence.load()
         self.curve: Curve = scenario.response if curve is None else curve
-        self.controller = checked(controller)
+        self.controller = controller_for(scenario.controller, controller)
         self.recorded = frozenset(record)
         self.now_ms = 0
         self.breaches_by_day = np.zeros(0, np.int64)
 
-        self._world = _world(scenario.herd, scenario.pull, scenario.gps, self.fence).copy()
+        self._world = _world(
+            scenario.herd, scenario.pull, scenario.gps, scenario.accelerometer, self.fence
+        ).copy()
         for table in record:
             self._world["log_bits"] |= log.TABLE_BITS[table]
         self._p_by_bursts = np.zeros(0)
@@ -64,6 +67,7 @@ class Herd:
 
         self.cows = np.zeros(scenario.cows, engine.COW)
         self.cows["tag"] = new_tag(scenario.controller)
+        self.cows["sensor"]["powered"] = scenario.controller.uses_accelerometer
         self.cows["bursts_heard"] = scenario.response.bursts_heard
         animal_sd = scenario.response.animal_sd
         engine.turn_out(self.cows, self._world, self.fence.geometry, scenario.seed, animal_sd)
@@ -111,7 +115,7 @@ class Herd:
         truth["outside"][shut_out] = truth["escaped"][shut_out] = True
         truth["bring_back_ms"][shut_out] = self.now_ms + self._world["return_after_ms"]
         truth["look_at_odometer_m"] = 0
-        truth["look_ms"] = self.cows["new_fence_ms"] = self.cows["fix_ms"] = self.now_ms
+        truth["look_ms"] = self.cows["new_fence_ms"] = self.cows["wake_ms"] = self.now_ms
 
     def positions_m(self) -> NDArray[np.float64]:
         """Return where each cow really is, as rows of (east, north)."""
@@ -152,13 +156,16 @@ class Herd:
 
 
 @functools.lru_cache(maxsize=8)  # a sweep asks again for every seed
-def _world(herd: HerdModel, pull: float, gps: GpsModel, fence: Fence) -> Record:
+def _world(
+    herd: HerdModel, pull: float, gps: GpsModel, accelerometer: AccelerometerModel, fence: Fence
+) -> Record:
     return_after_ms = min(1000 * herd.return_after_s, NEVER_MS)
     return new_record(
         engine.WORLD,
         gait=new_gait(herd, pull, fence),
         pasture=new_pasture(fence),
         sky=new_sky(gps),
+        classifier=new_classifier(accelerometer),
         return_after_ms=round(return_after_ms),
     )
 

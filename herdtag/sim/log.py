@@ -6,6 +6,7 @@ import numpy as np
 
 from herdtag.jit import Records, struct
 from herdtag.tag import events
+from herdtag.tag.interface import MOTIONS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +18,7 @@ TRUE_BREACH = 1 << 18
 BROUGHT_BACK = 1 << 19
 RESPONDED = 1 << 20
 FALSE_CUE = 1 << 21
+MOTION = 1 << 22
 
 EVENT_NAMES = {
     **events.NAMES,
@@ -26,7 +28,12 @@ EVENT_NAMES = {
     BROUGHT_BACK: "brought_back",
 }
 
-TABLE_BITS = {"tracks": LEG | BROUGHT_BACK, "events": sum(EVENT_NAMES), "fixes": FIX}
+TABLE_BITS = {
+    "tracks": LEG | BROUGHT_BACK,
+    "events": sum(EVENT_NAMES),
+    "fixes": FIX,
+    "motions": MOTION,
+}
 
 ROW = struct(
     time_ms="i8",
@@ -38,6 +45,8 @@ ROW = struct(
     fix_x_cm="i4",
     fix_y_cm="i4",
     accuracy_cm="i4",
+    motion="u1",
+    true_motion="u1",
 )
 
 
@@ -58,6 +67,18 @@ def fixes_table(rows: Records) -> "pd.DataFrame":
         fix_y_m=rows["fix_y_cm"] / 100,
         accuracy_m=rows["accuracy_cm"] / 100,
         rejected=rows["happened"] & events.REJECTED != 0,
+    )
+
+
+def motions_table(rows: Records) -> "pd.DataFrame":
+    """Return each change in what an accelerometer reported, beside what she was really doing."""
+    import pandas as pd
+
+    rows = _select(rows, MOTION)
+    names = pd.Index(MOTIONS)
+    return _table(rows).assign(
+        reported=pd.Categorical.from_codes(rows["motion"].astype(int) - 1, names),
+        doing=pd.Categorical.from_codes(rows["true_motion"].astype(int) - 1, names),
     )
 
 

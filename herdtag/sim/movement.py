@@ -12,8 +12,10 @@ from herdtag.settings import Settings, setting
 from herdtag.sim.streams import STREAM, exponential, normal, uniform
 from herdtag.tag.fence import MAX_COORDINATE_M, Fence
 from herdtag.tag.geometry import Geometry, signed_distance_cm, to_cm
+from herdtag.tag.interface import GRAZING, RESTING, WALKING
 
 GRAZE, WALK, REST = range(3)
+MOTION_BY_MODE = np.array([GRAZING, WALKING, RESTING], np.uint8)
 
 STEP_MS = 10_000
 HOUR_MS = 3_600_000

@@ -3,15 +3,13 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import resources
-from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.errors import InputError, did_you_mean
-from herdtag.preset_files import read_preset
+from herdtag.errors import InputError
+from herdtag.preset_files import built_in_preset
 from herdtag.settings import Rows, Settings, setting
 
 PRESETS = ("none", "naive", "trained")
@@ -42,12 +40,13 @@ class Response(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.draw is None:
-            return
+        if self.draw is None or (not self.draws and self.label in PRESETS):
+            return  # a preset is certain of itself, and may be swept beside a fit's draws
         if self.draw >= len(self.draws) or len(self.draws[self.draw]) != len(DRAWN):
+            held = f"draws 0 to {len(self.draws) - 1}" if self.draws else "no draws"
             raise InputError(
-                f"response.draw={self.draw} is not among the {len(self.draws)} draws of response "
-                f"{self.label}. Draws come with the response.yaml that `herdtag fit` writes."
+                f"response.draw={self.draw} is not valid: response {self.label} has {held}. "
+                "Draws come with the response.yaml that `herdtag fit` writes."
             )
         for name, value in zip(DRAWN, self.draws[self.draw], strict=True):
             object.__setattr__(self, name, self.keys()[name].checked(self.full_name(name), value))
@@ -56,11 +55,7 @@ class Response(Settings):
     @functools.cache
     def preset(cls, name: str) -> Self:
         """Return the curve that `response=NAME` selects."""
-        folder = resources.files("herdtag.conf") / "response"
-        files = {file.name.removesuffix(".yaml"): file for file in folder.iterdir()}
-        if name not in files:
-            raise InputError(f"Unknown response {name!r}. {did_you_mean(name, sorted(files))}")
-        return cls.from_mapping({"label": name, **read_preset(Path(str(files[name])))})
+        return cls.from_mapping({"label": name, **built_in_preset(cls.group, name)})
 
     def __call__(self, bursts: Any) -> Any:
         """Return p(n), for a number or an array."""

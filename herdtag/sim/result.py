@@ -42,6 +42,7 @@ class SimResult:
             "fixes": receiver["attempts"].copy(),
             "gps_tracking_s": receiver["tracking_ms"] / 1000,
             "gps_acquiring_s": receiver["acquiring_ms"] / 1000,
+            "accelerometer_s": herd.cows["sensor"]["powered"] * (herd.now_ms / 1000),
             "airtime_s": tally["uplinks"] * self.scenario.radio.uplink_s,
             "outside_s": herd.outside_ms() / 1000,
             "walked_m": herd.walked_m(),
@@ -139,12 +140,19 @@ class SimResult:
         """Each GPS fix, beside the true position."""
         return log.fixes_table(self._rows_for("fixes"))
 
+    @functools.cached_property
+    def motions(self) -> "pd.DataFrame":
+        """Each report of an accelerometer, beside what she was really doing."""
+        return log.motions_table(self._rows_for("motions"))
+
     def report(self) -> str:
         """Return the result as a few lines of text."""
         total, rate = self.totals, self.per_cow_day
         solar_mah = self.scenario.power.solar_mah_per_day
         solar = f"{solar_mah:g} mAh/day solar" if solar_mah else "no solar"
-        energy = self.energy_mah_per_day
+        energy = dict(self.energy_mah_per_day)
+        if not total["accelerometer_s"]:
+            del energy["accelerometer"]
         parts = ", ".join(f"{part.replace('gps', 'GPS')} {mah:.2f}" for part, mah in energy.items())
         battery_days = f"{self.battery_days:.{1 if self.battery_days < 2 else 0}f}"
         lines = {
@@ -178,4 +186,5 @@ def _usage(per_day: dict[str, Any]) -> Usage:
         uplinks=per_day["uplinks"],
         airtime_s=per_day["airtime_s"],
         bursts=per_day["cues"],
+        accelerometer_s=per_day["accelerometer_s"],
     )

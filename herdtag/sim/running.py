@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 
 from numpy.typing import ArrayLike
 
+from herdtag.sim.accelerometer import AccelerometerModel
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.herd import Herd
 from herdtag.sim.log import TABLE_BITS
@@ -12,12 +13,11 @@ from herdtag.sim.movement import HerdModel
 from herdtag.sim.response import Curve, Response, as_curve
 from herdtag.sim.result import SimResult
 from herdtag.sim.scenario import Scenario
-from herdtag.tag.config import DAY_S, Config
+from herdtag.tag.config import DAY_S, Config, as_config
 from herdtag.tag.energy import PowerModel
 from herdtag.tag.fence import Fence, as_fence
 from herdtag.tag.interface import Controller
 from herdtag.tag.radio import RadioModel
-from herdtag.tag.standard import standard
 
 _SLICE_COW_DAYS = 500  # compiled code does not hear Ctrl-C, so it comes up for air
 
@@ -27,22 +27,24 @@ def run(
     days: float = Scenario.days,
     response: str | Curve = "naive",
     fence: Fence | ArrayLike | None = None,
-    config: Config | None = None,
+    config: Config | str | None = None,
     gps: GpsModel | None = None,
     pull: float = Scenario.pull,
     seed: int = Scenario.seed,
     *,
     herd: HerdModel | None = None,
+    accelerometer: AccelerometerModel | None = None,
     power: PowerModel | None = None,
     radio: RadioModel | None = None,
-    controller: Controller = standard,
+    controller: Controller | None = None,
     record: bool | str | Collection[str] = False,
 ) -> SimResult:
     """Simulate a herd of tagged cows.
 
     `response` is a preset's name, a `Response`, or any function from the number of bursts heard
-    to the chance of turning. `fence` is a `Fence` or its corners in metres. `record=True` keeps
-    the result's `tracks`, `events` and `fixes`; or name the ones you want.
+    to the chance of turning. `fence` is a `Fence` or its corners in metres. `config` is a `Config`
+    or a preset's name, and `controller` a function of your own. `record=True` keeps the result's
+    `tracks`, `events`, `fixes` and `motions`; or name the ones you want.
 
     >>> run(5, 0.5, "trained", config=Config(warning_m=15)).totals["true_breaches"]
     0
@@ -53,10 +55,11 @@ def run(
         days=days,
         pull=pull,
         seed=seed,
-        controller=config or Scenario.controller,
+        controller=as_config(config),
         gps=gps or Scenario.gps,
         response=curve if isinstance(curve, Response) else _label_for(curve),
         herd=herd or Scenario.herd,
+        accelerometer=accelerometer or Scenario.accelerometer,
         power=power or Scenario.power,
         radio=radio or Scenario.radio,
     )

@@ -10,6 +10,7 @@ import shapely
 from herdtag.errors import InputError, warn
 from herdtag.readers.columns import parse_columns
 from herdtag.settings import Settings, setting
+from herdtag.sim.accelerometer import AccelerometerModel
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.movement import HerdModel
 from herdtag.sim.response import Response
@@ -85,6 +86,7 @@ class Scenario(Settings):
     fence: Paddock = Paddock()
     controller: Config = Config()
     gps: GpsModel = GpsModel()
+    accelerometer: AccelerometerModel = AccelerometerModel()
     response: Response = Response()
     herd: HerdModel = HerdModel()
     power: PowerModel = PowerModel()

@@ -1,21 +1,43 @@
 """The settings of a tag's controller and of its welfare guard."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, did_you_mean
 from herdtag.jit import Record, new_record
+from herdtag.preset_files import built_in_preset
 from herdtag.settings import Settings, setting
 
 DAY_S = 86_400
+STANDARD, PREDICTIVE = KINDS = ("standard", "predictive")
 
 _INTEGER_UNITS = {
     "_cm_per_s": ("_m_per_s", 100),
+    "_mm_per_s": ("_m_per_s", 1000),
+    "_mm": ("_m", 1000),
     "_cm": ("_m", 100),
     "_ms": ("_s", 1000),
     "_ppm": ("_fraction", 1_000_000),
+}
+
+_SEARCH_SPACES = {
+    STANDARD: {
+        "near_interval_s": "tag(log,interval(1,60))",
+        "idle_interval_s": "tag(log,interval(60,1800))",
+        "max_speed_m_per_s": "tag(log,interval(0.05,2))",
+        "closing_m": "tag(log,interval(0.2,4))",
+        "retreat_m": "tag(log,interval(0.5,6))",
+    },
+    PREDICTIVE: {
+        "near_interval_s": "tag(log,interval(1,15))",
+        "graze_interval_s": "tag(log,interval(4,120))",
+        "walk_speed_m_per_s": "interval(0.4,1.5)",
+        "graze_speed_m_per_s": "interval(0.04,0.2)",
+        "sure_closing_m_per_s": "interval(0,0.12)",
+        "doubt_s": "interval(0,600)",
+    },
 }
 
 
@@ -25,14 +47,36 @@ class Config(Settings):
 
     group: ClassVar[str] = "controller"
 
+    kind: str = setting(STANDARD, "standard, predictive, or a .py file of your own")
     warning_m: float = setting(10.0, "Width of the warning zone, inside the fence", 0, 1000)
     near_interval_s: float = setting(2.0, "Time between fixes near the fence", 0.1, 3600)
     idle_interval_s: float = setting(60.0, "Longest time between fixes", 0.1, DAY_S)
-    max_speed_m_per_s: float = setting(1.5, "Fastest approach that fixes allow for", 0.01, 20)
+
+    max_speed_m_per_s: float = setting(1.5, "standard: fastest approach allowed for", 0.01, 20)
+    closing_m: float = setting(1.0, "standard: approach that starts closing", 0.01, 100)
+    retreat_m: float = setting(3.0, "standard: retreat that ends closing", 0.01, 100)
+    stall_s: float = setting(20.0, "standard: so does this long no nearer", 0.1, 3600)
+
+    walk_speed_m_per_s: float = setting(0.75, "predictive: fastest walk allowed for", 0.1, 20)
+    graze_speed_m_per_s: float = setting(0.11, "predictive: fastest grazing allowed for", 0.01, 1)
+    sure_closing_m_per_s: float = setting(0.08, "predictive: approach that earns a cue", 0, 1)
+    graze_interval_s: float = setting(
+        7.0, "predictive: least time between a grazer's fixes", 1, 600
+    )
+    outside_interval_s: float = setting(110.0, "predictive: longest once escaped", 10, DAY_S)
+    doubt_s: float = setting(260.0, "predictive: how long a report may be wrong", 0, 3600)
+    gps_error_m: float = setting(2.12, "predictive: GPS error expected on each axis", 0.1, 30)
+    gps_memory_s: float = setting(60.0, "predictive: its correlation time", 1, 3600)
+    gps_jitter_fraction: float = setting(0.005, "predictive: its share new at each fix", 0, 1)
+
+    a: float = setting(0.0, "Free for a controller of your own", -1e9, 1e9)
+    b: float = setting(0.0, "Likewise", -1e9, 1e9)
+    c: float = setting(0.0, "Likewise", -1e9, 1e9)
+    d: float = setting(0.0, "Likewise", -1e9, 1e9)
+    source: str | None = setting(None, "Its Python text (default: read from controller.kind)")
+    accelerometer: bool | None = setting(None, "Power it (default: only for predictive)")
+
     max_accuracy_m: float = setting(8.0, "Fixes that report worse are rejected", 0.1, 1000)
-    closing_m: float = setting(1.0, "Approach that starts closing", 0.01, 100)
-    retreat_m: float = setting(3.0, "Retreat that ends closing", 0.01, 100)
-    stall_s: float = setting(20.0, "Closing also ends after this long no nearer", 0.1, 3600)
     breach_margin_m: float = setting(3.0, "A fix further outside counts toward a breach", 0, 1000)
     breach_fixes: int = setting(2, "Such fixes running that make a breach", 2, 100)
     bursts_per_episode: int = setting(6, "Cap on bursts in one episode", 0, 100)
@@ -47,6 +91,11 @@ class Config(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not (self.kind in KINDS or self.is_own):
+            hint = did_you_mean(self.kind, KINDS)
+            raise InputError(
+                f"There is no controller.kind={self.kind}. {hint} Your own must end in .py."
+            )
         if self.near_interval_s > self.idle_interval_s:
             raise InputError(
                 f"controller.near_interval_s={self.near_interval_s:g} is longer than "
@@ -54,13 +103,41 @@ class Config(Settings):
                 "Shorten the first or lengthen the second."
             )
 
-    def as_integers(self, dtype: np.dtype[np.void]) -> Record:
-        """Fill a record from the settings of the same names: `warning_cm` from `warning_m`."""
-        return new_record(dtype, **{name: self._integer(name) for name in dtype.names or ()})
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> Self:
+        """Return the settings that `controller=NAME` selects, with any changes."""
+        return cls.from_mapping(built_in_preset(cls.group, name) | changes)
 
-    def _integer(self, name: str) -> int:
+    @property
+    def is_own(self) -> bool:
+        """Whether the controller is a user's own file."""
+        return self.kind.lower().endswith(".py")
+
+    @property
+    def uses_accelerometer(self) -> bool:
+        """Whether the accelerometer draws current, and reports to the controller."""
+        return self.kind == PREDICTIVE if self.accelerometer is None else self.accelerometer
+
+    def search_space(self) -> dict[str, str]:
+        """Return the keys that `herdtag optimize` varies unless told otherwise, as overrides.
+
+        The welfare caps are not among them: they are limits, not means.
+        """
+        space = {"warning_m": "interval(3,30)", **_SEARCH_SPACES.get(self.kind, {})}
+        return {self.full_name(name): text for name, text in space.items()}
+
+    def as_record(self, dtype: np.dtype[np.void]) -> Record:
+        """Fill a record from the settings of the same names: `warning_cm` from `warning_m`."""
+        return new_record(dtype, **{name: self._field(name) for name in dtype.names or ()})
+
+    def _field(self, name: str) -> float:
         for suffix, (setting_suffix, scale) in _INTEGER_UNITS.items():
             if name.endswith(suffix):
                 value: float = getattr(self, name.removesuffix(suffix) + setting_suffix)
                 return round(value * scale)
-        return int(getattr(self, name))
+        return float(getattr(self, name))
+
+
+def as_config(config: Config | str | None) -> Config:
+    """Return settings as they are, those of the preset with this name, or the defaults."""
+    return Config.preset(config) if isinstance(config, str) else config or Config()

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, did_you_mean
 from herdtag.jit import Record, new_record
 from herdtag.tag import events, guard, interface
-from herdtag.tag.config import Config
+from herdtag.tag.config import Config, as_config
+from herdtag.tag.controllers import controller_for
 from herdtag.tag.fence import NO_FENCE, Fence, as_fence
 from herdtag.tag.geometry import REACH_CM
-from herdtag.tag.standard import standard
 
 _CLOCK_PERIOD_MS = 1 << 32
 _LONGEST_STEP_MS = 1 << 30  # a longer step of the wrapping clock could pass for one backward
@@ -47,14 +47,14 @@ class FenceController:
     def __init__(
         self,
         fence: Fence | ArrayLike | None = None,
-        config: Config | None = None,
+        config: Config | str | None = None,
         *,
-        controller: interface.Controller = standard,
+        controller: interface.Controller | None = None,
         seed: int = 1,
     ) -> None:
         self._fence = as_fence(fence)
-        self._config = config or Config()
-        self._controller = interface.checked(controller)
+        self._config = as_config(config)
+        self._controller = controller_for(self._config, controller)
         self._tag: Record = None
         self._seed = seed
         self._start_ms = 0
@@ -74,6 +74,13 @@ class FenceController:
     def on_failed_fix(self, time_s: float) -> Decision:
         """Learn that the receiver found no position."""
         return self._handle(time_s, interface.FAILED_FIX)
+
+    def on_motion(self, time_s: float, motion: str) -> Decision:
+        """Learn that the accelerometer now reports "rest", "graze" or "walk"."""
+        if motion not in interface.MOTIONS:
+            hint = did_you_mean(str(motion), interface.MOTIONS)
+            raise InputError(f"motion={motion!r} is not valid. {hint}")
+        return self._handle(time_s, interface.MOTION, motion=interface.MOTIONS[motion])
 
     def tick(self, time_s: float) -> Decision:
         """Let time pass, and send a routine report if one is due."""

@@ -7,6 +7,7 @@ from herdtag.settings import Settings, setting
 
 _GPS = "u-blox MAX-M10S, UBX-20035208 R01 (preliminary)"
 _RADIO = "Semtech SX126x, Lora-net/SWL2001"
+_ACCELEROMETER = "ST LIS2DW12 at 100 Hz, data sheet (second-hand)"
 _SOUNDER = "piezo data sheets, upper value"
 
 
@@ -21,6 +22,7 @@ class Usage:
     uplinks: float = 0.0
     airtime_s: float = 0.0
     bursts: float = 0.0
+    accelerometer_s: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,20 +45,24 @@ class PowerModel(Settings):
     radio_sleep_ua: float = setting(0.6, "Radio, asleep", 0, 10_000, source=_RADIO)
     sounder_ma: float = setting(7.0, "Sounder", 0, 2000, source=_SOUNDER)
     burst_s: float = setting(1.0, "Length of a burst", 0, 60)
+    accelerometer_ua: float = setting(5.0, "Accelerometer, if on", 0, 10_000, source=_ACCELEROMETER)
+    classifier_ua: float = setting(5.0, "Microcontroller, classing its samples", 0, 10_000)
     processor_ua: float = setting(20.0, "Microcontroller and leakage, on average", 0, 100_000)
 
     def breakdown_mah(self, usage: Usage) -> dict[str, float]:
-        """Return the charge that `gps`, `radio`, `sounder` and `sleep` each use in a day."""
+        """Return a day's charge for `gps`, `radio`, `sounder`, `accelerometer` and `sleep`."""
         refreshing_s = self.ephemeris_s * 86_400 / self.ephemeris_interval_s
         # A receiver that is tracking hears the orbits anyway.
         acquiring_s = usage.gps_acquiring_s + refreshing_s * (1 - usage.gps_tracking_s / 86_400)
         listening_s = usage.uplinks * self.receive_s
         asleep_ma = (self.gps_backup_ua + self.radio_sleep_ua + self.processor_ua) / 1000
+        sensing_ma = (self.accelerometer_ua + self.classifier_ua) / 1000
         charge_mas = {
             "gps": usage.gps_tracking_s * self.gps_tracking_ma
             + acquiring_s * self.gps_acquiring_ma,
             "radio": usage.airtime_s * self.transmit_ma + listening_s * self.receive_ma,
             "sounder": usage.bursts * self.burst_s * self.sounder_ma,
+            "accelerometer": usage.accelerometer_s * sensing_ma,
             "sleep": 86_400 * asleep_ma,
         }
         return {part: charge / 3600 for part, charge in charge_mas.items()}

@@ -90,7 +90,7 @@ def new_tag(config: Config, clock_ms: int = 0, seed: int = 1) -> Record:
 
 @functools.lru_cache(maxsize=256)
 def _integer_settings(config: Config) -> list[Record]:
-    return [config.as_integers(dtype) for dtype in (LIMITS, CONFIG, trial_mode.TRIAL_CONFIG)]
+    return [config.as_record(dtype) for dtype in (LIMITS, CONFIG, trial_mode.TRIAL_CONFIG)]
 
 
 @inlined
@@ -118,6 +118,9 @@ def handle(tag: Record, fence: Geometry, controller: Controller) -> int:
     if tag.trial.score_at_ms:
         done |= trial_mode.score(tag.trial, tag.now_ms, given)
 
+    given.silent_ms = max(tag.silent_until_ms - tag.now_ms, 0)
+    given.episode_bursts = tag.episode_bursts
+    given.armed = tag.place == INSIDE
     kind, distance_cm = given.kind, given.distance_cm  # read now: the controller could change them
     advice, interval_ms = controller(tag.state, tag.config, fence, given)
     if advice == SOUND and kind == FIX and tag.place == INSIDE and fence.edge_count > 0:

@@ -18,11 +18,11 @@ from herdtag.tag.interface import (
 def standard(state: Record, config: Record, fence: Geometry, given: Record) -> tuple[int, int]:
     """Return advice, and the time until the next fix."""
     if given.kind == FIX:
-        return _advise(state, config, given), _fix_interval_ms(config, given.distance_cm)
+        return _advise(state.standard, config, given), _fix_interval_ms(config, given.distance_cm)
     if given.kind == FAILED_FIX:
         return WAIT, config.near_interval_ms
     if given.kind == NEW_FENCE:
-        state.has_mark = state.closing = False
+        state.standard.has_mark = state.standard.closing = False
         return WAIT, 0
     return WAIT, KEEP_SCHEDULE
 

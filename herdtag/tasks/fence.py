@@ -11,7 +11,7 @@ import xarray as xr
 
 from herdtag.jit import source_digest
 from herdtag.settings import Settings
-from herdtag.sim import Fence, Herd, Scenario, caveats
+from herdtag.sim import Config, Fence, Herd, Scenario, caveats
 from herdtag.sim.caption import caption
 from herdtag.sim.movement import new_pasture
 from herdtag.sim.response import SOUND
@@ -19,6 +19,8 @@ from herdtag.sim.running import finish
 from herdtag.sim.scenario import Paddock
 from herdtag.study.plan import SEED
 from herdtag.study.task import Outcome, Outcomes
+from herdtag.tag.controllers import controller_for
+from herdtag.tag.own import read_source
 
 _PER_COW_DAY = "per cow-day"
 _MAH_PER_DAY = "mAh per day"
@@ -43,6 +45,7 @@ OUTCOMES = {
     "gps_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by GPS"),
     "radio_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the radio"),
     "sounder_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the sounder"),
+    "accelerometer_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the accelerometer"),
     "sleep_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used asleep"),
     "p_final": Outcome("1", "Mean p(n) at the end"),
     "p_fall_to_come": Outcome("1", "Mean fall in p(n) over the next 1,000 bursts"),
@@ -56,7 +59,7 @@ OUTCOMES = {
 
 
 class Setup(NamedTuple):
-    """A scenario with its fence read, so that a run touches no file."""
+    """A scenario with its fence and its controller read, so that a run touches no file."""
 
     scenario: Scenario
     fence: Fence
@@ -79,7 +82,16 @@ class FenceTask:
         if settings.fence not in self._fences:
             self._fences[settings.fence] = fence = settings.fence.load()
             new_pasture(fence)  # refuses a paddock with no room for a cow
+        if settings.controller.is_own:
+            settings = dataclasses.replace(settings, controller=self._read_in(settings.controller))
         return Setup(settings, self._fences[settings.fence])
+
+    def _read_in(self, config: Config) -> Config:
+        """Put a user's controller in its settings, where resuming and other machines see it."""
+        if config.source is None:
+            config = dataclasses.replace(config, source=read_source(config.kind))
+        controller_for(config)  # refuses one that does not compile
+        return config
 
     def identify(self, setup: Setup) -> str:
         """Know the fence by its corners: its file may be moved, or edited in place."""

@@ -69,7 +69,7 @@ def run_trial(scenario: Scenario, fence: Fence | None = None) -> SimulatedTrial:
 def battery_warning(days: float, battery_days: float, worst_days: float) -> str:
     """Say that tags would go flat during a trial."""
     return (
-        f"The battery ends before a {days:g}-day trial does: it lasts {battery_days:.1f} days on "
-        f"average, and {worst_days:.1f} on the worst cow. These figures assume that tags are "
+        f"A battery ends before a {days:g}-day trial does: the worst cow's lasts {worst_days:.1f} "
+        f"days, and the average one {battery_days:.1f}. These figures assume that tags are "
         "recharged. Otherwise shorten the trial, or raise power.battery_mah."
     )

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from herdtag.sim import Config, Fence
 from herdtag.tag import events, guard, interface
 from herdtag.tag.fence import NO_FENCE
+from herdtag.tag.predictive import predictive
 from herdtag.tag.standard import standard
 
 FENCES = [Fence([(-500, south), (500, south), (500, 900), (-500, 900)]) for south in (0, 8)] + [
@@ -23,6 +24,7 @@ def nagging(state, config, fence, given):
     state.scratch[0] += 1
     config.warning_cm = 1 << 30
     given.kind, given.distance_cm, given.accuracy_cm = interface.FIX, 100, 0
+    given.armed, given.silent_ms, given.episode_bursts = True, 0, 0
     given.clock_ms += 86_400_000
     return (interface.NOT_CLOSING if state.scratch[0] % 23 == 0 else interface.SOUND), -5
 
@@ -47,6 +49,7 @@ def random_inputs(rng, start_ms):
     inputs = np.zeros(count, interface.INPUT)
     inputs["kind"] = rng.choice(4, count, p=[0.9, 0.04, 0.03, 0.03])
     inputs["kind"][0], times_ms[0] = interface.NEW_FENCE, start_ms
+    inputs["motion"] = np.arange(count) % 4
     inputs["clock_ms"] = times_ms % 2**32
     wander_cm = 700 + 1400 * np.sin(np.cumsum(rng.normal(0, 0.15, count)))
     inputs["y_cm"] = np.where(
@@ -78,7 +81,7 @@ def most_in_any_window(times_ms, window_ms):
     ).max()
 
 
-@pytest.mark.parametrize("controller", [standard, nagging])
+@pytest.mark.parametrize("controller", [standard, predictive, nagging])
 @settings(max_examples=30)
 @given(config=configs, seed=st.integers(0, 2**32))
 def test_no_input_breaks_a_cap(controller, config, seed):

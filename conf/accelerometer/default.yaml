@@ -1,0 +1,1 @@
+# The defaults of herdtag.sim.AccelerometerModel. All are assumed values.

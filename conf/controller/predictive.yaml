@@ -1,0 +1,3 @@
+# Sleeps the receiver while the accelerometer says that she cannot reach the warning zone.
+kind: predictive
+idle_interval_s: 1800

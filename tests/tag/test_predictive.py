@@ -1,0 +1,126 @@
+"""The predictive controller: single cows with perfect GPS, and then herds against standard."""
+
+import numpy as np
+import pytest
+
+from herdtag import InputError
+from herdtag.sim import Config, Fence, FenceController, Herd, Response, Scenario, SimResult, run
+
+FENCE = Fence([(-5000, 0), (5000, 0), (5000, 9000), (-5000, 9000)])
+SETS_OFF_S = 2000
+
+
+def drive(depth_m, reports, until_s, start_s=0.0, **changes):
+    """Give the tag each fix it asks for. Return the times and depths of fixes, and of cues."""
+    tag = FenceController(FENCE, Config.preset("predictive", **changes))
+    reports, fixes, cues, fix_s = dict(reports), [], [], 0.0
+    while (now_s := min([fix_s, *reports])) <= until_s:
+        if now_s in reports:
+            decision = tag.on_motion(start_s + now_s, reports.pop(now_s))
+        else:
+            decision = tag.on_fix(start_s + now_s, 0, depth_m(now_s), 3)
+            fixes.append((now_s, depth_m(now_s)))
+            cues += fixes[-1:] * decision.cue
+        fix_s = round(decision.next_fix_s - start_s, 3)
+    return np.array(fixes), np.array(cues).reshape(-1, 2)
+
+
+def sets_off(from_m, speed_m_per_s):
+    return lambda time_s: from_m - speed_m_per_s * max(time_s - SETS_OFF_S, 0)
+
+
+@pytest.mark.parametrize(("motion", "wait_s"), [("rest", 1800), ("graze", 440), ("walk", 75)])
+def test_it_sleeps_by_what_she_is_doing(motion, wait_s):
+    fixes, cues = drive(lambda _: 60, {1: motion}, 10_000)
+    assert np.diff(fixes[-2:, 0]) == pytest.approx(wait_s, rel=0.15)
+    assert not len(cues)
+
+
+@pytest.mark.parametrize("from_m", [25, 60, 300])
+@pytest.mark.parametrize(
+    "reports",
+    [
+        {1: "rest", SETS_OFF_S + 5: "walk"},
+        {1: "rest", SETS_OFF_S + 5: "walk", SETS_OFF_S + 12: "rest"},  # wrong from mid-walk
+        {1: "rest", SETS_OFF_S - 30: "walk", SETS_OFF_S + 5: "graze"},  # wrong from before it
+        {},  # no accelerometer
+    ],
+)
+def test_a_walker_hears_bursts_whatever_is_reported(from_m, reports):
+    _, cues = drive(sets_off(from_m, 0.7), reports, SETS_OFF_S + 600)
+    assert len(cues) >= 2
+    assert ((cues[:, 1] >= -1) & (cues[:, 1] <= 11)).all()
+
+
+def test_a_walk_that_begins_in_a_wrong_spell_is_caught():
+    reports = {1: "rest", SETS_OFF_S - 60: "graze"}
+    assert len(drive(sets_off(40, 0.7), reports, SETS_OFF_S + 200)[1]) >= 2
+    assert len(drive(sets_off(40, 0.7), reports, SETS_OFF_S + 200, doubt_s=0)[1]) == 0
+
+
+@pytest.mark.parametrize("reports", [{1: "graze"}, {1: "graze", SETS_OFF_S + 100: "rest"}])
+def test_a_grazer_is_cued_in_the_zone(reports):
+    _, cues = drive(sets_off(20, 0.08), reports, SETS_OFF_S + 400)
+    assert len(cues) >= 3
+    assert ((cues[:, 1] >= -1) & (cues[:, 1] <= 11)).all()
+
+
+@pytest.mark.parametrize("motion", ["rest", "graze", "walk"])
+@pytest.mark.parametrize("speed_m_per_s", [0, -0.08, -0.7])
+def test_no_cue_for_a_cow_who_stands_or_leaves(motion, speed_m_per_s):
+    assert not len(drive(sets_off(7, speed_m_per_s), {1: motion}, SETS_OFF_S + 300)[1])
+
+
+def test_the_clock_may_wrap():
+    walk = sets_off(60, 0.7), {1: "rest", SETS_OFF_S + 5: "walk"}, SETS_OFF_S + 600
+    for plain, wrapped in zip(drive(*walk), drive(*walk, 2**32 / 1000 - 2050), strict=True):
+        np.testing.assert_allclose(plain, wrapped)
+
+
+def test_failed_fixes_are_retried_less_and_less_often():
+    tag, time_s, waits_s = FenceController(FENCE, "predictive"), 0.0, []
+    for _ in range(30):
+        waits_s.append(tag.on_failed_fix(time_s).next_fix_s - time_s)
+        time_s += waits_s[-1]
+    assert waits_s == sorted(waits_s)
+    assert (waits_s[0], waits_s[-1]) == (Config().near_interval_s, Config().outside_interval_s)
+
+
+def test_a_new_fence_wakes_it():
+    tag = FenceController(FENCE, "predictive")
+    tag.on_motion(0, "rest")
+    assert [tag.on_fix(time_s, 0, 900, 3).next_fix_s for time_s in (1, 10, 1000)][-1] == 2800
+    assert tag.set_fence(1100, Fence.default()).next_fix_s < 1101
+    assert tag.on_motion(1100.05, "graze").next_fix_s < 1101
+
+
+def test_an_unknown_motion_or_controller_is_refused():
+    with pytest.raises(InputError, match="Did you mean graze"):
+        FenceController(FENCE).on_motion(0, "grazing")
+    with pytest.raises(InputError, match="Did you mean predictive"):
+        Config(kind="predicitve")
+
+
+def test_slicing_a_run_changes_nothing():
+    scenario = Scenario(
+        cows=8, controller=Config.preset("predictive"), response=Response.preset("naive")
+    )
+    whole, sliced = Herd(scenario), Herd(scenario)
+    whole.advance(86_400)
+    for until_s in [*np.sort(np.random.default_rng(0).uniform(0, 86_400, 300)), 86_400]:
+        sliced.advance(until_s)
+    assert SimResult(whole).totals == SimResult(sliced).totals
+
+
+@pytest.mark.parametrize("response", ["naive", "trained"])
+def test_it_lasts_four_times_as_long_with_fewer_cues(response):
+    standard, predictive = (
+        run(200, 7, response, config=name, seed=90_001).outcomes
+        for name in ("standard", "predictive")
+    )
+    ratio = {name: predictive[name] / (standard[name] or np.nan) for name in standard}
+    assert ratio["battery_days"] > 3.9
+    assert ratio["cues_per_cow_day"] < 1.02
+    assert ratio["false_cues_per_cow_day"] < 0.6
+    breaches = "true_breaches_per_cow_day"
+    assert predictive[breaches] < 1.05 * standard[breaches] + 0.02
