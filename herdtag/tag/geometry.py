@@ -50,13 +50,21 @@ Geometry: TypeAlias = Record
 def edges_of(ring_cm: NDArray[np.int64]) -> Records:
     """Return the edges of a ring of corners, of which no two in a row are the same."""
     step_cm = np.roll(ring_cm, -1, axis=0) - ring_cm
-    length_cm = np.hypot(*step_cm.T)
     edges = np.zeros(len(ring_cm), EDGE)
     edges["x_cm"], edges["y_cm"] = ring_cm.T
     edges["dx_cm"], edges["dy_cm"] = step_cm.T
-    edges["unit_x"], edges["unit_y"] = np.rint(step_cm.T / length_cm * (1 << UNIT_BITS))
-    edges["length_cm"] = np.rint(length_cm)
+    measures = np.array([_measure(*step) for step in step_cm.tolist()])
+    edges["unit_x"], edges["unit_y"], edges["length_cm"] = measures.T
     return edges
+
+
+def _measure(dx_cm: int, dy_cm: int) -> tuple[int, int, int]:
+    """Return an edge's unit vector and length, rounded, from a root of 31 bits."""
+    squared = dx_cm * dx_cm + dy_cm * dy_cm
+    shift = (62 - squared.bit_length()) // 2
+    root = math.isqrt(squared << 2 * shift)
+    unit_x, unit_y = (((cm << shift + UNIT_BITS) + root // 2) // root for cm in (dx_cm, dy_cm))
+    return unit_x, unit_y, (root + (1 << shift - 1)) >> shift
 
 
 @inlined
