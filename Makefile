@@ -43,6 +43,11 @@ $(BIN)/pip:
 	$(PIP) --editable '.[dev]'
 	touch $@ .venv/.herdtag
 
+.venv/.cluster: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing herdtag and Dask into .venv"
+	$(PIP) --editable '.[cluster]'
+	touch $@ .venv/.herdtag
+
 .venv/.notebooks: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing herdtag and JupyterLab into .venv"
 	$(PIP) --editable '.[notebooks]'

@@ -2,6 +2,8 @@
 
 `herdtag.sweep` and `herdtag.load` give datasets, `herdtag.plots` draws them, and
 `herdtag.sim.run` makes a single run. `herdtag.fit` fits a trial's log.
+`herdtag.sensitivity`, `herdtag.optimize` and `herdtag.compare` say which settings matter, which are
+best, and how two differ.
 """
 
 import importlib
@@ -12,6 +14,9 @@ if TYPE_CHECKING:
     from herdtag.readers.tracks import read_tracks
     from herdtag.study.results import load
     from herdtag.study.summary import summarise
+    from herdtag.tasks.optimizing import front_table, optimize
+    from herdtag.tasks.pairing import compare
+    from herdtag.tasks.sensitivities import sensitivity
     from herdtag.tasks.sweeping import sweep
     from herdtag.tasks.trials import plan_trial, simulate_trial
     from herdtag.trial.fitting import fit
@@ -24,10 +29,14 @@ __all__ = [
     "InputError",
     "calibrate_gps",
     "calibrate_herd",
+    "compare",
     "fit",
+    "front_table",
     "load",
+    "optimize",
     "plan_trial",
     "read_tracks",
+    "sensitivity",
     "simulate_trial",
     "summarise",
     "sweep",
@@ -46,6 +55,10 @@ _HOMES = {
     "load": "study.results",
     "summarise": "study.summary",
     "sweep": "tasks.sweeping",
+    "sensitivity": "tasks.sensitivities",
+    "optimize": "tasks.optimizing",
+    "front_table": "tasks.optimizing",
+    "compare": "tasks.pairing",
 }
 _SUBPACKAGES = ("plots", "sim")
 

@@ -8,11 +8,27 @@ from typing import Annotated
 import typer
 
 from herdtag import __version__
-from herdtag.cli import calibrate, fence, fit, keys, plot, sim, sweep, tracks, trial
+from herdtag.cli import (
+    calibrate,
+    compare,
+    fence,
+    fit,
+    keys,
+    optimize,
+    plot,
+    sensitivity,
+    sim,
+    sweep,
+    tracks,
+    trial,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(sim.sim)
 app.command()(sweep.sweep)
+app.command()(sensitivity.sensitivity)
+app.command()(optimize.optimize)
+app.command()(compare.compare)
 app.command()(plot.plot)
 app.command()(fit.fit)
 app.command()(keys.keys)

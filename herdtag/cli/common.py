@@ -4,13 +4,20 @@ import contextlib
 import json
 import shlex
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from herdtag.errors import HerdtagWarning, InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from herdtag.study.plan import Plan
+    from herdtag.study.runner import Workers
+    from herdtag.study.task import Task
 
 BAD_INPUT = 2
 FAILED = 1
@@ -29,6 +36,17 @@ Out = Annotated[
 ]
 Jobs = Annotated[
     int | None, typer.Option(help="Runs at once.", show_default="every core", metavar="N")
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(help="Run on this Dask scheduler's workers, not here.", metavar="ADDRESS"),
+]
+Pair = Annotated[
+    list[str] | None,
+    typer.Option(help="Keys whose lists vary together, not crossed.", metavar="KEY,KEY"),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Only count the runs, and estimate their time here.")
 ]
 ConfigDir = Annotated[
     Path | None,
@@ -69,19 +87,21 @@ def plain_errors() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def resumable(out: Path | None, jobs: int | None) -> Iterator[tuple[Path, int]]:
-    """Give a study its folder and its worker count, and if it is stopped, say how to go on."""
+def resumable(
+    task: "Task", out: Path | None, jobs: int | None, scheduler: str | None
+) -> Iterator[tuple[Path, "Workers"]]:
+    """Give a study its folder and its workers, and if it is stopped, say how to go on."""
     from herdtag.files import output_folder
-    from herdtag.study.runner import count_workers
+    from herdtag.study.runner import open_workers
 
-    workers = count_workers(jobs)
-    folder = output_folder(out)
-    try:
-        yield folder, workers
-    except (KeyboardInterrupt, OSError) as error:
-        resume = f"--out {shlex.quote(str(folder))}"
-        error.add_note(f"Finished runs are kept. To go on, give the same command with {resume}")
-        raise
+    with open_workers(task, jobs, scheduler) as workers:
+        folder = output_folder(out)
+        try:
+            yield folder, workers
+        except (KeyboardInterrupt, OSError) as error:
+            resume = f"--out {shlex.quote(str(folder))}"
+            error.add_note(f"Finished runs are kept. To go on, give the same command with {resume}")
+            raise
 
 
 def _say_notes(error: BaseException) -> None:
@@ -94,6 +114,43 @@ def _say_notes(error: BaseException) -> None:
 def print_json(result: Any) -> None:
     """Print a command's result for a program."""
     print(json.dumps(result, indent=2, default=str, allow_nan=False))
+
+
+def as_records(table: "pd.DataFrame") -> Any:
+    """Return a table's rows for JSON, which has null for NaN."""
+    return json.loads(table.to_json(orient="records", double_precision=15))
+
+
+def print_estimate(plan: "Plan", jobs: int | None, as_json: bool) -> None:
+    """Print how many runs a plan has, and how long they would take."""
+    from herdtag.study.runner import count_workers, estimate_s
+
+    workers = count_workers(jobs)
+    seconds = estimate_s(plan, workers)
+    if as_json:
+        print_json({"runs": plan.runs, "estimated_s": seconds, "jobs": workers})
+        return
+    unit, unit_s = ("h", 3600) if seconds > 7200 else ("min", 60) if seconds > 120 else ("s", 1)
+    print(
+        f"{plan.runs:,} runs ({len(plan.points):,} settings x {len(plan.seeds):,} seeds): about "
+        f"{max(seconds / unit_s, 1):,.0f} {unit} with --jobs {workers}, and then the plots."
+    )
+
+
+def print_footer(counts: Mapping[str, int], paths: Mapping[str, Path]) -> None:
+    """Print how many runs a study had, and where its files are."""
+    if counts:
+        print("\n{runs:,} runs: {reused:,} reused, {failed:,} failed".format_map(counts))
+    for kind, path in paths.items():
+        print(f"{kind.capitalize() + ':':<9}{path}")
+
+
+def on_two_lines(title: str) -> str:
+    """Break a column's title where it reads best."""
+    for separator, replacement in ((" /", "\n/"), (".", ".\n"), (" ", "\n")):
+        if separator in title:
+            return replacement.join(title.rsplit(separator, 1))
+    return title
 
 
 def print_table(

@@ -9,27 +9,20 @@ from herdtag.cli.common import AsJson, Out, plain_errors, print_json
 
 
 def plot(
-    results: Annotated[Path, typer.Argument(help="A sweep's results.nc, or its folder.")],
+    results: Annotated[Path, typer.Argument(help="A study's results.nc, or its folder.")],
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """Redraw a sweep: the trade-off, heat maps, one-setting curves and breaches by day.
 
+    It also redraws the results of `herdtag optimize` and `herdtag sensitivity`.
+
     Example: herdtag plot my-sweep/results.nc --out figures
     """
     with plain_errors():
-        from herdtag.errors import InputError
         from herdtag.files import output_folder, unused_path, write_atomically
-        from herdtag.plots.report import REPORT_NAME, draw_all, report_html
-        from herdtag.study.results import load
 
-        dataset = load(results)
-        if dataset.attrs.get("task") != "fence":
-            raise InputError(
-                f"{results} is not from `herdtag sweep`. Its plot is in its own folder."
-            )
-        pictures = draw_all(dataset)
-        contents = {**pictures, REPORT_NAME: report_html(dataset, pictures).encode()}
+        contents = _draw(results)
         folder = output_folder(out)
         paths = []
         for name, content in contents.items():
@@ -37,6 +30,25 @@ def plot(
             is_same = path.is_file() and path.read_bytes() == content
             paths.append(path if is_same else write_atomically(unused_path(path), content))
         if as_json:
-            print_json({"plots": paths[:-1], "report": paths[-1]})
+            report = next((path for path in paths if path.suffix == ".html"), None)
+            print_json({"plots": [path for path in paths if path != report], "report": report})
         else:
             print("\n".join(map(str, paths)))
+
+
+def _draw(results: Path) -> dict[str, bytes]:
+    from herdtag.errors import InputError
+    from herdtag.plots import fronts, sensitivity
+    from herdtag.plots.report import REPORT_NAME, draw_all, report_html
+    from herdtag.plots.style import to_png
+    from herdtag.study.results import STUDY, load
+
+    dataset = load(results)
+    if dataset.attrs.get("task") != "fence":
+        raise InputError(f"{results} is not from `herdtag sweep`. Its plot is in its own folder.")
+    if dataset.attrs.get(STUDY) == "optimize":
+        return {fronts.PLOT_NAME: to_png(fronts.plot_fronts(dataset))}
+    if dataset.attrs.get(STUDY) == "sensitivity":
+        return {sensitivity.PLOT_NAME: to_png(sensitivity.plot_sensitivity(dataset))}
+    pictures = draw_all(dataset)
+    return {**pictures, REPORT_NAME: report_html(dataset, pictures).encode()}

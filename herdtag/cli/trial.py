@@ -70,6 +70,7 @@ def plan(
     ] = 0.2,
     out: common.Out = None,
     jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
     config_dir: common.ConfigDir = None,
     as_json: common.AsJson = False,
 ) -> None:
@@ -86,12 +87,12 @@ def plan(
         if not 0 < width <= 1:
             raise InputError(f"--width {width} is not valid: give a number above 0, up to 1.")
         planned = trials.lay_out(overrides or (), config_dir)
-        with common.resumable(out, jobs) as (folder, workers):
+        with common.resumable(planned.task, out, jobs, scheduler) as (folder, workers):
             dataset = trials.carry_out(planned, folder, workers)
         table = trials.designs(dataset, width)
         paths = {"results": folder / FILE_NAME, "plot": folder / trials.PLOT_NAME}
         if as_json:
-            rows = json.loads(table.to_json(orient="records"))
+            rows = common.as_records(table)
             warnings = json.loads(dataset.attrs["warnings"])
             common.print_json({"designs": rows, "warnings": warnings, **paths})
         else:

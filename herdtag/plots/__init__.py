@@ -1,10 +1,13 @@
 """Draw results. Each function takes an optional `ax`, and returns the figure."""
 
 from herdtag.plots.fits import plot_fit
+from herdtag.plots.fronts import plot_fronts
 from herdtag.plots.gps import plot_gps_autocorrelation, plot_gps_fit
 from herdtag.plots.herd import plot_herd_fit
 from herdtag.plots.maps import plot_fence, plot_tracks
 from herdtag.plots.real_tracks import plot_real_tracks
+from herdtag.plots.scatter import plot_scatter
+from herdtag.plots.sensitivity import plot_sensitivity
 from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
 from herdtag.plots.tradeoff import plot_breach_vs_battery
 from herdtag.plots.trial_plans import plot_trial_plan
@@ -15,11 +18,14 @@ __all__ = [
     "plot_curve",
     "plot_fence",
     "plot_fit",
+    "plot_fronts",
     "plot_gps_autocorrelation",
     "plot_gps_fit",
     "plot_heatmap",
     "plot_herd_fit",
     "plot_real_tracks",
+    "plot_scatter",
+    "plot_sensitivity",
     "plot_tracks",
     "plot_trial_plan",
 ]

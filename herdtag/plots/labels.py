@@ -1,19 +1,57 @@
 """Words and numbers for axes, legends and tables."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from herdtag.study.plan import SEED
-from herdtag.study.summary import PARETO, group_rows, summarise, swept_keys
+from herdtag.errors import InputError, did_you_mean
+from herdtag.study.fronts import POINT, limits_of
+from herdtag.study.plan import SAMPLE, SEED
+from herdtag.study.summary import (
+    PARETO,
+    group_rows,
+    keys_along,
+    rival_presets,
+    summarise,
+    swept_keys,
+)
 
 BREACHES = "true_breaches_per_cow_day"
 BATTERY = "battery_days"
+CELL_OUTCOMES = (
+    BREACHES,
+    BATTERY,
+    "worst_battery_days",
+    "cues_per_cow_day",
+    "usable_fraction",
+    "outside_fraction",
+)
 
 _LONGEST_PATH = 24
 _UNITS = {"_m_per_s": "m/s", "_m": "m", "_s": "s", "_mah": "mAh", "_ma": "mA", "_ua": "µA"}
+
+
+def check_outcome(name: str, outcomes: Collection[str]) -> None:
+    """Refuse a mistyped outcome."""
+    if name not in outcomes:
+        raise InputError(f"There is no outcome {name}. {did_you_mean(name, outcomes)}")
+
+
+def check_names(dataset: xr.Dataset, keys: Collection[str], outcome: str) -> None:
+    """Refuse a key that was not swept, or a mistyped outcome."""
+    for key in keys:
+        if key not in swept_keys(dataset):
+            raise InputError(f"{key} was not swept. {did_you_mean(key, swept_keys(dataset))}")
+    check_outcome(outcome, [str(n) for n in dataset.data_vars if "along" not in dataset[n].attrs])
+
+
+def listed_worlds(dataset: xr.Dataset) -> list[str]:
+    """Return the keys of the world that take few enough values to tell apart: all but samples."""
+    sampled = keys_along(dataset, SAMPLE)
+    return [key for key in swept_keys(dataset, "uncertainty") if key not in sampled]
 
 
 def outcome_label(outcome: xr.DataArray) -> str:
@@ -36,6 +74,25 @@ def interval_text(dataset: xr.Dataset) -> str:
     seeds = dataset.sizes.get(SEED, 1)
     draws = [f" and {dataset.sizes[key]} draws from the fit" for key in swept_keys(dataset, "draw")]
     return f"95% intervals over {seeds} {'seed' if seeds == 1 else 'seeds'}{''.join(draws)}"
+
+
+def search_text(dataset: xr.Dataset) -> str:
+    """Say how a search's points were found and scored."""
+    notes = [
+        caption_text(dataset),
+        f"The best of {dataset.attrs['tried']:,} settings, scored again on "
+        f"{dataset.sizes[SEED]} fresh seeds, with 95% intervals.",
+    ]
+    worlds = [
+        f"{key}={','.join(map(value_text, dataset[key].values.tolist()))}"
+        for key in swept_keys(dataset, "uncertainty")
+        if dataset[key].dims != (POINT,)
+    ]
+    if worlds:
+        notes.append(f"Each figure is the worst over {' and '.join(worlds)}.")
+    if limits := limits_of(dataset):
+        notes.append(f"Limits: {', '.join(map(str, limits))}.")
+    return " ".join(notes)
 
 
 def value_text(value: object) -> str:
@@ -76,26 +133,33 @@ def tradeoff_table(dataset: xr.Dataset, most_per_world: int | None = None) -> pd
     """
     table = summarise(dataset)
     keys = [*swept_keys(dataset, "uncertainty"), *swept_keys(dataset, "lever")]
+    keys = [SAMPLE] * (SAMPLE in table) + keys
     lines = []
-    for _, rows in group_rows(table[table[PARETO]], swept_keys(dataset, "uncertainty")):
+    for _, rows in group_rows(
+        table[table[PARETO]], listed_worlds(dataset) + rival_presets(dataset)
+    ):
         front = rows.sort_values(BATTERY, kind="stable").to_dict("records")
         if most_per_world and len(front) > most_per_world:
             step = (len(front) - 1) / (most_per_world - 1)
             front = [front[round(place * step)] for place in range(most_per_world)]
-        for row in front:
-            low, high = (
-                number_text(round(row[f"{BREACHES}_{end}"], 7), 2) for end in ("low", "high")
-            )
-            breaches = f"{number_text(row[BREACHES], 2)} ({low}–{high})"
-            lines.append(
-                {
-                    **{key: value_text(row[key]) for key in keys},
-                    "true breaches /cow-day (95%)": breaches if row[BREACHES] else f"0 (< {high})",
-                    "battery days": number_text(row[BATTERY]),
-                    "worst cow days": number_text(row["worst_battery_days"]),
-                    "cues /cow-day": f"{row['cues_per_cow_day']:.1f}",
-                    "usable pasture": f"{row['usable_fraction']:.0%}",
-                    "time outside": f"{row['outside_fraction']:.2%}",
-                }
-            )
+        lines += [{key: value_text(row[key]) for key in keys} | outcome_cells(row) for row in front]
     return pd.DataFrame(lines)
+
+
+def outcome_cells(row: Mapping[Any, Any]) -> dict[str, str]:
+    """Return one setting's main outcomes as text, by their columns' titles."""
+    worst = row.get("worst_battery_days")
+    return {
+        "true breaches /cow-day (95%)": breaches_text(row),
+        "battery days": number_text(row[BATTERY]),
+        **({} if worst is None else {"worst cow days": number_text(worst)}),
+        "cues /cow-day": f"{row['cues_per_cow_day']:.1f}",
+        "usable pasture": f"{row['usable_fraction']:.0%}",
+        "time outside": f"{row['outside_fraction']:.2%}",
+    }
+
+
+def breaches_text(row: Mapping[Any, Any]) -> str:
+    """Return one setting's rate of true breaches, and its interval."""
+    low, high = (number_text(round(row[f"{BREACHES}_{end}"], 7), 2) for end in ("low", "high"))
+    return f"{number_text(row[BREACHES], 2)} ({low}–{high})" if row[BREACHES] else f"0 (< {high})"

@@ -13,7 +13,7 @@ from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
 from herdtag.plots.style import to_png
 from herdtag.plots.tradeoff import plot_breach_vs_battery
 from herdtag.study.plan import SEED
-from herdtag.study.summary import swept_keys
+from herdtag.study.summary import rival_presets, swept_keys
 
 PLOT_NAME = "breach_vs_battery.png"
 REPORT_NAME = "report.html"
@@ -25,11 +25,14 @@ def draw_all(dataset: xr.Dataset) -> dict[str, bytes]:
     """Return each PNG that suits the swept keys, by file name, the main plot first."""
     pictures = {PLOT_NAME: to_png(plot_breach_vs_battery(dataset))}
     keys = swept_keys(dataset, "lever") + swept_keys(dataset, "uncertainty")
-    keys = [key for key in keys if key != "response" and dataset.sizes[key] > 1]
-    if len(keys) >= 2:
+    keys = [key for key in keys if key != "response" and dataset[key].size > 1]
+    # Rival presets are panels of a heat map, where there are two other keys for its sides.
+    rivals = rival_presets(dataset)
+    keys.sort(key=rivals.__contains__)
+    if len(grid := [key for key in keys if key in dataset.dims]) >= 2:
         for outcome, name in _SHORT_NAMES.items():
             pictures[f"heatmap_{name}.png"] = to_png(
-                plot_heatmap(dataset, keys[1], keys[0], outcome)
+                plot_heatmap(dataset, grid[1], grid[0], outcome)
             )
     for key in keys:
         for outcome, name in _SHORT_NAMES.items():

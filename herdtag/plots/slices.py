@@ -1,11 +1,9 @@
 """Views of a sweep along one or two keys, or by day.
 
 A lever that a view does not show is held at the middle of its values, and the caption says so.
-Use `dataset.sel` to hold it elsewhere.
+Use `dataset.sel` to hold it elsewhere. Samples that it does not show are averaged.
 """
 
-import itertools
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -14,32 +12,37 @@ from matplotlib import colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from herdtag.errors import InputError, did_you_mean
+from herdtag.errors import InputError
 from herdtag.plots import style
 from herdtag.plots.labels import (
     BREACHES,
     caption_text,
+    check_names,
     choice_text,
     interval_text,
     number_text,
     outcome_label,
     value_text,
 )
-from herdtag.study.summary import over_seeds, swept_keys
+from herdtag.plots.scatter import plot_scatter
+from herdtag.plots.series import split
 
 _MOST_LINES = 12
 _MOST_PANELS = 4
 _MOST_TICKS = 12
-
-_Series = list[tuple[dict[str, object], xr.Dataset]]
 
 
 @style.styled
 def plot_curve(
     dataset: xr.Dataset, key: str, outcome: str = BREACHES, ax: Axes | None = None
 ) -> Figure:
-    """Draw an outcome against one swept key, with a line for each response model."""
-    _check_names(dataset, [key], outcome)
+    """Draw an outcome against one swept key, with a line for each response model.
+
+    A sampled or paired key gets `plot_scatter`.
+    """
+    check_names(dataset, [key], outcome)
+    if key not in dataset.dims:
+        return plot_scatter(dataset, key, outcome, ax)
     return _plot_lines(dataset, key, outcome, ax)
 
 
@@ -54,8 +57,10 @@ def plot_heatmap(
     dataset: xr.Dataset, x: str, y: str, outcome: str = BREACHES, ax: Axes | None = None
 ) -> Figure:
     """Draw an outcome over two swept keys, with a panel for each response model."""
-    _check_names(dataset, [x, y], outcome)
-    series, held = _split(dataset, outcome, (x, y), _MOST_PANELS if ax is None else 1)
+    check_names(dataset, [x, y], outcome)
+    for key in {x, y} - set(dataset.dims):
+        raise InputError(f"{key} was sampled or paired, so it makes no grid. Use plot_scatter.")
+    series, held = split(dataset, outcome, (x, y), _MOST_PANELS if ax is None else 1)
     panel_in = (2.9 + 2 / len(series), 3.5)
     figure, panels = style.panels(ax, panel_in, len(series), sharey=True)
     everything = np.array([summary["estimate"].values for _, summary in series])
@@ -77,38 +82,8 @@ def plot_heatmap(
     return figure
 
 
-def _check_names(dataset: xr.Dataset, keys: Collection[str], outcome: str) -> None:
-    for key in keys:
-        if key not in swept_keys(dataset):
-            raise InputError(f"{key} was not swept. {did_you_mean(key, swept_keys(dataset))}")
-    outcomes = [str(name) for name in dataset.data_vars if "along" not in dataset[name].attrs]
-    if outcome not in outcomes:
-        raise InputError(f"There is no outcome {outcome}. {did_you_mean(outcome, outcomes)}")
-
-
-def _split(
-    dataset: xr.Dataset, outcome: str, shown: Collection[str], most: int
-) -> tuple[_Series, str]:
-    """Return at most so many series over the keys shown, and a note of the keys held."""
-    summary = over_seeds(dataset, outcome)
-    for key in shown:
-        if summary[key].dtype.kind in "if":
-            summary = summary.sortby(key)
-    varied: list[str] = []
-    for key in swept_keys(dataset, "uncertainty"):
-        if key not in shown and np.prod([dataset.sizes[k] for k in (*varied, key)]) <= most:
-            varied.append(key)
-    others = [key for key in swept_keys(dataset) if key not in (*shown, *varied)]
-    held = {key: dataset[key].values[(dataset.sizes[key] - 1) // 2] for key in others}
-    series = []
-    for values in itertools.product(*(dataset[key].values for key in varied)):
-        world = dict(zip(varied, values, strict=True))
-        series.append((world, summary.sel(held | world)))
-    return series, f"Held at {choice_text(held)}." if held else ""
-
-
 def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) -> Figure:
-    series, held = _split(dataset, outcome, [key], _MOST_LINES)
+    series, held = split(dataset, outcome, [key], _MOST_LINES)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     values = series[0][1][key].values
     is_scale = values.dtype.kind in "if" and np.isfinite(values).all()

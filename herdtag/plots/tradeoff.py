@@ -1,5 +1,6 @@
 """The main plot: true breaches against battery life."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,12 +22,14 @@ from herdtag.plots.labels import (
     caption_text,
     choice_text,
     interval_text,
+    listed_worlds,
     outcome_label,
     with_unit,
 )
-from herdtag.study.summary import PARETO, group_rows, summarise, swept_keys
+from herdtag.study.summary import PARETO, group_rows, rival_presets, summarise, swept_keys
 
 _SHAPES = "os^DPX*"
+_DASHES = ("-", "--", ":", "-.")
 _PLAIN_SIZE_PT = 6.0
 _SIZES_PT = (3.6, 7.6)
 _ARROW_DOWN = Path(
@@ -44,82 +47,116 @@ _LABEL_PLACES: list[tuple[tuple[int, int], Any, Any]] = [
     ((-5, -4), "right", "top"),
     ((0, 7), "center", "bottom"),
 ]
-_HEIGHT = "height"  # where a setting is drawn: at its rate, or at the bound if it had no breach
+HEIGHT = "height"  # where a setting is drawn: at its rate, or at the bound if it had no breach
+ARROW_NOTE = "An arrow means no breach was seen: the mark is the 95% upper bound."
 
 
 @style.styled
 def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
-    """Draw every setting with its 95% intervals, and a Pareto front for each response model.
+    """Draw every setting with its 95% intervals, and a front for each world and controller.
 
     A setting with no breach is drawn at its upper bound, with an arrow down.
     """
     figure, (axes,) = style.panels(ax, (7.6, 5.6))
-    table = summarise(dataset).dropna(subset=[BREACHES, BATTERY])
-    table[_HEIGHT] = table[BREACHES].where(table[BREACHES] > 0, table[f"{BREACHES}_high"])
-    levers = swept_keys(dataset, "lever")
-    marker_keys = _choose_markers(table, levers)
-    series = group_rows(table, swept_keys(dataset, "uncertainty"))
-    colours = style.series_colours([world for world, _ in series])
-    for (_, rows), colour in zip(series, colours, strict=True):
-        _draw_series(axes, rows, colour)
-    _set_axes(axes, dataset, table)
+    table = with_heights(summarise(dataset))
+    worlds, rivals = listed_worlds(dataset), rival_presets(dataset)
+    levers = [key for key in swept_keys(dataset, "lever") if key not in rivals]
+    sampled_worlds = [key for key in swept_keys(dataset, "uncertainty") if key not in worlds]
+    if sampled_worlds:
+        table[PARETO] = False
 
-    legend = [_heading(", ".join(series[0][0]))] if series and series[0][0] else []
-    for (world, _), colour in list(zip(series, colours, strict=True))[:_MOST_SERIES_IN_LEGEND]:
-        legend.append(Line2D([], [], color=colour, label=choice_text(world) or "Pareto front"))
-    if (unlisted := len(series) - _MOST_SERIES_IN_LEGEND) > 0:
-        legend.append(Line2D([], [], linestyle="", label=f"and {unlisted} more: see summary.csv"))
-    _add_legend(axes, legend + marker_keys)
+    # Colour tells the worlds apart, and dashes the rival presets. With one world, colour is free.
+    coloured, dashed = (worlds, rivals) if worlds else (rivals, [])
+    legend = _choose_markers(table, dashed + levers, dashed)
+    families = group_rows(table, coloured)
+    family_colours = style.series_colours([choice for choice, _ in families])
+    series, colours = [], []
+    for (_, family), colour in zip(families, family_colours, strict=True):
+        for _, rows in group_rows(family, dashed):
+            draw_series(axes, rows, colour)
+            series.append(rows)
+            colours.append(colour)
+    set_axes(axes, dataset, table)
+    if coloured or not sampled_worlds:
+        legend = _colour_legend([choice for choice, _ in families], family_colours) + legend
+    if legend:
+        add_legend(axes, legend)
 
     notes = [
         caption_text(dataset),
         f"Bars are {interval_text(dataset)}.",
-        "Filled marks, joined by lines, are each Pareto front.",
+        f"Marks differ in {', '.join(sampled_worlds)}, which nobody chooses, so no front is drawn."
+        if sampled_worlds
+        else "Filled marks, joined by lines, are each Pareto front.",
     ]
     if (table[BREACHES] == 0).any():
-        notes.append("An arrow means no breach was seen: the mark is the 95% upper bound.")
+        notes.append(ARROW_NOTE)
     is_labelled = 0 < len(levers) <= 3 and 0 < table[PARETO].sum() <= _MOST_LABELS
     if levers:
         notes.append(f"{'Labels give' if is_labelled else 'Marks vary'} {', '.join(levers)}.")
     style.add_caption(figure, ax, " ".join(notes))
     if is_labelled:
-        _label_fronts(figure, axes, [rows for _, rows in series], colours, levers)
+        label_fronts(figure, axes, series, colours, levers)
     return figure
 
 
-def _choose_markers(table: pd.DataFrame, levers: Sequence[str]) -> list[Line2D]:
-    """Show one lever by shape and one by size, in two new columns. Return their legend."""
-    table["shape"], table["size_pt"] = _SHAPES[0], _PLAIN_SIZE_PT
-    legend = []
-    showable = [key for key in levers if table[key].nunique() <= len(_SHAPES)]
-    for key, column in zip(showable, ("shape", "size_pt"), strict=False):
-        values = sorted(table[key].unique())
-        looks = _SHAPES if column == "shape" else np.linspace(*_SIZES_PT, len(values))
-        look_of: dict[Any, Any] = dict(zip(values, looks, strict=False))
-        table[column] = table[key].map(look_of)
-        legend.append(_heading(key))
-        for value, look in look_of.items():
-            marker: Any = {"marker": look} if column == "shape" else {"marker": "o", "ms": look}
-            label = with_unit(key, value)
-            legend.append(Line2D([], [], ls="", mec=style.INK, mfc="white", label=label, **marker))
+def with_heights(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that can be drawn, each with its height and a plain mark."""
+    table = table.dropna(subset=[BREACHES, BATTERY])
+    height = table[BREACHES].where(table[BREACHES] > 0, table[f"{BREACHES}_high"])
+    return table.assign(**{HEIGHT: height}, shape=_SHAPES[0], size_pt=_PLAIN_SIZE_PT, dashes="-")
+
+
+def _colour_legend(choices: Sequence[dict[str, object]], colours: Sequence[Any]) -> list[Line2D]:
+    legend = [_heading(", ".join(choices[0]))] if choices and choices[0] else []
+    for choice, colour in list(zip(choices, colours, strict=True))[:_MOST_SERIES_IN_LEGEND]:
+        label = choice_text(choice).removeprefix("controller=") or "Pareto front"
+        legend.append(Line2D([], [], color=colour, label=label))
+    if (unlisted := len(choices) - _MOST_SERIES_IN_LEGEND) > 0:
+        legend.append(Line2D([], [], linestyle="", label=f"and {unlisted} more: see summary.csv"))
     return legend
 
 
-def _draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
+def _choose_markers(
+    table: pd.DataFrame, levers: Sequence[str], dashed: Sequence[str]
+) -> list[Line2D]:
+    """Show one lever by shape, with dashes if it has fronts, and one by size. Return the legend."""
+    legend = []
+    showable = [key for key in levers if table[key].nunique() <= len(_SHAPES)]
+    for key, column in zip(showable, ("shape", "size_pt"), strict=False):
+        values = list(table[key].unique()) if key in dashed else sorted(table[key].unique())
+        looks = _SHAPES if column == "shape" else np.linspace(*_SIZES_PT, len(values))
+        look_of: dict[Any, Any] = dict(zip(values, looks, strict=False))
+        table[column] = table[key].map(look_of)
+        has_lines = key in dashed and column == "shape"
+        dashes_of = dict(zip(values, itertools.cycle(_DASHES if has_lines else [""])))
+        if has_lines:
+            table["dashes"] = table[key].map(dashes_of)
+        legend.append(_heading(key))
+        for value, look in look_of.items():
+            marker: Any = {"marker": look} if column == "shape" else {"marker": "o", "ms": look}
+            marker |= {"ls": dashes_of[value], "color": style.INK, "lw": 1, "mfc": "white"}
+            legend.append(Line2D([], [], label=with_unit(key, value), **marker))
+    return legend
+
+
+def draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
+    """Draw some settings with their intervals, and join those on the front."""
     seen, unseen = rows[rows[BREACHES] > 0], rows[rows[BREACHES] == 0]
     bar: Any = {"colors": colour, "linewidth": 0.8, "zorder": 2}
     axes.vlines(seen[BATTERY], seen[f"{BREACHES}_low"], seen[f"{BREACHES}_high"], **bar)
-    axes.hlines(rows[_HEIGHT], rows[f"{BATTERY}_low"], rows[f"{BATTERY}_high"], **bar)
+    axes.hlines(rows[HEIGHT], rows[f"{BATTERY}_low"], rows[f"{BATTERY}_high"], **bar)
     if len(unseen):
         arrows: Any = {"marker": _ARROW_DOWN, "s": 26**2, "linewidths": 0.9, "facecolors": "none"}
-        axes.scatter(unseen[BATTERY], unseen[_HEIGHT], edgecolors=colour, zorder=2, **arrows)
+        axes.scatter(unseen[BATTERY], unseen[HEIGHT], edgecolors=colour, zorder=2, **arrows)
 
     front = rows[rows[PARETO]].sort_values(BATTERY)
-    axes.plot(front[BATTERY], front[_HEIGHT], color=colour, linewidth=1.3, zorder=2.5)
+    dashes = next(iter(rows["dashes"]), "-")
+    axes.plot(front[BATTERY], front[HEIGHT], color=colour, linewidth=1.3, ls=dashes, zorder=2.5)
     for (shape, on_front), marks in rows.groupby(["shape", PARETO]):
         axes.scatter(
             marks[BATTERY],
-            marks[_HEIGHT],
+            marks[HEIGHT],
             s=marks["size_pt"] ** 2,
             marker=str(shape),
             facecolors=colour if on_front else "none",
@@ -129,12 +166,13 @@ def _draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
         )
 
 
-def _set_axes(axes: Axes, dataset: xr.Dataset, table: pd.DataFrame) -> None:
+def set_axes(axes: Axes, dataset: xr.Dataset, table: pd.DataFrame) -> None:
+    """Label the axes, and fit their scales to the table."""
     axes.set(xlabel=outcome_label(dataset[BATTERY]), ylabel=outcome_label(dataset[BREACHES]))
     if table.empty:
         return
     axes.set_yscale("log")
-    lowest, highest = table[_HEIGHT].min(), table[f"{BREACHES}_high"].max()
+    lowest, highest = table[HEIGHT].min(), table[f"{BREACHES}_high"].max()
     padding = max((highest / lowest) ** 0.09, 1.3)
     lowest_bar = table.loc[table[BREACHES] > 0, f"{BREACHES}_low"].min()
     # The bar under one or two breaches reaches far down, and may run off the plot.
@@ -153,9 +191,10 @@ def _heading(text: str) -> Line2D:
     return Line2D([], [], linestyle="", label=text, gid="heading")
 
 
-def _add_legend(axes: Axes, handles: list[Line2D]) -> None:
+def add_legend(axes: Axes, handles: list[Line2D]) -> None:
+    """Put the legend beside the axes."""
     legend = axes.legend(
-        handles=handles, loc="upper left", bbox_to_anchor=(1.04, 1), handlelength=1.4
+        handles=handles, loc="upper left", bbox_to_anchor=(1.04, 1), handlelength=2.4
     )
     for handle, text in zip(handles, legend.get_texts(), strict=True):
         if handle.get_gid() == "heading":
@@ -164,7 +203,7 @@ def _add_legend(axes: Axes, handles: list[Line2D]) -> None:
             )
 
 
-def _label_fronts(
+def label_fronts(
     figure: Figure,
     axes: Axes,
     series: Sequence[pd.DataFrame],
@@ -173,7 +212,7 @@ def _label_fronts(
 ) -> None:
     """Write its settings beside each point of a front, wherever they cover nothing."""
     figure.draw_without_rendering()
-    points = axes.transData.transform(pd.concat(series)[[BATTERY, _HEIGHT]].to_numpy())
+    points = axes.transData.transform(pd.concat(series)[[BATTERY, HEIGHT]].to_numpy())
     radius = _SIZES_PT[1] / 2 * figure.dpi / 72
     taken = [Bbox([point - radius, point + radius]) for point in points]
     bars = (bar for bar in axes.collections if isinstance(bar, LineCollection))
@@ -182,16 +221,16 @@ def _label_fronts(
     fronts = [
         line.get_path().transformed(axes.transData)
         for line in axes.lines
-        if line.get_linestyle() == "-"
+        if line.get_linestyle() in _DASHES and line.get_transform() == axes.transData
     ]
     for rows, colour in zip(series, colours, strict=True):
-        kin = axes.transData.transform(rows[[BATTERY, _HEIGHT]].to_numpy())
+        kin = axes.transData.transform(rows[[BATTERY, HEIGHT]].to_numpy())
         for own in np.flatnonzero(rows[PARETO]).tolist():
             row = rows.iloc[own]
             text = ", ".join(with_unit(key, row[key]) for key in levers)
             for offset, across, up in _LABEL_PLACES:
                 label = axes.annotate(
-                    text, (row[BATTERY], row[_HEIGHT]), offset, textcoords="offset points"
+                    text, (row[BATTERY], row[HEIGHT]), offset, textcoords="offset points"
                 )
                 label.set(ha=across, va=up, fontsize=7, color=colour, in_layout=False)
                 box = label.get_window_extent()

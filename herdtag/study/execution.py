@@ -11,9 +11,9 @@ import xarray as xr
 from herdtag.console import progress_bar
 from herdtag.errors import InputError, warn
 from herdtag.study import results
-from herdtag.study.journal import open_journal
+from herdtag.study.journal import Identity, open_journal
 from herdtag.study.plan import Plan
-from herdtag.study.runner import make_runs
+from herdtag.study.runner import Workers, make_runs
 
 JOURNAL_NAME = "runs.sqlite"
 
@@ -26,8 +26,9 @@ class Execution(NamedTuple):
     failed: int
 
 
-def check_folder(plan: Plan, folder: Path, other_outputs: Iterable[str] = ()) -> None:
-    """Refuse a folder in which this plan would write over something that is not its own."""
+def check_folder(study: Plan | Identity, folder: Path, other_outputs: Iterable[str] = ()) -> None:
+    """Refuse a folder in which this study would write over something that is not its own."""
+    identity = results.identity_of(study) if isinstance(study, Plan) else study
     if (saved := folder / results.FILE_NAME).exists():
         try:
             stored = results.stored_identity(results.load(saved))
@@ -36,20 +37,22 @@ def check_folder(plan: Plan, folder: Path, other_outputs: Iterable[str] = ()) ->
                 f"{saved} is in the way, and is not readable as this sweep's. Move it, or choose "
                 "another --out."
             ) from error
-        results.identity_of(plan).check_same(stored, saved)
+        identity.check_same(stored, saved)
     elif not (folder / JOURNAL_NAME).exists():
         for path in filter(Path.exists, (folder / name for name in other_outputs)):
             raise InputError(f"{path} would be overwritten. Move it, or choose another --out.")
 
 
-def execute(plan: Plan, folder: Path | None, workers: int) -> Execution:
+def execute(
+    plan: Plan, folder: Path | None, workers: Workers, file_name: str = results.FILE_NAME
+) -> Execution:
     """Make the runs that are missing or that failed. With a folder, save the results there."""
     gathered = results.Gatherer(plan)
     journal_path = folder / JOURNAL_NAME if folder else None
     with open_journal(journal_path, results.identity_of(plan)) as journal:
         gathered.add(journal.succeeded())
         reused = int(gathered.succeeded.sum())
-        missing = map(int, np.flatnonzero(~gathered.succeeded))
+        missing = np.flatnonzero(~gathered.succeeded).tolist()
         with progress_bar("Runs", plan.runs, reused) as advance:
             for batch in make_runs(plan, missing, workers):
                 journal.add(batch)
@@ -57,7 +60,7 @@ def execute(plan: Plan, folder: Path | None, workers: int) -> Execution:
                 advance(len(batch))
     dataset = gathered.dataset()
     if folder:
-        results.save(dataset, folder / results.FILE_NAME)
+        results.save(dataset, folder / file_name)
     return Execution(dataset, reused, failed=plan.runs - int(gathered.succeeded.sum()))
 
 

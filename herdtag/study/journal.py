@@ -61,6 +61,12 @@ class Journal:
         ):
             yield Finished(run, json.loads(outcomes))
 
+    def outcomes_of(self, run: int) -> Outcomes | None:
+        """Return one run's outcomes, if it has been made and did not fail."""
+        query = "SELECT outcomes FROM runs WHERE run = ? AND error = ''"
+        row = self._connection.execute(query, (run,)).fetchone()
+        return json.loads(row[0]) if row else None
+
     def add(self, batch: list[Finished]) -> None:
         """Record runs."""
         rows = [(run, json.dumps(outcomes), error) for run, outcomes, error in batch]

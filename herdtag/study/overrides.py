@@ -1,4 +1,4 @@
-"""Read Hydra's override grammar into lists of values."""
+"""Read Hydra's override grammar into lists of values, and intervals."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
 from herdtag.errors import InputError
+from herdtag.study.spans import Span
 
 MAX_RUNS = 1_000_000
 
@@ -34,7 +35,9 @@ def split_override(text: str) -> tuple[str, str | None]:
     return key.lstrip("+"), value.strip()
 
 
-def parse_values(key: str, text: str, *, as_text: bool, presets: Sequence[str] = ()) -> Values:
+def parse_values(
+    key: str, text: str, *, as_text: bool, presets: Sequence[str] = ()
+) -> Values | Span:
     """Parse a value or a sweep. `as_text` keeps names such as 007 and 1e5 as they were typed."""
     items: list[Any]
     try:
@@ -45,12 +48,14 @@ def parse_values(key: str, text: str, *, as_text: bool, presets: Sequence[str] =
             return Values(items, len(items) > 1)
         raise InputError(
             f"Cannot read {key}={text}: {str(error).splitlines()[0]}. "
-            "Write a value, a list such as 5,10,20, or range(START,STOP,STEP)."
+            "Write a value, a list such as 5,10,20, range(START,STOP,STEP) or interval(LOW,HIGH)."
         ) from error
 
     sweep = override._value
     if isinstance(sweep, hydra_types.IntervalSweep):
-        raise InputError(f"{key}={text}: a grid needs its values. Use range(START,STOP,STEP).")
+        if sweep.tags - {"log"}:
+            raise InputError(f"{key}={text}: the only tag is log, as in tag(log,interval(1,60)).")
+        return Span(sweep.start or 0.0, sweep.end or 0.0, is_log="log" in sweep.tags)
     if isinstance(sweep, hydra_types.RangeSweep):
         items = _expand_range(f"{key}={text}", sweep)
     elif isinstance(sweep, hydra_types.Glob):

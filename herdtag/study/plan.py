@@ -1,4 +1,4 @@
-"""Turn overrides into a grid of checked settings, before anything runs."""
+"""Lay out a study's points and check their settings, before anything runs."""
 
 import dataclasses
 import functools
@@ -6,21 +6,23 @@ import hashlib
 import itertools
 import json
 import math
-import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from herdtag.errors import InputError, did_you_mean, warn
-from herdtag.settings import Key, Settings, unknown_key
-from herdtag.study.overrides import MAX_RUNS, Values, parse_values, split_override
-from herdtag.study.presets import EXPERIMENT, Composed, Presets, resolved
+from herdtag.settings import Settings
+from herdtag.study.overrides import MAX_RUNS
+from herdtag.study.request import DESIGN, PAIR, SAMPLES, TASK, Choice, Request
+from herdtag.study.request import SEED as SEED
+from herdtag.study.spans import DESIGNS, Span, draw_shares, values_at
 from herdtag.study.task import Task
 
-SEED = "seed"
-TASK = "task"
-LABEL = "label"  # a group with this key is told the name of its preset
-CHANGED = " (changed)"
+SAMPLE = "sample"
+DEFAULT_SAMPLES = 64
+
+Dimensions: TypeAlias = dict[str, list[Choice]]
+"""What is chosen at each place along each dimension. One key alone gives its name to its own."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,26 +33,34 @@ class Plan:
     task: Task
     overrides: list[str]
     axes: dict[str, list[Any]]
-    """The values of each swept key but the seed, in the order typed."""
+    """Each dimension but the seed, in the order typed: a key's values, or else 0, 1, 2..."""
+    shared: dict[str, dict[str, list[Any]]]
+    """The values of the keys that share a dimension, by dimension."""
     seeds: list[int]
     points: list[Settings]
     """The settings at each point of the axes, the last axis varying fastest."""
     setups: list[Any]
+    spans: Mapping[str, Span] = dataclasses.field(default_factory=dict)
+    seed_shifts: Sequence[int] = ()
+    """What each point adds to the seeds, if they do not all meet the same ones."""
+    warnings: Sequence[str] = ()
 
     @property
     def runs(self) -> int:
         """How many runs there are."""
         return len(self.points) * len(self.seeds)
 
-    def arguments(self, run: int) -> tuple[Any, int]:
-        """Return a run's setup and seed."""
-        point, seed = divmod(run, len(self.seeds))
-        return self.setups[point], self.seeds[seed]
+    def locate(self, run: int) -> tuple[int, int]:
+        """Return a run's point and seed."""
+        point, place = divmod(run, len(self.seeds))
+        return point, self.seeds[place] + (self.seed_shifts[point] if self.seed_shifts else 0)
 
     @functools.cached_property
     def digest(self) -> str:
         """A hash of all that decides the dataset, the model aside."""
         digest = hashlib.sha256(repr((self.task_name, self.axes, self.seeds)).encode())
+        if self.shared:
+            digest.update(repr((self.shared, self.seed_shifts)).encode())
         for setup in self.setups:
             digest.update(self.task.identify(setup).encode())
         return digest.hexdigest()[:16]
@@ -59,18 +69,20 @@ class Plan:
         """Return every setting: a swept key as its values, a swept group as its presets."""
         config = _as_mapping(self.points[0])
         stride = len(self.points)
-        presets = {}
-        for key, values in self.axes.items():
-            stride //= len(values)
-            if isinstance(config.get(key), dict):
-                points = (self.points[number * stride] for number in range(len(values)))
-                config[key] = {v: _as_mapping(p)[key] for v, p in zip(values, points, strict=True)}
-                presets[key] = list(config[key].values())
-        for key, values in self.axes.items():
+        presets, swept = {}, {}
+        for dim, places in self.axes.items():
+            stride //= len(places)
+            for key, values in self.shared.get(dim, {dim: places}).items():
+                if isinstance(config.get(key), dict):
+                    first = {value: self.points[values.index(value) * stride] for value in values}
+                    config[key] = {name: _as_mapping(point)[key] for name, point in first.items()}
+                    presets[key] = list(config[key].values())
+                else:
+                    swept[key] = values
+        for key, values in swept.items():
             group, _, name = key.rpartition(".")
-            if key not in presets:
-                for holder in presets.get(group, [config[group] if group else config]):
-                    holder[name] = [_for_json(value) for value in values]
+            for holder in presets.get(group, [config[group] if group else config]):
+                holder[name] = [_for_json(value) for value in values]
         return json.dumps({TASK: self.task_name, **config, SEED: self.seeds})
 
 
@@ -84,128 +96,120 @@ def plan_sweep(
 
     `defaults` are overrides for the keys that are not given, unless a saved sweep is.
     """
-    overrides = shlex.split(overrides) if isinstance(overrides, str) else list(overrides)
-    if EXPERIMENT not in (given_keys := {split_override(text)[0] for text in overrides}):
-        overrides += [text for text in defaults if split_override(text)[0] not in given_keys]
-    presets = Presets(config_dir)
-    compose = functools.cache(lambda choices: presets.compose(dict(choices)))
-    typed, base_choices = _with_experiment(overrides, compose)
+    return plan_request(Request(overrides, tasks, config_dir, defaults))
 
-    task_name = typed.pop(TASK, None) or compose(base_choices).values.get(TASK) or next(iter(tasks))
-    if task_name not in tasks:
-        raise InputError(f"There is no task={task_name}. {did_you_mean(str(task_name), tasks)}")
-    task = tasks[task_name]()
-    keys = task.settings.flat_keys()
-    given = _parse_all(typed, keys, presets)
-    runs = math.prod(len(values.items) for values in given.values())
-    if runs > MAX_RUNS:
-        raise InputError(f"This sweep has {runs:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
 
-    seeds = given.pop(SEED, None)
-    groups = [key for key in given if key in presets.files]
-    cleared = [key for key, text in typed.items() if text is None]
-    points = []
-    changed: set[str] = set()
-    for combination in itertools.product(*(values.items for values in given.values())):
-        chosen = dict(zip(given, combination, strict=True))
-        composed = compose(base_choices + tuple((group, chosen.pop(group)) for group in groups))
-        changed |= _changed_presets(composed, chosen)
-        points.append(_settings(task.settings, composed, chosen, cleared))
+def plan_request(request: Request, more: Dimensions | None = None) -> Plan:
+    """Plan every combination of a request's lists, pairs and samples, and of `more` dimensions."""
+    dims = listed_dimensions(request)
+    warnings: list[str] = []
+    if request.spans:
+        dims[SAMPLE], warnings = _samples(request, dims)
+    else:
+        request.refuse_options(
+            (SAMPLES, DESIGN), "give a key an interval, as 'pull=interval(0,1)'."
+        )
+    as_typed = sorted(dims, key=lambda dim: min(map(request.order.index, dims[dim][0])))
+    plan = lay_out(request, {dim: dims[dim] for dim in as_typed} | (more or {}), request.seeds)
 
-    axes = {key: values.items for key, values in given.items() if values.swept}
-    for group in sorted(changed & axes.keys()):
+    changed = set().union(*map(request.changed_presets, combinations(dims)))
+    for group in sorted(changed & request.lists.keys()):
         warn(
             f"The {group}.* overrides change the swept presets, which keep their names in {group}."
         )
-    seed_list = seeds.items if seeds else [getattr(points[0], SEED)]
-    setups = [task.prepare(point) for point in points]
-    return Plan(task_name, task, overrides, axes, seed_list, points, setups)
+    return dataclasses.replace(plan, spans=request.spans, warnings=warnings)
 
 
-def _with_experiment(
-    overrides: list[str], compose: Callable[[Any], Composed]
-) -> tuple[dict[str, str | None], tuple[tuple[str, str], ...]]:
-    """Return each key's unparsed value, a saved sweep's included, and that sweep as a choice."""
-    typed: dict[str, str | None] = {}
-    for key, text in map(split_override, overrides):
-        if key in typed:
-            raise InputError(f"{key} is given twice. To sweep it, write {key}=A,B.")
-        typed[key] = text
-    name = typed.pop(EXPERIMENT, None)
-    if name is None:
-        return typed, ()
-    choices = ((EXPERIMENT, name),)
-    saved = dict(split_override(f"{key}={text}") for key, text in compose(choices).sweeps.items())
-    return saved | typed, choices
-
-
-def _parse_all(
-    typed: Mapping[str, str | None], keys: Mapping[str, Key], presets: Presets
-) -> dict[str, Values]:
-    given = {}
-    for name, text in typed.items():
-        if name not in keys:
-            raise unknown_key(name, [*keys, EXPERIMENT, TASK])
-        if text is None:
+def lay_out(request: Request, dims: Dimensions, seeds: list[int] | None) -> Plan:
+    """Plan every combination of these dimensions."""
+    check_size(*map(len, dims.values()), len(seeds or [0]))
+    choices = list(combinations(dims))
+    points = [request.settings(choice) for choice in choices]
+    axes, shared = {}, {}
+    for dim, rows in dims.items():
+        if dim in rows[0]:
+            axes[dim] = [row[dim] for row in rows]
             continue
-        key, choices = keys[name], list(presets.files.get(name, ()))
-        items, swept = parse_values(
-            name, text, as_text=key.kind is str or bool(choices), presets=choices
-        )
-        if choices:
-            items = [str(item) for item in items]
-        else:
-            is_deferred = not swept and "${" in text and name != SEED
-            items = items if is_deferred else [key.checked(name, item) for item in items]
-        if len(set(items)) < len(items):
-            raise InputError(f"{name}={text} gives the same value twice. Drop the repeat.")
-        given[name] = Values(items, swept)
-    return given
+        axes[dim] = list(range(len(rows)))
+        others = {key: value for key, value in choices[0].items() if key not in rows[0]}
+        shared[dim] = {
+            key: [row[key] if key in row else request.value(key, others | row) for row in rows]
+            for key in dict.fromkeys(itertools.chain(*rows))
+        }
+    seeds = seeds or [getattr(points[0], SEED)]
+    setups = [request.task.prepare(point) for point in points]
+    return Plan(
+        request.task_name, request.task, request.overrides, axes, shared, seeds, points, setups
+    )
 
 
-def _settings(
-    kind: type[Settings], composed: Composed, chosen: Mapping[str, Any], cleared: Iterable[str]
-) -> Settings:
-    """Lay the presets over the defaults, and the overrides over both."""
-    values = {
-        name: dict(vars(key.default)) if isinstance(key.default, Settings) else key.default
-        for name, key in kind.keys().items()
-    }
-    for name, value in composed.values.items():
-        if isinstance(value, dict) and isinstance(values.get(name), dict):
-            if LABEL in values[name]:
-                values[name][LABEL] = composed.choices[name]
-            values[name].update(value)
-        elif name != TASK:
-            _assign(values, str(name), value)
-    for key in cleared:
-        _assign(values, key, kind.flat_keys()[key].default)
-    for key, value in chosen.items():
-        _assign(values, key, value)
-    for group in _changed_presets(composed, chosen):
-        if LABEL in values[group] and f"{group}.{LABEL}" not in chosen:
-            values[group][LABEL] += CHANGED
+def listed_dimensions(request: Request) -> Dimensions:
+    """Return a dimension for each key with a list, and one for each set that is paired."""
+    lists, dims = dict(request.lists), {}
+    for number, text in enumerate(filter(None, request.options.get(PAIR, "").split(";")), 1):
+        keys = [key.strip() for key in text.split(",")]
+        if len(set(keys)) < max(len(keys), 2):
+            raise InputError(f"pair={text} must name two or more different keys, as KEY,KEY.")
+        for key in (key for key in keys if key not in lists):
+            hint = did_you_mean(key, lists, f"Give it a list, as {key}=A,B, and pair it once.")
+            raise InputError(f"pair={text}: {key} has no list of values to pair. {hint}")
+        columns = {key: lists.pop(key) for key in keys}
+        if len(set(map(len, columns.values()))) > 1:
+            counts = " and ".join(f"{key} has {len(values)}" for key, values in columns.items())
+            raise InputError(f"Paired keys need as many values each, but {counts}.")
+        rows = list(zip(*columns.values(), strict=True))
+        if len(set(rows)) < len(rows):
+            raise InputError(f"pair={text} gives the same setting twice. Drop the repeat.")
+        dims[PAIR if number == 1 else f"{PAIR}_{number}"] = [
+            dict(zip(keys, row, strict=True)) for row in rows
+        ]
+    for key, values in lists.items():
+        if len(set(values)) < len(values):
+            raise InputError(f"{key} is given the same value twice. Drop the repeat.")
+        dims[key] = [{key: value} for value in values]
+    return dims
+
+
+def combinations(dims: Dimensions) -> Iterable[Choice]:
+    """Yield what is chosen at each point, the last dimension varying fastest."""
+    for rows in itertools.product(*dims.values()):
+        yield {key: value for row in rows for key, value in row.items()}
+
+
+def broken_limit(request: Request, choice: Choice, dims: Dimensions) -> str:
+    """Return why a choice cannot be run at some point of these dimensions, or else nothing."""
     try:
-        return kind.from_mapping(resolved(values))
+        for others in combinations(dims):
+            request.settings(others | choice)
     except InputError as error:
-        if not composed.own_files:
-            raise
-        raise InputError(f"{', '.join(map(str, composed.own_files))}: {error}") from error
+        return str(error)
+    return ""
 
 
-def _changed_presets(composed: Composed, keys: Iterable[str]) -> set[str]:
-    """Return the groups in which these keys replace a value that the preset sets."""
-    parts = (key.partition(".") for key in keys)
-    presets = {group: own for group, own in composed.values.items() if isinstance(own, dict)}
-    return {group for group, _, name in parts if name in presets.get(group, ())}
+def check_size(*counts: int) -> None:
+    """Refuse a study that has too many runs: the product of these counts."""
+    if (runs := math.prod(counts)) > MAX_RUNS:
+        raise InputError(f"This sweep has {runs:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
 
 
-def _assign(values: dict[str, Any], key: str, value: Any) -> None:
-    group, _, name = key.partition(".")
-    if name and isinstance(values.get(group), dict):
-        values[group][name] = value
-    else:
-        values[key] = value
+def _samples(request: Request, dims: Dimensions) -> tuple[list[Choice], list[str]]:
+    """Return the samples that can be run, and a warning if that is not all of them."""
+    count = request.count_samples(DEFAULT_SAMPLES)
+    check_size(count, *map(len, dims.values()), len(request.seeds or [0]))
+    shares = draw_shares(request.options.get(DESIGN, DESIGNS[0]), count, len(request.spans))
+    drawn = [values_at(request.spans, row) for row in shares]
+    # Moving such a sample to the limit would pile samples up there.
+    faults = [broken_limit(request, sample, dims) for sample in drawn]
+    kept = [sample for sample, fault in zip(drawn, faults, strict=True) if not fault]
+    if not kept:
+        raise InputError(faults[0])
+    if len(kept) == count:
+        return kept, []
+    return kept, [
+        f"{count - len(kept):,} of {count:,} samples break a joint limit and are left out. The "
+        "rest fill what is allowed evenly, but no longer each key's own interval. The first: "
+        f"{next(filter(None, faults))}"
+    ]
 
 
 def _as_mapping(settings: Settings) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import io
 import json
 import platform
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 from herdtag.errors import InputError
 from herdtag.files import write_atomically
 from herdtag.study.journal import Finished, Identity
-from herdtag.study.plan import SEED, Plan
+from herdtag.study.plan import SAMPLE, SEED, Plan
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "results.nc"
 FAILED = "failed"
+STUDY = "study"  # the attribute that names the command, where that is not `sweep`
 
 _ERRORS_KEPT = 100
 _LIBRARIES = ("herdtag", "numba", "numpy", "shapely", "pyproj", "xarray")
@@ -66,7 +67,7 @@ class Gatherer:
         plan = self._plan
         axes = {**plan.axes, SEED: plan.seeds}
         shape = [len(values) for values in axes.values()]
-        dataset = xr.Dataset(coords={key: self._coordinate(key, axes[key]) for key in axes})
+        dataset = xr.Dataset(coords=dict(self._coordinates(axes)))
         for name, outcome in plan.task.outcomes.items():
             values = self._values[name]
             attrs = {field: text for field, text in outcome._asdict().items() if text}
@@ -97,12 +98,25 @@ class Gatherer:
             self._values[name] = np.pad(self._values[name], padding, constant_values=np.nan)
         return self._values[name]
 
-    def _coordinate(self, key: str, values: list[Any]) -> xr.Variable:
+    def _coordinates(self, axes: dict[str, list[Any]]) -> Iterator[tuple[str, xr.Variable]]:
+        for dim, places in axes.items():
+            if dim in self._plan.shared:
+                yield dim, xr.Variable(dim, places, {"role": "shared"})
+            for key, values in self._plan.shared.get(dim, {dim: places}).items():
+                yield key, self._coordinate(dim, key, values)
+        if shifts := self._plan.seed_shifts:
+            attrs = {"long_name": "What each sample adds to `seed`"}
+            yield "seed_shift", xr.Variable(SAMPLE, shifts, attrs)
+
+    def _coordinate(self, dim: str, key: str, values: list[Any]) -> xr.Variable:
         if not all(isinstance(value, int | float) for value in values):
             values = ["null" if value is None else str(value) for value in values]
         role = "lever" if key.partition(".")[0] in self._plan.task.levers else "uncertainty"
         special = {SEED: "replicate", self._plan.task.draw_key: "draw"}
-        return xr.Variable(key, values, {"role": special.get(key, role)})
+        attrs = {"role": special.get(key, role) if key == dim else role}
+        if span := self._plan.spans.get(key):
+            attrs["scale"] = "log" if span.is_log else "linear"
+        return xr.Variable(dim, values, attrs)
 
     def _described_errors(self, axes: dict[str, list[Any]], shape: list[int]) -> dict[str, str]:
         described = {}
@@ -112,7 +126,7 @@ class Gatherer:
         return described
 
     def _warnings(self, dataset: xr.Dataset) -> list[str]:
-        found = self._plan.task.review(self._plan.setups, dataset)
+        found = [*self._plan.warnings, *self._plan.task.review(self._plan.setups, dataset)]
         if self._errors:
             where, error = next(iter(json.loads(dataset.attrs["errors"]).items()))
             count = f"{len(self._errors):,} of {self._plan.runs:,}"

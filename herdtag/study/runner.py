@@ -1,18 +1,23 @@
-"""Make a plan's runs on every core."""
+"""Make a plan's runs on every core, or on a cluster."""
 
+import contextlib
 import warnings
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 import joblib
 import numpy as np
 
 from herdtag.errors import InputError
+from herdtag.study.batches import SHORTEST_BATCH_S, batches, run_batch
+from herdtag.study.cluster import Cluster, connect
 from herdtag.study.journal import Finished
 from herdtag.study.plan import Plan
 from herdtag.study.task import Task
 
-_BATCH_S = 0.05  # long enough to hide the cost of handing it out, short enough to share evenly
+Workers: TypeAlias = int | Cluster
+"""How many runs to make at once on this machine, or the cluster that makes them."""
+
 _POINTS_TO_TIME = 12
 
 
@@ -25,16 +30,33 @@ def count_workers(jobs: int | None) -> int:
     return jobs
 
 
-def make_runs(plan: Plan, runs: Iterable[int], workers: int) -> Iterator[list[Finished]]:
+@contextlib.contextmanager
+def open_workers(task: Task, jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+    """Give the workers of the Dask scheduler at an address, or with none, this machine's."""
+    cores = count_workers(jobs)
+    with (
+        contextlib.nullcontext(cores) if scheduler is None else connect(scheduler, task) as workers
+    ):
+        yield workers
+
+
+def make_runs(plan: Plan, runs: Sequence[int], workers: Workers) -> Iterator[list[Finished]]:
     """Yield batches of finished runs, in any order."""
+    if isinstance(workers, Cluster):
+        yield from workers.make_runs(plan, runs)
+        return
     # Kernels release the GIL, so threads use every core. They start at once, share one copy of
     # the compiled code and the fence, and leave no orphans after kill -9.
     prefer = "threads" if plan.task.releases_gil else "processes"
     parallel = joblib.Parallel(workers, prefer=prefer, return_as="generator_unordered")
     # After Ctrl-C, joblib would advise on the work that it had to drop.
     warnings.filterwarnings("ignore", r"\d+ tasks .*(being processed|successfully executed)")
-    batches = _batches(plan, runs)
-    yield from parallel(joblib.delayed(_run_batch)(plan.task, batch) for batch in batches)
+    yield from parallel(
+        joblib.delayed(run_batch)(
+            plan.task, {run.point: plan.setups[run.point] for run in batch}, batch
+        )
+        for batch in batches(plan, runs, SHORTEST_BATCH_S)
+    )
 
 
 def estimate_s(plan: Plan, workers: int) -> float:
@@ -44,26 +66,3 @@ def estimate_s(plan: Plan, workers: int) -> float:
     correction = sum(map(plan.task.measure_s, sample)) / sum(map(plan.task.rough_s, sample))
     total_s = correction * sum(map(plan.task.rough_s, plan.setups)) * len(plan.seeds)
     return total_s / min(workers, count_workers(None), plan.runs)
-
-
-def _batches(plan: Plan, runs: Iterable[int]) -> Iterator[list[tuple[int, Any, int]]]:
-    batch, batch_s = [], 0.0
-    for run in runs:
-        setup, seed = plan.arguments(run)
-        batch.append((run, setup, seed))
-        batch_s += plan.task.rough_s(setup)
-        if batch_s >= _BATCH_S:
-            yield batch
-            batch, batch_s = [], 0.0
-    if batch:
-        yield batch
-
-
-def _run_batch(task: Task, batch: list[tuple[int, Any, int]]) -> list[Finished]:
-    finished = []
-    for run, setup, seed in batch:
-        try:
-            finished.append(Finished(run, task.run(setup, seed)))
-        except Exception as error:
-            finished.append(Finished(run, None, f"{type(error).__name__}: {error}"))
-    return finished

@@ -1,6 +1,8 @@
 """Combine a dataset's seeds, and find the settings that no other beats."""
 
+import math
 import warnings
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -16,8 +18,50 @@ PARETO = "pareto"
 def swept_keys(dataset: xr.Dataset, role: str | None = None) -> list[str]:
     """Return the swept keys: all, or only each "lever", "uncertainty" or "draw"."""
     roles = (role,) if role else ("lever", "uncertainty")
-    in_order = max((variable.dims for variable in dataset.data_vars.values()), key=len)
-    return [str(key) for key in in_order if dataset[key].attrs.get("role") in roles]
+    keys = (key for dim in _dims_in_order(dataset) for key in keys_along(dataset, dim))
+    return [key for key in keys if dataset[key].attrs["role"] in roles]
+
+
+def swept_dims(dataset: xr.Dataset) -> list[str]:
+    """Return the dimensions along which the settings differ."""
+    swept = {dataset[key].dims[0] for key in swept_keys(dataset)}
+    return [dim for dim in _dims_in_order(dataset) if dim in swept]
+
+
+def keys_along(dataset: xr.Dataset, dim: str) -> list[str]:
+    """Return the keys that vary along a dimension: its own, or those sampled or paired on it."""
+    along = {str(key): each.attrs for key, each in dataset.coords.items() if each.dims == (dim,)}
+    return [key for key, attrs in along.items() if attrs.get("role", "shared") != "shared"]
+
+
+def choice_at(dataset: xr.Dataset, place: Mapping[str, int]) -> dict[str, object]:
+    """Return the keys' values at a position along each of some dimensions."""
+    return {
+        key: dataset[key][index].item()
+        for dim, index in place.items()
+        for key in keys_along(dataset, dim)
+    }
+
+
+def rival_presets(dataset: xr.Dataset) -> list[str]:
+    """Return the lever groups whose presets each get a front, since other levers vary in each."""
+    levers = swept_keys(dataset, "lever")
+    tuned = {dataset[key].dims for key in levers if "." in key}
+    return [key for key in levers if "." not in key and tuned - {dataset[key].dims}]
+
+
+def settings_table(dataset: xr.Dataset) -> pd.DataFrame:
+    """Return a row for each setting, with the keys' values and the number of a sample or pair."""
+    dims = swept_dims(dataset)
+    places = np.indices([dataset.sizes[dim] for dim in dims])
+    return pd.DataFrame(
+        {
+            key: dataset[key].values[place.ravel()]
+            for dim, place in zip(dims, places, strict=True)
+            for key in (dim, *keys_along(dataset, dim))
+        },
+        index=range(math.prod(places.shape[1:])),
+    )
 
 
 def over_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
@@ -38,25 +82,21 @@ def over_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
             interval = interval._replace(low=np.maximum(interval.low, 0))
     dims = values.dims[:-1]
     variables = {part: (dims, array) for part, array in interval._asdict().items()}
-    return xr.Dataset(variables, {dim: dataset[dim] for dim in dims}, values.attrs)
+    return xr.Dataset(variables, {dim: dataset[dim].variable for dim in dims}, values.attrs)
 
 
 def summarise(dataset: xr.Dataset) -> pd.DataFrame:
     """Return a row for each setting, with its outcomes over seeds.
 
     The outcomes that are traded off also have `_low` and `_high`, a 95% interval. `pareto` marks
-    the rows that no other choice of levers beats in the same world.
+    the rows that no other choice of levers beats in the same world, and under the same preset.
     """
-    keys = swept_keys(dataset)
-    places = [dataset[key].values for key in keys]
-    table = (
-        pd.MultiIndex.from_product(places, names=keys).to_frame(False) if keys else pd.DataFrame()
-    )
+    table, dims = settings_table(dataset), swept_dims(dataset)
     goals = {}
     for name, variable in dataset.data_vars.items():
         if "along" in variable.attrs:
             continue
-        summary = over_seeds(dataset, str(name)).transpose(*keys)
+        summary = over_seeds(dataset, str(name)).transpose(*dims)
         table[name] = summary["estimate"].values.ravel()
         if goal := variable.attrs.get("goal"):
             goals[name] = table[name] if goal == "min" else -table[name]
@@ -67,7 +107,7 @@ def summarise(dataset: xr.Dataset) -> pd.DataFrame:
         return table
     costs = np.column_stack(list(goals.values()))
     pareto = np.zeros(len(table), bool)
-    for _, rows in group_rows(table, swept_keys(dataset, "uncertainty")):
+    for _, rows in group_rows(table, swept_keys(dataset, "uncertainty") + rival_presets(dataset)):
         pareto[rows.index] = pareto_mask(costs[rows.index])
     return table.assign(**{PARETO: pareto})
 
@@ -110,6 +150,11 @@ def _over_draws(dataset: xr.Dataset, name: str, key: str) -> xr.Dataset:
         for side, end in enumerate(("low", "high"))
     )
     return summary.assign(estimate=estimate, low=(estimate - low).clip(0), high=estimate + high)
+
+
+def _dims_in_order(dataset: xr.Dataset) -> list[str]:
+    widest = max(dataset.data_vars.values(), key=lambda each: each.ndim)
+    return list(map(str, widest.dims))
 
 
 def _with_seeds_last(values: xr.DataArray) -> xr.DataArray:

@@ -7,16 +7,16 @@ import pandas as pd
 import xarray as xr
 
 from herdtag.errors import warn
-from herdtag.files import output_folder, write_atomically, write_csv
+from herdtag.files import write_atomically, write_csv
 from herdtag.plots.style import to_png
 from herdtag.plots.trial_plans import ENOUGH_POWER, plot_trial_plan
 from herdtag.sim import Herd
 from herdtag.study.execution import check_folder, execute, raise_warnings
 from herdtag.study.plan import Plan, plan_sweep
-from herdtag.study.runner import count_workers
+from herdtag.study.runner import Workers
 from herdtag.study.summary import summarise, swept_keys
 from herdtag.tasks.comparing import single_plan
-from herdtag.tasks.sweeping import SUMMARY_NAME
+from herdtag.tasks.sweeping import SUMMARY_NAME, workplace
 from herdtag.tasks.trial import TrialTask
 from herdtag.trial.simulation import SimulatedTrial, battery_warning, run_trial
 
@@ -44,6 +44,7 @@ def plan_trial(
     *,
     out: str | Path | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     config_dir: str | Path | None = None,
 ) -> xr.Dataset:
     """Simulate and fit trials of each size, one for each seed.
@@ -51,8 +52,9 @@ def plan_trial(
     Keys that the overrides leave out are swept over 10 to 40 cows, 3 to 14 days, two shares of
     shams and 20 seeds. With `out`, it saves its results there, and resumes from them.
     """
-    plan, workers = lay_out(overrides, config_dir), count_workers(jobs)
-    return carry_out(plan, None if out is None else output_folder(out), workers)
+    plan = lay_out(overrides, config_dir)
+    with workplace(plan.task, out, jobs, scheduler) as (folder, workers):
+        return carry_out(plan, folder, workers)
 
 
 def lay_out(overrides: str | Iterable[str], config_dir: str | Path | None) -> Plan:
@@ -60,12 +62,13 @@ def lay_out(overrides: str | Iterable[str], config_dir: str | Path | None) -> Pl
     return plan_sweep(overrides, {"trial": TrialTask}, config_dir, defaults=_DESIGNS)
 
 
-def carry_out(plan: Plan, folder: Path | None, workers: int) -> xr.Dataset:
+def carry_out(plan: Plan, folder: Path | None, workers: Workers) -> xr.Dataset:
     """Run the trials, write them up in `folder` if there is one, and raise their warnings."""
     if folder:
         check_folder(plan, folder, (SUMMARY_NAME, PLOT_NAME))
-    scenario, fence = plan.setups[0]
-    Herd(scenario, fence=fence).advance(0)  # compile here, and not in each worker
+    if isinstance(workers, int):
+        scenario, fence = plan.setups[0]
+        Herd(scenario, fence=fence).advance(0)  # compile here, and not in each process
     dataset = execute(plan, folder, workers).dataset
     if folder:
         write_csv(folder / SUMMARY_NAME, summarise(dataset))

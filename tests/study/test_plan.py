@@ -135,7 +135,7 @@ def test_config_holds_every_setting():
         ("cows=range(5,5)", "no values"),
         ("cows=range(1,5,0)", "step"),
         ("cows=range(1,", "Cannot read"),
-        ("pull=interval(0,1)", "range"),
+        ("pull=interval(0,2)", "from 0 to 1"),
         ("seed=range(0,1e12)", "limit"),
         ("seed=range(0,2000) cows=range(1,2000)", "limit"),
         ("controller.near_interval_s=2,90", "longer than"),

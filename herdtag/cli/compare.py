@@ -1,0 +1,127 @@
+"""`herdtag compare`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from herdtag.cli import common
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def compare(
+    source: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="A sweep's folder or results.nc, or KEY=VALUE settings to run.",
+            metavar="RESULTS | OVERRIDES",
+            show_default=False,
+        ),
+    ] = None,
+    a: Annotated[
+        list[str] | None,
+        typer.Option("--a", help="The baseline. Repeat it for more keys.", metavar="KEY=VALUE"),
+    ] = None,
+    b: Annotated[
+        list[str] | None,
+        typer.Option("--b", help="The setting to judge against it.", metavar="KEY=VALUE"),
+    ] = None,
+    out: common.Out = None,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
+    config_dir: common.ConfigDir = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Compare two settings on the same seeds: differences and ratios, with 95% intervals.
+
+    Every other swept key gives a block for each value. With only two settings, omit --a and --b.
+
+    Example: herdtag compare response=naive,trained controller.warning_m=10,20
+    """
+    counts, paths = {}, {}
+    with common.plain_errors():
+        from herdtag.study.results import FILE_NAME
+        from herdtag.tasks import pairing
+
+        if source and pairing.is_path(source[0]):
+            table = _from_saved(source, a or [], b or [])
+            paths = {"table": _save(table, out)} if out else {}
+        else:
+            study = pairing.lay_out(source or [], a or [], b or [], config_dir)
+            with common.resumable(study.plan.task, out, jobs, scheduler) as (folder, workers):
+                table, (_, reused, failed) = pairing.carry_out(study, folder, workers)
+            counts = {"runs": study.plan.runs, "reused": reused, "failed": failed}
+            paths = {"results": folder / FILE_NAME, "table": folder / pairing.TABLE_NAME}
+
+        if as_json:
+            _print_json(table, counts | paths)
+        else:
+            _print_blocks(table)
+            common.print_footer(counts, paths)
+    if counts.get("failed"):
+        raise typer.Exit(common.FAILED)
+
+
+def _from_saved(source: list[str], a: list[str], b: list[str]) -> "pd.DataFrame":
+    from herdtag.errors import InputError
+    from herdtag.study.results import load
+    from herdtag.tasks.pairing import compare_saved
+
+    dataset = load(source[0])
+    if source[1:]:
+        raise InputError(f"{source[1]} cannot change a saved sweep. Pick from it with --a and --b.")
+    return compare_saved(dataset, a, b)
+
+
+def _save(table: "pd.DataFrame", out: Path) -> Path:
+    from herdtag.files import output_folder, unused_path, write_csv
+    from herdtag.tasks.pairing import TABLE_NAME
+
+    return write_csv(unused_path(output_folder(out) / TABLE_NAME), table)
+
+
+def _print_json(table: "pd.DataFrame", more: dict[str, Any]) -> None:
+    import math
+
+    sides = {
+        side: {key: "never" if v == math.inf else v for key, v in table.attrs[side].items()}
+        for side in "ab"
+    }
+    rows = common.as_records(table)
+    common.print_json({**sides, "seeds": table.attrs["seeds"], "differences": rows, **more})
+
+
+def _print_blocks(table: "pd.DataFrame") -> None:
+    from herdtag.plots.labels import choice_text, number_text
+    from herdtag.study.summary import group_rows
+
+    print(f"\n{table.attrs['caption']}\n")
+    for side in "ab":
+        print(f"{side}: {choice_text(table.attrs[side])}")
+    worlds = list(table.columns[: list(table.columns).index("outcome")])
+    for world, rows in group_rows(table, worlds):
+        print()
+        common.print_table(
+            [choice_text(world), "a", "b", "b - a (95%)", "b / a (95%)", ""],
+            (
+                [
+                    row["outcome"],
+                    *(number_text(row[side]) for side in "ab"),
+                    *(_interval_text(row, name) for name in ("difference", "ratio")),
+                    "*" if row["difference_low"] > 0 or row["difference_high"] < 0 else "",
+                ]
+                for row in rows.to_dict("records")
+            ),
+        )
+    print(
+        f"\n* b differs from a: the interval over {table.attrs['seeds']} shared seeds excludes 0."
+    )
+
+
+def _interval_text(row: dict[Any, Any], name: str) -> str:
+    from herdtag.plots.labels import number_text
+
+    estimate, low, high = (number_text(round(row[name + end], 9)) for end in ("", "_low", "_high"))
+    return estimate if low == high else f"{estimate} ({low} to {high})"

@@ -1,0 +1,140 @@
+"""`herdtag optimize`"""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from herdtag.cli import common
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+_MOST_KEYS_SHOWN = 3  # front.csv has them all
+
+
+def optimize(
+    overrides: common.Overrides = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A limit, as 'cues_per_cow_day<20'. Repeat it for more.", metavar="LIMIT"
+        ),
+    ] = None,
+    max_breaches: Annotated[
+        float | None,
+        typer.Option(
+            help="Name the longest battery with fewer true breaches a cow-day.", metavar="RATE"
+        ),
+    ] = None,
+    budget: Annotated[int, typer.Option(help="Settings to try for each front.", metavar="N")] = 300,
+    fresh_seeds: Annotated[
+        int, typer.Option(help="Seeds on which the front is scored again.", metavar="N")
+    ] = 32,
+    optimizer_seed: Annotated[
+        int, typer.Option(help="Another gives another search.", metavar="N")
+    ] = 0,
+    pair: common.Pair = None,
+    out: common.Out = None,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
+    config_dir: common.ConfigDir = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Search for the best trade-offs of true breaches against battery life.
+
+    Keys with an interval are searched. With none, the controller's usual keys are.
+    Each listed value of a lever gets its own front. Listed worlds are judged by the worst.
+
+    Example: herdtag optimize response=trained --where 'cues_per_cow_day<20' --max-breaches 0.1
+    """
+    with common.plain_errors():
+        from herdtag.plots.fronts import PLOT_NAME
+        from herdtag.study.fronts import ANSWER, POINT
+        from herdtag.study.request import as_overrides
+        from herdtag.study.results import FILE_NAME
+        from herdtag.tasks import optimizing
+
+        typed = as_overrides(overrides or (), pair=pair)
+        search = optimizing.lay_out(
+            typed, where or (), max_breaches, budget, fresh_seeds, optimizer_seed, config_dir
+        )
+        with common.resumable(search.request.task, out, jobs, scheduler) as (folder, workers):
+            found = optimizing.carry_out(search, folder, workers)
+
+        table = optimizing.front_table(found.dataset)
+        table["file"] = [str(optimizing.controller_path(folder, point)) for point in table[POINT]]
+        counts = {"runs": found.runs, "reused": found.reused, "failed": found.failed}
+        paths = {
+            "results": folder / FILE_NAME,
+            "table": folder / optimizing.FRONT_NAME,
+            "plot": folder / PLOT_NAME,
+            "points": folder / optimizing.CONTROLLERS_NAME,
+        }
+        if as_json:
+            answers = common.as_records(table[table[ANSWER]])
+            common.print_json(
+                {"front": common.as_records(table), "answers": answers, **counts, **paths}
+            )
+        else:
+            _print_fronts(found.dataset, table, max_breaches)
+            common.print_footer(counts, paths)
+    if found.failed:
+        raise typer.Exit(common.FAILED)
+
+
+def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float | None) -> None:
+    from herdtag.plots.labels import choice_text, search_text
+    from herdtag.study.fronts import front_keys
+    from herdtag.study.summary import group_rows
+
+    print(f"\n{search_text(dataset)}")
+    for choice, rows in group_rows(table, front_keys(dataset)):
+        print(f"\n{choice_text(choice)}\n" if choice else "")
+        lines = [_line(dataset, row) for row in rows.to_dict("records")]
+        common.print_table(
+            list(map(common.on_two_lines, lines[0])), ([*line.values()] for line in lines)
+        )
+        if verdict := _verdict(rows, ceiling):
+            print(f"\n{verdict}")
+
+
+def _line(dataset: "xr.Dataset", row: dict[Any, Any]) -> dict[str, str]:
+    from herdtag.plots.labels import CELL_OUTCOMES, number_text, outcome_cells, value_text
+    from herdtag.study.fronts import HOLDS, POINT, front_keys, limits_of
+    from herdtag.study.summary import PARETO, keys_along
+
+    limits = limits_of(dataset)
+    keys = [key for key in keys_along(dataset, POINT) if key not in front_keys(dataset)]
+    others = [limit.outcome for limit in limits if limit.outcome not in CELL_OUTCOMES]
+    broken = ", ".join(str(limit) for limit in limits if not limit.holds(row[limit.outcome]))
+    return {
+        POINT: str(row[POINT]),
+        **{key: value_text(row[key]) for key in keys if len(keys) <= _MOST_KEYS_SHOWN},
+        **outcome_cells(row),
+        **{name: number_text(row[name]) for name in others},
+        "": "" if row[PARETO] else "beaten" if row[HOLDS] else f"breaks {broken or 'a limit'}",
+    }
+
+
+def _verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
+    from herdtag.plots.labels import BATTERY, BREACHES, breaches_text, number_text
+    from herdtag.study.fronts import ANSWER, HOLDS, POINT
+
+    holding = rows[rows[HOLDS]].sort_values(f"{BREACHES}_high").to_dict("records")
+    if not holding:
+        return "No setting found holds the limits. Loosen them, or widen the search."
+    if ceiling is None:
+        return ""
+    goal = f"under {ceiling:g} true breaches a cow-day"
+    for row in (row for row in holding if row[ANSWER]):
+        return (
+            f"The longest battery with {goal} is {number_text(row[BATTERY])} days, at "
+            f"{breaches_text(row)}.\nUse it with controller={row['file']}"
+        )
+    nearest = holding[0]
+    cure = " More --fresh-seeds may settle it." * (nearest[BREACHES] < ceiling)
+    return (
+        f"No setting found is surely {goal}. The nearest is point {nearest[POINT]}, at "
+        f"{breaches_text(nearest)}.{cure}"
+    )

@@ -1,0 +1,101 @@
+"""`herdtag sensitivity`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from herdtag.cli import common
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def sensitivity(
+    overrides: common.Overrides = None,
+    samples: Annotated[
+        int | None,
+        typer.Option(
+            help="A power of 2. Each costs (keys + 2) x seeds runs.",
+            show_default="256",
+            metavar="N",
+        ),
+    ] = None,
+    outcome: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="One to show. Repeat it for more.",
+            show_default="true breaches and battery",
+            metavar="NAME",
+        ),
+    ] = None,
+    pair: common.Pair = None,
+    out: common.Out = None,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
+    config_dir: common.ConfigDir = None,
+    dry_run: common.DryRun = False,
+    as_json: common.AsJson = False,
+) -> None:
+    """Find which keys matter, and how much is only seed noise, by Sobol indices.
+
+    Keys with an interval or a list vary. With no interval, the controller's usual keys do.
+
+    Example: herdtag sensitivity 'controller.warning_m=interval(3,30)' 'pull=interval(0,0.5)'
+    """
+    with common.plain_errors():
+        from herdtag.plots.sensitivity import PLOT_NAME
+        from herdtag.study.request import as_overrides
+        from herdtag.study.results import FILE_NAME
+        from herdtag.tasks import sensitivities
+
+        typed = as_overrides(overrides or (), samples=samples, pair=pair)
+        study = sensitivities.lay_out(typed, outcome or (), config_dir)
+        if dry_run:
+            common.print_estimate(study.plan, jobs, as_json)
+            return
+        with common.resumable(study.plan.task, out, jobs, scheduler) as (folder, workers):
+            indices, reused, failed = sensitivities.carry_out(study, folder, workers)
+
+        counts = {"runs": study.plan.runs, "reused": reused, "failed": failed}
+        paths = {
+            "results": folder / FILE_NAME,
+            "table": folder / sensitivities.TABLE_NAME,
+            "plot": folder / PLOT_NAME,
+        }
+        if as_json:
+            shown = {name: _as_mapping(indices.sel(outcome=name)) for name in study.shown}
+            common.print_json({"indices": shown, **counts, **paths})
+        else:
+            print(f"\nShares of the variance between runs (95%). {indices.attrs['caption']}")
+            for name in study.shown:
+                _print_shares(indices.sel(outcome=name))
+            common.print_footer(counts, paths)
+    if failed:
+        raise typer.Exit(common.FAILED)
+
+
+def _as_mapping(shares: "xr.Dataset") -> dict[str, object]:
+    def interval(at: "xr.Dataset", part: str) -> dict[str, float | None]:
+        ends = {"estimate": part, "low": f"{part}_low", "high": f"{part}_high"}
+        return {end: None if at[n].isnull() else at[n].item() for end, n in ends.items()}
+
+    keys = {
+        key: {part: interval(shares.sel(key=key), part) for part in ("first_order", "total")}
+        for key in shares["key"].values.tolist()
+    }
+    return {"keys": keys, "noise": interval(shares, "noise")}
+
+
+def _print_shares(shares: "xr.Dataset") -> None:
+    def text(at: "xr.Dataset", part: str) -> str:
+        estimate, low, high = (at[part + end].item() for end in ("", "_low", "_high"))
+        return f"{estimate:.0%} ({100 * low:.0f}–{100 * high:.0f})"
+
+    print()
+    if shares["noise"].isnull():
+        print(f"{shares['outcome'].item()} has no variance to share: too few runs differ.")
+        return
+    ranked = (shares.sel(key=key) for key in shares["key"].sortby(-shares["total"]).values)
+    rows = [[at["key"].item(), text(at, "first_order"), text(at, "total")] for at in ranked]
+    header = [shares["outcome"].item(), "alone", "with interactions"]
+    common.print_table(header, [*rows, ["seed noise", "", text(shares, "noise")]])

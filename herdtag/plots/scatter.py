@@ -1,0 +1,50 @@
+"""An outcome against a key that was sampled or paired, so that other keys vary with it."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from herdtag.plots import style
+from herdtag.plots.labels import (
+    BREACHES,
+    caption_text,
+    check_names,
+    choice_text,
+    interval_text,
+    outcome_label,
+    value_text,
+)
+from herdtag.plots.series import split
+from herdtag.study.summary import keys_along
+
+_MOST_SERIES = 7
+
+
+@style.styled
+def plot_scatter(
+    dataset: xr.Dataset, key: str, outcome: str = BREACHES, ax: Axes | None = None
+) -> Figure:
+    """Draw a mark for each sample or pair, in a colour for each response model."""
+    check_names(dataset, [key], outcome)
+    dim = str(dataset[key].dims[0])
+    series, held = split(dataset, outcome, [dim], _MOST_SERIES)
+    figure, (axes,) = style.panels(ax, (6.2, 3.9))
+    colours = style.series_colours([world for world, _ in series])
+    for (world, summary), colour in zip(series, colours, strict=True):
+        places = dataset[key].sel({dim: summary[dim]}).values
+        if places.dtype.kind not in "if" or not np.isfinite(places).all():
+            places = np.array([value_text(value) for value in places.tolist()])
+        axes.vlines(places, summary["low"], summary["high"], colors=colour, lw=0.7, alpha=0.35)
+        axes.plot(places, summary["estimate"], "o", ms=3.5, color=colour, label=choice_text(world))
+    if dataset[key].attrs.get("scale") == "log":
+        axes.set_xscale("log")
+        style.use_plain_log_ticks(axes.xaxis)
+    axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]))
+    axes.set_ylim(0, None)
+    if series[0][0]:
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    others = ", ".join(other for other in keys_along(dataset, dim) if other != key)
+    notes = [caption_text(dataset), f"{interval_text(dataset)}.", held]
+    style.add_caption(figure, ax, " ".join(notes) + f" Marks also vary {others}." * bool(others))
+    return figure

@@ -1,0 +1,69 @@
+"""Which keys an outcome depends on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from herdtag.errors import InputError
+from herdtag.plots import style
+from herdtag.plots.labels import BATTERY, BREACHES, check_outcome
+
+PLOT_NAME = "sensitivity.png"
+MAIN_OUTCOMES = (BREACHES, BATTERY)
+
+_BARS = {
+    "first_order": ("Alone (first order)", style.PALETTE[0], -0.19),
+    "total": ("With its interactions (total)", style.PALETTE[5], 0.19),
+}
+_NOISE_COLOUR = "#999999"
+
+
+@style.styled
+def plot_sensitivity(
+    indices: xr.Dataset, outcomes: str | Sequence[str] = (), ax: Axes | None = None
+) -> Figure:
+    """Draw each key's share of the variance, and that of seed noise, in a panel for each outcome.
+
+    By default the outcomes are those that the study was asked for. An `ax` takes the first.
+    """
+    if "first_order" not in indices:
+        raise InputError("These are not Sobol indices. Give what `herdtag.sensitivity` returned.")
+    names = [outcomes] if isinstance(outcomes, str) else list(outcomes)
+    names = (names or indices.attrs["shown"].split(","))[: 1 if ax else None]
+    for name in names:
+        check_outcome(name, indices["outcome"].values.tolist())
+    indices = indices.sortby(-indices["total"].sel(outcome=names).max("outcome").fillna(0))
+    count = indices.sizes["key"]
+    figure, panels = style.panels(
+        ax, (3.4 + 2 / len(names), 1.9 + 0.36 * count), len(names), sharey=True
+    )
+    for axes, name in zip(panels, names, strict=True):
+        shares = indices.sel(outcome=name)
+        for part, (_, colour, offset) in _BARS.items():
+            _draw_bars(axes, np.arange(count) + offset, shares, part, colour)
+        _draw_bars(axes, np.array([count]), shares, "noise", _NOISE_COLOUR)
+        if shares["noise"].isnull():
+            axes.text(0.5, 0.5, "The same in every run", ha="center", transform=axes.transAxes)
+        axes.set(title=shares["long_name"].item(), xlabel="Share of the variance between runs")
+        axes.set(xlim=(0, 1), ylim=(count + 0.6, -0.6))
+        axes.set_yticks(range(count + 1), [*indices["key"].values, "seed noise"])
+        axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
+        axes.grid(False, axis="y")
+    handles = [Patch(color=colour, label=label) for label, colour, _ in _BARS.values()]
+    panels[-1].legend(handles=handles, loc="lower right")
+    attrs = indices.attrs
+    notes = f"Sobol indices from {attrs['runs']:,} runs, with 95% bootstrap intervals."
+    style.add_caption(figure, ax, f"{attrs['caption']} {notes} The keys' shares hold no noise.")
+    return figure
+
+
+def _draw_bars(axes: Axes, places: Any, shares: xr.Dataset, part: str, colour: str) -> None:
+    axes.barh(places, shares[part].values, height=0.36, color=colour)
+    low, high = (shares[f"{part}_{end}"].values for end in ("low", "high"))
+    axes.hlines(places, low, high, colors=style.INK, linewidth=0.9)

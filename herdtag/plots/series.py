@@ -1,0 +1,51 @@
+"""Cut a sweep into the series that one view can show."""
+
+import itertools
+import math
+from collections.abc import Collection
+from typing import TypeAlias
+
+import xarray as xr
+
+from herdtag.plots.labels import choice_text
+from herdtag.study.plan import SAMPLE
+from herdtag.study.summary import choice_at, over_seeds, rival_presets, swept_dims, swept_keys
+
+Series: TypeAlias = list[tuple[dict[str, object], xr.Dataset]]
+
+
+def split(
+    dataset: xr.Dataset, outcome: str, shown: Collection[str], most: int
+) -> tuple[Series, str]:
+    """Return at most so many series over the dimensions shown, and a note on the others."""
+    notes = []
+    if SAMPLE in dataset.dims and SAMPLE not in shown:
+        notes.append(f"Averaged over {dataset.sizes[SAMPLE]:,} samples.")
+        dataset = _over_samples(dataset, outcome)
+    summary = over_seeds(dataset, outcome)
+    for dim in shown:
+        if summary[dim].dtype.kind in "if":
+            summary = summary.sortby(dim)
+    varied: list[str] = []
+    for key in swept_keys(dataset, "uncertainty") + rival_presets(dataset):
+        dim = str(dataset[key].dims[0])
+        count = math.prod(dataset.sizes[each] for each in (*varied, dim))
+        if dim not in (*shown, *varied) and count <= most:
+            varied.append(dim)
+    others = [dim for dim in swept_dims(dataset) if dim not in (*shown, *varied)]
+    if held := {dim: (dataset.sizes[dim] - 1) // 2 for dim in others}:
+        notes.append(f"Held at {choice_text(choice_at(dataset, held))}.")
+    series = []
+    for indices in itertools.product(*(range(dataset.sizes[dim]) for dim in varied)):
+        place = dict(zip(varied, indices, strict=True))
+        series.append((choice_at(dataset, place), summary.isel(held | place)))
+    return series, " ".join(notes)
+
+
+def _over_samples(dataset: xr.Dataset, outcome: str) -> xr.Dataset:
+    """Pool the samples, since no one of them is the middle."""
+    attrs = dataset[outcome].attrs
+    pooled = getattr(dataset[[outcome]], attrs.get("over_seeds", "mean"))(SAMPLE, keep_attrs=True)
+    if exposure := attrs.get("exposure"):
+        pooled[exposure] = dataset[exposure].sum(SAMPLE)
+    return xr.Dataset(pooled.data_vars, attrs=dataset.attrs)

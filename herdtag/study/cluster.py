@@ -1,0 +1,181 @@
+"""Make runs on a Dask cluster, whose workers share no disk with this machine."""
+
+import concurrent.futures
+import contextlib
+import errno
+import functools
+import itertools
+import pickle
+import queue
+import re
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from herdtag import __version__
+from herdtag.console import say
+from herdtag.errors import InputError
+from herdtag.study.batches import SHORTEST_BATCH_S, Run, batches, run_batch
+from herdtag.study.journal import Finished
+from herdtag.study.plan import Plan
+from herdtag.study.task import Task
+
+CONNECT_TIMEOUT_S = 5.0
+
+_ADDRESS = re.compile(r"(\w+://)?(\[[\w:.]+\]|[\w.-]+):\d{1,5}")
+_POLL_S = 1.0
+_LONGEST_BATCH_S = 2.0  # a scheduler hands out only about a thousand batches a second
+_BATCHES_PER_THREAD = 8
+_MOST_BATCHES_OUT = 5000
+_SAME_INSTALL = "Install the same herdtag on the scheduler and every worker, and restart them."
+
+
+class Cluster:
+    """The workers of one scheduler. They may come and go while it runs."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+
+    def wait_for_threads(self) -> int:
+        """Return how many runs the workers can make at once, as soon as there are any."""
+        for polls in itertools.count():
+            if threads := sum(self._client.nthreads().values()):
+                break
+            if polls == 0:
+                say(f"Waiting for a worker to join {self._address}. Start one with `dask worker`.")
+            time.sleep(_POLL_S)
+        return int(threads)
+
+    def check_installs(self, task: Task) -> None:
+        """Refuse the cluster if any machine in it lacks this herdtag."""
+        try:
+            self._client.run_on_scheduler(_version, None)
+            versions = self._client.run(_version, type(task))
+        except (ImportError, AttributeError) as error:
+            raise InputError(
+                f"{self._address} cannot run herdtag: {error}. {_SAME_INSTALL}"
+            ) from error
+        for worker, theirs in versions.items():
+            _check_version(worker, theirs, _version(type(task)))
+
+    def make_runs(self, plan: Plan, runs: Sequence[int]) -> Iterator[list[Finished]]:
+        """Yield batches of finished runs, in any order. Those of a lost worker are made again."""
+        if not runs:
+            return
+        with self.explained():
+            mean_s = sum(map(plan.task.rough_s, plan.setups)) / len(plan.setups)
+            even_s = mean_s * len(runs) / self.wait_for_threads() / _BATCHES_PER_THREAD
+            to_send = batches(plan, runs, min(max(even_s, SHORTEST_BATCH_S), _LONGEST_BATCH_S))
+            send = functools.partial(
+                self._client.submit,
+                _run_there,
+                type(plan.task),
+                _version(type(plan.task)),
+                self._parcel(plan),
+                pure=False,
+            )
+            sent: dict[Any, list[Run]] = {}
+            done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+            while True:
+                for batch in itertools.islice(to_send, _MOST_BATCHES_OUT - len(sent)):
+                    future = send(pickle.dumps(batch))  # or Dask would search it for futures
+                    sent[future] = batch
+                    future.add_done_callback(done.put)
+                if not sent:
+                    return
+                try:
+                    future = done.get(timeout=_POLL_S)
+                except queue.Empty:
+                    self.wait_for_threads()
+                else:
+                    yield _result(future, sent.pop(future))
+
+    @contextlib.contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn the many ways in which Dask reports a lost scheduler into one."""
+        try:
+            yield
+        except Exception as error:
+            is_lost = isinstance(error, OSError | concurrent.futures.CancelledError)
+            if not is_lost and self._client.status == "running":
+                raise
+            raise OSError(errno.ECONNRESET, "the scheduler was lost", self._address) from error
+
+    def _parcel(self, plan: Plan) -> Any:
+        """Send the setups once. As a task, not scattered data, they outlive any worker."""
+        import cloudpickle
+
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(
+                bytes, cloudpickle.dumps((plan.task, plan.setups)), pure=False
+            )
+
+
+@contextlib.contextmanager
+def connect(address: str, task: Task) -> Iterator[Cluster]:
+    """Join a scheduler, and wait until it has a worker that can run this task."""
+    if not _ADDRESS.fullmatch(address):
+        raise InputError(
+            f"--scheduler {address} is not an address. Give the one that `dask scheduler` "
+            "printed, as tcp://HOST:PORT."
+        )
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError(
+            '--scheduler needs Dask. In herdtag\'s folder, run: pip install ".[cluster]"'
+        ) from error
+    try:
+        client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError, TypeError, OverflowError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at --scheduler {address} ({error.__cause__ or error}). "
+            "Start one with `dask scheduler`, and give the address that it prints."
+        ) from error
+    with contextlib.closing(client):  # `with client` would make it Dask's default
+        cluster = Cluster(client, address)
+        with cluster.explained():
+            cluster.wait_for_threads()
+            cluster.check_installs(task)
+        yield cluster
+
+
+def _result(future: Any, batch: list[Run]) -> list[Finished]:
+    from distributed import KilledWorker
+
+    try:
+        return list(future.result())
+    except KilledWorker:
+        cause = "its batch killed every worker that tried it, perhaps for want of memory"
+        return [Finished(run.number, None, cause) for run in batch]
+    except (ImportError, AttributeError, pickle.UnpicklingError) as error:
+        raise InputError(f"A worker cannot load this study: {error}. {_SAME_INSTALL}") from error
+
+
+def _version(kind: type[Task] | None) -> str:
+    """Describe the herdtag of whichever machine calls this."""
+    return f"herdtag {__version__}" + (f", model version {kind().model_version}" if kind else "")
+
+
+def _check_version(worker: str, theirs: str, ours: str) -> None:
+    if theirs != ours:
+        raise InputError(
+            f"The worker {worker} has {theirs}, and this machine has {ours}. Their runs cannot be "
+            f"mixed. {_SAME_INSTALL}"
+        )
+
+
+def _run_there(kind: type[Task], version: str, parcel: bytes, batch: bytes) -> list[Finished]:
+    from distributed import get_worker
+
+    _check_version(get_worker().address, _version(kind), version)  # it may have joined late
+    task, setups = _opened(parcel)
+    return run_batch(task, setups, pickle.loads(batch))
+
+
+@functools.lru_cache(maxsize=2)
+def _opened(parcel: bytes) -> Any:
+    """Unpack once on each worker, so that its batches share one fence and its index."""
+    return pickle.loads(parcel)

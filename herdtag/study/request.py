@@ -1,0 +1,213 @@
+"""Read overrides into what a study is asked to vary, and build the settings at any point."""
+
+import functools
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from herdtag.errors import InputError, did_you_mean
+from herdtag.preset_files import read_preset
+from herdtag.settings import Settings, unknown_key
+from herdtag.study.overrides import Values, parse_values, split_override
+from herdtag.study.presets import EXPERIMENT, Composed, Presets, resolved
+from herdtag.study.spans import Span
+from herdtag.study.task import Task
+
+SEED = "seed"
+TASK = "task"
+LABEL = "label"  # a group with this key is told the name of its preset
+CHANGED = " (changed)"
+# These shape a study, and are overrides so that a saved sweep can hold them.
+SAMPLES, DESIGN, PAIR = OPTIONS = ("samples", "design", "pair")
+
+Choice: TypeAlias = dict[str, Any]
+"""One value for each of some keys."""
+
+DefaultSpace: TypeAlias = Callable[[Any], Mapping[str, str]]
+"""Given settings, the keys worth tuning in them and an interval for each, as typed."""
+
+
+class Request:
+    """Checked overrides.
+
+    `defaults` are overrides for the keys that are not given, unless a saved sweep is.
+    """
+
+    def __init__(
+        self,
+        overrides: str | Iterable[str],
+        tasks: Mapping[str, Callable[[], Task]],
+        config_dir: str | Path | None = None,
+        defaults: Iterable[str] = (),
+    ) -> None:
+        self.overrides = as_overrides(overrides)
+        if EXPERIMENT not in (keys := {split_override(text)[0] for text in self.overrides}):
+            self.overrides += [text for text in defaults if split_override(text)[0] not in keys]
+        self._presets = Presets(config_dir)
+        self._compose = functools.cache(lambda choices: self._presets.compose(dict(choices)))
+        typed, self._experiment = _with_experiment(self.overrides, self._compose)
+
+        name = typed.pop(TASK, None) or self._compose(self._experiment).values.get(TASK)
+        name = name or next(iter(tasks))
+        if name not in tasks:
+            raise InputError(f"There is no task={name}. {did_you_mean(str(name), tasks)}")
+        self.task_name, self.task = name, tasks[name]()
+        self.options = {key: text for key in OPTIONS if (text := typed.pop(key, None))}
+        self._keys = self.task.settings.flat_keys()
+        for key in typed.keys() - self._keys.keys():
+            raise unknown_key(key, [*self._keys, EXPERIMENT, TASK, *OPTIONS])
+
+        self._cleared = [key for key, text in typed.items() if text is None]
+        given = {key: self.parse(key, text) for key, text in typed.items() if text is not None}
+        seeds = given.pop(SEED, None)
+        if isinstance(seeds, Span):
+            raise InputError("seed cannot be an interval. List the seeds: 'seed=range(0,16)'.")
+        self.seeds: list[int] | None = seeds.items if seeds else None
+        self.order = list(given)
+        self.spans = {key: each for key, each in given.items() if isinstance(each, Span)}
+        values = {key: each for key, each in given.items() if isinstance(each, Values)}
+        self.lists = {key: items for key, (items, swept) in values.items() if swept}
+        self.fixed = {key: items[0] for key, (items, swept) in values.items() if not swept}
+
+    def parse(self, name: str, text: str) -> Values | Span:
+        """Read and check what one override gives its key."""
+        if name not in self._keys:
+            raise unknown_key(name, self._keys)
+        key, choices = self._keys[name], list(self._presets.files.get(name, ()))
+        parsed = parse_values(name, text, as_text=key.kind is str or bool(choices), presets=choices)
+        if isinstance(parsed, Span):
+            return parsed.checked(name, key)
+        items, swept = parsed
+        if choices:
+            items = [str(item) for item in items]
+        else:
+            is_deferred = not swept and "${" in text and name != SEED
+            items = items if is_deferred else [key.checked(name, item) for item in items]
+        if name == SEED and len(set(items)) < len(items):  # other keys may repeat in pairs
+            raise InputError(f"{name}={text} gives the same value twice. Drop the repeat.")
+        return Values(items, swept)
+
+    def settings(self, choice: Choice) -> Settings:
+        """Return the settings where the keys that vary have these values."""
+        return _settings(
+            self.task.settings, self._composed(choice), self._set(choice), self._cleared
+        )
+
+    def value(self, key: str, choice: Choice) -> Any:
+        """Return a key's value there, or a group's preset, whether or not anything sets it."""
+        if key in self._presets.files:
+            return (self.fixed | choice).get(key) or self._composed(choice).choices[key]
+        return functools.reduce(getattr, key.split("."), self.settings(choice))
+
+    def changed_presets(self, choice: Choice) -> set[str]:
+        """Return the groups whose preset has a value replaced there."""
+        return _changed_presets(self._composed(choice), self._set(choice))
+
+    def is_lever(self, key: str) -> bool:
+        """Return whether a designer controls this key."""
+        return key.partition(".")[0] in self.task.levers
+
+    def unset(self, space: Mapping[str, str]) -> dict[str, Span]:
+        """Parse the intervals of those keys that neither an override nor a saved sweep sets."""
+        taken = set(self.order)
+        for group, name in self._experiment:
+            for key, value in read_preset(self._presets.files[group][name]).items():
+                taken |= {f"{key}.{inner}" for inner in value} if isinstance(value, dict) else {key}
+        parsed = {key: self.parse(key, text) for key, text in space.items() if key not in taken}
+        return {key: span for key, span in parsed.items() if isinstance(span, Span)}
+
+    def count_samples(self, default: int) -> int:
+        """Return how many samples were asked for."""
+        text = self.options.get(SAMPLES, str(default))
+        if not text.isdecimal() or int(text) < 1:
+            raise InputError(f"samples={text} is not valid: give one whole number, 1 or more.")
+        return int(text)
+
+    def refuse_options(self, names: Iterable[str], reason: str) -> None:
+        """Refuse options that would do nothing."""
+        for name in filter(self.options.__contains__, names):
+            raise InputError(f"{name}={self.options[name]} does not apply: {reason}")
+
+    def _composed(self, choice: Choice) -> Composed:
+        chosen = (self.fixed | choice).items()
+        return self._compose(
+            self._experiment + tuple(c for c in chosen if c[0] in self._presets.files)
+        )
+
+    def _set(self, choice: Choice) -> Choice:
+        chosen = (self.fixed | choice).items()
+        return {key: value for key, value in chosen if key not in self._presets.files}
+
+
+def as_overrides(overrides: str | Iterable[str], **options: object) -> list[str]:
+    """Return overrides as a list, with one more for each option that is given."""
+    listed = shlex.split(overrides) if isinstance(overrides, str) else list(overrides)
+    texts = {
+        name: ";".join(value) if isinstance(value, list | tuple) else str(value)
+        for name, value in options.items()
+        if value is not None
+    }
+    return listed + [f"{name}={text}" for name, text in texts.items() if text]
+
+
+def _with_experiment(
+    overrides: list[str], compose: Callable[[Any], Composed]
+) -> tuple[dict[str, str | None], tuple[tuple[str, str], ...]]:
+    """Return each key's unparsed value, a saved sweep's included, and that sweep as a choice."""
+    typed: dict[str, str | None] = {}
+    for key, text in map(split_override, overrides):
+        if key in typed:
+            raise InputError(f"{key} is given twice. To sweep it, write {key}=A,B.")
+        typed[key] = text
+    name = typed.pop(EXPERIMENT, None)
+    if name is None:
+        return typed, ()
+    choices = ((EXPERIMENT, name),)
+    saved = dict(split_override(f"{key}={text}") for key, text in compose(choices).sweeps.items())
+    return saved | typed, choices
+
+
+def _settings(
+    kind: type[Settings], composed: Composed, chosen: Mapping[str, Any], cleared: Iterable[str]
+) -> Settings:
+    """Lay the presets over the defaults, and the overrides over both."""
+    values = {
+        name: dict(vars(key.default)) if isinstance(key.default, Settings) else key.default
+        for name, key in kind.keys().items()
+    }
+    for name, value in composed.values.items():
+        if isinstance(value, dict) and isinstance(values.get(name), dict):
+            if LABEL in values[name]:
+                values[name][LABEL] = composed.choices[name]
+            values[name].update(value)
+        elif name != TASK:
+            _assign(values, str(name), value)
+    for key in cleared:
+        _assign(values, key, kind.flat_keys()[key].default)
+    for key, value in chosen.items():
+        _assign(values, key, value)
+    for group in _changed_presets(composed, chosen):
+        if LABEL in values[group] and f"{group}.{LABEL}" not in chosen:
+            values[group][LABEL] += CHANGED
+    try:
+        return kind.from_mapping(resolved(values))
+    except InputError as error:
+        if not composed.own_files:
+            raise
+        raise InputError(f"{', '.join(map(str, composed.own_files))}: {error}") from error
+
+
+def _changed_presets(composed: Composed, keys: Iterable[str]) -> set[str]:
+    """Return the groups in which these keys replace a value that the preset sets."""
+    parts = (key.partition(".") for key in keys)
+    presets = {group: own for group, own in composed.values.items() if isinstance(own, dict)}
+    return {group for group, _, name in parts if name in presets.get(group, ())}
+
+
+def _assign(values: dict[str, Any], key: str, value: Any) -> None:
+    group, _, name = key.partition(".")
+    if name and isinstance(values.get(group), dict):
+        values[group][name] = value
+    else:
+        values[key] = value

@@ -1,0 +1,138 @@
+"""Decide what a search varies, what it guards against, and on which seeds."""
+
+import dataclasses
+import hashlib
+import shlex
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from herdtag.errors import InputError
+from herdtag.study import plan as plans
+from herdtag.study.fronts import POINT
+from herdtag.study.journal import Identity
+from herdtag.study.limits import Limit
+from herdtag.study.plan import SEED, Dimensions
+from herdtag.study.request import DESIGN, SAMPLES, Choice, DefaultSpace, Request
+from herdtag.study.spans import Span, draw_shares, values_at
+
+DEFAULT_BUDGET = 300
+DEFAULT_SEEDS = list(range(8))
+DEFAULT_FRESH_SEEDS = 32
+POPULATION = 20
+MOST_POINTS = 24  # of each front, to score again
+DIGITS = 2  # a few hundred steps a key: finer than the runs can tell, and short to read
+
+_PROBES = 256
+
+
+class Front(NamedTuple):
+    """One search: the levers that it holds at a listed value, and those that it varies."""
+
+    choice: Choice
+    spans: dict[str, Span]
+    allowed: tuple[float, ...] = ()
+    """A point of the unit cube that breaks no joint limit."""
+
+    def at(self, shares: Iterable[float]) -> Choice:
+        """Return the levers at one point of the unit cube."""
+        return self.choice | values_at(self.spans, shares, DIGITS)
+
+
+@dataclasses.dataclass(frozen=True)
+class Search:
+    """A checked request to optimise."""
+
+    request: Request
+    fronts: list[Front]
+    worlds: Dimensions
+    """Each setting is run in all of these, and judged by its worst."""
+    limits: list[Limit]
+    ceiling: float | None
+    """The most of the first goal that the user will accept. The search ends by working under it."""
+    budget: int
+    """How many settings each front tries."""
+    seeds: list[int]
+    fresh_seeds: list[int]
+    optimizer_seed: int
+    identity: Identity
+
+
+def plan_search(
+    request: Request,
+    default_space: DefaultSpace,
+    where: Iterable[str] = (),
+    ceiling: float | None = None,
+    budget: int = DEFAULT_BUDGET,
+    fresh_seeds: int = DEFAULT_FRESH_SEEDS,
+    optimizer_seed: int = 0,
+) -> Search:
+    """Check a search, and read the files that it needs."""
+    request.refuse_options((SAMPLES, DESIGN), "--budget sets the size of a search. Drop it.")
+    for name, value, least in (
+        ("--budget", budget, POPULATION),
+        ("--fresh-seeds", fresh_seeds, 2),
+        ("--optimizer-seed", optimizer_seed, 0),
+    ):
+        if value < least:
+            raise InputError(f"{name} {value} is not valid: give {least} or more.")
+    task = request.task
+    outcomes = [name for name, outcome in task.outcomes.items() if not outcome.along]
+    limits = [Limit.parse(text, outcomes) for text in where]
+
+    levers, worlds = _levers_and_worlds(request)
+    seeds = request.seeds or DEFAULT_SEEDS
+    most_runs = budget * len(seeds) + MOST_POINTS * fresh_seeds
+    plans.check_size(most_runs, *map(len, (levers | worlds).values()))
+    fresh = list(range(max(seeds) + 1, max(seeds) + 1 + fresh_seeds))
+    request.parse(SEED, str(fresh[-1]))
+
+    fronts = [_front(request, c, worlds, default_space) for c in plans.combinations(levers)]
+    probe = plans.lay_out(
+        request, {POINT: [front.at(front.allowed) for front in fronts], **worlds}, seeds
+    )
+    decided = repr((probe.digest, fronts, limits, ceiling, budget, fresh, optimizer_seed))
+    flags = [f"--budget={budget}", f"--fresh-seeds={fresh_seeds}"]
+    flags += [f"--optimizer-seed={optimizer_seed}", *(f"--where={limit}" for limit in limits)]
+    flags += [f"--max-breaches={ceiling}"] if ceiling else []
+    identity = Identity(
+        hashlib.sha256(decided.encode()).hexdigest()[:16],
+        task.model_version,
+        shlex.join(request.overrides + flags),
+    )
+    return Search(
+        request, fronts, worlds, limits, ceiling, budget, seeds, fresh, optimizer_seed, identity
+    )
+
+
+def _levers_and_worlds(request: Request) -> tuple[Dimensions, Dimensions]:
+    for key in request.spans:
+        if not request.is_lever(key):
+            raise InputError(
+                f"{key} describes the world, which a search cannot choose. To guard against the "
+                f"worst of some values, list them: {key}=A,B."
+            )
+    levers: Dimensions = {}
+    worlds: Dimensions = {}
+    for dim, rows in plans.listed_dimensions(request).items():
+        if len(kinds := set(map(request.is_lever, rows[0]))) > 1:
+            raise InputError(
+                f"pair={','.join(rows[0])} ties a lever to the world. Make a search for each pair."
+            )
+        (levers if kinds.pop() else worlds)[dim] = rows
+    return levers, worlds
+
+
+def _front(
+    request: Request, choice: Choice, worlds: Dimensions, default_space: DefaultSpace
+) -> Front:
+    world = next(iter(plans.combinations(worlds)))
+    spans = request.spans or request.unset(default_space(request.settings(world | choice)))
+    if not spans:
+        raise InputError(
+            "No key is left to search. Give one an interval: 'KEY=interval(LOW,HIGH)'."
+        )
+    for shares in draw_shares("sobol", _PROBES, len(spans)):
+        front = Front(choice, spans, tuple(shares.tolist()))
+        if not (fault := plans.broken_limit(request, front.at(shares), worlds)):
+            return front
+    raise InputError(fault)

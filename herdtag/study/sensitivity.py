@@ -1,0 +1,146 @@
+"""Sobol indices: how much of an outcome's variance each key causes, and how much is seed noise."""
+
+import dataclasses
+import warnings
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from SALib.analyze import sobol as estimators
+from SALib.sample import sobol as saltelli
+from scipy import special
+
+from herdtag.errors import InputError
+from herdtag.study import plan as plans
+from herdtag.study.plan import SAMPLE, SEED, Dimensions, Plan
+from herdtag.study.request import DESIGN, DefaultSpace, Request
+from herdtag.study.results import STUDY
+from herdtag.study.spans import Span, values_at
+
+DEFAULT_SAMPLES = 256
+_FEWEST_SAMPLES = 8
+_RESAMPLES = 200
+
+_Array = NDArray[np.float64]
+
+
+def plan_sensitivity(request: Request, default_space: DefaultSpace) -> tuple[Plan, list[str]]:
+    """Return Saltelli's design, and its factors: each interval, list or set of paired lists."""
+    request.refuse_options([DESIGN], "Sobol indices have a design of their own. Drop it.")
+    lists = plans.listed_dimensions(request)
+    spans = request.spans or _default_spans(request, lists, default_space)
+    factors = [*spans, *(" + ".join(rows[0]) for rows in lists.values())]
+    count, seeds = request.count_samples(DEFAULT_SAMPLES), request.seeds or [0, 1]
+    if not factors:
+        raise InputError("Nothing varies. Give some keys intervals, as 'pull=interval(0,0.5)'.")
+    if count < _FEWEST_SAMPLES or count.bit_count() > 1:
+        raise InputError(f"samples={count} is not valid: give a power of 2 from 8, such as 256.")
+    if len(seeds) < 2:
+        raise InputError("seed needs two values or more to tell noise from effect: seed=0,1.")
+    plans.check_size(count, len(factors) + 2, len(seeds))
+
+    problem = {"num_vars": len(factors), "names": factors, "bounds": [[0, 1]] * len(factors)}
+    choices = []
+    for shares in saltelli.sample(problem, count, calc_second_order=False, seed=0):
+        choices.append(values_at(spans, shares[: len(spans)]))
+        for rows, share in zip(lists.values(), shares[len(spans) :], strict=True):
+            choices[-1] |= rows[int(share * len(rows))]
+    _check_independent(request, choices)
+
+    # Each sample and its variants meet cows of their own. With the same few herds throughout, the
+    # share of noise would rest on those few.
+    stride = max(seeds) - min(seeds) + 1
+    shifts = [number // (len(factors) + 2) * stride for number in range(len(choices))]
+    request.parse(SEED, str(max(seeds) + shifts[-1]))
+    plan = plans.lay_out(request, {SAMPLE: choices}, seeds)
+    return dataclasses.replace(plan, spans=spans, seed_shifts=shifts), factors
+
+
+def sobol_indices(runs: xr.Dataset, factors: list[str]) -> xr.Dataset:
+    """Return `first_order`, `total` and `noise`, each with `_low` and `_high`, for each outcome.
+
+    All are shares of the variance between single runs. The keys' shares hold no noise, so the
+    first-order ones, the interactions and the noise sum to 1. A constant outcome has NaN.
+    """
+    names = [str(n) for n, each in runs.data_vars.items() if each.ndim == 2 and each.dtype != bool]
+    blocks = (-1, len(factors) + 2, runs.sizes[SEED])
+    shares = np.array([_bootstrapped(runs[name].values.reshape(blocks)) for name in names])
+    samples = runs.sizes[SAMPLE] // blocks[1]
+    dataset = xr.Dataset(
+        coords={
+            "outcome": names,
+            "key": factors,
+            "long_name": ("outcome", [runs[name].attrs["long_name"] for name in names]),
+        },
+        attrs={**runs.attrs, STUDY: "sensitivity", "samples": samples, "runs": runs["failed"].size},
+    )
+    parts: dict[str, tuple[Any, str]] = {
+        "first_order": (slice(0, len(factors)), "Share of variance from the key alone"),
+        "total": (slice(len(factors), -1), "Share of variance from the key, with its interactions"),
+        "noise": (-1, "Share of variance that is seed noise"),
+    }
+    for name, (columns, long_name) in parts.items():
+        for bound, suffix in enumerate(("", "_low", "_high")):
+            values = shares[:, bound, columns]
+            attrs = {"units": "1", "long_name": long_name}
+            dataset[name + suffix] = (("outcome", "key")[: values.ndim], values, attrs)
+    return dataset
+
+
+def _default_spans(
+    request: Request, lists: Dimensions, default_space: DefaultSpace
+) -> dict[str, Span]:
+    first, *others = (default_space(request.settings(c)) for c in plans.combinations(lists))
+    if any(space != first for space in others):
+        raise InputError(
+            "These presets have different keys to tune. Give one preset, or the intervals to vary."
+        )
+    return request.unset(first)
+
+
+def _check_independent(request: Request, choices: list[dict[str, Any]]) -> None:
+    faults = [fault for choice in choices if (fault := plans.broken_limit(request, choice, {}))]
+    if len(faults) == len(choices):
+        raise InputError(faults[0])
+    if faults:
+        raise InputError(
+            "Sobol indices need keys that vary independently, so narrow the intervals until every "
+            f"combination is allowed. {len(faults):,} of {len(choices):,} are not: {faults[0]}"
+        )
+
+
+def _bootstrapped(values: _Array) -> _Array:
+    """Return the shares and their 95% bounds, from runs by (sample, variant, seed)."""
+    whole = values[np.isfinite(values).all(axis=(1, 2))]
+    if len(whole) < 2 or np.ptp(whole[:, [0, -1]]) == 0:
+        return np.full((3, 2 * values.shape[1] - 3), np.nan)
+    picks = np.random.default_rng(0).integers(len(whole), size=(len(whole), 1 + _RESAMPLES))
+    picks[:, 0] = np.arange(len(whole))
+    with warnings.catch_warnings(action="ignore"):  # a resample of a rare outcome may be constant
+        shares = _shares((whole - whole.mean()) / whole.std(), picks)
+        half_width = special.ndtri(0.975) * np.nanstd(shares[:, 1:], axis=1, ddof=1)
+    return np.asarray((shares[:, 0] + np.outer([0, -1, 1], half_width)).clip(0, 1))
+
+
+def _shares(values: _Array, picks: NDArray[np.int64]) -> _Array:
+    """Return each first-order index, each total one and the noise, for each column of picks."""
+    # Changing any key also changes the cows' luck, which a plain total index counts as its effect.
+    # Averaging n seeds leaves 1/n of that luck, so one seed and the average give the limit.
+    seeds = values.shape[-1]
+    singly = np.mean([_variances(values[..., seed], picks) for seed in range(seeds)], axis=0)
+    effects = (seeds * _variances(values.mean(axis=-1), picks) - singly) / (seeds - 1)
+    ends = values[:, [0, -1]][picks]
+    noise = ends.var(axis=-1, ddof=1).mean(axis=(0, 2))
+    return np.asarray(np.vstack([effects, noise]) / ends.var(axis=(0, 2, 3)))
+
+
+def _variances(values: _Array, picks: NDArray[np.int64]) -> _Array:
+    """Return SALib's first-order and total indices, in units of variance."""
+    start, *variants, end = (column[picks] for column in values.T)
+    indices = [
+        estimate(start, variant, end)
+        for estimate in (estimators.first_order, estimators.total_order)
+        for variant in variants
+    ]
+    return np.asarray(np.array(indices) * np.vstack([start, end]).var(axis=0))
