@@ -1,6 +1,5 @@
 """Whether the optimiser finds a better front than random search does."""
 
-
 import numpy as np
 import xarray as xr
 from pymoo.indicators.hv import HV

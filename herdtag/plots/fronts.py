@@ -15,7 +15,7 @@ from herdtag.study.summary import group_rows
 
 PLOT_NAME = "front.png"
 
-_RING: Any = {"marker": "o", "ms": 13, "ls": "", "mfc": "none", "mec": style.INK, "zorder": 5}
+_RING: Any = {"marker": "o", "ms": 11.5, "ls": "", "mfc": "none", "mec": style.INK, "zorder": 5}
 _CROSS: Any = {"marker": "x", "ms": 6, "ls": "", "zorder": 3}
 
 

@@ -1,5 +1,7 @@
 """An outcome against a key that was sampled or paired, so that other keys vary with it."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -36,7 +38,8 @@ def plot_scatter(
         if places.dtype.kind not in "if" or not np.isfinite(places).all():
             places = np.array([value_text(value) for value in places.tolist()])
         axes.vlines(places, summary["low"], summary["high"], colors=colour, lw=0.7, alpha=0.35)
-        axes.plot(places, summary["estimate"], "o", ms=3.5, color=colour, label=choice_text(world))
+        marks: Any = {"ms": 3.5, "color": colour, "label": choice_text(world), "clip_on": False}
+        axes.plot(places, summary["estimate"], "o", **marks)
     if dataset[key].attrs.get("scale") == "log":
         axes.set_xscale("log")
         style.use_plain_log_ticks(axes.xaxis)
@@ -46,5 +49,6 @@ def plot_scatter(
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     others = ", ".join(other for other in keys_along(dataset, dim) if other != key)
     notes = [caption_text(dataset), f"{interval_text(dataset)}.", held]
-    style.add_caption(figure, ax, " ".join(notes) + f" Marks also vary {others}." * bool(others))
+    notes += [f"Marks also vary {others}."] if others else []
+    style.add_caption(figure, ax, " ".join(filter(None, notes)))
     return figure

@@ -56,7 +56,7 @@ def plot_sensitivity(
         axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
         axes.grid(False, axis="y")
     handles = [Patch(color=colour, label=label) for label, colour, _ in _BARS.values()]
-    panels[-1].legend(handles=handles, loc="lower right")
+    panels[-1].legend(handles=handles, loc="best")
     attrs = indices.attrs
     notes = f"Sobol indices from {attrs['runs']:,} runs, with 95% bootstrap intervals."
     style.add_caption(figure, ax, f"{attrs['caption']} {notes} The keys' shares hold no noise.")

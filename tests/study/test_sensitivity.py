@@ -1,0 +1,76 @@
+import math
+
+import numpy as np
+import pytest
+
+from herdtag.errors import InputError
+from herdtag.study.execution import execute
+from herdtag.study.sensitivity import plan_sensitivity, sobol_indices
+from tests.study.toys import UNIT_CUBE, ishigami, luck, request_for
+
+# Ishigami's function with a = 7 and b = 0.1, whose variances are known in closed form.
+ALONE = np.array([(1 + 0.1 * math.pi**4 / 5) ** 2 / 2, 49 / 8, 0])
+JOINTLY = 0.01 * math.pi**8 * (1 / 18 - 1 / 50)
+VARIANCE = ALONE.sum() + JOINTLY
+FIRST_ORDER, TOTAL = ALONE / VARIANCE, (ALONE + np.array([JOINTLY, 0, JOINTLY])) / VARIANCE
+NOISE = 0.4
+
+
+def outcomes(x, settings, seed):
+    clean, sd = ishigami(x), math.sqrt(VARIANCE * NOISE / (1 - NOISE))
+    return clean, clean + sd * luck(seed), clean + sd * luck(seed, *x), 1.0
+
+
+def indices_of(function, names, overrides):
+    plan, factors = plan_sensitivity(
+        request_for(function, dict.fromkeys(names, ""), overrides), dict
+    )
+    return sobol_indices(execute(plan, None, workers=1).dataset, factors)
+
+
+@pytest.fixture(scope="module")
+def indices():
+    names = ["clean", "noise_of_the_seed", "noise_of_the_run", "constant"]
+    return indices_of(outcomes, names, [*UNIT_CUBE[:3], "samples=1024"])
+
+
+@pytest.mark.parametrize(
+    ("outcome", "noise"), [("clean", 0), ("noise_of_the_seed", NOISE), ("noise_of_the_run", NOISE)]
+)
+def test_ishigamis_indices_and_the_share_of_noise(indices, outcome, noise):
+    found = indices.sel(outcome=outcome)
+    known = {"first_order": FIRST_ORDER * (1 - noise), "total": TOTAL * (1 - noise), "noise": noise}
+    for part, truth in known.items():
+        np.testing.assert_allclose(found[part], truth, atol=0.06)
+        assert (found[f"{part}_low"] <= truth).all()
+        assert (found[f"{part}_high"] >= truth).all()
+        assert (found[f"{part}_high"] - found[f"{part}_low"] < 0.25).all()
+
+
+def test_a_constant_has_no_indices(indices):
+    assert indices.sel(outcome="constant").to_array().isnull().all()
+
+
+def test_a_list_is_a_factor_and_failed_runs_are_left_out():
+    def by_herd_size(x, settings, seed):
+        assert seed != 7
+        return [settings.cows]
+
+    found = indices_of(by_herd_size, ["y"], [UNIT_CUBE[0], "cows=1,2", "samples=64"])
+    assert found["key"].values.tolist() == ["controller.warning_m", "cows"]
+    np.testing.assert_allclose(found["total"].sel(outcome="y"), [0, 1], atol=0.1)
+    assert "4 of 512 runs failed" in found.attrs["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("pull=interval(0,1) samples=100", "power of 2"),
+        ("pull=interval(0,1) seed=1", "two values"),
+        ("pull=interval(0,1) design=lhs", "design of their own"),
+        ("controller.near_interval_s=interval(1,100) samples=8", "vary independently"),
+    ],
+)
+def test_refusals(overrides, message):
+    with pytest.raises(InputError, match=message):
+        indices_of(outcomes, ["y"], overrides)
