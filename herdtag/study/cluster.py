@@ -1,10 +1,12 @@
 """Make runs on a Dask cluster, whose workers share no disk with this machine."""
 
+import asyncio
 import concurrent.futures
 import contextlib
 import errno
 import functools
 import itertools
+import logging
 import pickle
 import queue
 import re
@@ -127,19 +129,49 @@ def connect(address: str, task: Task) -> Iterator[Cluster]:
         raise InputError(
             '--scheduler needs Dask. In herdtag\'s folder, run: pip install ".[cluster]"'
         ) from error
-    try:
+    with _without_dasks_log():
+        _check_answers(address)
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
-    except (OSError, ValueError, TypeError, OverflowError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at --scheduler {address} ({error.__cause__ or error}). "
-            "Start one with `dask scheduler`, and give the address that it prints."
-        ) from error
-    with contextlib.closing(client):  # `with client` would make it Dask's default
-        cluster = Cluster(client, address)
-        with cluster.explained():
-            cluster.wait_for_threads()
-            cluster.check_installs(task)
-        yield cluster
+        with contextlib.closing(client):  # `with client` would make it Dask's default
+            cluster = Cluster(client, address)
+            with cluster.explained():
+                cluster.wait_for_threads()
+                cluster.check_installs(task)
+            yield cluster
+
+
+def _check_answers(address: str) -> None:
+    """Ask who is there. Dask's client would wait for ever on a port that listens and is silent."""
+    from distributed import Security, rpc
+
+    async def ask() -> Any:
+        arguments = Security().get_connection_args("client")
+        async with rpc(address, connection_args=arguments, timeout=CONNECT_TIMEOUT_S) as peer:
+            return await asyncio.wait_for(peer.identity(), CONNECT_TIMEOUT_S)
+
+    cure = "Start one with `dask scheduler`, and give the address that it prints."
+    with concurrent.futures.ThreadPoolExecutor(1) as thread:  # a notebook's has a loop running
+        try:
+            kind = thread.submit(asyncio.run, ask()).result()["type"]
+        except Exception as error:
+            cause = f"no reply in {CONNECT_TIMEOUT_S:g} s" if isinstance(error, OSError) else error
+            raise InputError(
+                f"No Dask scheduler answers at --scheduler {address}: {cause}. {cure}"
+            ) from error
+    if kind != "Scheduler":
+        raise InputError(f"--scheduler {address} is a Dask {kind.lower()}, not a scheduler. {cure}")
+
+
+@contextlib.contextmanager
+def _without_dasks_log() -> Iterator[None]:
+    """Hide the tracebacks that its client logs when a scheduler is lost, which we report."""
+    logger = logging.getLogger("distributed.client")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def _result(future: Any, batch: list[Run]) -> list[Finished]:

@@ -28,6 +28,7 @@ from herdtag.study.trying import Trier
 
 _MOST_IDLE_GENERATIONS = 20  # with nothing new: a few whole-number keys are soon exhausted
 _SHARE_FOR_WHOLE_FRONT = 0.6
+_SPARES = 3
 _HOPELESS = 1e9
 
 _Array = NDArray[np.float64]
@@ -93,9 +94,11 @@ class Archive:
         if not (holding := np.flatnonzero(self.misses == 0)).size:
             return [self.choices[int(self.misses.argmin())]]
         costs, first = np.unique(self.costs[holding], axis=0, return_index=True)
-        rows = holding[first][pareto_mask(costs)]
-        kept = np.linspace(0, len(rows) - 1, min(len(rows), MOST_POINTS)).round().astype(int)
-        return [self.choices[row] for row in rows[kept]]
+        front = np.flatnonzero(pareto_mask(costs))
+        places = np.linspace(0, len(front) - 1, min(len(front), MOST_POINTS - _SPARES))
+        # Rare events hardly rank the settings at the safe end, so its runners-up go through too.
+        kept = np.union1d(front[places.round().astype(int)], np.arange(len(costs))[: 1 + _SPARES])
+        return [self.choices[row] for row in holding[first][kept]]
 
     def table(self) -> pd.DataFrame:
         """Return every setting and its scores, in the order tried."""

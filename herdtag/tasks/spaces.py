@@ -7,9 +7,9 @@ _FALLBACK = {
     "controller.warning_m": "interval(3,30)",
     "controller.near_interval_s": "tag(log,interval(1,60))",
     "controller.idle_interval_s": "tag(log,interval(60,1800))",
-    "controller.max_speed_m_per_s": "tag(log,interval(0.1,2))",
-    "controller.closing_m": "tag(log,interval(0.3,5))",
-    "controller.retreat_m": "tag(log,interval(1,10))",
+    "controller.max_speed_m_per_s": "tag(log,interval(0.05,2))",
+    "controller.closing_m": "tag(log,interval(0.2,4))",
+    "controller.retreat_m": "tag(log,interval(0.5,6))",
 }
 
 

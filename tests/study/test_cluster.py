@@ -127,10 +127,18 @@ def test_an_unreachable_scheduler_exits_2_and_leaves_nothing(command, tmp_path, 
     monkeypatch.setattr(cluster, "CONNECT_TIMEOUT_S", 0.1)
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
+        if command == "sweep":
+            held.listen()  # and never answer
         address = f"tcp://127.0.0.1:{held.getsockname()[1]}"
         ended = CliRunner().invoke(app, f"{command} --scheduler {address}")
     assert (ended.exit_code, ended.stdout, list(tmp_path.iterdir())) == (2, "", [])
     assert f"No Dask scheduler answers at --scheduler {address}" in ended.stderr
+
+
+def test_a_workers_address_is_not_a_schedulers(machines):
+    machines.need_workers(1)
+    with pytest.raises(InputError, match="is a Dask worker"):
+        herdtag.sweep("cows=1", scheduler=next(iter(machines.client.nthreads())))
 
 
 def test_without_the_extra_the_install_command_is_named(machines, monkeypatch):
