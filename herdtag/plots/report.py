@@ -13,7 +13,7 @@ from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
 from herdtag.plots.style import to_png
 from herdtag.plots.tradeoff import plot_breach_vs_battery
 from herdtag.study.plan import SEED
-from herdtag.study.summary import rival_presets, swept_keys
+from herdtag.study.summary import lever_presets, swept_keys
 
 PLOT_NAME = "breach_vs_battery.png"
 REPORT_NAME = "report.html"
@@ -26,9 +26,8 @@ def draw_all(dataset: xr.Dataset) -> dict[str, bytes]:
     pictures = {PLOT_NAME: to_png(plot_breach_vs_battery(dataset))}
     keys = swept_keys(dataset, "lever") + swept_keys(dataset, "uncertainty")
     keys = [key for key in keys if key != "response" and dataset[key].size > 1]
-    # Rival presets are panels of a heat map, where there are two other keys for its sides.
-    rivals = rival_presets(dataset)
-    keys.sort(key=rivals.__contains__)
+    # A controller is a panel of the heat map, if there are two other keys for its sides.
+    keys.sort(key=lever_presets(dataset).__contains__)
     if len(grid := [key for key in keys if key in dataset.dims]) >= 2:
         for outcome, name in _SHORT_NAMES.items():
             pictures[f"heatmap_{name}.png"] = to_png(

@@ -56,7 +56,10 @@ def plot_sensitivity(
         axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
         axes.grid(False, axis="y")
     handles = [Patch(color=colour, label=label) for label, colour, _ in _BARS.values()]
-    panels[-1].legend(handles=handles, loc="best")
+    if ax is None:
+        figure.legend(handles=handles, loc="outside upper right", ncols=2)
+    else:
+        ax.legend(handles=handles)
     attrs = indices.attrs
     notes = f"Sobol indices from {attrs['runs']:,} runs, with 95% bootstrap intervals."
     style.add_caption(figure, ax, f"{attrs['caption']} {notes} The keys' shares hold no noise.")

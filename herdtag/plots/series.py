@@ -9,7 +9,7 @@ import xarray as xr
 
 from herdtag.plots.labels import choice_text
 from herdtag.study.plan import SAMPLE
-from herdtag.study.summary import choice_at, over_seeds, rival_presets, swept_dims, swept_keys
+from herdtag.study.summary import choice_at, lever_presets, over_seeds, swept_dims, swept_keys
 
 Series: TypeAlias = list[tuple[dict[str, object], xr.Dataset]]
 
@@ -27,7 +27,7 @@ def split(
         if summary[dim].dtype.kind in "if":
             summary = summary.sortby(dim)
     varied: list[str] = []
-    for key in swept_keys(dataset, "uncertainty") + rival_presets(dataset):
+    for key in swept_keys(dataset, "uncertainty") + lever_presets(dataset):
         dim = str(dataset[key].dims[0])
         count = math.prod(dataset.sizes[each] for each in (*varied, dim))
         if dim not in (*shown, *varied) and count <= most:

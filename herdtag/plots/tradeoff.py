@@ -26,7 +26,14 @@ from herdtag.plots.labels import (
     outcome_label,
     with_unit,
 )
-from herdtag.study.summary import PARETO, group_rows, rival_presets, summarise, swept_keys
+from herdtag.study.summary import (
+    PARETO,
+    group_rows,
+    lever_presets,
+    rival_presets,
+    summarise,
+    swept_keys,
+)
 
 _SHAPES = "os^DPX*"
 _DASHES = ("-", "--", ":", "-.")
@@ -59,9 +66,10 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
     """
     figure, (axes,) = style.panels(ax, (7.6, 5.6))
     table = with_heights(summarise(dataset))
-    worlds, rivals = listed_worlds(dataset), rival_presets(dataset)
-    levers = [key for key in swept_keys(dataset, "lever") if key not in rivals]
+    worlds = listed_worlds(dataset)
     sampled_worlds = [key for key in swept_keys(dataset, "uncertainty") if key not in worlds]
+    rivals = lever_presets(dataset) if sampled_worlds else rival_presets(dataset)
+    levers = [key for key in swept_keys(dataset, "lever") if key not in rivals]
     if sampled_worlds:
         table[PARETO] = False
 

@@ -53,7 +53,9 @@ def only_two(dataset: xr.Dataset) -> tuple[Place, Place]:
 def check_two(sizes: dict[str, int]) -> None:
     """Refuse dimensions that do not hold exactly two settings."""
     if (count := math.prod(sizes.values())) != 2:
-        held = f"{' and '.join(sizes)} give {count:,} settings" if sizes else "Nothing is swept"
+        held = (
+            f"Sweeping {', '.join(sizes)} gives {count:,} settings" if sizes else "Nothing is swept"
+        )
         raise InputError(f"{held}. Say which two to compare: --a KEY=VALUE --b KEY=VALUE.")
 
 

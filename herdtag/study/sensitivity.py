@@ -113,7 +113,7 @@ def _check_independent(request: Request, choices: list[dict[str, Any]]) -> None:
 def _bootstrapped(values: _Array) -> _Array:
     """Return the shares and their 95% bounds, from runs by (sample, variant, seed)."""
     whole = values[np.isfinite(values).all(axis=(1, 2))]
-    if len(whole) < 2 or np.ptp(whole[:, [0, -1]]) == 0:
+    if len(whole) < 2 or np.allclose(whole[:, [0, -1]], whole[0, 0, 0], rtol=1e-9, atol=0):
         return np.full((3, 2 * values.shape[1] - 3), np.nan)
     picks = np.random.default_rng(0).integers(len(whole), size=(len(whole), 1 + _RESAMPLES))
     picks[:, 0] = np.arange(len(whole))

@@ -43,11 +43,15 @@ def choice_at(dataset: xr.Dataset, place: Mapping[str, int]) -> dict[str, object
     }
 
 
+def lever_presets(dataset: xr.Dataset) -> list[str]:
+    """Return the swept levers that choose a whole group, such as `controller`."""
+    return [key for key in swept_keys(dataset, "lever") if "." not in key]
+
+
 def rival_presets(dataset: xr.Dataset) -> list[str]:
-    """Return the lever groups whose presets each get a front, since other levers vary in each."""
-    levers = swept_keys(dataset, "lever")
-    tuned = {dataset[key].dims for key in levers if "." in key}
-    return [key for key in levers if "." not in key and tuned - {dataset[key].dims}]
+    """Return those of them whose presets each get a front, since other levers vary in each."""
+    tuned = {dataset[key].dims for key in swept_keys(dataset, "lever") if "." in key}
+    return [key for key in lever_presets(dataset) if tuned - {dataset[key].dims}]
 
 
 def settings_table(dataset: xr.Dataset) -> pd.DataFrame:

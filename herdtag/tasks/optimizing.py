@@ -2,6 +2,7 @@
 
 import math
 import shlex
+import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -121,7 +122,7 @@ def _write_up(search: Search, found: Found, folder: Path) -> None:
             f"Point {row[POINT]} of: herdtag optimize {search.identity.overrides}",
             f"{number_text(row[BATTERY])} days of battery, and {breaches_text(row)} true breaches "
             f"a cow-day.{'' if row[HOLDS] else ' IT BREAKS A LIMIT.'}",
-            search_text(found.dataset),
+            textwrap.fill(search_text(found.dataset), 98),
         ]
         _write_controller(controller_path(folder, row[POINT]), search, choice, notes)
     write_csv(folder / FRONT_NAME, table)

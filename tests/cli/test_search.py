@@ -147,7 +147,7 @@ def test_compare_is_the_same_from_overrides_and_from_a_saved_sweep():
         ("optimize fence.file=gone.kml", "gone.kml"),
         (f"optimize '{NEAR}=interval(70,90)'", "longer than"),
         (f"optimize cows=1,2 {NEAR}=1,2 --pair cows,{NEAR}", "ties a lever to the world"),
-        (f"compare {NEAR}=1,2,3", "give 3 settings"),
+        (f"compare {NEAR}=1,2,3", "gives 3 settings"),
         (f"compare {NEAR}=1,2 seed=1", "two values"),
         (f"compare --b {NEAR}=2", "same setting"),
         (f"compare --b {NEAR}=2,3", "one value"),
