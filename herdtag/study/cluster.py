@@ -13,9 +13,9 @@ import re
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from importlib import metadata
 from typing import Any
 
-from herdtag import __version__
 from herdtag.console import say
 from herdtag.errors import InputError
 from herdtag.study.batches import SHORTEST_BATCH_S, Run, batches, run_batch
@@ -26,6 +26,7 @@ from herdtag.study.task import Task
 CONNECT_TIMEOUT_S = 5.0
 
 _ADDRESS = re.compile(r"(\w+://)?(\[[\w:.]+\]|[\w.-]+):\d{1,5}")
+_RELEASE = metadata.version("herdtag")
 _POLL_S = 1.0
 _LONGEST_BATCH_S = 2.0  # a scheduler hands out only about a thousand batches a second
 _BATCHES_PER_THREAD = 8
@@ -188,7 +189,7 @@ def _result(future: Any, batch: list[Run]) -> list[Finished]:
 
 def _version(kind: type[Task] | None) -> str:
     """Describe the herdtag of whichever machine calls this."""
-    return f"herdtag {__version__}" + (f", model version {kind().model_version}" if kind else "")
+    return f"herdtag {_RELEASE}" + (f", model version {kind().model_version}" if kind else "")
 
 
 def _check_version(worker: str, theirs: str, ours: str) -> None:

@@ -53,10 +53,11 @@ def only_two(dataset: xr.Dataset) -> tuple[Place, Place]:
 def check_two(sizes: dict[str, int]) -> None:
     """Refuse dimensions that do not hold exactly two settings."""
     if (count := math.prod(sizes.values())) != 2:
-        held = (
-            f"Sweeping {', '.join(sizes)} gives {count:,} settings" if sizes else "Nothing is swept"
+        swept = ", ".join(sizes) or "nothing"
+        raise InputError(
+            f"Sweeping {swept} gives {count:,} {'settings' if count > 1 else 'setting'}. Say which "
+            "two to compare: --a KEY=VALUE --b KEY=VALUE."
         )
-        raise InputError(f"{held}. Say which two to compare: --a KEY=VALUE --b KEY=VALUE.")
 
 
 def paired_table(dataset: xr.Dataset, a: Place, b: Place) -> pd.DataFrame:
