@@ -1,7 +1,5 @@
 """Samples, sensitivity, optimize and compare, on the real simulator."""
 
-import json
-import shlex
 from pathlib import Path
 
 import matplotlib as mpl
@@ -10,13 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from typer.testing import CliRunner
 
 import herdtag
 from herdtag import plots
-from herdtag.cli import app
 from herdtag.plots import report, style
 from herdtag.study import search_plan, sensitivity
+from tests.cli.test_commands import as_json, herdtag_
 
 mpl.use("Agg")
 
@@ -31,16 +28,6 @@ def folder_with_a_preset(tmp_path, monkeypatch):
     Path("lazy.yaml").write_text("max_speed_m_per_s: 0.4\n")
     yield
     plt.close("all")
-
-
-def herdtag_(line, code=0):
-    ended = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-    assert ended.exit_code == code, ended.stderr
-    return ended
-
-
-def as_json(line):
-    return json.loads(herdtag_(f"{line} --json").stdout)
 
 
 def test_a_sampled_and_paired_sweep(monkeypatch):
