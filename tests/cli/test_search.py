@@ -81,14 +81,14 @@ def test_sensitivity_then_resume_then_plot():
 def test_optimize_writes_controllers_that_repeat_its_scores():
     world = "cows=4 days=0.5 response=trained"
     search = (
-        f"optimize {world} controller=standard,lazy.yaml '{WARNING}=interval(3,30)' {NEAR}=4 "
+        f"optimize {world} controller=standard,predictive '{WARNING}=interval(3,30)' {NEAR}=4 "
         "seed=0 --where 'usable_fraction>0.8' --max-breaches 9 --budget 20 --fresh-seeds 3"
         " --out a"
     )
     assert herdtag_(search).stdout.count("The longest battery with under 9 true breaches") == 2
     found = as_json(search)
     assert found["reused"] == found["runs"]
-    assert [row["controller"] for row in found["answers"]] == ["standard", "lazy.yaml"]
+    assert [row["controller"] for row in found["answers"]] == ["standard", "predictive"]
     for row in found["answers"]:
         again = herdtag.sweep(f"{world} controller={row['file']} seed=1,2,3")
         assert again["battery_days"].mean().item() == pytest.approx(row["battery_days"])
