@@ -10,9 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.controllers import controllers
 from benchmarks.fitting import fitting
 from benchmarks.plain import run_plain
 from benchmarks.reading import reading
+from benchmarks.search import search
 from benchmarks.with_mesa import run_mesa
 from herdtag.sim import Fence, Response, Scenario, run
 from herdtag.sim.response import PRESETS
@@ -143,7 +145,10 @@ def startup() -> None:
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for benchmark in (engine, cores, overhead, scaling, vertices, memory, startup, fitting, reading)
+    for benchmark in (
+        *(engine, cores, overhead, scaling, vertices, memory, startup),
+        *(fitting, reading, search, controllers),
+    )
 }
 
 if __name__ == "__main__":

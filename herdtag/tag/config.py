@@ -57,14 +57,14 @@ class Config(Settings):
     retreat_m: float = setting(3.0, "standard: retreat that ends closing", 0.01, 100)
     stall_s: float = setting(20.0, "standard: so does this long no nearer", 0.1, 3600)
 
-    walk_speed_m_per_s: float = setting(0.75, "predictive: fastest walk allowed for", 0.1, 20)
-    graze_speed_m_per_s: float = setting(0.11, "predictive: fastest grazing allowed for", 0.01, 1)
-    sure_closing_m_per_s: float = setting(0.08, "predictive: approach that earns a cue", 0, 1)
+    walk_speed_m_per_s: float = setting(0.8, "predictive: fastest walk allowed for", 0.1, 20)
+    graze_speed_m_per_s: float = setting(0.12, "predictive: fastest grazing allowed for", 0.01, 1)
+    sure_closing_m_per_s: float = setting(0.064, "predictive: approach that earns a cue", 0, 1)
     graze_interval_s: float = setting(
-        7.0, "predictive: least time between a grazer's fixes", 1, 600
+        6.0, "predictive: least time between a grazer's fixes", 1, 600
     )
-    outside_interval_s: float = setting(110.0, "predictive: longest once escaped", 10, DAY_S)
-    doubt_s: float = setting(260.0, "predictive: how long a report may be wrong", 0, 3600)
+    outside_interval_s: float = setting(120.0, "predictive: longest once escaped", 10, DAY_S)
+    doubt_s: float = setting(240.0, "predictive: how long a report may be wrong", 0, 3600)
     gps_error_m: float = setting(2.12, "predictive: GPS error expected on each axis", 0.1, 30)
     gps_memory_s: float = setting(60.0, "predictive: its correlation time", 1, 3600)
     gps_jitter_fraction: float = setting(0.005, "predictive: its share new at each fix", 0, 1)

@@ -12,11 +12,10 @@ LONG_MS = 1 << 30
 
 _FAR_MM = 1 << 30
 _REPORT_DELAY_MS = 5000  # she has walked this long before it is reported
-_REST_SLOWER = 9  # a resting cow is allowed grazing speed over this, in case she is not resting
-_LEAVING_PERCENT = 75  # of grazing speed, for a cow who would first have to turn round
-_DOUBTED_LINE_PERCENT = 40  # of the zone's width: a hidden walk is rare, and may be met late
+_REST_SLOWER = 8  # a resting cow is allowed grazing speed over this, in case she is not resting
+_LEAVING_PERCENT = 70  # of grazing speed, for a cow who would first have to turn round
+_DOUBTED_LINE_PERCENT = 25  # of the zone's width: a hidden walk is rare, and may be met late
 _GRAZER_LEAD_CM = 100  # start outside the zone, to know her way by the time she enters
-_WALKER_LEAD_CM = 30  # aim just inside the zone, so that the fix can earn a burst
 
 
 @inlined
@@ -92,7 +91,7 @@ def start_from_fix(lookout: Record, leaving: bool) -> None:
 @inlined
 def walker_wait_ms(lookout: Record, config: Record, distance_cm: int) -> int:
     """Return how long a walking cow needs to enter the zone."""
-    clear_mm = 10 * (distance_cm - config.warning_cm + _WALKER_LEAD_CM) - lookout.doubted_reach_mm
+    clear_mm = 10 * (distance_cm - config.warning_cm) - lookout.doubted_reach_mm
     return int(1000 * clear_mm // config.walk_speed_mm_per_s)
 
 
@@ -138,5 +137,5 @@ def is_calm(motion: int) -> bool:
 @inlined
 def _calm_speed(lookout: Record, config: Record) -> int:
     if lookout.motion == RESTING:
-        return int(max(config.graze_speed_mm_per_s // _REST_SLOWER, 1))
+        return int(config.graze_speed_mm_per_s // _REST_SLOWER)
     return int(config.graze_speed_mm_per_s * (_LEAVING_PERCENT if lookout.leaving else 100) // 100)

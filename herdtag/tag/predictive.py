@@ -22,30 +22,36 @@ from herdtag.tag.interface import (
 from herdtag.tag.tracker import ONE, times
 
 # The tracker's surprise at which a step is a walk.
-_WALK_GATE = 120
+_WALK_GATE = 160
 _EXPECTED_WALK_GATE = 35
-_SURE_WALK_GATE = 75  # enough to cue on
+_SURE_WALK_GATE = 70  # enough to cue on
 
-_DEAFNESS_BURSTS = 6  # her deafness is an average over about this many
-_FIRST_DEAFNESS_PERCENT = 30
+_DEAFNESS_BURSTS = 8  # her deafness is an average over about this many
 
-# The approach that earns a cue. A walker's is in percent of the fastest walk, and a grazer's of the
-# fastest grazing.
-_WALKER_AT_LINE_PERCENT = 5
-_WALKER_EXTRA_AT_EDGE_PERCENT = 50
-_DEAF_AT_EDGE_PERCENT = 16
-_AT_LINE_PERCENT = -8
-_DEAF_AT_LINE_PERCENT = -5
-_RESTING_PERCENT = 33
-_DOUBTED_PERCENT = 8
-_CURVE_PERCENT = 65
-_ALONG_PERCENT = 25  # of her speed along the fence, from where a small turn takes her away
+# The approach that earns a walker a cue, in percent of the fastest walk.
+_WALKER_PERCENT = 10
+_WALKER_EXTRA_AT_EDGE_PERCENT = 35
+
+# The same for a grazer, in percent of the fastest grazing.
+_DEAF_AT_EDGE_PERCENT = 18
+_DEAF_AT_LINE_PERCENT = -8  # about to be lost, she is cued unless she is plainly leaving
+_RESTING_EXTRA_PERCENT = 18
+_DOUBTED_EXTRA_PERCENT = 8
+_ALONG_EXTRA_PERCENT = 35  # of her speed along the fence, from which a small turn takes her away
+_NEVER_ENOUGH = 1 << 30  # for a cow who is surely at rest
+
+# The retreat at which fixes may ease off, in percent of the fastest grazing or walk.
+_LEAVING_PERCENT = 20
+_WALKING_OFF_PERCENT = 40
+_RETURN_SPEED_PERCENT = 40  # of the fastest walk: an escaped cow may be met late
 
 _QUICK_RETRIES = 4  # after these, each failed fix doubles the wait
-_ANSWER_MS = 2500  # beyond the least gap, for a grazer's answer to a burst to show
+_ANSWER_MS = 2000  # beyond the least gap, for a grazer's answer to a burst to show
 _RETREAT_MS = 12_000  # a walk reported this soon after a burst is her answer to it
-_LEAVER_INTERVAL_MS = 14_000
+_LEAVER_INTERVAL_MS = 15_000
 _OUTSIDE_INTERVAL_MS = 10_000
+_FASTEST_MM_PER_S = 50_000
+_SMOOTHING_MS = 1500  # a shorter step of a walk is mostly GPS error
 _LONGEST_WALK_STEP_MS = 30_000  # over a longer gap, she may have walked only at the end
 
 
@@ -93,7 +99,8 @@ def _take_fix(mind: Record, config: Record, fence: Geometry, fix: Record) -> int
         ignored = 0 if walks and mind.closing_mm_per_s < 0 else ONE
         mind.deafness += (ignored - mind.deafness) // _DEAFNESS_BURSTS
     mind.distance_cm = fix.distance_cm
-    lookout.start_from_fix(mind.lookout, 5 * closing < -config.graze_speed_mm_per_s)
+    is_leaving = closing < -config.graze_speed_mm_per_s * _LEAVING_PERCENT // 100
+    lookout.start_from_fix(mind.lookout, is_leaving)
 
     room = ONE * min(max(filtered_cm, 0), config.warning_cm) // max(config.warning_cm, 1)
     if walks:
@@ -122,7 +129,7 @@ def _follow(mind: Record, config: Record, fix: Record) -> bool:
         tracker.restart(mind.track, config, fix)
         mind.has_track = watch.walk_presumed = True
         watch.walk_seen = False
-        mind.deafness = ONE * _FIRST_DEAFNESS_PERCENT // 100
+        mind.deafness = ONE // 4
         return False
 
     was_walking = watch.walk_seen
@@ -138,9 +145,9 @@ def _follow(mind: Record, config: Record, fix: Record) -> bool:
     lookout.see_walk(watch, config)
     step_ms = min(max(gap_ms, 1), _LONGEST_WALK_STEP_MS)
     closing = 10_000 * (mind.distance_cm - fix.distance_cm) // step_ms
-    closing = min(max(closing, -ONE), ONE)
-    if was_walking:  # a short step is mostly GPS error
-        closing += (mind.closing_mm_per_s - closing) * 1500 // (step_ms + 1500)
+    closing = min(max(closing, -_FASTEST_MM_PER_S), _FASTEST_MM_PER_S)
+    if was_walking:
+        closing += (mind.closing_mm_per_s - closing) * _SMOOTHING_MS // (step_ms + _SMOOTHING_MS)
     mind.closing_mm_per_s = closing
     return bool(was_walking or surprise > _SURE_WALK_GATE)
 
@@ -149,7 +156,7 @@ def _follow(mind: Record, config: Record, fix: Record) -> bool:
 def _walker_threshold(mind: Record, config: Record, room: int) -> int:
     """Return the approach that earns a cue. `room` falls from 1 at the zone's edge to 0."""
     extra_percent = times(times(_WALKER_EXTRA_AT_EDGE_PERCENT, room), ONE - mind.deafness)
-    return int(config.walk_speed_mm_per_s * (_WALKER_AT_LINE_PERCENT + extra_percent) // 100)
+    return int(config.walk_speed_mm_per_s * (_WALKER_PERCENT + extra_percent) // 100)
 
 
 @inlined
@@ -158,14 +165,16 @@ def _grazer_threshold(mind: Record, config: Record, room: int, along: int) -> in
     watch, speed = mind.lookout, config.graze_speed_mm_per_s
     at_edge = times(config.sure_closing_mm_per_s, ONE - mind.deafness)
     at_edge += times(speed * _DEAF_AT_EDGE_PERCENT // 100, mind.deafness)
-    at_line = times(speed * _AT_LINE_PERCENT // 100, ONE - mind.deafness)
-    at_line += times(speed * _DEAF_AT_LINE_PERCENT // 100, mind.deafness)
-    curve = times(room, ONE - (ONE - room) * _CURVE_PERCENT // 100)
-    enough = at_line + times(at_edge - at_line, curve) + times(along * _ALONG_PERCENT // 100, room)
-    if watch.motion == RESTING:
-        is_settled = watch.since_report_ms > 2 * config.doubt_ms
-        return int(enough + speed * (1000 if is_settled else _RESTING_PERCENT) // 100)
-    return int(enough + (speed * _DOUBTED_PERCENT // 100 if lookout.doubt_left_ms(watch) else 0))
+    at_edge += along * _ALONG_EXTRA_PERCENT // 100
+    at_line = times(speed * _DEAF_AT_LINE_PERCENT // 100, mind.deafness)
+    enough = at_line + times(at_edge - at_line, room)
+    if watch.motion != RESTING:
+        extra_percent = _DOUBTED_EXTRA_PERCENT if lookout.doubt_left_ms(watch) else 0
+    elif watch.since_report_ms <= 2 * config.doubt_ms:
+        extra_percent = _RESTING_EXTRA_PERCENT
+    else:
+        return _NEVER_ENOUGH
+    return int(enough + speed * extra_percent // 100)
 
 
 @inlined
@@ -193,7 +202,8 @@ def _wait_ms(mind: Record, config: Record, given: Record) -> int:
 @inlined
 def _walker_interval_ms(mind: Record, config: Record) -> int:
     watch = mind.lookout
-    if watch.walk_seen and -5 * mind.closing_mm_per_s > 2 * config.walk_speed_mm_per_s:
+    leaving_speed = config.walk_speed_mm_per_s * _WALKING_OFF_PERCENT // 100
+    if watch.walk_seen and mind.closing_mm_per_s < -leaving_speed:
         return int(max(_LEAVER_INTERVAL_MS, config.near_interval_ms))
     is_news = watch.since_report_ms < watch.since_fix_ms
     if is_news or (watch.walk_seen and mind.closing_mm_per_s > 0):
@@ -208,6 +218,6 @@ def _unarmed_wait_ms(mind: Record, config: Record) -> int:
     if mind.distance_cm >= 0:
         return int(config.near_interval_ms - watch.since_fix_ms)
     clear_mm = -10 * mind.distance_cm - watch.likely_reach_mm
-    wait_ms = 2500 * clear_mm // config.walk_speed_mm_per_s
+    wait_ms = 1000 * clear_mm // (config.walk_speed_mm_per_s * _RETURN_SPEED_PERCENT // 100)
     wait_ms = min(wait_ms, config.outside_interval_ms - watch.since_fix_ms)
     return int(max(wait_ms, _OUTSIDE_INTERVAL_MS - watch.since_fix_ms))

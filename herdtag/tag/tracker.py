@@ -12,7 +12,7 @@ from herdtag.tag.geometry import REACH_CM, Geometry, signed_distance_cm
 
 ONE = 1 << 16  # fractions are stored times this
 
-HEADING_MEMORY_MS = 250_000
+HEADING_MEMORY_MS = 120_000
 _LOOKAHEAD_S = 20
 
 # With the limits on the settings, these keep every product within an int64.

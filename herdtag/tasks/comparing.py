@@ -21,6 +21,8 @@ def single_plan(
 ) -> Plan:
     """Plan for a command that does not sweep."""
     plan = plan_sweep(overrides, {"fence": FenceTask}, config_dir, defaults)
+    for key in plan.spans:
+        raise InputError(f"{key} is an interval. Give one value, or use `herdtag sweep`.")
     for key, values in {**plan.axes, SEED: plan.seeds}.items():
         if len(values) > 1 and key != may_vary:
             raise InputError(f"{key} has several values. Give one, or use `herdtag sweep`.")

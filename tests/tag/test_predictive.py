@@ -83,7 +83,7 @@ def test_failed_fixes_are_retried_less_and_less_often():
         waits_s.append(tag.on_failed_fix(time_s).next_fix_s - time_s)
         time_s += waits_s[-1]
     assert waits_s == sorted(waits_s)
-    assert (waits_s[0], waits_s[-1]) == (Config().near_interval_s, Config().outside_interval_s)
+    assert (waits_s[0], waits_s[-1]) == (1, Config().outside_interval_s)
 
 
 def test_a_new_fence_wakes_it():
