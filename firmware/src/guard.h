@@ -1,0 +1,56 @@
+// The part of a tag that no controller can overrule.
+//
+// It screens fixes, declares breaches and returns, keeps the welfare caps and schedules reports.
+#ifndef HT_GUARD_H
+#define HT_GUARD_H
+
+#include <stdint.h>
+
+#include "dose.h"
+#include "events.h"
+#include "geometry.h"
+#include "interface.h"
+#include "predictive.h"
+#include "settings.h"
+#include "standard.h"
+#include "trial_mode.h"
+
+// Where the tag believes she is. Only HT_INSIDE is ever cued.
+enum { HT_UNPLACED, HT_INSIDE, HT_ESCAPED };
+
+#define HT_MIN_FIX_INTERVAL_MS INT32_C(100)
+#define HT_MAX_FIX_INTERVAL_MS INT32_C(86400000)
+
+// The controllers' side. All of it starts at zero.
+typedef struct {
+    ht_standard_state standard;
+    ht_predictive_state predictive;
+} ht_state;
+
+typedef struct {
+    // Times are milliseconds since the tag started, added up from the clock's steps.
+    int64_t now_ms;
+    int64_t last_fix_ms;
+    int64_t next_fix_ms;
+    int64_t next_report_ms;
+    int64_t silent_until_ms;
+    uint32_t clock_ms;
+    uint8_t place;
+    uint8_t fixes_inside;
+    uint8_t fixes_outside;
+    uint8_t episode_bursts; // 0 when no episode is open
+    ht_settings settings;
+    ht_dose dose;
+    ht_trial trial;
+    ht_state state;
+} ht_guard;
+
+// Set up a tag that has just been switched on, when its clock read `clock_ms`. `seed` decides which
+// episodes are shams. `settings` may not point into `tag`.
+void ht_guard_init(ht_guard *tag, const ht_settings *settings, uint32_t clock_ms, uint32_t seed);
+
+// Act on an input, and return the bits of what the tag did. This fills in the rest of `given`, and
+// makes an unusable fix a failed one.
+uint32_t ht_guard_handle(ht_guard *tag, const ht_fence *fence, ht_input *given);
+
+#endif
