@@ -53,8 +53,8 @@ def _print_row(name: str, table: pd.DataFrame) -> None:
         )
     )
     print(
-        f"  {name}: battery {battery['a']:.1f} to {battery['b']:.1f} days ({battery['ratio']:.2f}x), "
-        f"breaches {breaches['a']:.4f} to {breaches['b']:.4f} "
+        f"  {name}: battery {battery['a']:.1f} to {battery['b']:.1f} days "
+        f"({battery['ratio']:.2f}x), breaches {breaches['a']:.4f} to {breaches['b']:.4f} "
         f"(at most {breaches['difference_high']:+.4f}), {', '.join(ratios)}",
         flush=True,
     )

@@ -39,6 +39,8 @@ def simulate(
         from herdtag.tasks.trials import simulate_trial
 
         is_file = out is not None and out.suffix == ".csv"
+        if out and out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".txt", ".json"):
+            raise InputError(f"--out {out}: the log is CSV. Give a .csv file, or a folder.")
         if out and is_file and out.exists():
             raise InputError(f"{out} exists already. Choose another --out.")
         trial = simulate_trial(overrides or (), config_dir=config_dir)
