@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -42,7 +43,7 @@ def controllers() -> None:
 
 
 def _print_row(name: str, table: pd.DataFrame) -> None:
-    rows = table.to_dict("index")
+    rows: Any = table.to_dict("index")
     battery, breaches = rows["battery_days"], rows["true_breaches_per_cow_day"]
     ratios = (
         "{} {ratio:.3f} ({ratio_low:.3f}-{ratio_high:.3f})".format(title, **rows[outcome])

@@ -50,6 +50,10 @@ typedef struct {
     int32_t trial; // 1 to score each burst, even with no shams
     int32_t sham_ppm;
     int32_t turn_retreat_cm;
+
+    // What is sent besides reports.
+    int32_t trial_log;          // 1 to send each burst
+    int32_t health_interval_ms; // 0 for no health summaries
 } ht_settings;
 
 #endif

@@ -12,6 +12,7 @@ from herdtag.cli import (
     calibrate,
     compare,
     fence,
+    firmware,
     fit,
     keys,
     optimize,
@@ -34,6 +35,7 @@ app.command()(fit.fit)
 app.command()(keys.keys)
 app.command()(tracks.tracks)
 app.add_typer(fence.app, name="fence")
+app.add_typer(firmware.app, name="firmware")
 app.add_typer(trial.app, name="trial")
 app.add_typer(calibrate.app, name="calibrate")
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from herdtag.cli.common import AsJson, Out, plain_errors, print_json
+from herdtag.cli.reading import Columns, Crs, Index, Name
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -19,15 +20,10 @@ def show(
         Path,
         typer.Argument(help="GeoJSON, KML, KMZ, shapefile, GeoPackage, GPX, WKT or corners table."),
     ],
-    name: Annotated[str | None, typer.Option(help="Which paddock, by name.")] = None,
-    index: Annotated[int | None, typer.Option(help="Which paddock, by row from 0.")] = None,
-    crs: Annotated[
-        str | None, typer.Option(help="For a file that states none: EPSG:32613, say, or local.")
-    ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(help="Which column of a table is which.", metavar="ROLE=NAME"),
-    ] = None,
+    name: Name = None,
+    index: Index = None,
+    crs: Crs = None,
+    column: Columns = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:

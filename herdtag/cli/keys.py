@@ -1,5 +1,6 @@
 """`herdtag keys`"""
 
+import math
 from typing import Annotated, Any
 
 import typer
@@ -29,7 +30,8 @@ def keys(
             else:
                 source = key.metadata["source"] if key.kind in (int, float) else ""
                 meaning = key.metadata["meaning"]
-                described[name] = {"default": key.default, "meaning": meaning, "source": source}
+                default = "never" if key.default == math.inf else key.default
+                described[name] = {"default": default, "meaning": meaning, "source": source}
         described["experiment"] = {"presets": list(presets["experiment"])}
         shown = {name: facts for name, facts in described.items() if containing in name}
         if not shown:

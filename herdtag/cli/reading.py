@@ -1,4 +1,4 @@
-"""The options of every command that reads a table."""
+"""The options of every command that reads a table or a boundary."""
 
 from typing import Annotated
 
@@ -7,6 +7,11 @@ import typer
 Columns = Annotated[
     list[str] | None,
     typer.Option("--column", help="Which column of a table is which.", metavar="ROLE=NAME"),
+]
+Name = Annotated[str | None, typer.Option(help="Which paddock, by name.")]
+Index = Annotated[int | None, typer.Option(help="Which paddock, by row from 0.")]
+Crs = Annotated[
+    str | None, typer.Option(help="For a file that states none: EPSG:32613, say, or local.")
 ]
 Timezone = Annotated[
     str | None,

@@ -61,7 +61,7 @@ def simulate(
             print(
                 f"A simulated trial of {trial.result.days:g} days, response model = {truth.label}"
             )
-            print("\n".join(f"  {name:<14} {value}" for name, value in facts.items()))
+            print("\n".join(f"  {k:<14} {v}" for k, v in facts.items() if v is not None))
 
 
 @app.command()

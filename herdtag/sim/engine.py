@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from herdtag.jit import Record, Records, called, hot_kernel, inlined, rarely, struct, typed_kernel
 from herdtag.sim import accelerometer, gps, log, movement, streams, truth
 from herdtag.sim.movement import NEVER_MS
-from herdtag.tag import events, guard, interface
+from herdtag.tag import events, guard, interface, trial_mode
 from herdtag.tag.geometry import GEOMETRY_TYPE, Geometry
 from herdtag.tag.interface import CONTROLLER_TYPE, Controller
 
@@ -35,7 +35,8 @@ TALLY = struct(
     true_breaches="i8",
     brought_back="i8",
     rejected_fixes="i8",
-    uplinks="i8",
+    reports="i8",
+    trial_frames="i8",  # that the log would fill, whether or not it is sent
 )
 
 COW = struct(
@@ -52,6 +53,8 @@ COW = struct(
     response_stream=streams.STREAM,
     response_odds="f8",  # her odds of responding, over the typical cow's
     bursts_heard="i8",
+    frame_bursts="i8",  # in the latest frame of the trial log
+    last_burst_s="i8",
     tally=TALLY,
 )
 
@@ -184,6 +187,8 @@ def _wake_tag(
     _set_wake(cow)
     if done:
         _count(cow.tally, done)
+        if done & (events.CUE | events.SHAM):
+            _log_burst(cow, now_ms // 1000)
     return done | log.FIX if got_fix else done
 
 
@@ -252,7 +257,18 @@ def _count(tally: Record, done: int) -> None:
     tally.breaches += done & events.BREACH != 0
     tally.returns += done & events.RETURNED != 0
     tally.rejected_fixes += done & events.REJECTED != 0
-    tally.uplinks += done & events.UPLINK != 0
+    tally.reports += done & events.UPLINK != 0
+
+
+@called
+def _log_burst(cow: Record, now_s: int) -> None:
+    rarely()
+    has_room = 0 < cow.frame_bursts < trial_mode.BURSTS_PER_FRAME
+    if not has_room or now_s - cow.last_burst_s > trial_mode.LONGEST_FRAME_GAP_S:
+        cow.tally.trial_frames += 1
+        cow.frame_bursts = 0
+    cow.frame_bursts += 1
+    cow.last_burst_s = now_s
 
 
 @inlined

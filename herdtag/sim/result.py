@@ -37,13 +37,19 @@ class SimResult:
         self.cow_days = self.cows * self.days
 
         tally, receiver = herd.cows["tally"].copy(), herd.cows["receiver"]
+        config = self.scenario.controller
+        tally["trial_frames"] *= config.sends_trial_log
+        health_frames = np.full(self.cows, int(herd.now_ms / 1000 // config.health_interval_s))
+        uplinks = tally["reports"] + tally["trial_frames"] + health_frames
         self.by_cow: dict[str, Any] = {
             **{name: tally[name] for name in tally.dtype.names or ()},
+            "health_frames": health_frames,
+            "uplinks": uplinks,
             "fixes": receiver["attempts"].copy(),
             "gps_tracking_s": receiver["tracking_ms"] / 1000,
             "gps_acquiring_s": receiver["acquiring_ms"] / 1000,
             "accelerometer_s": herd.cows["sensor"]["powered"] * (herd.now_ms / 1000),
-            "airtime_s": tally["uplinks"] * self.scenario.radio.uplink_s,
+            "airtime_s": uplinks * self.scenario.radio.uplink_s,
             "outside_s": herd.outside_ms() / 1000,
             "walked_m": herd.walked_m(),
         }

@@ -1,5 +1,6 @@
 """The settings of a tag's controller and of its welfare guard."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -88,6 +89,10 @@ class Config(Settings):
     sham_fraction: float = setting(0.0, "Share of episodes that run silently, for a trial", 0, 1)
     trial: bool = setting(False, "Score each burst, even with no shams")
     turn_retreat_m: float = setting(0.5, "Retreat after a burst that scores as a turn", -100, 100)
+    trial_log: bool | None = setting(None, "Send each burst by radio (default: in a trial)")
+    health_interval_s: float = setting(
+        math.inf, "Time between health summaries", 60, DAY_S, never=True
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -118,6 +123,12 @@ class Config(Settings):
         """Whether the accelerometer draws current, and reports to the controller."""
         return self.kind == PREDICTIVE if self.accelerometer is None else self.accelerometer
 
+    @property
+    def sends_trial_log(self) -> bool:
+        """Whether each burst goes on the air."""
+        in_trial = self.trial or self.sham_fraction > 0
+        return in_trial if self.trial_log is None else self.trial_log
+
     def search_space(self) -> dict[str, str]:
         """Return the keys that `herdtag optimize` varies unless told otherwise, as overrides.
 
@@ -128,14 +139,21 @@ class Config(Settings):
 
     def as_record(self, dtype: np.dtype[np.void]) -> Record:
         """Fill a record from the settings of the same names: `warning_cm` from `warning_m`."""
-        return new_record(dtype, **{name: self._field(name) for name in dtype.names or ()})
+        return new_record(dtype, **{name: self.field(name) for name in dtype.names or ()})
 
-    def _field(self, name: str) -> float:
-        for suffix, (setting_suffix, scale) in _INTEGER_UNITS.items():
-            if name.endswith(suffix):
-                value: float = getattr(self, name.removesuffix(suffix) + setting_suffix)
-                return round(value * scale)
-        return float(getattr(self, name))
+    def field(self, name: str) -> float:
+        """Return a setting in a tag's own name and unit, such as `warning_cm`."""
+        key, scale = setting_behind(name)
+        value = float(getattr(self, key))
+        return value if key == name else round(value * scale)
+
+
+def setting_behind(name: str) -> tuple[str, int]:
+    """Return the key that a tag's field comes from, and how many of its units make one."""
+    for suffix, (key_suffix, scale) in _INTEGER_UNITS.items():
+        if name.endswith(suffix):
+            return name.removesuffix(suffix) + key_suffix, scale
+    return name, 1
 
 
 def as_config(config: Config | str | None) -> Config:

@@ -10,6 +10,10 @@ from herdtag.jit import Record, called, inlined, rarely, struct
 from herdtag.tag import events
 from herdtag.tag.interface import FAILED_FIX, FIX, NEW_FENCE
 
+# On the air, a frame of the log holds bursts that each follow the last within this time.
+BURSTS_PER_FRAME = 4
+LONGEST_FRAME_GAP_S = 511
+
 TRIAL_CONFIG = struct(trial="?", sham_ppm="u4", turn_retreat_cm="i4", burst_gap_ms="i4")
 
 TRIAL = struct(

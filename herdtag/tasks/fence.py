@@ -3,7 +3,9 @@
 import dataclasses
 import math
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -130,12 +132,26 @@ class FenceTask:
         at_fence = dataset["cows_at_fence"].sum(SEED, min_count=1)
         if (few := at_fence < caveats.MIN_COWS_AT_FENCE).any():
             found.append(caveats.too_few_at_fence(float(at_fence.min()), _where(few)))
+        found += radio_warnings(setups, dataset["airtime_s_per_day"])
         if dataset.sizes[SEED] == 1:
             found.append(
                 "With one seed, battery life has no interval and that of breaches is too narrow. "
                 "Add 'seed=range(0,16)'."
             )
         return found
+
+
+def radio_warnings(setups: Sequence[Setup], airtime: xr.DataArray) -> list[str]:
+    """Name each rule of the air that some setting breaks, and the worst case."""
+    airtimes_s = airtime.mean(SEED).fillna(0).values.ravel().tolist()
+    counts: Counter[str] = Counter()
+    worst: dict[str, str] = {}
+    for (scenario, _), airtime_s in sorted(zip(setups, airtimes_s, strict=True), key=itemgetter(1)):
+        broken = scenario.radio.broken_rules(scenario.controller.report_interval_s, airtime_s)
+        counts.update(broken.keys())
+        worst |= broken
+    where = f" in {{:,}} of {len(setups):,} settings" if len(setups) > 1 else ""
+    return [f"{rule} is broken{where.format(counts[rule])}: {how}" for rule, how in worst.items()]
 
 
 def _where(affected: xr.DataArray) -> str:

@@ -1,0 +1,2 @@
+# With the 400 ms dwell limit, under which SF10 is the longest range.
+region: AS923

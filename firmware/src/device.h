@@ -1,0 +1,42 @@
+// The tag's main loop. A board's main() needs only this:
+//
+//     static const ht_settings built_in = HT_BUILT_IN_SETTINGS;
+//     static ht_device device;
+//     if (ht_device_start(&device, &board, &built_in)) {
+//         for (;;) sleep_until_interrupt_or(ht_device_poll(&device));
+//     }
+#ifndef HT_DEVICE_H
+#define HT_DEVICE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "board.h"
+#include "fence_message.h"
+#include "fragments.h"
+#include "guard.h"
+#include "outbox.h"
+
+typedef struct {
+    const ht_board *board;
+    const ht_settings *built_in;
+    ht_guard guard;
+    ht_paddock paddock;
+    ht_outbox outbox;
+    ht_assembler fence_parts, settings_parts;
+    int64_t planned_fix_ms; // as the receiver was last told, or -1
+    int64_t next_health_ms, next_save_ms;
+    int32_t lat_e7, lon_e7; // the last good fix
+    bool has_fix, fix_is_stale, in_zone;
+    uint8_t motion, health_sequence;
+} ht_device;
+
+// Take up the stored fence, settings and dose. The other two arguments must outlive the device.
+// Return false if the built-in settings are out of range or past a welfare ceiling.
+bool ht_device_start(ht_device *device, const ht_board *board, const ht_settings *built_in);
+
+// Do all that is due. Call it again within the milliseconds returned, and whenever a fix, a
+// downlink or a change of motion comes. More calls do no harm.
+uint32_t ht_device_poll(ht_device *device);
+
+#endif

@@ -1,0 +1,181 @@
+"""`herdtag firmware`"""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from herdtag.cli.common import AsJson, ConfigDir, Out, plain_errors, print_json
+from herdtag.cli.reading import Columns, Crs, Index, Name
+from herdtag.errors import InputError, warn
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Prepare what goes on a tag.\n\nExample: herdtag firmware config predictive",
+)
+
+_FAIR_USE_DOWNLINKS = 10
+
+Controller = Annotated[
+    list[str] | None,
+    typer.Argument(
+        help="A controller's YAML file or preset, then any controller.KEY=VALUE.",
+        metavar="[CONTROLLER] [OVERRIDES]...",
+        show_default="standard",
+    ),
+]
+RegionName = Annotated[str, typer.Option("--region", help="US915, EU868, AU915 or AS923.")]
+Revision = Annotated[
+    int | None,
+    typer.Option(help="Must rise with each message.", show_default="the Unix time", metavar="N"),
+]
+
+
+@app.command()
+def config(
+    controller: Controller = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="A .h file, or a folder.", show_default="outputs/<date>/<time>"),
+    ] = None,
+    config_dir: ConfigDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a controller's settings as a C header, for the firmware to be built with.
+
+    Example: herdtag firmware config search/controllers/point-4.yaml --out ht_config.h
+    """
+    with plain_errors():
+        from herdtag.tag.wire.header import c_header
+        from herdtag.tag.wire.settings_message import tag_settings
+        from herdtag.tasks.provisioning import controller_from
+
+        chosen = controller_from(controller or (), config_dir)
+        path = _write_new(out, "ht_config.h", c_header(chosen))
+        if as_json:
+            print_json({"header": path, "settings": tag_settings(chosen)})
+        else:
+            print(path)
+
+
+@app.command()
+def settings(
+    controller: Controller = None,
+    built_with: Annotated[
+        str | None,
+        typer.Option(help="The tag's built-in YAML or preset, to send only what differs."),
+    ] = None,
+    region: RegionName = "US915",
+    revision: Revision = None,
+    config_dir: ConfigDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the downlinks that change a tag's settings.
+
+    Example: herdtag firmware settings controller.warning_m=15 --built-with standard
+    """
+    with plain_errors():
+        from herdtag.tag.wire import SettingsMessage
+        from herdtag.tasks.provisioning import controller_from
+
+        before = controller_from([built_with], config_dir) if built_with else None
+        message = SettingsMessage.between(before, controller_from(controller or (), config_dir))
+        summary = "\n".join(f"{name} = {value}" for name, value in message.changes.items())
+        facts = {"changes": message.changes}
+        _print_downlinks(message, revision, region, facts, summary or "No change.", as_json)
+
+
+@app.command()
+def fence(
+    file: Annotated[
+        Path | None, typer.Argument(help="A boundary file.", show_default=False)
+    ] = None,
+    name: Name = None,
+    index: Index = None,
+    crs: Crs = None,
+    column: Columns = None,
+    fence_id: Annotated[int, typer.Option("--id", help="What tags report it as: 1 to 255.")] = 1,
+    clear: Annotated[bool, typer.Option("--clear", help="Take the fence away.")] = False,
+    max_corners: Annotated[int, typer.Option(help="Fewer need fewer downlinks.")] = 64,
+    max_error: Annotated[float, typer.Option(help="Most metres to move the line in.")] = 10.0,
+    region: RegionName = "US915",
+    revision: Revision = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a paddock to a tag, moving its line inward only, and print the downlinks that send it.
+
+    Example: herdtag firmware fence farm.kml --name North --id 7 --region EU868
+    """
+    with plain_errors():
+        from herdtag.readers.boundaries import read_boundary
+        from herdtag.readers.columns import parse_columns
+        from herdtag.tag.wire import FenceMessage
+        from herdtag.tasks.provisioning import fence_for_tag
+
+        if clear == (file is not None):
+            raise InputError("Give a boundary file, or --clear to take the fence away.")
+        if file is None:
+            _print_downlinks(FenceMessage(), revision, region, {}, "Clears the fence.", as_json)
+            return
+        boundary = read_boundary(file, name, index, crs=crs, columns=parse_columns(column or ()))
+        fitted = fence_for_tag(boundary, fence_id, max_corners=max_corners, max_error_m=max_error)
+        message = fitted.message
+        facts = {"name": boundary.name, "corners": message.corners, **fitted._asdict()}
+        del facts["message"]
+        summary = (
+            f"{boundary.name}: {message.corners} corners, from {fitted.paddock_corners:,}. "
+            f"The line moves in by at most {fitted.error_m:.2f} m, which loses "
+            f"{fitted.area_lost_m2:,.0f} m² ({fitted.area_lost_fraction:.2%})."
+        )
+        _print_downlinks(message, revision, region, facts, summary, as_json)
+
+
+@app.command()
+def codec(out: Out = None, as_json: AsJson = False) -> None:
+    """Write the JavaScript payload codec, to paste into The Things Stack or ChirpStack.
+
+    Example: herdtag firmware codec --out codec.js
+    """
+    with plain_errors():
+        from importlib import resources
+
+        source = (resources.files("herdtag.tag.wire") / "codec.js").read_text("utf-8")
+        path = _write_new(out, "codec.js", source)
+        if as_json:
+            print_json({"codec": path})
+        else:
+            print(path)
+
+
+def _write_new(out: Path | None, name: str, text: str) -> Path:
+    """Write to `out` if it is a file of the right kind, or else under `name` in that folder."""
+    from herdtag.files import output_folder, unused_path, write_atomically
+
+    if out is None or out.suffix != Path(name).suffix:
+        return write_atomically(unused_path(output_folder(out) / name), text)
+    if out.exists():
+        raise InputError(f"{out} exists already. Delete it, or choose another --out.")
+    return write_atomically(output_folder(out.parent) / out.name, text)
+
+
+def _print_downlinks(
+    message: Any,
+    revision: int | None,
+    region: str,
+    facts: dict[str, Any],
+    summary: str,
+    as_json: bool,
+) -> None:
+    revision = int(time.time()) if revision is None else revision
+    payloads = [payload.hex() for payload in message.downlinks(revision, region)]
+    if len(payloads) > _FAIR_USE_DOWNLINKS:
+        warn(
+            f"This takes {len(payloads)} downlinks, and the public network allows a tag "
+            f"{_FAIR_USE_DOWNLINKS} a day."
+        )
+    if as_json:
+        print_json({**facts, "port": message.port, "revision": revision, "downlinks": payloads})
+    else:
+        print(f"{summary}\nQueue on port {message.port}, in any order (revision {revision}):")
+        print("\n".join(payloads))

@@ -1,0 +1,121 @@
+"""What a tag has still to send, and when the duty cycle lets it."""
+
+import dataclasses
+from collections import deque
+from dataclasses import dataclass
+
+from herdtag.tag import events
+from herdtag.tag.trial_mode import BURSTS_PER_FRAME, LONGEST_FRAME_GAP_S
+from herdtag.tag.wire.uplinks import FLAG_DELAYED, OLDEST_AGE_S, Burst, Health, Report, TrialLog
+
+BURSTS_HELD = 16  # beyond these, the oldest are lost, and show as a gap in n
+
+_EVENTS = {events.BREACH: "breach", events.RETURNED: "returned", events.CUE_IGNORED: "cue_ignored"}
+
+
+@dataclass
+class _Logged:
+    time_s: int
+    n: int
+    sham: bool
+    opens_episode: bool
+    turned: bool | None = None
+
+
+class Outbox:
+    """Tell it what the guard did, ask it for the next uplink, and tell it when that has gone.
+
+    `silence_ratio` is the silence owed for each unit of time on air: 99 at a duty cycle of 1%.
+    Times are the guard's milliseconds.
+    """
+
+    def __init__(self, silence_ratio: int = 0, *, trial_log: bool = False) -> None:
+        self.silence_ratio, self.trial_log = silence_ratio, trial_log
+        self.cues = self.turns = 0
+        self.free_ms = 0
+        """When the radio may next send."""
+        self.report_due = False
+        self.health: Health | None = None
+        self._waiting = dict.fromkeys(_EVENTS.values(), 0)
+        self._waiting_since_ms = 0
+        self._last_crossing = "returned"
+        self._bursts: deque[_Logged] = deque(maxlen=BURSTS_HELD)
+        self._sequence = 0
+        self._in_episode = False
+
+    def note(self, done: int, now_ms: int) -> None:
+        """Take the bits of what the guard did with one input."""
+        for bit, event in _EVENTS.items():
+            if done & bit:
+                if not any(self._waiting.values()):
+                    self._waiting_since_ms = now_ms
+                self._waiting[event] += 1
+        self.report_due |= bool(done & events.UPLINK)
+        if self._bursts and done & (events.SEEN_TURN | events.NO_TURN):
+            self._bursts[-1].turned = bool(done & events.SEEN_TURN)
+        if done & (events.CUE | events.SHAM):
+            if self.trial_log:
+                sham = bool(done & events.SHAM)
+                self._bursts.append(_Logged(now_ms // 1000, self.cues, sham, not self._in_episode))
+            self._in_episode = True
+        self._in_episode &= not done & events.EPISODE_ENDED
+        self.cues += bool(done & events.CUE)
+        self.turns += bool(done & events.TURNED)
+
+    def next_uplink(
+        self, status: Report, now_ms: int, *, scoring: bool = False
+    ) -> Report | TrialLog | Health | None:
+        """Return what to send now, if anything. `scoring` is whether a burst awaits its score."""
+        if now_ms < self.free_ms:
+            return None
+        event = self._next_event()
+        if event != "routine" or self.report_due:
+            is_delayed = event != "routine" and now_ms > self._waiting_since_ms
+            flags = status.flags | FLAG_DELAYED * is_delayed
+            counts = {"cues": self.cues % 256, "turns": self.turns % 256}
+            return dataclasses.replace(status, event=event, flags=flags, **counts)  # type: ignore[arg-type]
+        return self._next_trial_frame(now_ms // 1000, scoring) or self.health
+
+    def sent(self, uplink: Report | TrialLog | Health | None, now_ms: int, airtime_ms: int) -> None:
+        """Learn what went out. None means that a MAC answer took its place."""
+        self.free_ms = now_ms + airtime_ms * (1 + self.silence_ratio)
+        if isinstance(uplink, Report):
+            self.report_due = False
+            if uplink.event != "routine":
+                self._waiting[uplink.event] -= 1
+            if uplink.event in ("breach", "returned"):
+                self._last_crossing = uplink.event
+        elif isinstance(uplink, TrialLog):
+            self._sequence = (self._sequence + 1) % 256
+            for _ in uplink.bursts:
+                self._bursts.popleft()
+        elif uplink is not None:
+            self.health = None
+
+    def _next_event(self) -> str:
+        """Breaches and returns go in turn, as they came, and before the rest."""
+        order = (
+            ("returned", "breach") if self._last_crossing == "breach" else ("breach", "returned")
+        )
+        return next((each for each in (*order, "cue_ignored") if self._waiting[each]), "routine")
+
+    def _next_trial_frame(self, now_s: int, scoring: bool) -> TrialLog | None:
+        taken: list[_Logged] = []
+        for burst in self._bursts:
+            if taken and not (len(taken) < BURSTS_PER_FRAME and _follows(taken[-1], burst)):
+                break
+            taken.append(burst)
+        if not taken:
+            return None
+        if len(taken) == len(self._bursts):
+            may_grow = now_s - taken[-1].time_s <= LONGEST_FRAME_GAP_S
+            if scoring or (may_grow and len(taken) < BURSTS_PER_FRAME):
+                return None
+        end_s = min(now_s, taken[0].time_s + OLDEST_AGE_S)
+        bursts = (Burst(end_s - b.time_s, b.n, b.sham, b.turned, b.opens_episode) for b in taken)
+        return TrialLog(sequence=self._sequence, bursts=tuple(bursts))
+
+
+def _follows(before: _Logged, burst: _Logged) -> bool:
+    is_next = burst.n == before.n + (not before.sham)
+    return is_next and burst.time_s - before.time_s <= LONGEST_FRAME_GAP_S
