@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: quickstart lab test proof lint bench wheel-check
+.PHONY: quickstart lab test proof lint bench wheel-check firmware-proof firmware-size
 
 quickstart: .venv/.herdtag
 	$(BIN)/herdtag sweep experiment=quickstart
@@ -27,6 +27,12 @@ bench: .venv/.dev
 
 wheel-check: .venv/.dev
 	bash .ci/check-wheel
+
+firmware-proof: .venv/.dev
+	$(BIN)/python -m tests.firmware.proof
+
+firmware-size: .venv/.dev
+	$(BIN)/python -m tests.firmware.size
 
 # This also adds pip to a .venv that uv made.
 $(BIN)/pip:

@@ -78,7 +78,7 @@ static ht_answer ask_controller(ht_guard *tag, const ht_fence *fence, ht_input *
 }
 
 static void schedule_fix(ht_guard *tag, uint8_t kind, int32_t interval_ms) {
-    if (interval_ms >= 0 || kind == HT_FIX || kind == HT_FAILED_FIX) {
+    if (kind == HT_FIX || kind == HT_FAILED_FIX || interval_ms >= 0) {
         tag->next_fix_ms =
             tag->now_ms + clamp(interval_ms, HT_MIN_FIX_INTERVAL_MS, HT_MAX_FIX_INTERVAL_MS);
     }

@@ -1,0 +1,60 @@
+// Replay inputs through the guard, and write all that it decides. See tests/firmware/twin.py.
+#include "guard.h"
+#include "harness.h"
+
+// One tag, from when it is switched on. Its stretches follow.
+typedef struct {
+    ht_settings settings;
+    uint32_t clock_ms, seed, stretches;
+} life;
+
+// Its time under one fence. The ends of each edge follow, then the inputs.
+typedef struct {
+    uint32_t edges, inputs;
+} stretch;
+
+typedef struct {
+    uint32_t done;
+    int32_t distance_cm;
+    int64_t next_fix_ms, next_report_ms;
+} decision;
+
+static void read_fence(harness files, ht_fence *fence, uint32_t edges) {
+    ht_fence_clear(fence);
+    for (uint32_t number = 0; number < edges; number++) {
+        ht_point ends[2];
+        harness_read(files, ends, sizeof ends);
+        (void)ht_fence_add_edge(fence, ends[0], ends[1]); // a refusal shows in the fence written
+    }
+}
+
+static void replay_stretch(harness files, ht_guard *tag) {
+    stretch header;
+    ht_fence fence;
+    harness_read(files, &header, sizeof header);
+    read_fence(files, &fence, header.edges);
+    for (uint32_t number = 0; number < header.inputs; number++) {
+        ht_input given;
+        harness_read(files, &given, sizeof given);
+        uint32_t done = ht_guard_handle(tag, &fence, &given);
+        decision made = {done, given.distance_cm, tag->next_fix_ms, tag->next_report_ms};
+        harness_write(files, &made, sizeof made);
+    }
+    harness_write(files, &tag->dose, sizeof tag->dose);
+    harness_write(files, &tag->state, sizeof tag->state);
+    harness_write(files, &fence, sizeof fence);
+}
+
+int main(int argc, char **argv) {
+    harness files = harness_open(argc, argv);
+    while (harness_has_more(files)) {
+        life header;
+        ht_guard tag;
+        harness_read(files, &header, sizeof header);
+        ht_guard_init(&tag, &header.settings, header.clock_ms, header.seed);
+        for (uint32_t number = 0; number < header.stretches; number++) {
+            replay_stretch(files, &tag);
+        }
+    }
+    return harness_close(files);
+}
