@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: quickstart lab test proof lint bench wheel-check firmware-proof firmware-size
+.PHONY: quickstart lab test proof lint bench wheel-check firmware-proof firmware-size fuzz
 
 quickstart: .venv/.herdtag
 	$(BIN)/herdtag sweep experiment=quickstart
@@ -30,6 +30,11 @@ wheel-check: .venv/.dev
 
 firmware-proof: .venv/.dev
 	$(BIN)/python -m tests.firmware.proof
+
+fuzz: .venv/.dev
+	$(BIN)/python -m tests.firmware.fuzz c
+	$(PIP) atheris
+	$(BIN)/python -m tests.firmware.fuzz python
 
 firmware-size: .venv/.dev
 	$(BIN)/python -m tests.firmware.size

@@ -7,7 +7,7 @@ from tests.firmware import toolchain
 from tests.firmware.toolchain import ARM_GCC, CORTEX_M4, STRICT, call
 
 # What a board must keep in RAM, and the header that declares each.
-STATE_STRUCTS = {"ht_guard": "guard.h", "ht_fence": "geometry.h"}
+STATE_STRUCTS = {"ht_device": "device.h"}
 
 FLASH_BUDGET_BYTES = 32 * 1024
 RAM_BUDGET_BYTES = 4 * 1024

@@ -90,8 +90,8 @@ def _check(paddock_m: shapely.Polygon, fence_id: int, max_corners: int, max_erro
         raise InputError("A paddock must be one valid polygon. Redraw it.")
     if 3 * (1 + (holes := len(paddock_m.interiors))) > max_corners:
         raise InputError(
-            f"The paddock has {holes} holes, and each needs 3 of the fence's {max_corners} "
-            "corners. Join holes, or split the paddock."
+            f"A paddock with {holes} {'hole' if holes == 1 else 'holes'} needs {3 + 3 * holes} "
+            f"corners or more, and {max_corners} are allowed. Join holes, or split the paddock."
         )
 
 

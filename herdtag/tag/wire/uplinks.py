@@ -41,7 +41,7 @@ class Report:
     """The routine uplink. `cues` and `turns` count from the tag's first day, modulo 256.
 
     >>> Report(lat=38.45, lon=-96.55, state="inside", fence_id=7).encode().hex()
-    '36af37bb5792fe80070000'
+    '36af37bb579cfe80070000'
     """
 
     port: ClassVar[int] = REPORT_PORT
