@@ -24,7 +24,9 @@ static void read_fence(harness files, ht_fence *fence, uint32_t edges) {
     for (uint32_t number = 0; number < edges; number++) {
         ht_point ends[2];
         harness_read(files, ends, sizeof ends);
-        (void)ht_fence_add_edge(fence, ends[0], ends[1]); // a refusal shows in the fence written
+        int32_t before = fence->edge_count;
+        bool added = ht_fence_add_edge(fence, ends[0], ends[1]);
+        require(fence->edge_count == before + added, "an edge was not added or refused as said");
     }
 }
 
