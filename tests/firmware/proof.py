@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import math
 import time
 
 import numpy as np
@@ -38,7 +39,7 @@ def main():
 
     start_s, totals = time.monotonic(), collections.Counter()
     program = toolchain.for_host("replay.c")
-    seeds = (options.first_seed + n for n, _ in enumerate(range(0, options.fixes, FIXES_A_SEED)))
+    seeds = range(options.first_seed, options.first_seed + math.ceil(options.fixes / FIXES_A_SEED))
     jobs = (delayed(check_seed)(program, seed) for seed in seeds)
     for counts in Parallel(options.jobs, return_as="generator")(jobs):
         totals.update(counts)
