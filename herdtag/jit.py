@@ -122,8 +122,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     said = False
 
     def on_start(self, compilation: Any) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith("herdtag.") and not self.said:
+        name = compilation.data["dispatcher"].py_func.__qualname__
+        if name.endswith(source_digest()) and not self.said:
             self.said = True
             print("Compiling the engine. This happens once, on the first run.", file=sys.stderr)
 

@@ -41,7 +41,8 @@ def check_python(given: bytes) -> bool:
             fragment, content = content[1 : 1 + content[0]], content[1 + content[0] :]
             with contextlib.suppress(wire.DecodeError):
                 body = assembler.add(fragment) or body
-        assert body in (None, _FENCE.encode()), "a damaged message passed its CRC"
+        if body is not None:  # perhaps not the seed's: a fuzzer can copy a CRC from its comparison
+            assert body == [*map(wire.Assembler(1).add, wire.fragments(1, body, 1))][-1]
         return body is not None
     try:
         message = _DECODERS[choice].decode(content)

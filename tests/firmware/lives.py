@@ -54,9 +54,9 @@ def random_config(rng):
 
 
 def number_keys():
-    """Return the settings that are numbers, less those for a controller of one's own."""
-    keys = Config.keys()
-    return {n: key for n, key in keys.items() if key.kind in (int, float) and len(n) > 1}
+    """Return the settings that are numbers, less those that no built-in controller reads."""
+    keys, unread = Config.keys(), {*"abcd", "health_interval_s"}
+    return {n: key for n, key in keys.items() if key.kind in (int, float) and n not in unread}
 
 
 def _within(rng, limits):

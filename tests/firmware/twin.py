@@ -16,7 +16,7 @@ MAX_CORNERS = 64
 
 _GROUPS = (guard.LIMITS, interface.CONFIG, trial_mode.TRIAL_CONFIG)
 _NUMBERS = struct(**{n: "i4" for group in _GROUPS for n in group.names if group[n].kind != "f"})
-SETTING_NAMES = ("kind", "accelerometer", *_NUMBERS.names)
+SETTING_NAMES = ("kind", "accelerometer", *_NUMBERS.names, "trial_log", "health_interval_ms")
 
 DECISION = struct(done="u4", distance_cm="i4", next_fix_ms="i8", next_report_ms="i8")
 
@@ -103,6 +103,7 @@ def _compare(life, stretch, python, c):
 def _script(life):
     config = life.config
     numbers = config.as_record(_NUMBERS).item()
+    numbers += (0, 0)  # what is sent besides reports decides nothing
     yield np.array([KINDS.index(config.kind), config.uses_accelerometer, *numbers], "i4").tobytes()
     yield np.array([life.clock_ms, life.seed, len(life.stretches)], "u4").tobytes()
     for ends_cm, _, inputs in life.stretches:

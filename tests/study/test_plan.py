@@ -6,6 +6,7 @@ import pytest
 
 from herdtag.errors import InputError
 from herdtag.study.plan import plan_sweep
+from herdtag.study.presets import Presets
 from herdtag.tasks.sweeping import TASKS
 
 
@@ -81,8 +82,9 @@ def test_one_key_can_follow_another():
 
 
 def test_every_shipped_preset_loads():
-    groups = ("fence", "controller", "gps", "response", "herd", "power", "radio")
-    assert len(set(plan(*(f"{group}=glob(*)" for group in groups)).points)) >= 36
+    for group, files in Presets().files.items():
+        if group != "experiment":
+            assert len(set(plan(f"{group}=glob(*)").points)) == len(files)
 
 
 def test_a_saved_sweep_yields_to_the_command_line():

@@ -22,6 +22,7 @@ def test_breakdown_by_hand():
             "gps": 12 * 8.2 + 9.2 + 6 * 29 * 9.2 / 3600,  # half of 12 refreshes come free
             "radio": 0.255 + 0.046,
             "sounder": 0.7,
+            "accelerometer": 0,
             "sleep": 24 * 0.0526,
         }
     )

@@ -68,7 +68,7 @@ def test_it_cannot_write_past_its_own_state():
         ("def step(fix):\n    return 0, 1", "cannot be compiled"),
         (f"{STEP}return 0", "cannot be compiled"),
         (f"{STEP}return 0, given.distance_m", "'distance_m' is not a field"),
-        (f"{STEP}return 0, wait_ms", r"wait_ms.*\(line 2\)"),
+        (f"{STEP}return 0, 'a' + 1", r"function add.*\(line 2\)"),
     ],
 )
 def test_a_bad_file_is_refused_before_any_run(source, said):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.controllers import against_standard
 from herdtag import InputError
 from herdtag.sim import Config, Fence, FenceController, Herd, Response, Scenario, SimResult, run
 
@@ -124,3 +125,15 @@ def test_it_lasts_four_times_as_long_with_fewer_cues(response):
     assert ratio["false_cues_per_cow_day"] < 0.6
     breaches = "true_breaches_per_cow_day"
     assert predictive[breaches] < 1.05 * standard[breaches] + 0.02
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize("response", ["naive", "trained"])
+def test_the_claims_hold_over_14_000_cow_days(response):
+    rows = against_standard(100, f"response={response}").to_dict("index")
+    breaches = rows["true_breaches_per_cow_day"]
+    assert breaches["difference_high"] < max(0.02, 0.05 * breaches["a"])
+    assert rows["battery_days"]["ratio"] >= 4
+    assert rows["outside_fraction"]["ratio"] <= 1
+    assert rows["cues_per_cow_day"]["ratio"] <= 1
+    assert rows["false_cues_per_cow_day"]["ratio"] <= 0.5

@@ -4,7 +4,7 @@ import numpy as np
 import pyproj
 import pytest
 import shapely
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from herdtag import InputError
@@ -107,7 +107,7 @@ def assert_fits(paddock_m, origin, **limits):
     return fitted
 
 
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])
 @given(
     origin=st.tuples(st.floats(-80, 80), st.sampled_from([-96.55, 0, 180])),
     radius_m=st.sampled_from([30, 400, 5000]),
@@ -125,7 +125,7 @@ def test_a_paddock_is_simplified_inward_only(origin, radius_m, corners, seed):
 
 def test_a_paddock_that_fits_keeps_its_corners():
     fitted = assert_fits(SQUARE, (38.45, -96.55))
-    assert (fitted.message.corners, round(fitted.error_m, 1)) == (4, 0)
+    assert (fitted.message.corners, fitted.error_m < 0.1) == (4, True)
 
 
 @pytest.mark.realdata

@@ -160,7 +160,7 @@ def test_two_sweeps_cannot_share_a_folder(tmp_path):
 )
 def test_warnings(overrides, warning):
     with pytest.warns(HerdtagWarning, match=warning) as caught:
-        herdtag.sweep(overrides)
+        herdtag.sweep(f"{overrides} radio.fair_use_s=never")
     assert len(caught) == 1
 
 

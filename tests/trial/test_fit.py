@@ -222,8 +222,10 @@ def test_a_sweep_takes_the_saved_curve_and_its_uncertainty(fitted, tmp_path):
     ]
     assert len(drawn) == 1
     assert widths[1] > 1.5 * widths[0]
-    with pytest.raises(InputError, match="not among the 0 draws"):
-        herdtag.sweep(["response=naive", "response.draw=0"])
+    beside = plan_sweep([f"response=naive,{path}", "response.draw=0,1"], TASKS).points
+    assert len({point.response.p_initial for point in beside}) == 3
+    with pytest.raises(InputError, match="has draws 0 to 99"):
+        herdtag.sweep([f"response={path}", "response.draw=100"])
 
 
 def test_a_response_file_of_format_1_still_opens():

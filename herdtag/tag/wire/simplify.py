@@ -21,6 +21,7 @@ MAX_ERROR_M = 10.0
 
 _EARTH = pyproj.Geod(ellps="WGS84")
 _FINEST_TOLERANCE_CM = 10.0  # corners that matter less are not worth their downlinks
+_ROUNDING_CM = 2  # the most that a corner moves in becoming whole centimetres
 _TOLERANCE_GROWTH = 1.1
 _STRAIGHT_M = 100  # a line this short is straight in any projection, to a millimetre or so
 
@@ -58,10 +59,11 @@ def fit_to_tag(
         widest_km = 2 * MAX_UNITS * MAX_UNIT_CM / 1e5
         raise InputError(f"A tag's fence spans at most {widest_km:.0f} km. Split the paddock.")
 
-    shapely.prepare(paddock_cm)
+    room_cm = _largest(paddock_cm.buffer(-_ROUNDING_CM, join_style="mitre"))
+    shapely.prepare(room_cm)
     tolerance_cm, least_error_m = _FINEST_TOLERANCE_CM, math.inf
     while tolerance_cm < min(max(100 * max_error_m, 1000), paddock_cm.length):
-        fence_cm = _within(paddock_cm, tolerance_cm, unit_cm, max_corners)
+        fence_cm = _within(room_cm, tolerance_cm, unit_cm, max_corners)
         tolerance_cm *= _TOLERANCE_GROWTH
         if fence_cm is None:
             continue
@@ -122,7 +124,7 @@ def _within(
     if _corners(simple) > 1.5 * max_corners:  # drawing in removes few
         return None
     for inset_cm in np.linspace(0, tolerance_cm + unit_cm, 12):
-        drawn_in = simple.buffer(-inset_cm - 2, join_style="mitre", mitre_limit=10)
+        drawn_in = simple.buffer(-inset_cm, join_style="mitre", mitre_limit=10)
         fence_cm = _largest(shapely.set_precision(drawn_in, unit_cm))
         if not fence_cm.is_empty and paddock_cm.contains(fence_cm):
             return fence_cm if _corners(fence_cm) <= max_corners else None
