@@ -32,6 +32,7 @@ static uint32_t feed(ht_device *device, ht_input *given) {
     // A burst that a reset could forget must not sound.
     if (done & (HT_CUE | HT_SHAM) && !save_ledger(device, done & HT_CUE)) {
         done &= ~(HT_CUE | HT_SHAM);
+        guard->episode_bursts--; // she can neither heed nor ignore it
         guard->trial.score_at_ms = 0;
     }
     if (done & HT_CUE) {
@@ -44,14 +45,22 @@ static uint32_t feed(ht_device *device, ht_input *given) {
     return done;
 }
 
+// It will be told her motion afresh.
+static void restart_controller(ht_device *device) {
+    memset(&device->guard.state, 0, sizeof device->guard.state);
+    device->motion = HT_UNKNOWN;
+}
+
 static void use_settings(ht_device *device, const ht_settings *settings) {
     ht_guard *guard = &device->guard;
     int64_t time_ms = now_ms(device);
     guard->settings = *settings;
-    memset(&guard->state, 0, sizeof guard->state);
+    restart_controller(device);
+    // Cancel any episode, which a controller with no past would end as turned.
+    guard->episode_bursts = 0;
+    device->outbox.in_episode = false;
     guard->next_fix_ms = time_ms;
     guard->next_report_ms = min(guard->next_report_ms, time_ms + settings->report_interval_ms);
-    device->motion = HT_UNKNOWN;
     device->next_health_ms =
         settings->health_interval_ms ? time_ms + settings->health_interval_ms : HT_NEVER_MS;
     device->board->accelerometer_power(device->board->context, settings->accelerometer);
@@ -75,7 +84,12 @@ static void take_fence(ht_device *device, bool is_new) {
     if (ht_fence_message_is_valid(body, length) &&
         (!is_new || keep(device, HT_FENCE_RECORD, parts))) {
         ht_assembler_accept(parts);
+        ht_projection before = device->paddock.projection;
         ht_fence_message_decode(&device->paddock, body, length);
+        // A track kept from another origin would show the shift as her own step.
+        if (memcmp(&before, &device->paddock.projection, sizeof before) != 0) {
+            restart_controller(device);
+        }
         device->outbox.report_due = true;
         if (is_new) {
             feed(device, &(ht_input){.kind = HT_NEW_FENCE});

@@ -6,14 +6,13 @@
 #include "events.h"
 #include "wire.h"
 
-// Breaches and returns go in turn, as they came, and before the rest.
+// Breaches and returns go in turn, ending with the one that came last, and before the rest.
 static uint8_t next_event(const ht_outbox *outbox) {
     const uint32_t *waiting = outbox->waiting;
-    if (waiting[HT_EVENT_RETURNED] && (outbox->breach_went_last || !waiting[HT_EVENT_BREACH])) {
-        return HT_EVENT_RETURNED;
-    }
-    if (waiting[HT_EVENT_BREACH]) {
-        return HT_EVENT_BREACH;
+    uint32_t breaches = waiting[HT_EVENT_BREACH], returns = waiting[HT_EVENT_RETURNED];
+    if (breaches || returns) {
+        bool is_breach = breaches == returns ? !outbox->breach_came_last : breaches > returns;
+        return is_breach ? HT_EVENT_BREACH : HT_EVENT_RETURNED;
     }
     return waiting[HT_EVENT_CUE_IGNORED] ? HT_EVENT_CUE_IGNORED : HT_EVENT_ROUTINE;
 }
@@ -73,6 +72,9 @@ void ht_outbox_note(ht_outbox *outbox, uint32_t done, int64_t now_ms, bool trial
     outbox->waiting[HT_EVENT_BREACH] += (done & HT_BREACH) != 0;
     outbox->waiting[HT_EVENT_RETURNED] += (done & HT_RETURNED) != 0;
     outbox->waiting[HT_EVENT_CUE_IGNORED] += (done & HT_CUE_IGNORED) != 0;
+    if (done & (HT_BREACH | HT_RETURNED)) {
+        outbox->breach_came_last = (done & HT_BREACH) != 0;
+    }
     outbox->report_due |= (done & HT_UPLINK) != 0;
     if (outbox->burst_count > 0 && done & (HT_SEEN_TURN | HT_NO_TURN)) {
         ht_burst *last = &outbox->bursts[outbox->burst_count - 1];
@@ -116,9 +118,6 @@ void ht_outbox_sent(ht_outbox *outbox, uint8_t port) {
         uint8_t event = next_event(outbox);
         outbox->report_due = false;
         outbox->waiting[event] -= event != HT_EVENT_ROUTINE;
-        if (event == HT_EVENT_BREACH || event == HT_EVENT_RETURNED) {
-            outbox->breach_went_last = event == HT_EVENT_BREACH;
-        }
     } else if (port == HT_TRIAL_PORT) {
         outbox->sequence++;
         forget_oldest(outbox, frame_bursts(outbox));

@@ -16,7 +16,7 @@ typedef struct {
     int64_t waiting_since_ms;
     uint32_t cues, turns;
     uint32_t waiting[HT_EVENTS]; // counts, so that no event is ever dropped
-    bool report_due, breach_went_last, in_episode;
+    bool report_due, breach_came_last, in_episode;
     uint8_t sequence, burst_count;
     ht_uplink health; // none if its port is 0
     ht_burst bursts[HT_BURSTS_HELD];

@@ -49,6 +49,7 @@ static const setting SETTINGS[] = {
 
 #define SETTING_COUNT (sizeof SETTINGS / sizeof *SETTINGS)
 #define CHANGE_BYTES 5
+#define LEAST_HEALTH_INTERVAL_MS 60000 // unless it is 0, for never
 
 _Static_assert(SETTING_COUNT * sizeof(int32_t) == sizeof(ht_settings), "a setting has no limits");
 
@@ -60,7 +61,9 @@ bool ht_settings_are_allowed(const ht_settings *settings) {
             return false;
         }
     }
-    return settings->near_interval_ms <= settings->idle_interval_ms;
+    int32_t health_ms = settings->health_interval_ms;
+    return settings->near_interval_ms <= settings->idle_interval_ms &&
+           (health_ms == 0 || health_ms >= LEAST_HEALTH_INTERVAL_MS);
 }
 
 bool ht_settings_decode(ht_settings *settings, const uint8_t *body, size_t length) {

@@ -258,6 +258,74 @@ def test_with_worn_flash_it_is_silent_and_takes_no_fence(tag):
     assert (acknowledged(tag), tag.status().cues) == ((1, False), 0)
 
 
+def test_a_burst_that_could_not_be_stored_is_neither_turned_from_nor_ignored(tag):
+    tag.start()
+    tag.take(SQUARE, 1)
+    tag.tell("flash_faults", -1, True)
+    approach(tag)
+    stand(tag, *np.linspace(9.9, 0.1, 12), every_s=6)
+    assert tag.status().turns == 0
+    assert {report.event for _, report in tag.messages(Report)} == {"routine"}
+
+
+def test_new_settings_in_an_episode_are_no_turn(tag):
+    tag.start()
+    tag.take(SQUARE, 1)
+    stand(tag, 30, 30, 5)
+    tag.take(SettingsMessage({"warning_cm": 1500}), 1)
+    stand(tag, 4)
+    assert (tag.status().cues, tag.status().turns) == (1, 0)
+
+
+@pytest.mark.parametrize("shift_m", [2, 4, 50])
+def test_a_fence_with_another_origin_is_not_taken_for_her_moving(tag, shift_m):
+    """Only the far side moves, and she stands still in the zone."""
+    tag.start(Config.preset("predictive"))
+    tag.take(SQUARE, 1)
+    tag.tell("motion", interface.GRAZING)
+    stand(tag, *[3] * 20, every_s=10)
+    moved = wire.fit_to_tag(shapely.box(-200, -200, 200, 200 + 2 * shift_m), ORIGIN, 2).message
+    tag.take(moved, 2)
+    stand(tag, *[3] * 20, every_s=10)
+    assert tag.sounds_ms == []
+
+
+@pytest.mark.parametrize(("interval_ms", "is_taken"), [(1, False), (59_999, False), (60_000, True)])
+def test_health_cannot_be_asked_for_more_than_once_a_minute(tag, interval_ms, is_taken):
+    body = pack([("number", NAMES.index("health_interval_ms"), 8), ("value", interval_ms, -32)])
+    tag.start()
+    tag.hear(wire.SETTINGS_PORT, fragments(wire.SETTINGS_PORT, body, 1))
+    tag.wait(1)
+    assert bool(tag.messages(Report)[-1][1].flags & wire.FLAG_SETTINGS_ODD) == is_taken
+    if is_taken:
+        assert SettingsMessage.decode(body).changes == {"health_interval_ms": interval_ms}
+    else:
+        with pytest.raises(wire.DecodeError, match="0 for never"):
+            SettingsMessage.decode(body)
+
+
+def test_crossings_keep_their_order_after_a_fence_is_cleared_with_her_outside(tag):
+    tag.start(silence_ratio=99)
+    tag.take(SQUARE, 1)
+    stand(tag, -10, -10)
+    tag.wait(600)
+    tag.take(FenceMessage(), 2)
+    tag.take(SQUARE, 3)
+    stand(tag, -10, -10, 50, 50)
+    tag.wait(600)
+    said = [report.event for _, report in tag.messages(Report) if report.event != "routine"]
+    assert said == ["breach", "breach", "returned"]
+
+    outbox, said = wire.Outbox(), []
+    for happened in ([events.BREACH], [events.BREACH, events.RETURNED]):
+        for done in happened:
+            outbox.note(done, 0)
+        while uplink := outbox.next_uplink(Report(), 0):
+            outbox.sent(uplink, 0, 0)
+            said.append(uplink.event)
+    assert said == ["breach", "breach", "returned"]
+
+
 def test_version_1_of_the_storage_opens(tag):
     """It holds fence 1, settings with a cap of 4 bursts a day, and 3 bursts."""
     tag.tell("flash", *STORAGE_V1.read_bytes())

@@ -38,7 +38,7 @@ class Outbox:
         self.health: Health | None = None
         self._waiting = dict.fromkeys(_EVENTS.values(), 0)
         self._waiting_since_ms = 0
-        self._last_crossing = "returned"
+        self._breach_came_last = False
         self._bursts: deque[_Logged] = deque(maxlen=BURSTS_HELD)
         self._sequence = 0
         self._in_episode = False
@@ -50,6 +50,8 @@ class Outbox:
                 if not any(self._waiting.values()):
                     self._waiting_since_ms = now_ms
                 self._waiting[event] += 1
+        if done & (events.BREACH | events.RETURNED):
+            self._breach_came_last = bool(done & events.BREACH)
         self.report_due |= bool(done & events.UPLINK)
         if self._bursts and done & (events.SEEN_TURN | events.NO_TURN):
             self._bursts[-1].turned = bool(done & events.SEEN_TURN)
@@ -83,8 +85,6 @@ class Outbox:
             self.report_due = False
             if uplink.event != "routine":
                 self._waiting[uplink.event] -= 1
-            if uplink.event in ("breach", "returned"):
-                self._last_crossing = uplink.event
         elif isinstance(uplink, TrialLog):
             self._sequence = (self._sequence + 1) % 256
             for _ in uplink.bursts:
@@ -93,11 +93,12 @@ class Outbox:
             self.health = None
 
     def _next_event(self) -> str:
-        """Breaches and returns go in turn, as they came, and before the rest."""
-        order = (
-            ("returned", "breach") if self._last_crossing == "breach" else ("breach", "returned")
-        )
-        return next((each for each in (*order, "cue_ignored") if self._waiting[each]), "routine")
+        """Breaches and returns go in turn, ending with the one that came last, before the rest."""
+        breaches, returns = self._waiting["breach"], self._waiting["returned"]
+        if breaches or returns:
+            is_breach = not self._breach_came_last if breaches == returns else breaches > returns
+            return "breach" if is_breach else "returned"
+        return "cue_ignored" if self._waiting["cue_ignored"] else "routine"
 
     def _next_trial_frame(self, now_s: int, scoring: bool) -> TrialLog | None:
         taken: list[_Logged] = []

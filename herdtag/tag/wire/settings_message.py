@@ -32,6 +32,8 @@ CEILINGS = {
     "cooldown_ms": (60_000, 86_400_000),
 }
 
+LEAST_HEALTH_INTERVAL_MS = 60_000  # unless it is 0, for never
+
 
 def limits_of(name: str) -> tuple[int, int]:
     """Return the least and the most that a tag takes for a setting."""
@@ -120,4 +122,6 @@ class SettingsMessage:
             low, high = limits_of(name)
             if not low <= value <= high:
                 return f"{name} must be from {low:,} to {high:,}, and is {value:,}"
+            if name == "health_interval_ms" and 0 < value < LEAST_HEALTH_INTERVAL_MS:
+                return f"{name} must be at least {LEAST_HEALTH_INTERVAL_MS:,}, or 0 for never"
         return ""
