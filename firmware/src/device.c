@@ -10,7 +10,7 @@
 
 #define SAVE_INTERVAL_MS HT_HOUR_MS // the most time that a reset can take from the caps' windows
 #define RADIO_RETRY_MS 3000
-#define LONGEST_UPLINK_MS 1483 // at SF12
+#define LONGEST_UPLINK_MS 1975 // at SF12, with 15 bytes of MAC answers beside the payload
 
 // The guard's time moves only with its inputs, which are just those that the simulator gives it.
 static int64_t now_ms(const ht_device *device) {

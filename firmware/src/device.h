@@ -36,7 +36,7 @@ typedef struct {
 bool ht_device_start(ht_device *device, const ht_board *board, const ht_settings *built_in);
 
 // Do all that is due. Call it again within the milliseconds returned, and whenever a fix, a
-// downlink or a change of motion comes. More calls do no harm.
+// downlink or a change of motion comes, also if it came during this call. More calls do no harm.
 uint32_t ht_device_poll(ht_device *device);
 
 #endif

@@ -82,8 +82,13 @@ def settings(
         before = controller_from([built_with], config_dir) if built_with else None
         message = SettingsMessage.between(before, controller_from(controller or (), config_dir))
         summary = "\n".join(f"{name} = {value}" for name, value in message.changes.items())
+        revision = _or_now(revision)
+        summary = (
+            f"{summary or 'No change.'}\nA tag that has taken this reports FLAG_SETTINGS_ODD as "
+            f"{revision % 2}. If it does so already, give --revision {(revision + 1) % 2**32}."
+        )
         facts = {"changes": message.changes}
-        _print_downlinks(message, revision, region, facts, summary or "No change.", as_json)
+        _print_downlinks(message, revision, region, facts, summary, as_json)
 
 
 @app.command()
@@ -126,7 +131,9 @@ def fence(
         summary = (
             f"{boundary.name}: {message.corners} corners, from {fitted.paddock_corners:,}. "
             f"The line moves in by at most {fitted.error_m:.2f} m, which loses "
-            f"{fitted.area_lost_m2:,.0f} m² ({fitted.area_lost_fraction:.2%})."
+            f"{fitted.area_lost_m2:,.0f} m² ({fitted.area_lost_fraction:.2%}).\n"
+            f"A tag that has taken this reports FLAG_FENCE_ACK and fence_id {fence_id}. If it does "
+            "so already, give another --id."
         )
         _print_downlinks(message, revision, region, facts, summary, as_json)
 
@@ -159,6 +166,10 @@ def _write_new(out: Path | None, name: str, text: str) -> Path:
     return write_atomically(output_folder(out.parent) / out.name, text)
 
 
+def _or_now(revision: int | None) -> int:
+    return int(time.time()) if revision is None else revision
+
+
 def _print_downlinks(
     message: Any,
     revision: int | None,
@@ -167,7 +178,7 @@ def _print_downlinks(
     summary: str,
     as_json: bool,
 ) -> None:
-    revision = int(time.time()) if revision is None else revision
+    revision = _or_now(revision)
     payloads = [payload.hex() for payload in message.downlinks(revision, region)]
     if len(payloads) > _FAIR_USE_DOWNLINKS:
         warn(

@@ -161,5 +161,7 @@ def outcome_cells(row: Mapping[Any, Any]) -> dict[str, str]:
 
 def breaches_text(row: Mapping[Any, Any]) -> str:
     """Return one setting's rate of true breaches, and its interval."""
-    low, high = (number_text(round(row[f"{BREACHES}_{end}"], 7), 2) for end in ("low", "high"))
+    least, most = (row[f"{BREACHES}_{end}"] for end in ("low", "high"))
+    least = 0.0 if least < row[BREACHES] / 1000 else least  # few seeds can give 0.0000001
+    low, high = (number_text(round(end, 7), 2) for end in (least, most))
     return f"{number_text(row[BREACHES], 2)} ({low}–{high})" if row[BREACHES] else f"0 (< {high})"

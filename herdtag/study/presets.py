@@ -74,7 +74,9 @@ class Presets:
         for group, name in choices.items():
             if name not in self.files[group]:
                 hint = did_you_mean(name, self.files[group])
-                if "." in name:
+                if name.lower().endswith(".py"):
+                    hint = f"For a controller of your own, write controller.kind={name}."
+                elif "." in name:
                     hint = f"For a boundary file, write fence.file={name}. A preset ends in .yaml."
                 raise InputError(f"There is no {group}={name}. {hint}")
             read_preset(self.files[group][name])  # Hydra's own messages do not name the file

@@ -25,6 +25,8 @@ def controller_from(words: Sequence[str], config_dir: str | Path | None = None) 
         for word, override in zip(words, is_override, strict=True)
     ]
     for key, _ in map(split_override, overrides):
+        if key in Config.keys():  # noqa: SIM118 (it is no mapping)
+            raise InputError(f"{key} needs its group. Write {Config.group}.{key}.")
         if key.partition(".")[0] != Config.group:
             raise InputError(f"{key} does not go on a tag. Only controller.* keys do.")
     config: Config = single_plan(overrides, config_dir, defaults=()).setups[0].scenario.controller

@@ -58,6 +58,17 @@ def test_a_tag_takes_the_printed_downlinks(tag):
     assert tag.status().fence_id == 0
 
 
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("settings --revision 6", "ODD as 0. If it does so already, give --revision 7."),
+        (f"fence {PADDOCK} --id 7", "FLAG_FENCE_ACK and fence_id 7."),
+    ],
+)
+def test_it_says_how_to_see_that_a_message_arrived(line, said):
+    assert said in CliRunner().invoke(app, f"firmware {line}").stdout
+
+
 def test_the_codec_is_written():
     assert "function decodeUplink" in Path(firmware("codec")["codec"]).read_text()
 
@@ -68,6 +79,9 @@ def test_the_codec_is_written():
         ("config controller.bursts_per_day=1000", "welfare ceiling"),
         ("config controller.warning_m=5,10", "several values"),
         ("config gps=collar_open", "does not go on a tag"),
+        ("config warning_m=5", "Write controller.warning_m"),
+        ("config mine.py", "write controller.kind=mine.py"),
+        (f"fence {PADDOCK} --max-corners 6 --max-error 0.01", "--max-error or --max-corners"),
         ("config missing.yaml", "Cannot read missing.yaml"),
         ("config --out taken.h", "exists already"),
         ("settings --region mars", "no region mars"),

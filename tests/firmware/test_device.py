@@ -12,7 +12,7 @@ from herdtag.sim import Config, HerdModel, run
 from herdtag.tag import events, guard, interface, wire
 from herdtag.tag.config import KINDS
 from herdtag.tag.controllers import controller_for
-from herdtag.tag.radio import REGIONS
+from herdtag.tag.radio import REGIONS, time_on_air_ms
 from herdtag.tag.wire import FenceMessage, Health, Report, SettingsMessage, TrialLog, fragments
 from herdtag.tag.wire.packing import pack
 from herdtag.tag.wire.settings_message import CEILINGS, NAMES, limits_of
@@ -194,6 +194,12 @@ def test_events_wait_for_the_duty_cycle_and_none_is_dropped(tag):
     crossings = [report for report in reports if report.event != "routine"]
     assert [report.event for report in crossings] == ["breach", "returned"] * 20
     assert all(report.flags & wire.FLAG_DELAYED for report in crossings)
+
+
+def test_a_reset_owes_the_silence_of_an_uplink_that_carried_mac_answers(tag):
+    tag.start(silence_ratio=99)
+    tag.wait(300)
+    assert tag.uplinks[0][0] >= 99 * time_on_air_ms(13 + 15 + 11, 12)
 
 
 @pytest.mark.parametrize("airtime_ms", [0, 371])  # the radio is busy, or sends a MAC answer

@@ -10,7 +10,7 @@ from matplotlib.text import Text
 import herdtag
 from herdtag import plots
 from herdtag.errors import InputError
-from herdtag.plots.labels import number_text, tradeoff_table
+from herdtag.plots.labels import breaches_text, number_text, tradeoff_table
 from herdtag.plots.report import draw_all, report_html
 from herdtag.sim import run
 
@@ -131,3 +131,9 @@ def test_tracks_show_every_cue_and_no_line_where_a_cow_was_carried():
     )
     assert result.totals["brought_back"] > 0
     assert np.nanmax(np.hypot(*np.diff(axes.lines[0].get_xydata(), axis=0).T)) <= 7.001
+
+
+def test_a_lower_bound_that_is_as_good_as_zero_is_written_so():
+    row = {BREACHES: 0.75, f"{BREACHES}_low": 1e-7, f"{BREACHES}_high": 14.0}
+    assert breaches_text(row) == "0.75 (0–14)"
+    assert breaches_text(row | {f"{BREACHES}_low": 0.002}) == "0.75 (0.0020–14)"

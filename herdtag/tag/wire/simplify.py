@@ -72,10 +72,11 @@ def fit_to_tag(
             lost = 1 - fence_cm.area / paddock_cm.area
             return FittedFence(message, _corners(paddock_m), error_m, lost * paddock_m.area, lost)
     best = f": the best moves it {least_error_m:.2f} m" if math.isfinite(least_error_m) else ""
+    options = "--max-error or --max-corners" if max_corners < MAX_CORNERS else "--max-error"
     raise InputError(
         f"No fence of {max_corners} corners was found inside this paddock of "
         f"{_corners(paddock_m):,} that keeps within {max_error_m:g} m of its boundary{best}. "
-        "Allow more with --max-error, or split the paddock."
+        f"Allow more with {options}, or split the paddock."
     )
 
 
