@@ -4,7 +4,7 @@ import numpy as np
 import pyproj
 import pytest
 import shapely
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from herdtag import InputError
@@ -108,6 +108,7 @@ def assert_fits(paddock_m, origin, **limits):
 
 
 @settings(max_examples=12)
+@example(origin=(28.0, -96.55), radius_m=400, corners=5, seed=16131)  # out by rounding alone
 @given(
     origin=st.tuples(st.floats(-80, 80), st.sampled_from([-96.55, 0, 180])),
     radius_m=st.sampled_from([30, 400, 5000]),

@@ -22,6 +22,7 @@ MAX_ERROR_M = 10.0
 _EARTH = pyproj.Geod(ellps="WGS84")
 _FINEST_TOLERANCE_CM = 10.0  # corners that matter less are not worth their downlinks
 _TOLERANCE_GROWTH = 1.1
+_ROUNDING_CM = 1.6  # the most that whole 1e-7 degrees, and then whole centimetres, move a point
 _STRAIGHT_M = 100  # a line this short is straight in any projection, to a millimetre or so
 
 
@@ -49,7 +50,7 @@ def fit_to_tag(
     Raises `InputError` if no fence with `max_corners` keeps within `max_error_m` of the boundary.
 
     >>> round(fit_to_tag(shapely.Point(0, 0).buffer(200, 100), (38.45, -96.55)).error_m, 1)
-    0.3
+    0.4
     """
     _check(paddock_m, fence_id, max_corners, max_error_m)
     projection, paddock_cm = _as_tag_sees_it(paddock_m, origin)
@@ -58,10 +59,11 @@ def fit_to_tag(
         widest_km = 2 * MAX_UNITS * MAX_UNIT_CM / 1e5
         raise InputError(f"A tag's fence spans at most {widest_km:.0f} km. Split the paddock.")
 
-    shapely.prepare(paddock_cm)
+    allowed_cm = paddock_cm.buffer(-_ROUNDING_CM, join_style="mitre")
+    shapely.prepare(allowed_cm)
     tolerance_cm, least_error_m = _FINEST_TOLERANCE_CM, math.inf
     while tolerance_cm < min(max(100 * max_error_m, 1000), paddock_cm.length):
-        fence_cm = _within(paddock_cm, tolerance_cm, unit_cm, max_corners)
+        fence_cm = _within(paddock_cm, allowed_cm, tolerance_cm, unit_cm, max_corners)
         tolerance_cm *= _TOLERANCE_GROWTH
         if fence_cm is None:
             continue
@@ -116,7 +118,11 @@ def _as_tag_sees_it(
 
 
 def _within(
-    paddock_cm: shapely.Polygon, tolerance_cm: float, unit_cm: int, max_corners: int
+    paddock_cm: shapely.Polygon,
+    allowed_cm: shapely.Polygon,
+    tolerance_cm: float,
+    unit_cm: int,
+    max_corners: int,
 ) -> shapely.Polygon | None:
     """Simplify, then draw the line in until it is nowhere outside, with its corners on the grid."""
     simple = _largest(paddock_cm.simplify(tolerance_cm))
@@ -125,7 +131,7 @@ def _within(
     for inset_cm in np.linspace(0, tolerance_cm + unit_cm, 12):
         drawn_in = simple.buffer(-inset_cm - 2, join_style="mitre", mitre_limit=10)
         fence_cm = _largest(shapely.set_precision(drawn_in, unit_cm))
-        if not fence_cm.is_empty and paddock_cm.contains(fence_cm):
+        if not fence_cm.is_empty and allowed_cm.contains(fence_cm):
             return fence_cm if _corners(fence_cm) <= max_corners else None
     return None
 
