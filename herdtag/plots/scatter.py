@@ -21,6 +21,7 @@ from herdtag.plots.series import split
 from herdtag.study.summary import keys_along
 
 _MOST_SERIES = 7
+_MOST_HEADROOM = 3  # times the highest mark: over two seeds, a bar can be fifty times as high
 
 
 @style.styled
@@ -44,11 +45,14 @@ def plot_scatter(
         axes.set_xscale("log")
         style.use_plain_log_ticks(axes.xaxis)
     axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]))
-    axes.set_ylim(0, None)
+    top = _MOST_HEADROOM * max(float(summary["estimate"].max()) for _, summary in series)
+    is_cut = 0 < top < max(float(summary["high"].max()) for _, summary in series)
+    axes.set_ylim(0, top if is_cut else None)
     if series[0][0]:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     others = ", ".join(other for other in keys_along(dataset, dim) if other != key)
     notes = [caption_text(dataset), f"{interval_text(dataset)}.", held]
     notes += [f"Marks also vary {others}."] if others else []
+    notes += ["Some bars run off the top."] if is_cut else []
     style.add_caption(figure, ax, " ".join(filter(None, notes)))
     return figure

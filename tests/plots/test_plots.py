@@ -137,3 +137,11 @@ def test_a_lower_bound_that_is_as_good_as_zero_is_written_so():
     row = {BREACHES: 0.75, f"{BREACHES}_low": 1e-7, f"{BREACHES}_high": 14.0}
     assert breaches_text(row) == "0.75 (0–14)"
     assert breaches_text(row | {f"{BREACHES}_low": 0.002}) == "0.75 (0.0020–14)"
+
+
+def test_wide_intervals_do_not_flatten_the_marks_of_a_sample():
+    sampled = herdtag.sweep([f"{WARNING}=interval(3,30)", "samples=6", "cows=2", "seed=1,2"])
+    figure = plots.plot_scatter(sampled, WARNING)
+    highest = float(sampled[BREACHES].mean("seed").max())
+    assert figure.axes[0].get_ylim()[1] == pytest.approx(3 * highest)
+    plt.close(figure)
