@@ -19,6 +19,7 @@ lab: .venv/.notebooks
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror firmware/*/*.[ch]
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

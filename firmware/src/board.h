@@ -61,7 +61,8 @@ typedef struct {
     // Slots must not share an erase page. Writes follow an erase, at rising offsets. Power may fail
     // at any point, and leave anything in that slot.
     void (*storage_erase)(void *context, int slot);
-    void (*storage_write)(void *context, int slot, size_t offset, const uint8_t *bytes, size_t length);
+    void (*storage_write)(void *context, int slot, size_t offset, const uint8_t *bytes,
+                          size_t length);
     void (*storage_read)(void *context, int slot, size_t offset, uint8_t *bytes, size_t length);
 } ht_board;
 

@@ -39,7 +39,7 @@ static uint32_t feed(ht_device *device, ht_input *given) {
         board->sound(board->context);
     }
     ht_outbox_note(&device->outbox, done, guard->now_ms, guard->settings.trial_log);
-    if (done & HT_EPISODE_ENDED || guard->now_ms >= device->next_save_ms) {
+    if (done & (HT_EPISODE_ENDED | HT_REPORTED_AT_ONCE) || guard->now_ms >= device->next_save_ms) {
         save_ledger(device, false);
     }
     return done;
@@ -100,7 +100,8 @@ static void take_fence(ht_device *device, bool is_new) {
 static void take_settings(ht_device *device, bool is_new) {
     ht_assembler *parts = &device->settings_parts;
     ht_settings settings = *device->built_in;
-    if (ht_settings_decode(&settings, parts->bytes + HT_BODY_OFFSET, ht_assembler_body_length(parts)) &&
+    if (ht_settings_decode(&settings, parts->bytes + HT_BODY_OFFSET,
+                           ht_assembler_body_length(parts)) &&
         (!is_new || keep(device, HT_SETTINGS_RECORD, parts))) {
         ht_assembler_accept(parts);
         use_settings(device, &settings);
@@ -186,7 +187,8 @@ static ht_report status_of(const ht_device *device) {
 
 static bool is_scoring(const ht_device *device) { return device->guard.trial.score_at_ms != 0; }
 
-static void send(ht_device *device, int64_t time_ms) {
+// Return whether an event went out.
+static bool send(ht_device *device, int64_t time_ms) {
     const ht_board *board = device->board;
     ht_report status = status_of(device);
     ht_uplink uplink = ht_outbox_next(&device->outbox, &status, time_ms, is_scoring(device));
@@ -195,7 +197,8 @@ static void send(ht_device *device, int64_t time_ms) {
         ht_outbox_sent(&device->outbox, uplink.port);
     }
     int64_t busy_ms = went.airtime_ms * (1 + (int64_t)board->silence_ratio);
-    device->outbox.free_ms = now_ms(device) + (went.airtime_ms ? busy_ms : RADIO_RETRY_MS);
+    device->outbox.free_ms = now_ms(device) + max(busy_ms, went.delivered ? 0 : RADIO_RETRY_MS);
+    return went.delivered && status.event != HT_EVENT_ROUTINE;
 }
 
 bool ht_device_start(ht_device *device, const ht_board *board, const ht_settings *built_in) {
@@ -217,7 +220,8 @@ bool ht_device_start(ht_device *device, const ht_board *board, const ht_settings
         take_fence(device, false);
     }
     // It may have been sending when it was reset.
-    device->outbox.free_ms = device->guard.now_ms + LONGEST_UPLINK_MS * (int64_t)board->silence_ratio;
+    device->outbox.free_ms =
+        device->guard.now_ms + LONGEST_UPLINK_MS * (int64_t)board->silence_ratio;
     device->outbox.report_due = true;
     return true;
 }
@@ -240,8 +244,8 @@ uint32_t ht_device_poll(ht_device *device) {
         device->board->gps_plan(device->board->context, (uint32_t)wait_ms);
     }
     int64_t time_ms = now_ms(device);
-    if (time_ms >= ht_outbox_due_ms(&device->outbox, is_scoring(device))) {
-        send(device, time_ms);
+    if (time_ms >= ht_outbox_due_ms(&device->outbox, is_scoring(device)) && send(device, time_ms)) {
+        save_ledger(device, false);
     }
     int64_t due_ms = min(ht_outbox_due_ms(&device->outbox, is_scoring(device)),
                          min(guard->next_report_ms, device->next_health_ms));

@@ -67,7 +67,8 @@ void ht_fence_message_decode(ht_paddock *paddock, const uint8_t *body, size_t le
     ht_reader fields = {body, 8};
     paddock->projection = take_projection(&fields);
     int32_t unit_cm = (int32_t)ht_take(&fields, 8);
-    for (const uint8_t *ring = body + HEADING_BYTES; ring < body + length; ring += ring_bytes(ring)) {
+    for (const uint8_t *ring = body + HEADING_BYTES; ring < body + length;
+         ring += ring_bytes(ring)) {
         for (size_t number = 0; number < ring[0]; number++) {
             ht_point from = point_at(ring, number, unit_cm);
             ht_fence_add_edge(&paddock->fence, from, point_at(ring, number + 1, unit_cm));

@@ -43,7 +43,8 @@ static bool is_whole(ht_assembler *assembler, uint8_t port) {
     return crc == number_at(assembler->bytes + checked_bytes, CRC_BYTES);
 }
 
-bool ht_assembler_add(ht_assembler *assembler, uint8_t port, const uint8_t *payload, size_t length) {
+bool ht_assembler_add(ht_assembler *assembler, uint8_t port, const uint8_t *payload,
+                      size_t length) {
     if (length <= HEADER_BYTES || (length - HEADER_BYTES) % WORD_BYTES != 0) {
         return false;
     }

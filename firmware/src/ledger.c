@@ -5,7 +5,7 @@
 #include "wire.h"
 
 // The ceilings keep each slot's count within a byte.
-#define LEDGER_BYTES (3 * 6 + HT_MINUTE_SLOTS + HT_HOUR_SLOTS + 3 * 4 + 1)
+#define LEDGER_BYTES (3 * 6 + HT_MINUTE_SLOTS + HT_HOUR_SLOTS + 3 * 4 + 1 + 3 * 2 + 1)
 
 static void put_time(ht_writer *fields, int64_t time_ms) {
     ht_put(fields, (uint32_t)(time_ms >> 32), 16);
@@ -36,6 +36,10 @@ bool ht_ledger_save(const ht_board *board, const ht_guard *guard, const ht_outbo
     ht_put(&fields, cues, 32);
     ht_put(&fields, outbox->turns, 32);
     ht_put(&fields, outbox->sequence, 8);
+    for (int event = HT_EVENT_BREACH; event < HT_EVENTS; event++) {
+        ht_put(&fields, (uint32_t)min(outbox->waiting[event], UINT16_MAX), 16);
+    }
+    ht_put(&fields, outbox->breach_came_last, 8);
     return ht_store_save(board, HT_DOSE_RECORD, bytes, sizeof bytes);
 }
 
@@ -59,4 +63,9 @@ void ht_ledger_load(const ht_board *board, ht_guard *guard, ht_outbox *outbox) {
     outbox->cues = ht_take(&fields, 32);
     outbox->turns = ht_take(&fields, 32);
     outbox->sequence = (uint8_t)ht_take(&fields, 8);
+    for (int event = HT_EVENT_BREACH; event < HT_EVENTS; event++) {
+        outbox->waiting[event] = ht_take(&fields, 16);
+    }
+    outbox->waiting_since_ms = -1;
+    outbox->breach_came_last = ht_take(&fields, 8) != 0;
 }

@@ -1,4 +1,5 @@
-// What a reset must not forget: the bursts of the last hour and day, and the counters.
+// What a reset must not forget: the bursts of the last hour and day, the counters, and the events
+// that are still to be sent.
 //
 // A tag has no calendar, so it takes up again at the time of its last save, as if none had passed.
 // A cap can then lift late, and never early.

@@ -18,11 +18,11 @@ static const setting SETTINGS[] = {
     SETTING(max_accuracy_cm, 10, 100000),
     SETTING(breach_margin_cm, 0, 100000),
     SETTING(breach_fixes, 2, 100),
-    SETTING(bursts_per_episode, 0, 12), // a welfare ceiling
-    SETTING(burst_gap_ms, 2000, 3600000), // a welfare ceiling
+    SETTING(bursts_per_episode, 0, 12),    // a welfare ceiling
+    SETTING(burst_gap_ms, 2000, 3600000),  // a welfare ceiling
     SETTING(cooldown_ms, 60000, 86400000), // a welfare ceiling
-    SETTING(bursts_per_hour, 0, 60), // a welfare ceiling
-    SETTING(bursts_per_day, 0, 300), // a welfare ceiling
+    SETTING(bursts_per_hour, 0, 60),       // a welfare ceiling
+    SETTING(bursts_per_day, 0, 300),       // a welfare ceiling
     SETTING(report_interval_ms, 1000, 86400000),
     SETTING(warning_cm, 0, 100000),
     SETTING(near_interval_ms, 100, 3600000),

@@ -51,7 +51,8 @@ bool ht_store_save(const ht_board *board, ht_record record, const uint8_t *conte
     board->storage_erase(board->context, slot);
     board->storage_write(board->context, slot, 0, frame, HEADING_BYTES);
     board->storage_write(board->context, slot, HEADING_BYTES, content, length);
-    board->storage_write(board->context, slot, HEADING_BYTES + length, frame + HEADING_BYTES, CRC_BYTES);
+    board->storage_write(board->context, slot, HEADING_BYTES + length, frame + HEADING_BYTES,
+                         CRC_BYTES);
     return examine(board, slot).sequence == last.sequence + 1;
 }
 

@@ -28,7 +28,8 @@ ht_uplink ht_encode_report(const ht_report *report) {
     return uplink;
 }
 
-ht_uplink ht_encode_trial_log(uint8_t sequence, const ht_burst *bursts, size_t count, uint32_t now_s) {
+ht_uplink ht_encode_trial_log(uint8_t sequence, const ht_burst *bursts, size_t count,
+                              uint32_t now_s) {
     ht_uplink uplink = {.port = HT_TRIAL_PORT};
     ht_writer fields = {uplink.bytes, 0};
     ht_put(&fields, sequence, 8);

@@ -10,7 +10,12 @@
 
 enum { HT_STATE_NO_FENCE, HT_STATE_UNPLACED, HT_STATE_INSIDE, HT_STATE_WARNING, HT_STATE_ESCAPED };
 enum { HT_EVENT_ROUTINE, HT_EVENT_BREACH, HT_EVENT_RETURNED, HT_EVENT_CUE_IGNORED, HT_EVENTS };
-enum { HT_FLAG_FENCE_ACK = 1, HT_FLAG_SETTINGS_ODD = 2, HT_FLAG_STALE_FIX = 4, HT_FLAG_DELAYED = 8 };
+enum {
+    HT_FLAG_FENCE_ACK = 1,
+    HT_FLAG_SETTINGS_ODD = 2,
+    HT_FLAG_STALE_FIX = 4,
+    HT_FLAG_DELAYED = 8
+};
 enum { HT_UNSCORED = 1, HT_NOT_TURNED, HT_DID_TURN };
 
 #define HT_BURSTS_PER_FRAME 4
@@ -49,7 +54,8 @@ typedef struct {
 ht_uplink ht_encode_report(const ht_report *report);
 
 // The bursts are one to four running, each within HT_LONGEST_FRAME_GAP_S of the last.
-ht_uplink ht_encode_trial_log(uint8_t sequence, const ht_burst *bursts, size_t count, uint32_t now_s);
+ht_uplink ht_encode_trial_log(uint8_t sequence, const ht_burst *bursts, size_t count,
+                              uint32_t now_s);
 
 ht_uplink ht_encode_health(uint8_t sequence, uint16_t period_min, const ht_health *health);
 

@@ -10,7 +10,8 @@ void ht_put(ht_writer *writer, uint32_t value, int bits) {
 uint32_t ht_take(ht_reader *reader, int bits) {
     uint32_t value = 0;
     for (; bits > 0; bits--, reader->bit++) {
-        value = value << 1 | ((uint32_t)reader->bytes[reader->bit / 8] >> (7 - reader->bit % 8) & 1);
+        value =
+            value << 1 | ((uint32_t)reader->bytes[reader->bit / 8] >> (7 - reader->bit % 8) & 1);
     }
     return value;
 }

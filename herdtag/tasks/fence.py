@@ -23,6 +23,7 @@ from herdtag.study.plan import SEED
 from herdtag.study.task import Outcome, Outcomes
 from herdtag.tag.controllers import controller_for
 from herdtag.tag.own import read_source
+from herdtag.tag.wire.settings_message import past_ceiling
 
 _PER_COW_DAY = "per cow-day"
 _MAH_PER_DAY = "mAh per day"
@@ -132,6 +133,8 @@ class FenceTask:
         at_fence = dataset["cows_at_fence"].sum(SEED, min_count=1)
         if (few := at_fence < caveats.MIN_COWS_AT_FENCE).any():
             found.append(caveats.too_few_at_fence(float(at_fence.min()), _where(few)))
+        lax = filter(None, map(past_ceiling, {setup.scenario.controller for setup in setups}))
+        found += [f"Not every setting could go on a tag: {fault}" for fault in sorted(lax)[:1]]
         found += radio_warnings(setups, dataset["airtime_s_per_day"])
         if dataset.sizes[SEED] == 1:
             found.append(

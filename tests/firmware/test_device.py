@@ -202,6 +202,17 @@ def test_a_reset_owes_the_silence_of_an_uplink_that_carried_mac_answers(tag):
     assert tag.uplinks[0][0] >= 99 * time_on_air_ms(13 + 15 + 11, 12)
 
 
+def test_waiting_events_outlast_a_reset_and_sent_ones_do_not(tag):
+    tag.start(silence_ratio=99)
+    tag.take(SQUARE, 1)
+    stand(tag, 50, 50, -10, -10, 50, 50)
+    for _ in range(2):
+        tag.start(silence_ratio=99)
+        tag.wait(600)
+    sent = [(r.event, r.flags & wire.FLAG_DELAYED > 0) for _, r in tag.messages(Report)]
+    assert sent == [("breach", True), ("returned", True), ("routine", False)]
+
+
 @pytest.mark.parametrize("airtime_ms", [0, 371])  # the radio is busy, or sends a MAC answer
 def test_a_report_that_did_not_go_is_sent_again(tag, airtime_ms):
     tag.start()

@@ -45,12 +45,27 @@ def limits_of(name: str) -> tuple[int, int]:
     return CEILINGS.get(name, (0 if key.metadata["never"] else low, high))
 
 
+def past_ceiling(config: Config) -> str:
+    """Say which welfare cap no tag would take, if any."""
+    for name, (low, high) in CEILINGS.items():
+        if not low <= config.field(name) <= high:
+            key, scale = setting_behind(name)
+            bound = f"at most {high / scale:g}" if low == 0 else f"at least {low / scale:g}"
+            return (
+                f"controller.{key}={getattr(config, key):g} is past a tag's built-in welfare "
+                f"ceiling. Give {bound}."
+            )
+    return ""
+
+
 def tag_settings(config: Config) -> dict[str, int]:
     """Return settings in a tag's own names and units, or refuse those that no tag will take."""
     if config.is_own:
         raise InputError(
             f"controller.kind={config.kind} runs only in Python. A tag has {' and '.join(KINDS)}."
         )
+    if fault := past_ceiling(config):
+        raise InputError(fault)
     chosen = {
         "kind": KINDS.index(config.kind),
         "accelerometer": config.uses_accelerometer,
@@ -58,16 +73,7 @@ def tag_settings(config: Config) -> dict[str, int]:
     }
     if math.isinf(config.health_interval_s):
         chosen["health_interval_ms"] = 0
-    values = {name: int(chosen[name] if name in chosen else config.field(name)) for name in NAMES}
-    for name, (low, high) in CEILINGS.items():
-        if not low <= values[name] <= high:
-            key, scale = setting_behind(name)
-            bound = f"at most {high / scale:g}" if low == 0 else f"at least {low / scale:g}"
-            raise InputError(
-                f"controller.{key}={values[name] / scale:g} is past a tag's built-in welfare "
-                f"ceiling. Give {bound}."
-            )
-    return values
+    return {name: int(chosen[name] if name in chosen else config.field(name)) for name in NAMES}
 
 
 @dataclass(frozen=True)
