@@ -20,5 +20,6 @@ def real_data():
 def pytest_sessionfinish(session):
     """In CI a skip is a failure, unless it is for want of the public data."""
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", [])
-    if os.environ.get("CI") and any("realdata" not in report.keywords for report in skipped):
+    keywords = (getattr(report, "keywords", ()) for report in skipped)  # a whole module has none
+    if os.environ.get("CI") and any("realdata" not in each for each in keywords):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
