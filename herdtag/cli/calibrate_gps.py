@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from herdtag.cli.common import AsJson, Out, plain_errors, print_json, print_table
-from herdtag.cli.reading import Columns, DayFirst, Timezone
+from herdtag.cli.reading import Columns, Credit, DayFirst, Timezone
 
 if TYPE_CHECKING:
     from herdtag.trial.gps_fit import GpsFit
@@ -21,7 +21,7 @@ def gps(
         list[str] | None,
         typer.Option(help="Use only these stations or loggers, as in '*O'.", metavar="PATTERN"),
     ] = None,
-    credit: Annotated[str, typer.Option(help="Whose data these are, for the YAML's heading.")] = "",
+    credit: Credit = "",
     column: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,

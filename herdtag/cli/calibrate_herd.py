@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from herdtag.cli.common import AsJson, Out, plain_errors, print_json, print_table
-from herdtag.cli.reading import Columns, DayFirst, Timezone
+from herdtag.cli.reading import Columns, Credit, DayFirst, Timezone
 
 if TYPE_CHECKING:
     from herdtag.trial.herd_fit import HerdFit
@@ -36,7 +36,7 @@ def herd(
         float | None,
         typer.Option(help="Local time less UTC, for the rhythm.", show_default="solar time"),
     ] = None,
-    credit: Annotated[str, typer.Option(help="Whose data these are, for the YAML's heading.")] = "",
+    credit: Credit = "",
     column: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,

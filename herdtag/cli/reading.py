@@ -30,3 +30,4 @@ DayFirst = Annotated[
         show_default=False,
     ),
 ]
+Credit = Annotated[str, typer.Option(help="Whose data these are, for the YAML's heading.")]
