@@ -1,7 +1,5 @@
 #include "geometry.h"
 
-#include <string.h>
-
 #include "arithmetic.h"
 
 #define UNIT_BITS 30 // an edge's unit vector is stored times 2**UNIT_BITS
@@ -18,8 +16,6 @@ static void measure(ht_edge *edge) {
     edge->unit_y = (int32_t)floor_div(dy_cm * scale + root / 2, root);
     edge->length_cm = (int32_t)((root + (INT64_C(1) << (shift - 1))) >> shift);
 }
-
-void ht_fence_clear(ht_fence *fence) { memset(fence, 0, sizeof *fence); }
 
 bool ht_fence_add_edge(ht_fence *fence, ht_point from, ht_point to) {
     bool has_length = from.x_cm != to.x_cm || from.y_cm != to.y_cm;

@@ -28,8 +28,6 @@ typedef struct {
     ht_edge edges[HT_MAX_CORNERS];
 } ht_fence;
 
-void ht_fence_clear(ht_fence *fence);
-
 // Return false, and add nothing, if the fence is full or the edge has no length or is out of reach.
 bool ht_fence_add_edge(ht_fence *fence, ht_point from, ht_point to);
 

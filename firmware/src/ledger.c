@@ -40,12 +40,12 @@ bool ht_ledger_save(const ht_board *board, const ht_guard *guard, const ht_outbo
         ht_put(&fields, (uint32_t)min(outbox->waiting[event], UINT16_MAX), 16);
     }
     ht_put(&fields, outbox->breach_came_last, 8);
-    return ht_store_save(board, HT_DOSE_RECORD, bytes, sizeof bytes);
+    return ht_store_save(board, HT_LEDGER_RECORD, bytes, sizeof bytes);
 }
 
 void ht_ledger_load(const ht_board *board, ht_guard *guard, ht_outbox *outbox) {
     uint8_t bytes[LEDGER_BYTES];
-    if (ht_store_load(board, HT_DOSE_RECORD, bytes, sizeof bytes) != sizeof bytes) {
+    if (ht_store_load(board, HT_LEDGER_RECORD, bytes, sizeof bytes) != sizeof bytes) {
         return;
     }
     ht_reader fields = {bytes, 0};

@@ -14,7 +14,7 @@
 #define HT_STORE_VERSION 1
 #define HT_MAX_RECORD_BYTES (HT_SLOT_BYTES - 11)
 
-typedef enum { HT_FENCE_RECORD, HT_SETTINGS_RECORD, HT_DOSE_RECORD } ht_record;
+typedef enum { HT_FENCE_RECORD, HT_SETTINGS_RECORD, HT_LEDGER_RECORD } ht_record;
 
 // Return whether it was written, and reads back whole.
 bool ht_store_save(const ht_board *board, ht_record record, const uint8_t *content, size_t length);

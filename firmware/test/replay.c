@@ -20,7 +20,6 @@ typedef struct {
 } decision;
 
 static void read_fence(harness files, ht_fence *fence, uint32_t edges) {
-    ht_fence_clear(fence);
     for (uint32_t number = 0; number < edges; number++) {
         ht_point ends[2];
         harness_read(files, ends, sizeof ends);
@@ -32,7 +31,7 @@ static void read_fence(harness files, ht_fence *fence, uint32_t edges) {
 
 static void replay_stretch(harness files, ht_guard *tag) {
     stretch header;
-    ht_fence fence;
+    ht_fence fence = {0};
     harness_read(files, &header, sizeof header);
     read_fence(files, &fence, header.edges);
     for (uint32_t number = 0; number < header.inputs; number++) {
