@@ -19,14 +19,14 @@ _FURTHEST_M = 1e7  # more than any map coordinate
 _LAYOUT = "docs/shepherd-science.md gives the layout."
 
 
-class Recording(NamedTuple):
+class TrackedDrive(NamedTuple):
     """One drive, a frame every `FRAME_S`, in metres east and north."""
 
     sheep_m: NDArray[np.float64]  # (frame, sheep, 2)
     dog_m: NDArray[np.float64]  # (frame, 2)
 
 
-def read_drives(path: str | Path) -> list[Recording]:
+def read_drives(path: str | Path) -> list[TrackedDrive]:
     """Return each drive in the file. One with missing positions is left out, with a warning."""
     with naming(path):
         arrays = _load(read_bytes(Path(path), _LIMIT_BYTES))
@@ -70,7 +70,7 @@ def _numbers(arrays: dict[str, Any], name: str) -> NDArray[np.float64]:
     return array.astype(float)
 
 
-def _split(arrays: dict[str, Any], place: str, start: str, end: str) -> list[Recording]:
+def _split(arrays: dict[str, Any], place: str, start: str, end: str) -> list[TrackedDrive]:
     places_m = _numbers(arrays, place)
     if places_m.ndim != 3 or places_m.shape[1] != 2 or len(places_m) < 4:
         raise InputError(
@@ -85,4 +85,4 @@ def _split(arrays: dict[str, Any], place: str, start: str, end: str) -> list[Rec
             f"of {place}. {_LAYOUT}"
         )
     parts = np.split(places_m.transpose(2, 0, 1), np.cumsum(frames[:-1]).astype(int))
-    return [Recording(part[:, :-2].copy(), part[:, -2].copy()) for part in parts]
+    return [TrackedDrive(part[:, :-2].copy(), part[:, -2].copy()) for part in parts]

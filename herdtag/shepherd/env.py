@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.jit import Record, Records, hot_kernel, inlined, struct
-from herdtag.shepherd import mind, observation, world
+from herdtag.shepherd import observation, world
 from herdtag.shepherd.field import GATE_X_M, GATE_Y_M, length
 from herdtag.shepherd.settings import Drive, FlockModel, LidarModel
 from herdtag.sim import streams
@@ -96,7 +96,7 @@ class ShepherdEnv(gymnasium.Env[Floats, Floats]):
         """Play a tenth of a second. It terminates when all are penned."""
         fields, seen = self._fields, np.empty(len(observation.NAMES), np.float32)
         fields.check_reset()
-        velocity = np.ravel(action).tolist()
+        velocity = np.asarray(action).ravel().tolist()
         if len(velocity) != 2 or not math.isfinite(sum(velocity)):
             raise InputError(_BAD_ACTION)
         east, north = float(velocity[0]), float(velocity[1])
@@ -177,8 +177,7 @@ def _step_all(
 
 @inlined
 def _play(field: Record, episode: Record, east: float, north: float) -> None:
-    left_rad_per_s, right_rad_per_s = mind.act(field.mind, east, north)
-    world.step(field, left_rad_per_s, right_rad_per_s)
+    world.step(field, east, north)
     worth = _worth(field.flock)
     episode.reward, episode.worth = worth - episode.worth + STEP_REWARD, worth
     episode.penned = field.flock.size - field.flock.loose

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.jit import Record, Records, called, hot_kernel, struct
+from herdtag.jit import Record, Records, called, hot_kernel, inlined, struct
 from herdtag.shepherd import flock, lidar, mind, observation, robot, tracking
 from herdtag.shepherd.field import STEP_S
 from herdtag.shepherd.settings import MAX_RAYS, Drive
@@ -47,12 +47,28 @@ def start(world: Record, seed: int, sheep: int) -> None:
 
 
 @called
-def step(world: Record, left_rad_per_s: float, right_rad_per_s: float) -> None:
-    """Move the dog and the sheep, and let the dog look."""
+def step(world: Record, east: float, north: float) -> None:
+    """Move the dog as near as it can to a wanted velocity, move the sheep, and let the dog look."""
+    left_rad_per_s, right_rad_per_s = mind.act(world.mind, east, north)
     robot.roll(world.dog, left_rad_per_s, right_rad_per_s)
     flock.move(world.flock, world.dog)
     world.steps += 1
     _sense(world)
+
+
+@inlined
+def is_in_play(world: Record) -> bool:
+    """Return whether there are sheep still to pen, and time to do it."""
+    return bool(world.flock.loose and world.steps < world.most_steps)
+
+
+@inlined
+def tell_of_loose(tracks: Record, sheep: Record) -> None:
+    """Replace the tracks with the true places of the loose sheep."""
+    tracks.count = tracks.confirmed = 0
+    for each in range(sheep.size):
+        if not sheep.is_penned[each]:
+            tracking.tell(tracks, sheep.x_m[each], sheep.y_m[each])
 
 
 @called
@@ -60,10 +76,7 @@ def _sense(world: Record) -> None:
     dog, sheep, knows = world.dog, world.flock, world.mind
     knows.pose.x_m, knows.pose.y_m, knows.pose.heading_rad = dog.x_m, dog.y_m, dog.heading_rad
     if knows.is_told:
-        knows.tracks.count = knows.tracks.confirmed = 0
-        for each in range(sheep.size):
-            if not sheep.is_penned[each]:
-                tracking.tell(knows.tracks, sheep.x_m[each], sheep.y_m[each])
+        tell_of_loose(knows.tracks, sheep)
     else:
         lidar.scan(knows.lidar, dog, sheep, world.lidar_stream, world.ranges_m)
     mind.perceive(knows, world.ranges_m)
@@ -81,11 +94,10 @@ def play_all(worlds: Records, steps: int) -> None:
     """Let each dog follow its policy for some steps, or until its sheep or its time run out."""
     for number in range(len(worlds)):
         world = worlds[number]
-        last = min(world.steps + steps, world.most_steps)
-        while world.flock.loose and world.steps < last:
+        last = world.steps + steps
+        while is_in_play(world) and world.steps < last:
             east, north = mind.decide(world.mind)
-            left_rad_per_s, right_rad_per_s = mind.act(world.mind, east, north)
-            step(world, left_rad_per_s, right_rad_per_s)
+            step(world, east, north)
 
 
 @hot_kernel
@@ -94,9 +106,8 @@ def steer(
 ) -> bool:
     """Hold one dog to a velocity for some steps, fill `seen`, and return whether play goes on."""
     world = worlds[0]
-    last = min(world.steps + steps, world.most_steps)
-    while world.flock.loose and world.steps < last:
-        left_rad_per_s, right_rad_per_s = mind.act(world.mind, east, north)
-        step(world, left_rad_per_s, right_rad_per_s)
+    last = world.steps + steps
+    while is_in_play(world) and world.steps < last:
+        step(world, east, north)
     observation.observe(world.mind.tracks, world.mind.pose, seen)
-    return bool(world.flock.loose and world.steps < world.most_steps)
+    return is_in_play(world)

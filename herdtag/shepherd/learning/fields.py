@@ -100,12 +100,11 @@ def _play(
             continue
         east, north = float(velocities[number, 0]), float(velocities[number, 1])
         is_taught = math.isnan(east)
-        last = min(field.steps + steps, field.most_steps)
-        while field.flock.loose and field.steps < last:
+        last = field.steps + steps
+        while world.is_in_play(field) and field.steps < last:
             if is_taught:
                 east, north = view.advice[0], view.advice[1]
-            left_rad_per_s, right_rad_per_s = mind.act(field.mind, east, north)
-            world.step(field, left_rad_per_s, right_rad_per_s)
+            world.step(field, east, north)
             if is_advised:
                 view.advice[0], view.advice[1] = mind.decide(field.mind)
         _look(field, view)
@@ -114,13 +113,11 @@ def _play(
 @inlined
 def _look(field: Record, view: Record) -> None:
     flock, told = field.flock, view.true_tracks
-    told.count = told.confirmed = 0
+    world.tell_of_loose(told, flock)
     to_gate_m = 0.0
-    for sheep in range(flock.size):
-        if not flock.is_penned[sheep]:
-            tracking.tell(told, flock.x_m[sheep], flock.y_m[sheep])
-            to_gate_m += length(flock.x_m[sheep] - GATE_X_M, flock.y_m[sheep] - GATE_Y_M)
+    for sheep in range(told.count):
+        to_gate_m += length(told.x_m[sheep] - GATE_X_M, told.y_m[sheep] - GATE_Y_M)
     view.to_gate_m, view.loose_share = to_gate_m / flock.size, flock.loose / flock.size
-    view.is_over = flock.loose == 0 or field.steps >= field.most_steps
+    view.is_over = not world.is_in_play(field)
     observation.observe(field.mind.tracks, field.mind.pose, view.seen)
     observation.observe(told, field.mind.pose, view.truth)

@@ -9,6 +9,7 @@ from herdtag.shepherd.dog import Dog, points_m
 from herdtag.shepherd.field import GATE_Y_M, STEP_S
 from herdtag.shepherd.review.playing import started
 from herdtag.shepherd.settings import Drive
+from herdtag.shepherd.world import is_in_play
 from herdtag.sim import streams
 
 Pose = tuple[float, float, float]
@@ -74,7 +75,7 @@ def _place(
         if sheep.y_m[each] < GATE_Y_M and not sheep.is_penned[each]:
             sheep.is_penned[each] = True
             sheep.loose -= 1
-    return bool(not sheep.loose or steps >= world.most_steps)
+    return not is_in_play(world)
 
 
 @hot_kernel

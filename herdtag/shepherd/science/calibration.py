@@ -17,7 +17,7 @@ from herdtag.console import progress_bar
 from herdtag.errors import InputError
 from herdtag.jit import Records
 from herdtag.preset_files import write_preset
-from herdtag.readers.drives import FRAME_S, Recording, read_drives
+from herdtag.readers.drives import FRAME_S, TrackedDrive, read_drives
 from herdtag.shepherd.science.measures import MEASURES, measure, measure_all
 from herdtag.shepherd.science.replay import replay
 from herdtag.shepherd.settings import MAX_SHEEP, FlockModel
@@ -54,8 +54,8 @@ class FlockFit:
     model: FlockModel
     factors: dict[str, float]
     """Each fitted value is good to about this factor either way, at 95%."""
-    fitted: Sequence[Recording]
-    held_out: Sequence[Recording]
+    fitted: Sequence[TrackedDrive]
+    held_out: Sequence[TrackedDrive]
 
     @functools.cached_property
     def frames(self) -> dict[str, Records]:
@@ -121,7 +121,7 @@ def calibrate_flock(path: str | Path, *, rounds: int = ROUNDS, progress: bool = 
 
 
 def _fit(
-    drives: Sequence[Recording], rounds: int, advance: Callable[[int], None]
+    drives: Sequence[TrackedDrive], rounds: int, advance: Callable[[int], None]
 ) -> tuple[FlockModel, dict[str, float]]:
     real = measure_all(drives)
     target, errors, defaults = _summaries(real), _errors(drives), _logs(FlockModel())
@@ -202,7 +202,7 @@ def _model(logs: Vector, radius_m: float) -> FlockModel:
     )
 
 
-def _simulate(drives: Sequence[Recording], model: FlockModel, seeds: Sequence[int]) -> Records:
+def _simulate(drives: Sequence[TrackedDrive], model: FlockModel, seeds: Sequence[int]) -> Records:
     return measure_all(replay(drive, model, seed) for seed in seeds for drive in drives)
 
 
@@ -221,7 +221,7 @@ def _summaries(frames: Records) -> Vector:
     return np.concatenate([np.mean(shapes, axis=1), quartiles, flight])
 
 
-def _errors(drives: Sequence[Recording]) -> Vector:
+def _errors(drives: Sequence[TrackedDrive]) -> Vector:
     """Return each summary's error. Frames are not independent, so resample drives."""
     each = [measure(drive) for drive in drives]
     picks = np.random.default_rng(1).integers(len(each), size=(_RESAMPLES, len(each)))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, hot_kernel, inlined, struct
-from herdtag.readers.drives import FRAME_S, Recording
+from herdtag.readers.drives import FRAME_S, TrackedDrive
 from herdtag.shepherd.field import length, unit
 
 MEASURES = {
@@ -25,14 +25,14 @@ is its part along the line from the dog to their centre."""
 _FRAME = struct(**dict.fromkeys(MEASURES, "f8"))
 
 
-def measure(drive: Recording) -> Records:
+def measure(drive: TrackedDrive) -> Records:
     """Return `MEASURES` for each frame but the first, which has no velocity."""
     frames = np.zeros(len(drive.dog_m) - 1, _FRAME)
     _measure(drive.sheep_m, drive.dog_m, frames)
     return frames
 
 
-def measure_all(drives: Iterable[Recording]) -> Records:
+def measure_all(drives: Iterable[TrackedDrive]) -> Records:
     """Return the frames of several drives, end to end."""
     return np.concatenate([measure(drive) for drive in drives])
 

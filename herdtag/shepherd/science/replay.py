@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Records, hot_kernel, struct
-from herdtag.readers.drives import Recording
+from herdtag.readers.drives import TrackedDrive
 from herdtag.shepherd import flock, robot
 from herdtag.shepherd.field import unit
 from herdtag.shepherd.settings import FlockModel
@@ -15,7 +15,7 @@ from herdtag.sim import streams
 _SCENE = struct(flock=flock.FLOCK, dog=robot.POSE)
 
 
-def replay(drive: Recording, model: FlockModel, seed: int) -> Recording:
+def replay(drive: TrackedDrive, model: FlockModel, seed: int) -> TrackedDrive:
     """Return the drive with the model's sheep, who start where the real ones did.
 
     The dog keeps the real dog's place relative to the flock's centre. On the real dog's own path
@@ -26,7 +26,7 @@ def replay(drive: Recording, model: FlockModel, seed: int) -> Recording:
     offset_m = drive.dog_m - np.einsum("fsk->fk", drive.sheep_m) / drive.sheep_m.shape[1]
     sheep_m, dog_m = drive.sheep_m.copy(), drive.dog_m.copy()
     _replay(scenes, seed, offset_m, sheep_m, dog_m)
-    return Recording(sheep_m, dog_m)
+    return TrackedDrive(sheep_m, dog_m)
 
 
 @hot_kernel

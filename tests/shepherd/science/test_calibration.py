@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from herdtag.cli import app
 from herdtag.preset_files import built_in_preset, read_preset
-from herdtag.readers.drives import Recording, read_drives
+from herdtag.readers.drives import TrackedDrive, read_drives
 from herdtag.shepherd.science.calibration import FlockFit
 from herdtag.shepherd.science.measures import measure
 from herdtag.shepherd.science.replay import replay
@@ -20,7 +20,7 @@ RUNNERS = FlockModel(radius_m=0.15, flee_m=15, flee_m_per_s=1.0, separation_m=1.
 
 def simulated(march, frames, seed):
     still = np.repeat(march[:1], frames, axis=0)
-    return replay(Recording(still[:, :4].copy(), still[:, 4].copy()), RUNNERS, seed)
+    return replay(TrackedDrive(still[:, :4].copy(), still[:, 4].copy()), RUNNERS, seed)
 
 
 def test_a_replay_keeps_the_dogs_place_and_meets_no_wall(march):
