@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -23,8 +24,9 @@ from benchmarks.with_mesa import run_mesa
 from herdtag.sim import Fence, Response, Scenario, run
 from herdtag.sim.response import PRESETS
 from herdtag.study.execution import execute
+from herdtag.study.journal import Finished, Journal
 from herdtag.study.plan import plan_sweep
-from herdtag.tasks.sweeping import TASKS
+from herdtag.tasks.registry import TASKS
 
 GRID = ["controller.warning_m=5,10,20", "controller.near_interval_s=2,5,15,45"]
 
@@ -81,11 +83,30 @@ def cores() -> None:
 
 def overhead() -> None:
     """A sweep against the bare engine on as many cow-days. Target: under 15% more."""
-    sweep_s, bare_s = best_times_s(
-        partial(sweep_to_disk, ["seed=range(0,2000)"], 1),
-        lambda: [run(500, 1, seed=seed).totals for seed in range(80)],
+    extra = [_extra_share(runs=2000, runs_per_bare=25) for _ in range(3)]
+    print(
+        f"  2,000 runs of 20 cow-days against 80 of 500: {np.median(extra):+.1%} "
+        f"({min(extra):+.1%} to {max(extra):+.1%})"
     )
-    print(f"  2,000 runs of 20 cow-days against 80 of 500: {sweep_s / bare_s - 1:+.1%}")
+
+
+def _extra_share(runs: int, runs_per_bare: int) -> float:
+    """Make bare runs between the sweep's batches: a machine drifts by more than the difference."""
+    bare_s: list[float] = []
+    add, added = Journal.add, 0
+
+    def add_and_run_bare(journal: Journal, batch: list[Finished]) -> None:
+        nonlocal added
+        add(journal, batch)
+        added += len(batch)
+        while len(bare_s) < added // runs_per_bare:
+            started_s = time.perf_counter()
+            _ = run(Scenario.cows * runs_per_bare, 1, seed=len(bare_s)).totals
+            bare_s.append(time.perf_counter() - started_s)
+
+    with mock.patch.object(Journal, "add", add_and_run_bare):
+        (both_s,) = best_times_s(partial(sweep_to_disk, [f"seed=range(0,{runs})"], 1), rounds=1)
+    return (both_s - sum(bare_s)) / sum(bare_s) - 1
 
 
 def scaling() -> None:

@@ -45,6 +45,11 @@ def new_record(dtype: np.dtype[np.void], **values: Any) -> Record:
     return record
 
 
+def copies(record: Record, count: int) -> Records:
+    """Return an array of copies. NumPy would take far longer, going field by field."""
+    return np.frombuffer(bytearray(record.tobytes()) * count, record.dtype)
+
+
 @functools.cache
 def source_digest(folders: tuple[str, ...] = _ENGINE_FOLDERS) -> str:
     """Return a hash of some packages' source: by default, all that the engine may call."""

@@ -115,13 +115,13 @@ class Settings:
         return cls(**arguments)
 
 
-def unknown_key(typed: str, keys: Collection[str]) -> InputError:
+def unknown_key(typed: str, keys: Collection[str], listing: str = "herdtag keys") -> InputError:
     """Return the error for a mistyped key, which offers the nearest one."""
     # `warning_m` and `gps.warning_m` are far from `controller.warning_m` by their letters.
     same_ending = [key for key in keys if key.endswith("." + typed.rpartition(".")[2])]
     if same_ending:
         return InputError(f"Unknown key {typed}. Did you mean {' or '.join(same_ending)}?")
-    hint = did_you_mean(typed, keys, otherwise="`herdtag keys` lists them all.")
+    hint = did_you_mean(typed, keys, otherwise=f"`{listing}` lists them all.")
     return InputError(f"Unknown key {typed}. {hint}")
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from herdtag.cli.common import AsJson, Out, plain_errors, print_json, print_table
+from herdtag.cli.common import AsJson, Out, plain_errors, print_footer, print_json, print_table
 from herdtag.cli.reading import Columns, Credit, DayFirst, Timezone
 
 if TYPE_CHECKING:
@@ -63,7 +63,9 @@ def gps(
             )
             return
         _print_fit(fit)
-        print(f"\nPlot: {picture}\nUse it: herdtag sim gps={preset}")
+        print()
+        print_footer({}, {"preset": preset, "plot": picture})
+        print(f"Use it: herdtag sim gps={preset}")
 
 
 def _print_fit(fit: "GpsFit") -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from herdtag.cli.common import AsJson, Out, plain_errors, print_json, print_table
+from herdtag.cli.common import AsJson, Out, plain_errors, print_footer, print_json, print_table
 from herdtag.cli.reading import Columns, Credit, DayFirst, Timezone
 
 if TYPE_CHECKING:
@@ -72,7 +72,9 @@ def herd(
             print_json({**_facts(fit), "preset": preset, "plot": picture})
             return
         _print_fit(fit)
-        print(f"\nPlot: {picture}\nUse it: herdtag sim herd={preset}")
+        print()
+        print_footer({}, {"preset": preset, "plot": picture})
+        print(f"Use it: herdtag sim herd={preset}")
 
 
 def _facts(fit: "HerdFit") -> dict[str, Any]:

@@ -50,7 +50,8 @@ def sweep(
         from herdtag.study.plan import plan_sweep
         from herdtag.study.request import as_overrides
         from herdtag.study.results import FILE_NAME
-        from herdtag.tasks.sweeping import REPORTS, SUMMARY_NAME, TASKS, carry_out
+        from herdtag.tasks.registry import TASKS
+        from herdtag.tasks.sweeping import REPORTS, SUMMARY_NAME, carry_out
 
         typed = as_overrides(overrides or (), samples=samples, design=design, pair=pair)
         plan = plan_sweep(typed, TASKS, config_dir)

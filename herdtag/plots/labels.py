@@ -10,7 +10,8 @@ import xarray as xr
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.study.fronts import POINT, limits_of
-from herdtag.study.plan import SAMPLE, SEED
+from herdtag.study.plan import SAMPLE
+from herdtag.study.request import SEED
 from herdtag.study.summary import (
     PARETO,
     group_rows,

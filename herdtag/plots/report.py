@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from herdtag.plots.slices import plot_curve, plot_heatmap
 from herdtag.plots.style import to_png
-from herdtag.study.plan import SEED
+from herdtag.study.request import SEED
 from herdtag.study.summary import lever_presets, swept_keys
 
 REPORT_NAME = "report.html"

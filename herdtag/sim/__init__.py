@@ -10,9 +10,9 @@ from herdtag.sim.running import run
 from herdtag.sim.scenario import Scenario, load_fence
 from herdtag.sim.vitals import Vitals
 from herdtag.tag.config import Config
-from herdtag.tag.controller import FenceController
 from herdtag.tag.energy import PowerModel, Usage
 from herdtag.tag.fence import Fence
+from herdtag.tag.fence_controller import FenceController
 from herdtag.tag.radio import RadioModel
 
 __all__ = [

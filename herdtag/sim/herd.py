@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
-from herdtag.jit import Record, Records, new_record
+from herdtag.jit import Record, Records, copies, new_record
 from herdtag.sim import conditions, engine, log, society
 from herdtag.sim.accelerometer import AccelerometerModel, new_classifier
 from herdtag.sim.clock import DAY_MS, NEVER_MS
@@ -19,6 +19,7 @@ from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.movement import new_gait, new_pasture
 from herdtag.sim.response import Curve, tabulate
 from herdtag.sim.scenario import MAX_DAYS, Scenario
+from herdtag.tag.config import Config
 from herdtag.tag.controllers import controller_for
 from herdtag.tag.fence import NO_FENCE, Fence
 from herdtag.tag.guard import new_tag
@@ -67,9 +68,9 @@ class Herd:
         self.now_ms = 0
         self.breaches_by_day = np.zeros(0, np.int64)
 
-        self._world = _world(
-            scenario.herd, scenario.pull, scenario.gps, scenario.accelerometer, self.fence
-        ).copy()
+        models = scenario.herd, scenario.pull, scenario.gps, scenario.accelerometer
+        world = _world(*models, self.fence, scenario.cows)
+        self._world = copies(world, 1)[0]
         self._return_after_ms = int(self._world["return_after_ms"])
         self._p_by_bursts = np.zeros(0)
         self._buffer = np.empty(1, log.ROW)
@@ -77,13 +78,9 @@ class Herd:
         for table in record:
             self.watch(log.TABLE_BITS[table])
 
-        self.cows = np.zeros(scenario.cows, engine.COW)
-        self.cows["tag"] = new_tag(scenario.controller)
-        self.cows["sensor"]["powered"] = scenario.controller.uses_accelerometer
-        self.cows["bursts_heard"] = scenario.response.bursts_heard
+        self.cows = copies(_cow(scenario.controller, scenario.response.bursts_heard), scenario.cows)
         animal_sd = scenario.response.animal_sd
         engine.turn_out(self.cows, self._world, self.fence.geometry, scenario.seed, animal_sd)
-        self._world["society"] = society.new_society(scenario.herd, scenario.cows)
         self.mates = society.new_mates(scenario.herd, scenario.cows, scenario.seed)
         """Each cow's `clique`, `companion` and `ailment`. Empty unless the herd is social."""
         self._cliques = np.zeros(
@@ -96,7 +93,7 @@ class Herd:
         pen = _Pen(self.fence, brings_back=True)
         self._pens = [pen] * scenario.cows
         self._groups = [(pen, slice(None))]  # neighbours in `cows` who share a pen
-        self._pastures = {pen: self._world["pasture"].copy()}
+        self._pastures = {pen: world["pasture"]}
 
     def advance(self, until_s: float) -> None:
         """Bring every cow to this time. How a run is sliced changes no result."""
@@ -108,7 +105,7 @@ class Herd:
         until_ms = round(1000 * until_s)
         new_days = max(1, math.ceil(until_ms / DAY_MS)) - len(self.breaches_by_day)
         if new_days:
-            self.breaches_by_day = np.append(self.breaches_by_day, np.zeros(new_days, np.int64))
+            self.breaches_by_day = np.concatenate([self.breaches_by_day, [0] * new_days])
         while len(self._groups) > 1 and self.next_tick_ms <= until_ms:
             self._advance_pens(self.next_tick_ms)
             engine.play_tick(self.cows, self.mates, self._cliques, self._world)
@@ -249,7 +246,7 @@ class Herd:
         known, needed = len(self._p_by_bursts), self.cows["bursts_heard"].max() + LOOKAHEAD_BURSTS
         if known <= needed:
             more = tabulate(self.curve, known, needed + LOOKAHEAD_BURSTS)
-            self._p_by_bursts = np.append(self._p_by_bursts, more)
+            self._p_by_bursts = np.concatenate([self._p_by_bursts, more])
         return self._p_by_bursts
 
     def log_rows(self) -> Records:
@@ -265,7 +262,12 @@ class Herd:
 
 @functools.lru_cache(maxsize=8)  # a sweep asks again for every seed
 def _world(
-    herd: HerdModel, pull: float, gps: GpsModel, accelerometer: AccelerometerModel, fence: Fence
+    herd: HerdModel,
+    pull: float,
+    gps: GpsModel,
+    accelerometer: AccelerometerModel,
+    fence: Fence,
+    cows: int,
 ) -> Record:
     return_after_ms = min(1000 * herd.return_after_s, NEVER_MS)
     return new_record(
@@ -274,8 +276,16 @@ def _world(
         pasture=new_pasture(fence),
         sky=new_sky(gps),
         classifier=new_classifier(accelerometer),
+        society=society.new_society(herd, cows),
         return_after_ms=round(return_after_ms),
     )
+
+
+@functools.lru_cache(maxsize=8)
+def _cow(config: Config, bursts_heard: int) -> Record:
+    cow = new_record(engine.COW, tag=new_tag(config), bursts_heard=bursts_heard)
+    cow["sensor"]["powered"] = config.uses_accelerometer
+    return cow
 
 
 def advance(herd: Herd, until_s: float) -> None:

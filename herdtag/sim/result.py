@@ -36,13 +36,14 @@ class SimResult:
         self.days = herd.now_ms / DAY_MS
         self.cow_days = self.cows * self.days
 
-        tally, receiver = herd.cows["tally"].copy(), herd.cows["receiver"]
+        tally, receiver = herd.cows["tally"], herd.cows["receiver"]
+        tally = {name: tally[name].copy() for name in tally.dtype.names}
         config = self.scenario.controller
         tally["trial_frames"] *= config.sends_trial_log
         health_frames = np.full(self.cows, int(herd.now_ms / 1000 // config.health_interval_s))
         uplinks = tally["reports"] + tally["trial_frames"] + health_frames
         self.by_cow: dict[str, Any] = {
-            **{name: tally[name] for name in tally.dtype.names or ()},
+            **tally,
             "health_frames": health_frames,
             "uplinks": uplinks,
             "fixes": receiver["attempts"].copy(),
@@ -63,12 +64,12 @@ class SimResult:
         self._fall_to_come = self._p_final - float(p_by_bursts[heard + LOOKAHEAD_BURSTS].mean())
         self._breaches_by_day = herd.breaches_by_day.copy()
         self._recorded = herd.recorded
-        self._rows = herd.log_rows()
+        self._rows = herd.log_rows() if herd.recorded else None
 
     @property
     def usage(self) -> Usage:
         """What the average tag did in a day."""
-        return _usage(self.per_cow_day)
+        return _usage(self.totals, self.cow_days)
 
     @property
     def battery_days(self) -> float:
@@ -78,8 +79,8 @@ class SimResult:
     @property
     def worst_battery_days(self) -> float:
         """How long it would last on the cow whose tag drew most."""
-        usage = _usage({name: values / self.days for name, values in self.by_cow.items()})
-        return self.scenario.power.days_at(float(np.max(self.scenario.power.daily_mah(usage))))
+        daily_mah = self.scenario.power.daily_mah(_usage(self.by_cow, self.days))
+        return self.scenario.power.days_at(float(np.max(daily_mah)))
 
     @property
     def energy_mah_per_day(self) -> dict[str, float]:
@@ -185,12 +186,12 @@ class SimResult:
         return self._rows
 
 
-def _usage(per_day: dict[str, Any]) -> Usage:
+def _usage(counts: dict[str, Any], days: float) -> Usage:
     return Usage(
-        gps_tracking_s=per_day["gps_tracking_s"],
-        gps_acquiring_s=per_day["gps_acquiring_s"],
-        uplinks=per_day["uplinks"],
-        airtime_s=per_day["airtime_s"],
-        bursts=per_day["cues"],
-        accelerometer_s=per_day["accelerometer_s"],
+        gps_tracking_s=counts["gps_tracking_s"] / days,
+        gps_acquiring_s=counts["gps_acquiring_s"] / days,
+        uplinks=counts["uplinks"] / days,
+        airtime_s=counts["airtime_s"] / days,
+        bursts=counts["cues"] / days,
+        accelerometer_s=counts["accelerometer_s"] / days,
     )

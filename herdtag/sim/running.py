@@ -71,17 +71,22 @@ def run(
 
 
 def finish(herd: Herd, on_slice: Callable[[int], None] | None = None) -> SimResult:
+    """Play a new herd, and return what came of it."""
+    return SimResult(play(herd, on_slice))
+
+
+def play(herd: Herd, on_slice: Callable[[int], None] | None = None) -> Herd:
     """Advance a new herd to the end of its scenario, calling `on_slice(1)` after each slice."""
     slices = count_slices(herd.scenario)
     for number in range(1, slices + 1):
         herd.advance(herd.scenario.days * DAY_S * (number / slices))
         if on_slice:
             on_slice(1)
-    return SimResult(herd)
+    return herd
 
 
 def count_slices(scenario: Scenario) -> int:
-    """Return how many slices `finish` takes."""
+    """Return how many slices `play` takes."""
     return math.ceil(scenario.cows * scenario.days / _SLICE_COW_DAYS)
 
 

@@ -1,11 +1,11 @@
 """Group runs into batches worth handing to a worker, and make a batch."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from herdtag.study.journal import Finished
 from herdtag.study.plan import Plan
-from herdtag.study.task import Task
+from herdtag.study.task import Staged, Task
 
 SHORTEST_BATCH_S = 0.05  # long enough to hide the cost of handing it out
 
@@ -35,10 +35,16 @@ def run_batch(
     task: Task, setups: Mapping[int, Any] | Sequence[Any], batch: list[Run]
 ) -> list[Finished]:
     """Make some runs. One that fails does not stop the rest."""
-    finished = []
-    for number, point, seed in batch:
+    stages = task.run if isinstance(task.run, Staged) else Staged(task.run)
+    errors: dict[int, str] = {}
+
+    def attempt(number: int, stage: Callable[..., Any], *given: Any) -> Any:
         try:
-            finished.append(Finished(number, task.run(setups[point], seed)))
+            return None if number in errors else stage(*given)
         except Exception as error:
-            finished.append(Finished(number, None, f"{type(error).__name__}: {error}"))
-    return finished
+            errors[number] = f"{type(error).__name__}: {error}"
+
+    made = {run: attempt(run, stages.first, setups[point], seed) for run, point, seed in batch}
+    for stage in stages.rest:
+        made = {run: attempt(run, stage, so_far) for run, so_far in made.items()}
+    return [Finished(run, outcomes, errors.get(run, "")) for run, outcomes in made.items()]

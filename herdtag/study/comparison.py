@@ -11,7 +11,7 @@ import xarray as xr
 from herdtag.errors import InputError, did_you_mean, warn
 from herdtag.study.differences import difference_interval, ratio_interval
 from herdtag.study.overrides import split_override
-from herdtag.study.plan import SEED
+from herdtag.study.request import SEED
 from herdtag.study.summary import choice_at, settings_table, swept_dims, swept_keys
 
 _MOST_LISTED = 12

@@ -6,15 +6,15 @@ import hashlib
 import itertools
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import operator
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from herdtag.errors import InputError, did_you_mean, warn
 from herdtag.settings import Settings
 from herdtag.study.overrides import MAX_RUNS
-from herdtag.study.request import DESIGN, PAIR, SAMPLES, TASK, Choice, Request
-from herdtag.study.request import SEED as SEED
+from herdtag.study.request import DESIGN, PAIR, SAMPLES, SEED, TASK, Choice, Request
 from herdtag.study.spans import DESIGNS, Span, draw_shares, values_at
 from herdtag.study.task import Task
 
@@ -66,7 +66,7 @@ class Plan:
         return digest.hexdigest()[:16]
 
     def config_json(self) -> str:
-        """Return every setting: a swept key as its values, a swept group as its presets."""
+        """Return every setting: a key that varies as its values, a swept group as its presets."""
         config = _as_mapping(self.points[0])
         stride = len(self.points)
         presets, swept = {}, {}
@@ -79,11 +79,20 @@ class Plan:
                     presets[key] = list(config[key].values())
                 else:
                     swept[key] = values
-        for key, values in swept.items():
+        for key, values in (self._following({*presets, *swept}) | swept).items():
             group, _, name = key.rpartition(".")
             for holder in presets.get(group, [config[group] if group else config]):
                 holder[name] = [_for_json(value) for value in values]
         return json.dumps({TASK: self.task_name, **config, SEED: self.seeds})
+
+    def _following(self, swept: Collection[str]) -> dict[str, list[Any]]:
+        """Return the values of the keys that vary because others do, as through `${...}`."""
+        distinct = {
+            name: list(dict.fromkeys(map(operator.attrgetter(name), self.points)))
+            for name, key in self.points[0].flat_keys().items()
+            if name.partition(".")[0] not in swept and not issubclass(key.kind, Settings)
+        }
+        return {name: values for name, values in distinct.items() if len(values) > 1}
 
 
 def plan_sweep(

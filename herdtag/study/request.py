@@ -59,7 +59,8 @@ class Request:
         for key in typed.keys() - self._keys.keys():
             for other in (other for other in tasks if key in tasks[other]().settings.flat_keys()):
                 raise InputError(f"{key} is no key of task={name}. Give task={other}.")
-            raise unknown_key(key, [*self._keys, EXPERIMENT, TASK, *OPTIONS])
+            known = [*self._keys, EXPERIMENT, TASK, *OPTIONS]
+            raise unknown_key(key, known, f"herdtag keys --task {name}")
 
         self._cleared = [key for key, text in typed.items() if text is None]
         given = {key: self.parse(key, text) for key, text in typed.items() if text is not None}

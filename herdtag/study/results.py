@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from herdtag.errors import InputError, check_format_version
 from herdtag.files import write_atomically
 from herdtag.study.journal import Finished, Identity
-from herdtag.study.plan import SAMPLE, SEED, Plan
+from herdtag.study.plan import SAMPLE, Plan
+from herdtag.study.request import SEED
 
 FORMAT_VERSION = 2
 FILE_NAME = "results.nc"

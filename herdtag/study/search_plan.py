@@ -11,8 +11,8 @@ from herdtag.study import plan as plans
 from herdtag.study.fronts import POINT
 from herdtag.study.journal import Identity
 from herdtag.study.limits import Limit
-from herdtag.study.plan import SEED, Dimensions
-from herdtag.study.request import DESIGN, SAMPLES, Choice, DefaultSpace, Request
+from herdtag.study.plan import Dimensions
+from herdtag.study.request import DESIGN, SAMPLES, SEED, Choice, DefaultSpace, Request
 from herdtag.study.spans import Span, draw_shares, values_at
 
 DEFAULT_BUDGET = 300

@@ -13,8 +13,8 @@ from scipy import special
 
 from herdtag.errors import InputError
 from herdtag.study import plan as plans
-from herdtag.study.plan import SAMPLE, SEED, Dimensions, Plan
-from herdtag.study.request import DESIGN, DefaultSpace, Request
+from herdtag.study.plan import SAMPLE, Dimensions, Plan
+from herdtag.study.request import DESIGN, SEED, DefaultSpace, Request
 from herdtag.study.results import STUDY
 from herdtag.study.spans import Span, values_at
 

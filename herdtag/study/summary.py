@@ -16,7 +16,7 @@ from herdtag.study.intervals import (
     rate_interval,
     share_interval,
 )
-from herdtag.study.plan import SEED
+from herdtag.study.request import SEED
 
 PARETO = "pareto"
 

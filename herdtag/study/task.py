@@ -1,6 +1,7 @@
 """What a study needs to know of the thing it runs."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import xarray as xr
@@ -26,6 +27,21 @@ class Outcome(NamedTuple):
     pooled: str = ""
     """"share" for a share of `exposure`, or "median" for that of `series`, over all the seeds."""
     series: str = ""
+
+
+class Staged:
+    """A task's `run` as a chain of functions, of which the first takes (setup, seed).
+
+    A batch takes all its runs through one before the next. Python that comes straight after a
+    compiled loop finds the processor's caches cold, which tells on runs of a few milliseconds.
+    """
+
+    def __init__(self, first: Callable[[Any, int], Any], *rest: Callable[[Any], Any]) -> None:
+        self.first, self.rest = first, rest
+
+    def __call__(self, setup: Any, seed: int) -> Any:
+        """Make one run."""
+        return functools.reduce(lambda made, stage: stage(made), self.rest, self.first(setup, seed))
 
 
 class Task(Protocol):

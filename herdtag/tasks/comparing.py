@@ -13,11 +13,12 @@ from herdtag.study import comparison, results
 from herdtag.study.comparison import Place
 from herdtag.study.execution import Execution, check_folder, execute, raise_warnings
 from herdtag.study.overrides import split_override
-from herdtag.study.plan import SEED, Plan, plan_request
-from herdtag.study.request import Choice, Request, as_overrides
+from herdtag.study.plan import Plan, plan_request
+from herdtag.study.request import SEED, Choice, Request, as_overrides
 from herdtag.study.runner import Workers
 from herdtag.study.spans import Span
-from herdtag.tasks.sweeping import TASKS, workplace
+from herdtag.tasks.registry import TASKS
+from herdtag.tasks.sweeping import workplace
 
 TABLE_NAME = "comparison.csv"
 _SIDE = "side"

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -14,14 +14,14 @@ import xarray as xr
 from herdtag.files import read_text
 from herdtag.jit import source_digest
 from herdtag.settings import Settings
-from herdtag.sim import Config, Fence, Herd, Scenario, caveats
+from herdtag.sim import Config, Fence, Herd, Scenario, SimResult, caveats
 from herdtag.sim.caption import caption
 from herdtag.sim.movement import new_pasture
 from herdtag.sim.response import SOUND
-from herdtag.sim.running import finish
+from herdtag.sim.running import play
 from herdtag.sim.scenario import Paddock
-from herdtag.study.plan import SEED
-from herdtag.study.task import Outcome, Outcomes
+from herdtag.study.request import SEED
+from herdtag.study.task import Outcome, Outcomes, Staged
 from herdtag.tag.controllers import controller_for
 from herdtag.tag.wire.settings_message import past_ceiling
 
@@ -68,6 +68,16 @@ class Setup(NamedTuple):
     fence: Fence
 
 
+def _new_herd(setup: Setup, seed: int) -> Herd:
+    return Herd(setup.scenario.with_seed(seed), fence=setup.fence)
+
+
+def _outcomes(herd: Herd) -> Outcomes:
+    result = SimResult(herd)
+    by_day = {name: getattr(result, name) for name in ("true_breaches_by_day", "cow_days_by_day")}
+    return {**result.outcomes, **by_day}
+
+
 class FenceTask:
     """Runs `herdtag.sim` for a study."""
 
@@ -77,6 +87,7 @@ class FenceTask:
     levers: tuple[str, ...] = ("controller", "power", "radio")
     releases_gil = True
     draw_key = "response.draw"
+    run: Callable[[Setup, int], Outcomes] = Staged(_new_herd, play, _outcomes)
 
     def __init__(self) -> None:
         self.model_version = source_digest()
@@ -101,14 +112,6 @@ class FenceTask:
     def identify(self, setup: Setup) -> str:
         """Know the fence by its corners: its file may be moved, or edited in place."""
         return repr(dataclasses.replace(setup.scenario, fence=Paddock())) + setup.fence.digest
-
-    def run(self, setup: Setup, seed: int) -> Outcomes:
-        """Return the herd's outcomes, with its breaches on each day."""
-        result = finish(Herd(setup.scenario.with_seed(seed), fence=setup.fence))
-        by_day = {
-            name: getattr(result, name) for name in ("true_breaches_by_day", "cow_days_by_day")
-        }
-        return {**result.outcomes, **by_day}
 
     def rough_s(self, setup: Setup) -> float:
         """Allow half a millisecond a cow-day."""

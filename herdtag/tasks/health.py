@@ -15,7 +15,7 @@ from herdtag.sim.caption import caption
 from herdtag.social.health.evaluation import CONDITIONS, IN_TIME_MIN, evaluate_each
 from herdtag.social.health.model import HealthModel
 from herdtag.social.health.scenario import HealthScenario, ignored_sources
-from herdtag.study.plan import SEED
+from herdtag.study.request import SEED
 from herdtag.study.task import Outcome, Outcomes
 from herdtag.tasks import fence
 

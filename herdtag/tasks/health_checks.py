@@ -15,8 +15,8 @@ from herdtag.social.health.scenario import NOTHING
 from herdtag.study.execution import raise_warnings
 from herdtag.study.journal import Finished
 from herdtag.study.overrides import MAX_RUNS, split_override
-from herdtag.study.plan import SEED, Plan
-from herdtag.study.request import as_overrides
+from herdtag.study.plan import Plan
+from herdtag.study.request import SEED, as_overrides
 from herdtag.study.results import Gatherer
 from herdtag.study.runner import count_workers
 from herdtag.study.summary import summarise

@@ -23,8 +23,9 @@ from herdtag.study.runner import Workers
 from herdtag.study.search import Found, find_fronts
 from herdtag.study.search_plan import DEFAULT_BUDGET, DEFAULT_FRESH_SEEDS, Search, plan_search
 from herdtag.study.summary import summarise
+from herdtag.tasks.registry import TASKS
 from herdtag.tasks.spaces import check_tunable, default_space
-from herdtag.tasks.sweeping import SUMMARY_NAME, TASKS, workplace
+from herdtag.tasks.sweeping import SUMMARY_NAME, workplace
 
 FRONT_NAME = "front.csv"
 _TRIED_NAME = "tried.csv"

@@ -16,8 +16,9 @@ from herdtag.study.plan import Plan
 from herdtag.study.request import Request, as_overrides
 from herdtag.study.runner import Workers
 from herdtag.study.sensitivity import plan_sensitivity, sobol_indices
+from herdtag.tasks.registry import TASKS
 from herdtag.tasks.spaces import check_tunable, default_space
-from herdtag.tasks.sweeping import TASKS, workplace
+from herdtag.tasks.sweeping import workplace
 
 _RUNS_NAME = "runs.nc"
 TABLE_NAME = "sensitivity.csv"

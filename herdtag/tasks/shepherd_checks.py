@@ -18,8 +18,8 @@ from herdtag.shepherd.review.recording import Recording, record_drive
 from herdtag.shepherd.settings import COMPILED, MAX_SHEEP, Drive
 from herdtag.study.execution import execute, raise_warnings
 from herdtag.study.overrides import MAX_RUNS, split_override
-from herdtag.study.plan import SEED, Plan, check_size, plan_sweep
-from herdtag.study.request import as_overrides
+from herdtag.study.plan import Plan, check_size, plan_sweep
+from herdtag.study.request import SEED, as_overrides
 from herdtag.study.runner import count_workers
 from herdtag.study.summary import over_cases, over_seeds
 from herdtag.tasks.shepherd import ShepherdTask

@@ -9,7 +9,8 @@ from herdtag.sim import Herd, SimResult
 from herdtag.sim.response import PRESETS
 from herdtag.sim.running import count_slices, finish
 from herdtag.study.overrides import split_override
-from herdtag.study.plan import SEED, Plan, plan_sweep
+from herdtag.study.plan import Plan, plan_sweep
+from herdtag.study.request import SEED
 from herdtag.study.task import Task
 from herdtag.tasks.fence import FenceTask
 

@@ -17,7 +17,7 @@ from herdtag.study.request import as_overrides
 from herdtag.study.runner import Workers, open_workers
 from herdtag.study.summary import summarise
 from herdtag.study.task import Task
-from herdtag.tasks.registry import TASKS as TASKS
+from herdtag.tasks.registry import TASKS
 
 REPORTS: Mapping[str, Report] = {
     "fence": FENCE_REPORT,

@@ -9,7 +9,7 @@ import xarray as xr
 from herdtag.jit import source_digest
 from herdtag.sim import Herd
 from herdtag.sim.running import finish
-from herdtag.study.plan import SEED
+from herdtag.study.request import SEED
 from herdtag.study.task import Outcome, Outcomes
 from herdtag.tasks.fence import OUTCOMES as FENCE_OUTCOMES
 from herdtag.tasks.fence import FenceTask, Setup

@@ -42,7 +42,7 @@ def check_python(given: bytes) -> bool:
             with contextlib.suppress(wire.DecodeError):
                 body = assembler.add(fragment) or body
         if body is not None:  # perhaps not the seed's: a fuzzer can copy a CRC from its comparison
-            assert body == [*map(wire.Assembler(1).add, wire.fragments(1, body, 1))][-1]
+            assert body == [*map(wire.Assembler(1).add, wire.fragment(1, body, 1))][-1]
         return body is not None
     try:
         message = _DECODERS[choice].decode(content)

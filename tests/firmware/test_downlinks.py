@@ -7,7 +7,7 @@ import shapely
 from herdtag.sim import Config
 from herdtag.tag import interface, wire
 from herdtag.tag.radio import REGIONS
-from herdtag.tag.wire import FenceMessage, Health, Report, SettingsMessage, fragments
+from herdtag.tag.wire import FenceMessage, Health, Report, SettingsMessage, fragment
 from herdtag.tag.wire.packing import pack
 from herdtag.tag.wire.settings_message import CEILINGS, NAMES, limits_of
 from tests.firmware.field import ORIGIN, SQUARE, acknowledged, approach, ring, stand
@@ -64,7 +64,7 @@ def test_c_and_python_take_the_same_fences(tag):
         at = rng.integers(len(body) if revision % 2 else 16)
         body[at : at + rng.integers(3)] = [0, 2, 3, 255, 0, 0][rng.integers(5) :][: rng.integers(3)]
         body = bytes(body[: rng.choice([1, 14, 300], p=[0.05, 0.05, 0.9])])
-        tag.hear(wire.FENCE_PORT, fragments(wire.FENCE_PORT, body, revision))
+        tag.hear(wire.FENCE_PORT, fragment(wire.FENCE_PORT, body, revision))
         try:
             verdicts.append(FenceMessage.decode(body) is not None)
         except wire.DecodeError:
@@ -82,7 +82,7 @@ def test_each_setting_is_taken_at_its_limits_and_refused_past_them(tag):
             revision = 2 * len(tag.said) + 1 - in_force
             body = pack([("number", number, 8), (name, value, -32)])
             tag.wait(1)
-            tag.hear(wire.SETTINGS_PORT, fragments(wire.SETTINGS_PORT, body, revision))
+            tag.hear(wire.SETTINGS_PORT, fragment(wire.SETTINGS_PORT, body, revision))
             tag.wait(1)
             was_taken = bool(tag.messages(Report)[-1][1].flags & wire.FLAG_SETTINGS_ODD) != in_force
             assert was_taken == (low <= value <= high), (name, value)
@@ -140,7 +140,7 @@ def test_a_fence_with_another_origin_is_not_taken_for_her_moving(tag, shift_m):
 def test_health_cannot_be_asked_for_more_than_once_a_minute(tag, interval_ms, is_taken):
     body = pack([("number", NAMES.index("health_interval_ms"), 8), ("value", interval_ms, -32)])
     tag.start()
-    tag.hear(wire.SETTINGS_PORT, fragments(wire.SETTINGS_PORT, body, 1))
+    tag.hear(wire.SETTINGS_PORT, fragment(wire.SETTINGS_PORT, body, 1))
     tag.wait(1)
     assert bool(tag.messages(Report)[-1][1].flags & wire.FLAG_SETTINGS_ODD) == is_taken
     if is_taken:

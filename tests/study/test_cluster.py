@@ -19,7 +19,7 @@ from herdtag.study.execution import execute
 from herdtag.study.journal import Journal
 from herdtag.study.plan import plan_sweep
 from herdtag.tasks.fence import FenceTask
-from herdtag.tasks.sweeping import TASKS
+from herdtag.tasks.registry import TASKS
 
 pytestmark = pytest.mark.proof
 

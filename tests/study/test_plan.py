@@ -8,8 +8,8 @@ from herdtag.errors import InputError
 from herdtag.shepherd.learning.settings import TRAINERS
 from herdtag.study.plan import plan_sweep
 from herdtag.study.presets import Presets
+from herdtag.tasks.registry import TASKS
 from herdtag.tasks.shepherd_lessons import read_lessons
-from herdtag.tasks.sweeping import TASKS
 
 
 def plan(*overrides, config_dir=None):
@@ -120,6 +120,11 @@ def test_config_holds_every_setting():
     assert config["response"]["naive"]["p_initial"] == 0.35
     assert config["response"]["none"]["bursts_heard"] == [0, 9]
     assert (config["herd"]["return_after_s"], config["gps"]["sigma_m"]) == ("never", 2.12)
+
+
+def test_config_holds_each_value_of_a_key_that_follows_another():
+    made = plan("controller.warning_m=5,10", "gps.sigma_m=${controller.warning_m}")
+    assert json.loads(made.config_json())["gps"]["sigma_m"] == [5, 10]
 
 
 @pytest.mark.parametrize(

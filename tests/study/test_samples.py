@@ -5,7 +5,7 @@ import pytest
 
 from herdtag.errors import InputError
 from herdtag.study.plan import plan_sweep
-from herdtag.tasks.sweeping import TASKS
+from herdtag.tasks.registry import TASKS
 
 NEAR, IDLE = "controller.near_interval_s", "controller.idle_interval_s"
 

@@ -12,7 +12,7 @@ import herdtag
 from herdtag.cli import app
 from herdtag.sim import Config, run
 from herdtag.study.plan import plan_sweep
-from herdtag.tasks.sweeping import TASKS
+from herdtag.tasks.registry import TASKS
 
 PAGE = (Path(__file__).parents[2] / "docs" / "own-controller.md").read_text()
 EXAMPLE, COMMAND = re.findall(r"```(?:python|sh)\n(.*?)```", PAGE, re.DOTALL)

@@ -67,7 +67,7 @@ def test_fragments_in_any_order_and_of_any_sizes_end_in_the_newer_message(
     payloads = []
     for region in regions:
         for body, number in ((old, revision), (new, (revision + 1) % 2**32)):
-            made = wire.fragments(15, body, number, region)
+            made = wire.fragment(15, body, number, region)
             assert max(map(len, made)) <= REGIONS[region].downlink_bytes
             payloads += made + random.sample(made, len(made) // 2)
     random.shuffle(payloads)

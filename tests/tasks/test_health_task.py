@@ -16,7 +16,7 @@ from herdtag.study.intervals import median_interval, share_interval
 from herdtag.study.plan import plan_sweep
 from herdtag.tasks import health_checks
 from herdtag.tasks.health import HealthTask
-from herdtag.tasks.sweeping import TASKS
+from herdtag.tasks.registry import TASKS
 
 mpl.use("Agg")
 

@@ -11,8 +11,8 @@ from herdtag.plots.style import to_png
 from herdtag.shepherd.review.recording import record_drive
 from herdtag.shepherd.settings import Drive
 from herdtag.study.plan import plan_sweep
+from herdtag.tasks.registry import TASKS
 from herdtag.tasks.shepherd import ShepherdTask
-from herdtag.tasks.sweeping import TASKS
 
 mpl.use("Agg")
 

@@ -16,7 +16,7 @@ from herdtag.study import journal, results
 from herdtag.study.execution import check_folder, execute
 from herdtag.study.plan import plan_sweep
 from herdtag.tasks.fence import FenceTask
-from herdtag.tasks.sweeping import TASKS
+from herdtag.tasks.registry import TASKS
 
 SMALL = ["cows=4", "response=none,trained", "controller.warning_m=5,20", "seed=1,2,3"]
 SAMPLES = Path(__file__).parents[1] / "formats"

@@ -13,7 +13,7 @@ from herdtag.errors import InputError
 from herdtag.plots import plot_fit
 from herdtag.sim import run
 from herdtag.study.plan import plan_sweep
-from herdtag.tasks.sweeping import TASKS
+from herdtag.tasks.registry import TASKS
 from herdtag.trial import residuals
 from herdtag.trial.counts import count_bursts
 from herdtag.trial.fitting import fit_bursts

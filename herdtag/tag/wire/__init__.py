@@ -1,7 +1,7 @@
 """The wire protocol, version 1. `docs/protocol.md` gives the bytes."""
 
 from herdtag.tag.wire.fence_message import FenceMessage, Projection
-from herdtag.tag.wire.fragments import Assembler, fragments
+from herdtag.tag.wire.fragments import Assembler, fragment
 from herdtag.tag.wire.outbox import Outbox
 from herdtag.tag.wire.packing import (
     FENCE_PORT,
@@ -50,5 +50,5 @@ __all__ = [
     "TrialLog",
     "decode_uplink",
     "fit_to_tag",
-    "fragments",
+    "fragment",
 ]

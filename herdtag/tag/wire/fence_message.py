@@ -9,7 +9,7 @@ import numpy as np
 from herdtag.errors import InputError
 from herdtag.tag.fence import Fence
 from herdtag.tag.geometry import REACH_CM
-from herdtag.tag.wire.fragments import fragments
+from herdtag.tag.wire.fragments import fragment
 from herdtag.tag.wire.packing import E7, FENCE_PORT, DecodeError, Unpacker, pack
 
 MAX_CORNERS = 64  # with those of the holes
@@ -91,7 +91,7 @@ class FenceMessage:
 
     def downlinks(self, revision: int, region: str = "US915") -> list[bytes]:
         """Return the payloads to queue on `port`."""
-        return fragments(self.port, self.encode(), revision, region)
+        return fragment(self.port, self.encode(), revision, region)
 
     def encode(self) -> bytes:
         """Return the body that fragments carry."""

@@ -15,7 +15,7 @@ LENGTH_BYTES, CRC_BYTES = 2, 4
 MAX_MESSAGE_BYTES = 304
 
 
-def fragments(port: int, body: bytes, revision: int, region: str = "US915") -> list[bytes]:
+def fragment(port: int, body: bytes, revision: int, region: str = "US915") -> list[bytes]:
     """Return the payloads to queue on `port`. Each fits the region's slowest data rate.
 
     `revision` must rise with each message for that tag and port. The Unix time will do.

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 from herdtag.errors import InputError
 from herdtag.tag.config import KINDS, Config, setting_behind
-from herdtag.tag.wire.fragments import fragments
+from herdtag.tag.wire.fragments import fragment
 from herdtag.tag.wire.packing import SETTINGS_PORT, DecodeError, Unpacker, pack
 
 # A setting's place here is its number on the air. Add new ones at the end.
@@ -96,7 +96,7 @@ class SettingsMessage:
 
     def downlinks(self, revision: int, region: str = "US915") -> list[bytes]:
         """Return the payloads to queue on `port`."""
-        return fragments(self.port, self.encode(), revision, region)
+        return fragment(self.port, self.encode(), revision, region)
 
     def encode(self) -> bytes:
         """Return the body that fragments carry."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from herdtag.tag.wire import FENCE_PORT, fragments
+from herdtag.tag.wire import FENCE_PORT, fragment
 from herdtag_server.store.clock import wall_ms
 from herdtag_server.store.database import Database
 from herdtag_server.store.schema import assignments, downlinks, tags
@@ -77,7 +77,7 @@ def _unacknowledged(db: Database) -> sa.Select[Any]:
 
 def _batch(db: Database, row: Any) -> Batch:
     """Nobody knows which fragments were lost, so all go round and round."""
-    payloads = fragments(FENCE_PORT, row.message, row.revision, db.settings.region)
+    payloads = fragment(FENCE_PORT, row.message, row.revision, db.settings.region)
     earlier = row.sent % len(payloads)
     rest = payloads[earlier:][: row.allowed]
     return Batch(row.tag, row.application, row.device, row.revision, row.failures, earlier, rest)

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from herdtag.tag.wire import FENCE_PORT, FLAG_FENCE_ACK, fragments
+from herdtag.tag.wire import FENCE_PORT, FLAG_FENCE_ACK, fragment
 from herdtag_server.store.clock import DAY_MS, from_ms, wall_ms
 from herdtag_server.store.database import Database
 from herdtag_server.store.errors import NotFound
@@ -100,7 +100,7 @@ def tag_maker(db: Database, now: int) -> Callable[[Any], Tag]:
 @functools.cache
 def count_fragments(message_bytes: int, region: str) -> int:
     """Return the downlinks that carry a message once."""
-    return len(fragments(FENCE_PORT, bytes(message_bytes), 0, region))
+    return len(fragment(FENCE_PORT, bytes(message_bytes), 0, region))
 
 
 def _assignment(db: Database, row: Any) -> Assignment:
