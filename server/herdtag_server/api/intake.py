@@ -1,15 +1,12 @@
 """Let uplinks that arrive together share one wait for the disk."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import partial
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 from herdtag_server.store import uplinks
-from herdtag_server.store.database import Database, driver_of
+from herdtag_server.store.database import Busy, Database
 from herdtag_server.store.uplinks import Outcome, Uplink
-
-_PATIENCE_S = 0.5  # with the loop, which may itself be waiting for this thread, as in `close`
 
 
 class Intake:
@@ -34,12 +31,10 @@ class Intake:
         self._thread.shutdown()
 
     async def _write_all(self) -> None:
-        loop = asyncio.get_running_loop()
         while self._waiting:
             batch, self._waiting = self._waiting, []
-            arrived = [uplink for uplink, _ in batch]
             try:
-                outcomes = await loop.run_in_executor(self._thread, self._write, loop, arrived)
+                outcomes = await self._write([uplink for uplink, _ in batch])
             except Exception as error:
                 for _, stored in batch:
                     if not stored.done():
@@ -49,23 +44,15 @@ class Intake:
                 if not stored.done():
                     stored.set_result(outcome)
 
-    def _write(self, loop: asyncio.AbstractEventLoop, arrived: list[Uplink]) -> list[Outcome]:
-        # The two long waits stay in this thread: for the writer's turn, and for the commit.
-        with self._db.writing() as connection:
-            return _on_loop(loop, partial(uplinks.add_within, driver_of(connection), arrived))
-
-
-def _on_loop(loop: asyncio.AbstractEventLoop, add: Callable[[], list[Outcome]]) -> list[Outcome]:
-    """sqlite3 drops the GIL at every statement, and a thread is slow to win it from a busy loop."""
-    added: Future[list[Outcome]] = Future()
-
-    def run() -> None:
-        if added.set_running_or_notify_cancel():
-            try:
-                added.set_result(add())
-            except Exception as error:
-                added.set_exception(error)
-
-    loop.call_soon_threadsafe(run)
-    wait([added], _PATIENCE_S)
-    return add() if added.cancel() else added.result()
+    async def _write(self, arrived: list[Uplink]) -> list[Outcome]:
+        # The statements run here: sqlite3 drops the GIL at each, and a thread is slow to win it
+        # back from a busy loop. Only waits go to the thread: for the disk, or for another writer.
+        try:
+            with contextlib.ExitStack() as transaction:
+                driver = transaction.enter_context(self._db.writing_at_once())
+                outcomes = uplinks.add_within(driver, arrived)
+                commit = self._thread.submit(transaction.pop_all().close)
+        except Busy:
+            return await asyncio.wrap_future(self._thread.submit(uplinks.add, self._db, arrived))
+        await asyncio.shield(asyncio.wrap_future(commit))  # which must end, to give up the turn
+        return outcomes

@@ -13,13 +13,18 @@ from herdtag.errors import InputError
 from herdtag_server.settings import Settings
 from herdtag_server.store import migrations
 
+_PATIENCE = "busy_timeout = 20000"  # ms, with another program that is writing
 _PRAGMAS = (
     "synchronous = FULL",  # an acknowledged uplink outlasts a power cut too
     "foreign_keys = ON",
-    "busy_timeout = 20000",
+    _PATIENCE,
     "cache_size = -32000",  # kB
     "wal_autocheckpoint = 8000",  # pages
 )
+
+
+class Busy(Exception):
+    """Another writer has the turn."""
 
 
 class Database:
@@ -55,6 +60,18 @@ class Database:
             self._writer.exec_driver_sql("BEGIN IMMEDIATE")
             yield self._writer
 
+    @contextlib.contextmanager
+    def writing_at_once(self) -> Iterator[sqlite3.Connection]:
+        """Lend the driver as `writing` would, or raise `Busy`. Another thread may end the block."""
+        if not self._turn.acquire(blocking=False):
+            raise Busy
+        try:
+            with driver_of(self._writer) as driver:
+                _begin_at_once(driver)
+                yield driver
+        finally:
+            self._turn.release()
+
     def close(self) -> None:
         """Leave the one file, with no log beside it."""
         with self._turn:
@@ -83,6 +100,16 @@ def driver_of(connection: sa.Connection) -> sqlite3.Connection:
     driver = connection.connection.driver_connection
     assert isinstance(driver, sqlite3.Connection)
     return driver
+
+
+def _begin_at_once(driver: sqlite3.Connection) -> None:
+    driver.execute("PRAGMA busy_timeout = 0")
+    try:
+        driver.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        raise Busy from error  # a lasting fault meets the patient writer too
+    finally:
+        driver.execute(f"PRAGMA {_PATIENCE}")
 
 
 def _set_pragmas(connection: sqlite3.Connection, _: Any) -> None:
