@@ -107,6 +107,19 @@ def test_a_known_tag_is_known_by_part_of_its_ids(client, filtered):
     assert [tag["id"] for tag in get(client, "tags")["items"]] == ["a"]
 
 
+def test_a_tag_first_heard_by_its_eui_learns_its_device_id(client):
+    body = ttn_body("a", report(), at(0), 1)
+    del body["end_device_ids"]["device_id"]
+    client.post("/ingest/ttn", json=body)
+    assert send(client, "a", report(), 1, f_cnt=2) == "stored"
+    (tag,) = get(client, "tags")["items"]
+    assert len(get(client, f"tags/{tag['id']}/track")["items"]) == 2
+    with client.app.state.db.reading() as connection:
+        assert connection.exec_driver_sql("SELECT application, device FROM tags").all() == [
+            ("farm", "a")
+        ]
+
+
 def test_what_cannot_be_decoded_is_kept_and_shown(client):
     assert send(client, "a", (11, b"\x01\x02")) == "undecoded"
     assert send(client, "a", (99, bytes(11))) == "undecoded"

@@ -40,7 +40,7 @@ def number_of(driver: sqlite3.Connection, sender: Sender, time_ms: int) -> int:
                 "UPDATE tags SET application = ? WHERE number = ?", (sender.application, number)
             )
             return int(number)
-    if sender.device == sender.dev_eui and (number := _by_eui(driver, sender)):
+    if sender.network == "ttn" and (number := _by_eui(driver, sender)):
         return int(number)
     (number,) = driver.execute(
         "INSERT INTO tags (id, network, application, device, dev_eui, seen_ms) "
@@ -51,12 +51,22 @@ def number_of(driver: sqlite3.Connection, sender: Sender, time_ms: int) -> int:
 
 
 def _by_eui(driver: sqlite3.Connection, sender: Sender) -> int | None:
-    if sender.network != "ttn":
-        return None
+    """Find a tag whose device id a webhook's filter hides now, or hid until now."""
+    is_hidden = sender.device == sender.dev_eui
+    column = "dev_eui" if is_hidden else "device"
     found = driver.execute(
-        "SELECT number FROM tags WHERE network = 'ttn' AND dev_eui = ?", (sender.dev_eui,)
+        f"SELECT number FROM tags WHERE network = 'ttn' AND {column} = ?", (sender.dev_eui,)
     ).fetchall()
-    return found[0][0] if len(found) == 1 else None
+    if len(found) != 1:
+        return None
+    ((number,),) = found
+    if not is_hidden:  # downlinks are addressed by it
+        driver.execute(
+            "UPDATE tags SET device = ?1, application = iif(?2 = '', application, ?2) "
+            "WHERE number = ?3",
+            (sender.device, sender.application, number),
+        )
+    return int(number)
 
 
 def _unused_id(driver: sqlite3.Connection, sender: Sender) -> str:
