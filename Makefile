@@ -25,7 +25,7 @@ proof: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m proof
 
 lab: .venv/.notebooks
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks $(ARGS)
 
 lint: .venv/.dev .venv/.learn
 	$(BIN)/ruff check .

@@ -31,8 +31,12 @@ from herdtag.cli import (
     tracks,
     trial,
 )
+from herdtag.cli.apps import new_app
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = new_app(
+    "Simulate and tune a sound-only virtual-fencing ear tag for cattle.\n\n"
+    "Example: herdtag sweep experiment=quickstart"
+)
 app.command()(sim.sim)
 app.command()(sweep.sweep)
 app.command()(sensitivity.sensitivity)
@@ -65,10 +69,7 @@ def herdtag(
         bool, typer.Option("--version", help="Print the version.", callback=_print_version)
     ] = False,
 ) -> None:
-    """Simulate and tune a sound-only virtual-fencing ear tag for cattle.
-
-    Example: herdtag sweep experiment=quickstart
-    """
+    """Take the options that come before a command."""
 
 
 def main() -> None:

@@ -1,12 +1,8 @@
 """`herdtag calibrate`: the group of commands that fit a model to real data."""
 
-import typer
-
 from herdtag.cli import calibrate_gps, calibrate_herd
+from herdtag.cli.apps import new_app
 
-app = typer.Typer(
-    no_args_is_help=True,
-    help="Fit a model to real data.\n\nExample: herdtag calibrate gps stationary-log.csv",
-)
+app = new_app("Fit a model to real data.\n\nExample: herdtag calibrate gps stationary-log.csv")
 app.command()(calibrate_gps.gps)
 app.command()(calibrate_herd.herd)

@@ -25,7 +25,9 @@ INTERRUPTED = 130
 
 Overrides = Annotated[
     list[str] | None,
-    typer.Argument(help="KEY=VALUE settings. `herdtag keys` lists them.", show_default=False),
+    typer.Argument(
+        help="Settings. `herdtag keys` lists them.", metavar="KEY=VALUE", show_default=False
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 Out = Annotated[

@@ -5,13 +5,11 @@ from typing import Annotated
 
 import typer
 
+from herdtag.cli.apps import new_app
 from herdtag.cli.common import AsJson, Out, plain_errors, print_json
 from herdtag.cli.reading import Columns, Crs, Index, Name
 
-app = typer.Typer(
-    no_args_is_help=True,
-    help="Work with boundary files.\n\nExample: herdtag fence show farm.kml --name North",
-)
+app = new_app("Work with boundary files.\n\nExample: herdtag fence show farm.kml --name North")
 
 
 @app.command()

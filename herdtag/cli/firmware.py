@@ -6,14 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
+from herdtag.cli.apps import new_app
 from herdtag.cli.common import AsJson, ConfigDir, Out, plain_errors, print_json
 from herdtag.cli.reading import Columns, Crs, Index, Name
 from herdtag.errors import InputError, warn
 
-app = typer.Typer(
-    no_args_is_help=True,
-    help="Prepare what goes on a tag.\n\nExample: herdtag firmware config predictive",
-)
+app = new_app("Prepare what goes on a tag.\n\nExample: herdtag firmware config predictive")
 
 _FAIR_USE_DOWNLINKS = 10
 

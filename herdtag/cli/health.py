@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from herdtag.cli import common, health_eval, health_score
+from herdtag.cli.apps import new_app
 
-app = typer.Typer(
-    no_args_is_help=True,
-    help="Find cows that may be ill, lame or in oestrus.\n\nExample: herdtag health score collars/",
+app = new_app(
+    "Find cows that may be ill, lame or in oestrus.\n\nExample: herdtag health score collars/"
 )
 app.command()(health_score.score)
 app.command("eval")(health_eval.evaluate)

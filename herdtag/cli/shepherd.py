@@ -1,7 +1,5 @@
 """`herdtag shepherd`: a robot dog that pens a flock."""
 
-import typer
-
 from herdtag.cli import (
     shepherd_collect,
     shepherd_eval,
@@ -12,8 +10,9 @@ from herdtag.cli import (
     shepherd_watch,
     shepherd_webots,
 )
+from herdtag.cli.apps import new_app
 
-app = typer.Typer(no_args_is_help=True, help="A robot dog that pens a flock by LiDAR.")
+app = new_app("A robot dog that pens a flock by LiDAR.\n\nExample: herdtag shepherd watch")
 app.command("eval")(shepherd_eval.evaluate)
 app.command()(shepherd_watch.watch)
 app.command()(shepherd_collect.collect)

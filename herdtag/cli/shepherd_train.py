@@ -16,7 +16,7 @@ def train(
         list[str] | None,
         typer.Argument(
             help="bc, dagger, rl, evolve or all (the default); then KEY=VALUE settings.",
-            metavar="[TRAINER] [OVERRIDES]...",
+            metavar="TRAINER | KEY=VALUE",
             show_default=False,
         ),
     ] = None,

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from herdtag.cli import common
+from herdtag.cli.apps import new_app
 
 if TYPE_CHECKING:
     import pandas as pd
 
-app = typer.Typer(
-    no_args_is_help=True,
-    help="Rehearse a trial before putting tags on animals.\n\nExample: herdtag trial plan",
-)
+app = new_app("Rehearse a trial before putting tags on animals.\n\nExample: herdtag trial plan")
 
 
 @app.command()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from herdtag.cli.apps import new_app
 from herdtag.cli.common import AsJson, plain_errors, print_json
 from herdtag.cli.social import graph_settings
 from herdtag.errors import InputError
@@ -17,7 +18,7 @@ from herdtag.errors import InputError
 if TYPE_CHECKING:
     from herdtag_server.settings import Settings
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = new_app()
 
 
 @app.command()

@@ -159,8 +159,11 @@ def test_help_has_an_example(command):
     assert "Example: herdtag" in herdtag_(f"{command} --help").stdout
 
 
+def test_help_cuts_no_summary_short():
+    listed = herdtag_("--help").stdout.partition("Commands:")[2]
+    assert "only seed noise, by Sobol indices." in " ".join(listed.split())
+
+
 def test_help_states_the_true_defaults():
-    shown = re.findall(
-        r"default: \((.*?)\)", " ".join(herdtag_("sim --help").stdout.replace("│", "").split())
-    )
+    shown = re.findall(r"default: \((.*?)\)", " ".join(herdtag_("sim --help").stdout.split()))
     assert shown[1:5] == [str(getattr(Scenario, key)) for key in ("cows", "days", "pull", "seed")]

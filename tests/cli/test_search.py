@@ -161,7 +161,7 @@ def test_help_has_an_example_and_the_true_defaults():
         "compare": [],
     }
     for command, values in defaults.items():
-        words = " ".join(herdtag_(f"{command} --help").stdout.replace("│", "").split())
+        words = " ".join(herdtag_(f"{command} --help").stdout.split())
         assert all(text in words for text in ["Example: herdtag", *(f": {v}]" for v in values)])
 
 

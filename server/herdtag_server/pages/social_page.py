@@ -162,6 +162,8 @@ def _tone(alert: Alert) -> table.Tone:
 def _notice(graph: HerdGraph | None) -> str:
     if graph is None:
         return "No tag has reported a position yet. Try: herdtag demo herd=social"
+    if graph.catching_up == 0:
+        return "Starting. The first time, this compiles for some seconds."
     if graph.catching_up is not None:
         return f"Reading the stored reports: {graph.catching_up:.0%}"
     return "" if graph.time else "The graph starts after each tag's next report or two."
