@@ -1,8 +1,11 @@
 """How herdtag tells a user that something is wrong."""
 
 import difflib
+import inspect
 import warnings
 from collections.abc import Iterable
+
+_OWN_MODULES = ("herdtag.", "contextlib", "functools")
 
 
 class InputError(ValueError):
@@ -15,7 +18,10 @@ class HerdtagWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Tell the user, through Python's warnings. Commands print these on standard error."""
-    warnings.warn(message, HerdtagWarning, stacklevel=3)
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(_OWN_MODULES):
+        frame, level = frame.f_back, level + 1  # so that it names the user's own line
+    warnings.warn(message, HerdtagWarning, stacklevel=level)
 
 
 def check_format_version(subject: object, version: object, newest: int) -> None:

@@ -17,5 +17,5 @@ def need_extra(extra: str, purpose: str) -> None:
     module, library = _LIBRARIES[extra]
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f'{purpose} needs {library}. In herdtag\'s folder, run: pip install ".[{extra}]"'
+            f'{purpose} needs {library}. In herdtag\'s folder, run: pip install -e ".[{extra}]"'
         )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,6 +92,13 @@ def folder_and_name(out: Path | None, name: str) -> tuple[Path | None, str]:
 def unused_path(path: Path) -> Path:
     """Return `path`, or if that is taken, the first free one of `name-2`, `name-3` and so on."""
     return next(candidate for candidate in _numbered(path) if not candidate.exists())
+
+
+def unused_input_path(path: Path) -> Path:
+    """Return `unused_path` for a file that later commands read, and warn if they would miss it."""
+    if (unused := unused_path(path)) != path:
+        warn(f"{path} holds an earlier result, and is kept. This one is {unused}.")
+    return unused
 
 
 def _numbered(path: Path) -> Iterator[Path]:

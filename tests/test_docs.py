@@ -38,7 +38,7 @@ def commands(page):
 def test_the_readmes_commands(tmp_path):
     with server_process(tmp_path / "herd.db") as (_, url):
         smaller = {
-            "optimize": "cows=5 seed=1,2 --budget 24 --fresh-seeds 4",
+            "optimize": "cows=5 seed=1,2 --budget 24 --fresh-seeds 4 --max-breaches 1",
             "demo": f"--server {url} --cows 4 --speed 3000 --duration 900",
             "shepherd eval": "--seeds 2",
             "shepherd play": "--rate 1",

@@ -35,7 +35,7 @@ def gps(
     Example: herdtag calibrate gps every-1s.csv every-60s.csv --out my-tag
     """
     with plain_errors():
-        from herdtag.files import output_folder, unused_path, write_atomically
+        from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
         from herdtag.plots.gps import plot_gps_fit
         from herdtag.plots.style import to_png
         from herdtag.readers.columns import parse_columns
@@ -47,7 +47,7 @@ def gps(
         )
         png = to_png(plot_gps_fit(fit))
         folder = output_folder(out)
-        preset = fit.save(unused_path(folder / "gps.yaml"), credit)
+        preset = fit.save(unused_input_path(folder / "gps.yaml"), credit)
         picture = write_atomically(unused_path(preset.with_suffix(".png")), png)
         if as_json:
             print_json(

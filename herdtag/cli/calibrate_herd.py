@@ -48,7 +48,7 @@ def herd(
     Example: herdtag calibrate herd collars/ --start 2024-05-01 --hold-out cow7 --out my-herd
     """
     with plain_errors():
-        from herdtag.files import output_folder, unused_path, write_atomically
+        from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
         from herdtag.plots.herd import plot_herd_fit
         from herdtag.plots.style import to_png
         from herdtag.readers.columns import parse_columns
@@ -66,7 +66,7 @@ def herd(
             progress=True,
         )
         png = to_png(plot_herd_fit(fit))
-        preset = fit.save(unused_path(output_folder(out) / "herd.yaml"), credit)
+        preset = fit.save(unused_input_path(output_folder(out) / "herd.yaml"), credit)
         picture = write_atomically(unused_path(preset.with_suffix(".png")), png)
         if as_json:
             print_json({**_facts(fit), "preset": preset, "plot": picture})

@@ -154,10 +154,15 @@ def codec(out: Out = None, as_json: AsJson = False) -> None:
 
 
 def _write_new(out: Path | None, name: str, text: str) -> Path:
-    from herdtag.files import folder_and_name, output_folder, unused_path, write_atomically
+    from herdtag.files import (
+        folder_and_name,
+        output_folder,
+        unused_input_path,
+        write_atomically,
+    )
 
     folder, name = folder_and_name(out, name)
-    return write_atomically(unused_path(output_folder(folder) / name), text)
+    return write_atomically(unused_input_path(output_folder(folder) / name), text)
 
 
 def _or_now(revision: int | None) -> int:

@@ -24,11 +24,14 @@ def fit(
 ) -> None:
     """Fit the response curve to a trial's log, draw it, and write it for sim and sweep.
 
+    For other headers, give --column with a role: animal, time, turned, sham, n, episode, herd or
+    group.
+
     Example: herdtag fit trial.csv --out fit && herdtag sim response=fit/response.yaml
     """
     with plain_errors():
         from herdtag.errors import warn
-        from herdtag.files import output_folder, unused_path, write_atomically
+        from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
         from herdtag.plots.fits import plot_fit
         from herdtag.plots.style import to_png
         from herdtag.readers.columns import parse_columns
@@ -44,7 +47,7 @@ def fit(
         )
         png = to_png(plot_fit(result))
         folder = output_folder(out)
-        paths = {"response": result.save(unused_path(folder / "response.yaml"))}
+        paths = {"response": result.save(unused_input_path(folder / "response.yaml"))}
         for number, (name, group) in enumerate(result.groups.items(), 1):
             paths[f"response of {name}"] = group.save(unused_path(folder / f"group-{number}.yaml"))
         paths["plot"] = write_atomically(unused_path(folder / "fit.png"), png)

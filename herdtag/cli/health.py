@@ -47,7 +47,7 @@ def train(
     with common.plain_errors():
         import shlex
 
-        from herdtag.files import folder_and_name, output_folder, unused_path
+        from herdtag.files import folder_and_name, output_folder, unused_input_path
         from herdtag.social.health.training import HERDS
         from herdtag.study.runner import count_workers
         from herdtag.tasks import health_training
@@ -56,7 +56,7 @@ def train(
         out, name = folder_and_name(out, "model.json")
         folder = output_folder(out)  # first, so that a bad one does not cost the training
         model = health_training.carry_out(base, herds or HERDS, workers, overrides or [])
-        path = model.save(unused_path(folder / name))
+        path = model.save(unused_input_path(folder / name))
         if as_json:
             common.print_json({"model": path, "digest": model.digest, **model.training})
         else:

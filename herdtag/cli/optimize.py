@@ -24,7 +24,8 @@ def optimize(
     max_breaches: Annotated[
         float | None,
         typer.Option(
-            help="Name the longest battery with fewer true breaches a cow-day.", metavar="RATE"
+            help="Name the longest battery that surely (95%) has fewer true breaches a cow-day.",
+            metavar="RATE",
         ),
     ] = None,
     budget: Annotated[int, typer.Option(help="Settings to try for each front.", metavar="N")] = 300,
@@ -44,13 +45,14 @@ def optimize(
     """Search for the best trade-offs of true breaches against battery life.
 
     Keys with an interval are searched. With none, the controller's usual keys are.
-    Each listed value of a lever gets its own front. Listed worlds are judged by the worst.
+    Each listed value of a key that you choose (controller, power, radio) gets its own front. Over
+    a list for any other key, such as response, a setting is judged by the worst.
 
     Example: herdtag optimize response=trained --where 'cues_per_cow_day<20' --max-breaches 0.1
     """
     with common.plain_errors():
         from herdtag.plots.fronts import PLOT_NAME
-        from herdtag.study.fronts import ANSWER, POINT
+        from herdtag.study.fronts import ANSWER
         from herdtag.study.request import as_overrides
         from herdtag.study.results import FILE_NAME
         from herdtag.tasks import optimizing
@@ -63,7 +65,10 @@ def optimize(
             found = optimizing.carry_out(search, folder, workers)
 
         table = optimizing.front_table(found.dataset)
-        table["file"] = [str(optimizing.controller_path(folder, point)) for point in table[POINT]]
+        rows = table.to_dict("records")
+        table["file"] = [
+            str(optimizing.controller_paths(folder, found.dataset, row)[-1]) for row in rows
+        ]
         counts = {"runs": found.runs, "reused": found.reused, "failed": found.failed}
         paths = {
             "results": folder / FILE_NAME,
@@ -129,8 +134,9 @@ def _verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
     goal = f"under {ceiling:g} true breaches a cow-day"
     for row in (row for row in holding if row[ANSWER]):
         return (
-            f"The longest battery with {goal} is {number_text(row[BATTERY])} days, at "
-            f"{breaches_text(row)}.\nUse it with controller={row['file']}"
+            f"The longest battery with {goal} is {number_text(row[BATTERY])} days: point "
+            f"{row[POINT]}, at {breaches_text(row)}.\nA point counts only if its whole interval is "
+            f"under. Use it with controller={row['file']}"
         )
     nearest = holding[0]
     cure = " More --fresh-seeds may settle it." * (nearest[BREACHES] < ceiling)

@@ -43,7 +43,7 @@ def collect(
     """
     with common.plain_errors():
         from herdtag.errors import InputError
-        from herdtag.files import output_folder, unused_path
+        from herdtag.files import output_folder, unused_input_path
         from herdtag.tasks.shepherd_checks import flock_sizes, with_option
         from herdtag.tasks.shepherd_collecting import collect_demonstrations
 
@@ -64,7 +64,7 @@ def collect(
             jobs=jobs,
             config_dir=config_dir,
         )
-        path = shown.save(unused_path(output_folder(out) / "demonstrations.npz"))
+        path = shown.save(unused_input_path(output_folder(out) / "demonstrations.npz"))
         counts = {"drives": drives, "samples": len(shown.actions)}
         if as_json:
             stacking = {"frames": shown.frames, "every_steps": shown.every_steps}

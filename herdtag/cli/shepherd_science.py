@@ -88,14 +88,14 @@ def calibrate(
     Example: herdtag shepherd calibrate drives_data.mat --credit "Jadhav et al. 2024"
     """
     with plain_errors():
-        from herdtag.files import output_folder, unused_path, write_atomically
+        from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
         from herdtag.plots.real_sheep import plot_flock_fit
         from herdtag.plots.style import to_png
         from herdtag.shepherd.science.calibration import calibrate_flock
 
         fit = calibrate_flock(file, rounds=rounds, progress=True)
         png = to_png(plot_flock_fit(fit, credit=credit))
-        preset = fit.save(unused_path(output_folder(out) / "flock.yaml"), credit)
+        preset = fit.save(unused_input_path(output_folder(out) / "flock.yaml"), credit)
         paths = {
             "preset": preset,
             "plot": write_atomically(unused_path(preset.with_suffix(".png")), png),

@@ -125,9 +125,13 @@ def _print(found: "Analysis") -> None:
         f"{found.history.sizes['time']:,} tick(s)\n"
         f"backbone ties {graph.backbone.sum():,}, density {graph.density:.2f}, "
         f"communities {graph.communities:,}, mean strength {graph.strength.mean():.2f}\n"
+        f"Ties fade by half in {found.settings.half_life_s / 3600:g} h. For a longer view, raise "
+        "--half-life-h.\n"
     )
     animals = graph.animals().sort_values("strength", ascending=False, kind="stable")
-    formats = {"strength": ".2f", "degree": ",", "clustering": ".2f", "community": "d"}
+    formats = {"strength": ".2f", "degree": ",", "clustering": ".2f", "community": "s"}
+    is_alone = ~animals["community"].duplicated(keep=False)
+    animals["community"] = animals["community"].astype(str).mask(is_alone, "–")
     rows = (
         [row["id"], *(format(row[name], spec) for name, spec in formats.items())]
         for row in animals.head(_LISTED_ANIMALS).to_dict("records")

@@ -33,14 +33,14 @@ def simulate(
         import math
 
         from herdtag.errors import InputError
-        from herdtag.files import folder_and_name, output_folder, unused_path
+        from herdtag.files import folder_and_name, output_folder, unused_input_path
         from herdtag.tasks.trial_planning import simulate_trial
 
         if out and out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".txt", ".json"):
             raise InputError(f"--out {out}: the log is CSV. Give a .csv file, or a folder.")
         folder, name = folder_and_name(out, "trial.csv")
         trial = simulate_trial(overrides or (), config_dir=config_dir)
-        path = trial.save(unused_path(output_folder(folder) / name))
+        path = trial.save(unused_input_path(output_folder(folder) / name))
         totals, truth = trial.result.totals, trial.result.scenario.response
         facts = {
             "log": path,

@@ -1,5 +1,7 @@
 """When each cow was scored, watched and alerted."""
 
+import re
+
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
@@ -23,7 +25,8 @@ def plot_alerts(scores: HealthScores, ax: Axes | None = None) -> Figure:
     is_scored = scores.ticks["score"].notnull().values
     levels = np.where(is_scored, scores.ticks["level"].values, -1)
     ids = scores.ticks["animal"].values
-    shown = np.sort(np.argsort(-levels.clip(0).sum(axis=0), kind="stable")[:_MOST_COWS])
+    worst = np.argsort(-levels.clip(0).sum(axis=0), kind="stable")[:_MOST_COWS]
+    shown = sorted(worst, key=lambda at: re.sub(r"\d+", lambda n: n[0].zfill(20), str(ids[at])))
     figure, (axes,) = style.panels(ax, (8.5, 1.9 + 0.15 * len(shown)))
     days, tick_days = dates.date2num(scores.ticks["time"].values), scores.tick_s / DAY_S  # type: ignore[no-untyped-call]
     for row, animal in enumerate(shown):

@@ -44,7 +44,7 @@ def plot_fronts(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         style.use_plain_log_ticks(axes.yaxis)
         if len(best := table[table[ANSWER]]):
             legend += axes.plot(
-                best[BATTERY], best[HEIGHT], label="Longest battery under it", **_RING
+                best[BATTERY], best[HEIGHT], label="Longest battery surely under it", **_RING
             )
     tradeoff.add_headed_legend(axes, legend)
 

@@ -32,7 +32,7 @@ CELL_OUTCOMES = (
     "outside_fraction",
 )
 
-_LONGEST_PATH = 24
+_LONGEST_PATH = 32
 _UNITS = {"_m_per_s": "m/s", "_m": "m", "_s": "s", "_mah": "mAh", "_ma": "mA", "_ua": "µA"}
 
 
@@ -108,7 +108,10 @@ def value_text(value: object) -> str:
     if isinstance(value, float):
         return "never" if math.isinf(value) else f"{value:.10g}"
     text = str(value)
-    return f"…{text[-_LONGEST_PATH:]}" if "/" in text and len(text) > _LONGEST_PATH else text
+    if "/" not in text or len(text) <= _LONGEST_PATH:
+        return text
+    ending = text[-_LONGEST_PATH:]
+    return f"…{ending[ending.index('/') :] if ending.count('/') > 1 else ending}"
 
 
 def with_unit(key: str, value: object) -> str:

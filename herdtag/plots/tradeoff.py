@@ -21,10 +21,10 @@ from herdtag.plots.labels import (
     BREACHES,
     caption_text,
     check_breaches,
-    choice_text,
     interval_text,
     listed_worlds,
     outcome_label,
+    value_text,
     with_unit,
 )
 from herdtag.study.summary import (
@@ -40,6 +40,7 @@ _SHAPES = "os^DPX*"
 _DASHES = ("-", "--", ":", "-.")
 _PLAIN_SIZE_PT = 6.0
 _SIZES_PT = (3.6, 7.6)
+_ARROW_PT = 13
 _ARROW_DOWN = Path(
     [(0, -0.2), (0, -1), (-0.18, -0.72), (0, -1), (0.18, -0.72)],
     [Path.MOVETO, Path.LINETO, Path.MOVETO, Path.LINETO, Path.LINETO],
@@ -120,7 +121,7 @@ def with_heights(table: pd.DataFrame) -> pd.DataFrame:
 def _colour_legend(choices: Sequence[dict[str, object]], colours: Sequence[Any]) -> list[Line2D]:
     legend = [_heading(", ".join(choices[0]))] if choices and choices[0] else []
     for choice, colour in list(zip(choices, colours, strict=True))[:_MOST_SERIES_IN_LEGEND]:
-        label = choice_text(choice).removeprefix("controller=") or "Pareto front"
+        label = ", ".join(map(value_text, choice.values())) or "Pareto front"
         legend.append(Line2D([], [], color=colour, label=label))
     if (unlisted := len(choices) - _MOST_SERIES_IN_LEGEND) > 0:
         legend.append(Line2D([], [], linestyle="", label=f"and {unlisted} more: see summary.csv"))
@@ -157,7 +158,12 @@ def draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
     axes.vlines(seen[BATTERY], seen[f"{BREACHES}_low"], seen[f"{BREACHES}_high"], **bar)
     axes.hlines(rows[HEIGHT], rows[f"{BATTERY}_low"], rows[f"{BATTERY}_high"], **bar)
     if len(unseen):
-        arrows: Any = {"marker": _ARROW_DOWN, "s": 26**2, "linewidths": 0.9, "facecolors": "none"}
+        arrows: Any = {
+            "marker": _ARROW_DOWN,
+            "s": (2 * _ARROW_PT) ** 2,
+            "linewidths": 0.9,
+            "facecolors": "none",
+        }
         axes.scatter(unseen[BATTERY], unseen[HEIGHT], edgecolors=colour, zorder=2, **arrows)
 
     front = rows[rows[PARETO]].sort_values(BATTERY)
@@ -225,6 +231,8 @@ def label_fronts(
     points = axes.transData.transform(pd.concat(series)[[BATTERY, HEIGHT]].to_numpy())
     radius = _SIZES_PT[1] / 2 * figure.dpi / 72
     taken = [Bbox([point - radius, point + radius]) for point in points]
+    tips = points[pd.concat(series)[BREACHES] == 0] - (0, _ARROW_PT * figure.dpi / 72)
+    taken += [Bbox([tip - (radius, 0), tip + np.array([radius, 3 * radius])]) for tip in tips]
     bars = (bar for bar in axes.collections if isinstance(bar, LineCollection))
     ends = (segment for bar in bars for segment in bar.get_segments() if len(segment) == 2)
     taken += [Bbox(axes.transData.transform(segment)).padded(0.5) for segment in ends]

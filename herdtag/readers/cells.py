@@ -12,7 +12,7 @@ import pandas as pd
 
 from herdtag.errors import InputError
 
-MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-")
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-", "?")
 ISO_TIME = re.compile(
     r"\d{4}[-/]?(0\d|1[0-2])[-/]?\d\d[T ]\d\d:?\d\d(:?\d\d(\.\d+)?)?(?P<zone>Z|[+-][\d:]+)?"
 )
@@ -22,7 +22,9 @@ _WITH_COMMA = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[eE][+-]?\d+)?"
 _SPACED_THOUSANDS = "(\\d)[ '’\u00a0\u202f](\\d{3})"  # noqa: RUF001
 _BOOLEANS = {
     **dict.fromkeys(("1", "1.0", "1,0", "1.00", "true", "t", "yes", "y", "wahr", "vrai"), 1.0),
+    **dict.fromkeys(("ja", "oui"), 1.0),
     **dict.fromkeys(("0", "0.0", "0,0", "0.00", "false", "f", "no", "n", "falsch", "faux"), 0.0),
+    **dict.fromkeys(("nein", "non"), 0.0),
 }
 _PART = r"(\d+(?:\.\d*)?)"
 _SEXAGESIMAL = re.compile(rf"([+-]?){_PART}(?: {_PART})?(?: {_PART})?")

@@ -227,4 +227,6 @@ def _counts(table: Table, role: str, rows: "pd.Index[int]") -> "pd.Series[float]
 
 def _refuse(table: Table, role: str, is_bad: "pd.Series[bool]", cure: str) -> None:
     if is_bad.any():
-        raise InputError(f"{table.quote(role, is_bad.index[is_bad][0])}. {cure}")
+        first, *others = is_bad.index[is_bad]
+        more = f" Also mend {len(others):,} later row(s), next row {others[0]}." if others else ""
+        raise InputError(f"{table.quote(role, first)}. {cure}{more}")

@@ -88,12 +88,12 @@ class HeaderSearch:
                     f"no column is called {header!r} (--column {role}=). "
                     + did_you_mean(header, cells)
                 )
-        wanted = ", or ".join(" and ".join(need) for need in self.layout.needs)
+        wanted = " or ".join(f"[{', '.join(need)}]" for need in self.layout.needs)
         missing = min(([r for r in need if r not in found] for need in self.layout.needs), key=len)
         return InputError(
-            f"found no header with {wanted}; the likeliest row is {[c[:40] for c in cells]}. "
-            "Add a header row, or name the columns with --column ROLE=NAME, "
-            f"as in --column {missing[0] if missing else 'ROLE'}=NAME."
+            f"found no header with the columns {wanted}; the likeliest row is "
+            f"{[c[:40] for c in cells]}. Add a header row, or name the columns with --column "
+            f"ROLE=NAME, as in --column {missing[0] if missing else 'ROLE'}=NAME."
         )
 
 

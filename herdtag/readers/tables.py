@@ -115,6 +115,12 @@ def _read_workbook(data: bytes, search: HeaderSearch) -> Table:
         if (header_at := search.find(head)) is not None:
             others = [other for other in sheets if other != title and any(map(any, sheets[other]))]
             notices = [f"Read sheet {title} and left out {', '.join(others)}."] if others else []
+            notices += [
+                f"Sheet {other} has such a table too, and its {len(sheets[other]) - at - 1:,} rows "
+                f"were not read. To use them, copy them under those of {title}."
+                for other in others
+                if (at := search.find(heads[other])) is not None
+            ]
             padded_columns = itertools.zip_longest(*sheets[title], fillvalue="")
             grid = pd.DataFrame(dict(enumerate(padded_columns)), dtype=object)
             grid = grid.set_axis(grid.index + 1).iloc[header_at + 1 :]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from herdtag.sim.response import INVENTED
+from herdtag.sim.response import INVENTED, PRESETS
 from herdtag.sim.scenario import Scenario
 from herdtag.tag.fence import Fence
 
@@ -22,9 +22,11 @@ def caption(setups: Sequence[tuple[Scenario, Fence]]) -> str:
         f"{'day' if days == '1' else 'days'} in {paddocks}; escaped cows brought back {returns}."
     )
     labels = {scenario.response.label.partition(" (")[0] for scenario in scenarios}
-    names = {scenario.response.label for scenario in scenarios}
-    if len(names) == 1 and not names & set(INVENTED):
-        text += f" Response: {names.pop()}."
+    names = dict.fromkeys(scenario.response.label for scenario in scenarios)
+    if len(names) == 1 and not names.keys() & set(INVENTED):
+        text += f" Response: {_either(names)}."
+    elif own := [name for name in names if name.partition(" (")[0] not in PRESETS]:
+        text += f" Own response: {_either(own)}."
     if invented := [name for name in INVENTED if name in labels]:
         text += (
             f" Invented response {'curves' if invented[1:] else 'curve'}: {', '.join(invented)}."

@@ -1,5 +1,9 @@
 """When a result is easy to misread, and what to say about it."""
 
+from collections.abc import Iterator
+
+from herdtag.sim.response import SOUND, Response
+
 MIN_COWS_AT_FENCE = 10
 MAX_FALL_TO_COME = 0.01  # in p(n), over a cow's next thousand bursts
 
@@ -25,9 +29,23 @@ def too_few_at_fence(cows: float, where: str = "") -> str:
     )
 
 
-def other_stimulus(label: str, stimulus: str) -> str:
-    """Say that a curve was measured with more than sound."""
+def about_response(response: Response) -> Iterator[str]:
+    """Say where a fitted curve was measured with more than sound, or was hardly measured."""
+    if response.stimulus != SOUND:
+        yield (
+            f'Response {response.label} was fitted to "{response.stimulus}". Those cows had learnt '
+            "that a pulse follows the tone, so it flatters a tag that only makes sound."
+        )
+    if response.undetermined:
+        yield (
+            f"The trial behind response {response.label} could not fix {response.undetermined}, "
+            "so that much of its curve is a guess."
+        )
+
+
+def best_curve_only(label: str) -> str:
+    """Say that a study takes a fit to be exact."""
     return (
-        f'Response {label} was fitted to "{stimulus}". Those cows had learnt that a pulse follows '
-        "the tone, so it flatters a tag that only makes sound."
+        f"The intervals leave out the uncertainty of the fit {label}. To take it in, sweep "
+        "'response.draw=range(0,20)'."
     )

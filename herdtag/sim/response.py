@@ -35,6 +35,7 @@ class Response(Settings):
     bursts_heard: int = setting(0, "Bursts each cow has heard before the run", 0, 1_000_000)
     animal_sd: float = setting(0.0, "Spread of the log-odds of responding, between cows", 0, 10)
     stimulus: str = setting(SOUND, "What the cows behind a fitted curve were cued with")
+    undetermined: str = setting("", "The figures that a fit's trial could not fix")
     draws: Rows = setting(Rows(), "Curves that a fit found plausible")
     draw: int | None = setting(None, "Use this one of them, counting from 0", 0, 1_000_000)
 

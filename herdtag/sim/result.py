@@ -11,7 +11,6 @@ from herdtag.jit import Records
 from herdtag.sim import caveats, log
 from herdtag.sim.clock import DAY_MS
 from herdtag.sim.herd import LOOKAHEAD_BURSTS, Herd
-from herdtag.sim.response import SOUND
 from herdtag.tag.config import DAY_S
 from herdtag.tag.energy import Usage
 
@@ -124,8 +123,7 @@ class SimResult:
         found = []
         if math.isinf(self.scenario.herd.return_after_s):
             found.append(caveats.NEVER_RETURNED)
-        if (response := self.scenario.response).stimulus != SOUND:
-            found.append(caveats.other_stimulus(response.label, response.stimulus))
+        found += caveats.about_response(self.scenario.response)
         if self._fall_to_come > caveats.MAX_FALL_TO_COME:
             found.append(caveats.still_falling(self._fall_to_come))
         if self.outcomes["cows_at_fence"] < caveats.MIN_COWS_AT_FENCE:

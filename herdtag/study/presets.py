@@ -73,11 +73,7 @@ class Presets:
         overrides = list(self._search_path)
         for group, name in choices.items():
             if name not in self.files[group]:
-                hint = did_you_mean(name, self.files[group])
-                if name.lower().endswith(".py"):
-                    hint = f"For a controller of your own, write controller.kind={name}."
-                elif "." in name:
-                    hint = f"For a boundary file, write fence.file={name}. A preset ends in .yaml."
+                hint = _file_hint(group, name) or did_you_mean(name, self.files[group])
                 raise InputError(f"There is no {group}={name}. {hint}")
             read_preset(self.files[group][name])  # Hydra's own messages do not name the file
             overrides.append(f"{group}{'@_global_' * (group == EXPERIMENT)}={_quoted(name)}")
@@ -127,6 +123,19 @@ def _as_given(value: Any, filled: Any) -> Any:
     if isinstance(value, dict):
         return {name: _as_given(value.get(name), each) for name, each in filled.items()}
     return value if isinstance(value, float) else filled
+
+
+def _file_hint(group: str, name: str) -> str:
+    """Say what to give instead, if `name` seems to be a file or a folder and no preset."""
+    if (inside := Path(name, f"{group}.yaml")).is_file():
+        return f"Did you mean {group}={inside}?"
+    if name.lower().endswith(".py"):
+        return f"For a controller of your own, write controller.kind={name}."
+    if "." not in name:
+        return ""
+    if group == "response":
+        return f"For a trial's log, first run: herdtag fit {name}. A preset ends in .yaml."
+    return f"For a boundary file, write fence.file={name}. A preset ends in .yaml."
 
 
 def _preset_files(root: Path) -> dict[str, dict[str, Path]]:

@@ -17,7 +17,6 @@ from herdtag.settings import Settings
 from herdtag.sim import Config, Fence, Herd, Scenario, SimResult, caveats
 from herdtag.sim.caption import caption
 from herdtag.sim.movement import new_pasture
-from herdtag.sim.response import SOUND
 from herdtag.sim.running import play
 from herdtag.sim.scenario import Paddock
 from herdtag.study.request import SEED
@@ -135,8 +134,10 @@ class FenceTask:
         found = []
         if any(math.isinf(setup.scenario.herd.return_after_s) for setup in setups):
             found.append(caveats.NEVER_RETURNED)
-        stimuli = {(s.scenario.response.label, s.scenario.response.stimulus) for s in setups}
-        found += [caveats.other_stimulus(*each) for each in sorted(stimuli) if each[1] != SOUND]
+        responses = [setup.scenario.response for setup in setups]
+        found += sorted({text for each in responses for text in caveats.about_response(each)})
+        undrawn = {each.label for each in responses if each.draws and each.draw is None}
+        found += map(caveats.best_curve_only, sorted(undrawn))
         fall = dataset["p_fall_to_come"].mean(SEED)
         if (falling := fall > caveats.MAX_FALL_TO_COME).any():
             found.append(caveats.still_falling(float(fall.max()), _where(falling)))

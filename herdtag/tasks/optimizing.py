@@ -1,10 +1,12 @@
 """A whole search: from overrides to Pareto fronts, and to a controller file for each point."""
 
 import math
+import re
 import shlex
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -17,7 +19,7 @@ from herdtag.plots.style import to_png
 from herdtag.preset_files import write_preset
 from herdtag.study import fronts, results
 from herdtag.study.execution import check_folder, raise_warnings
-from herdtag.study.fronts import CEILING, HOLDS, POINT
+from herdtag.study.fronts import ANSWER, CEILING, HOLDS, POINT
 from herdtag.study.request import LABEL, Choice, Request, as_overrides
 from herdtag.study.runner import Workers
 from herdtag.study.search import Found, find_fronts
@@ -30,6 +32,7 @@ from herdtag.tasks.sweeping import SUMMARY_NAME, workplace
 FRONT_NAME = "front.csv"
 _TRIED_NAME = "tried.csv"
 CONTROLLERS_NAME = "controllers"
+_LONGEST_NAME = 200
 
 # What the two goals hide, and for each whether less is better.
 _ALSO = {"cues_per_cow_day": True, "usable_fraction": False, "outside_fraction": True}
@@ -103,9 +106,13 @@ def carry_out(search: Search, folder: Path | None, workers: Workers) -> Found:
     return found
 
 
-def controller_path(folder: Path, point: int) -> Path:
-    """Return where a point's settings are written."""
-    return folder / CONTROLLERS_NAME / f"point-{point}.yaml"
+def controller_paths(folder: Path, dataset: xr.Dataset, row: Mapping[Any, Any]) -> list[Path]:
+    """Return where a point's settings are written: by number, and an answer's as best too."""
+    names = [f"point-{row[POINT]}"]
+    if row[ANSWER]:
+        words = ["best", *(str(row[key]).removesuffix(".0") for key in fronts.front_keys(dataset))]
+        names.append(re.sub(r"[^\w.-]", "_", "-".join(words))[:_LONGEST_NAME])
+    return [folder / CONTROLLERS_NAME / f"{name}.yaml" for name in names]
 
 
 def _check_ceiling(max_breaches: float | None) -> None:
@@ -126,7 +133,8 @@ def _write_up(search: Search, found: Found, folder: Path) -> None:
             f"a cow-day.{'' if row[HOLDS] else ' IT BREAKS A LIMIT.'}",
             textwrap.fill(search_text(found.dataset), 98),
         ]
-        _write_controller(controller_path(folder, row[POINT]), search, choice, notes)
+        for path in controller_paths(folder, found.dataset, row):
+            _write_controller(path, search, choice, notes)
     write_csv(folder / FRONT_NAME, table)
     write_csv(folder / _TRIED_NAME, found.tried)
     write_csv(folder / SUMMARY_NAME, summarise(found.dataset))

@@ -136,13 +136,16 @@ class Fit:
             _as_settings(at) for at in (self.curve.parameters, *self.draws[:_DRAWS_SAVED])
         )
         values: dict[str, Any] = dict(zip(DRAWN, best, strict=True))
-        return Response(label=self.label, stimulus=self.stimulus, draws=Rows(draws), **values)
+        loose = [
+            name for name in ("p_initial", "p_asymptote") if not getattr(self, name).determined
+        ]
+        values |= {"stimulus": self.stimulus, "undetermined": " or ".join(loose)}
+        return Response(label=self.label, draws=Rows(draws), **values)
 
     def save(self, path: str | Path) -> Path:
         """Write the YAML file that `response=PATH` takes."""
-        values = {
-            name: getattr(self.response, name) for name in ("label", "stimulus", *DRAWN, "draws")
-        }
+        names = ("label", "stimulus", "undetermined", *DRAWN, "draws")
+        values = {name: getattr(self.response, name) for name in names}
         lines = [self.report(), *(f"Warning: {warning}" for warning in self.warnings)]
         lines.append(
             f"Each draw is {', '.join(DRAWN)}. Sweep them with 'response.draw=range(0,40)'."

@@ -47,10 +47,16 @@ def fit(
         raise InputError(f"--p-chance {p_chance} is not valid: give from 0 to under {p_detect:g}.")
     read = read_cue_log(log, columns=columns, timezone=timezone, day_first=day_first)
     label = "fit" if isinstance(log, pd.DataFrame) else Path(log).name.partition(".")[0] or "fit"
+    subject = "The log" if isinstance(log, pd.DataFrame) else log
     if (cues := count_cues(read.bursts)) < MIN_CUES:
         raise InputError(
-            f"{'The log' if isinstance(log, pd.DataFrame) else log} has {cues} real bursts with an "
-            f"outcome, and a fit needs {MIN_CUES}. Check its sham and turned columns."
+            f"{subject} has {cues} real bursts with an outcome, and a fit needs {MIN_CUES}. Check "
+            "its sham and turned columns."
+        )
+    if (blanks := read.bursts["turned"].isna().sum()) and read.bursts["turned"].min() == 1:
+        raise InputError(
+            f"{subject} has only turns and blanks ({blanks:,}), and a blank is taken for unknown. "
+            "If it means that she did not turn, write 0 or no there."
         )
 
     after_shams = _outcomes(read.bursts, sham=True)
@@ -146,8 +152,8 @@ def _about_the_design(result: Fit, p_chance: float | None) -> Iterator[str]:
     if p_chance is None and result.shams == 0:
         yield (
             "The log has no shams, so chance turns and missed turns cannot be told from responses: "
-            "the curve may be biased either way. Give --p-chance, or run the trial with "
-            "controller.sham_fraction."
+            "the curve may be biased either way. If a column marks silent bursts, give --column "
+            "sham=NAME. If not, give --p-chance, or run the trial with controller.sham_fraction."
         )
     elif p_chance is None and result.shams < _FEW_SHAMS:
         yield f"Only {result.shams} shams have an outcome, which leaves every estimate loose."

@@ -47,7 +47,7 @@ def test_collect_subsamples_and_stacks():
         ("train kl_weight=0", "Did you mean rl.kl_weight?"),
         ("train rl=agressive", "Did you mean aggressive?"),
         ("train evolve.course=mase", "maze"),
-        ("train bc", 'pip install ".[learn]"'),
+        ("train bc", 'pip install -e ".[learn]"'),
     ],
 )
 def test_bad_input_is_explained_and_writes_nothing(line, message, monkeypatch):

@@ -93,6 +93,7 @@ def test_optimize_writes_controllers_that_repeat_its_scores():
     assert found["reused"] == found["runs"]
     assert [row["controller"] for row in found["answers"]] == ["standard", "predictive"]
     for row in found["answers"]:
+        assert row["file"] == f"a/controllers/best-{row['controller']}.yaml"
         again = herdtag.sweep(f"{world} controller={row['file']} seed=1,2,3")
         assert again["battery_days"].mean().item() == pytest.approx(row["battery_days"])
         assert row["usable_fraction"] > 0.8

@@ -23,7 +23,9 @@ from herdtag.tasks.registry import TASKS
 
 pytestmark = pytest.mark.proof
 
-distributed = pytest.importorskip("distributed", reason='needs the extra: pip install ".[cluster]"')
+distributed = pytest.importorskip(
+    "distributed", reason='needs the extra: pip install -e ".[cluster]"'
+)
 
 ON_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -145,5 +147,5 @@ def test_a_workers_address_is_not_a_schedulers(machines):
 
 def test_without_the_extra_the_install_command_is_named(machines, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[cluster\]"'):
+    with pytest.raises(InputError, match=r'pip install -e "\.\[cluster\]"'):
         herdtag.sweep("cows=1", scheduler=machines.address)

@@ -134,7 +134,7 @@ def test_plots():
         (lambda rows: rows.assign(dE=500), "", "did not move"),
         (lambda rows: rows, "--select field", "Choose from: 1-open, 2-open"),
         (lambda rows: rows.drop(columns="station"), "--select A", "--column station=NAME"),
-        (lambda rows: rows.drop(columns="dN"), "", "dx and dy, or error, or latitude"),
+        (lambda rows: rows.drop(columns="dN"), "", "[dx, dy] or [error] or [latitude"),
         (lambda rows: rows, "log.csv", "cannot be pooled"),
     ],
 )

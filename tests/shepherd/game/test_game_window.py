@@ -163,7 +163,7 @@ def test_rating_needs_no_pygame_but_playing_names_its_install(desk, quick, monke
     assert (rating["success"], rating["failed_seeds"]) == (0, [3, 4])
     ended = desk.run(quick)
     assert ended.exit_code == 2
-    assert 'pip install ".[play]"' in ended.stderr
+    assert 'pip install -e ".[play]"' in ended.stderr
 
 
 @pytest.mark.parametrize(
