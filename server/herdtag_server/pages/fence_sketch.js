@@ -25,6 +25,7 @@ export class FenceSketch {
     const icons = { icon: handle(), touchIcon: handle() };
     this.pen = new L.Draw.Polygon(this.map, { shapeOptions: STYLE, ...icons });
     this.pen.enable();
+    this.map.doubleClickZoom.disable(); // to Leaflet, any two quick taps are one, however far apart
   }
 
   undo() {
@@ -50,6 +51,7 @@ export class FenceSketch {
 
   stop() {
     this.pen?.disable();
+    this.map.doubleClickZoom.enable();
     this.polygon?.editing.disable();
     this.polygon?.remove();
     this.pen = this.polygon = undefined;

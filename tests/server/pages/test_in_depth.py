@@ -183,6 +183,24 @@ def test_a_phone_can_draw_and_never_scrolls_sideways(farm, phone):
         assert phone.evaluate("document.documentElement.scrollWidth") == 360, path
 
 
+def test_a_double_tap_zooms_but_not_while_drawing(farm, phone):
+    def scale_after_double_tap():
+        phone.locator(".leaflet-container").dispatch_event("dblclick")
+        phone.wait_for_timeout(1000)  # a zoom is animated
+        return scale.inner_text()
+
+    farm.report("daisy")
+    open_map(phone)
+    press(phone, "Draw")
+    expect(phone.locator(".sketch-bar")).to_be_visible()
+    scale = phone.locator(".leaflet-control-scale-line")
+    before = scale.inner_text()
+    assert scale_after_double_tap() == before
+    press(phone, "Cancel")
+    expect(phone.locator(".sketch-bar")).to_be_hidden()
+    assert scale_after_double_tap() != before
+
+
 def test_names_are_text_wherever_they_appear(farm, page):
     farm.report(MARKUP)
 
