@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 from datetime import datetime
 
@@ -107,7 +108,7 @@ def test_a_redrawn_pasture_is_kept_and_a_new_centre_moves_it(url):
         assert held_m(-33, 150).bounds == pytest.approx((-200, -90, 200, 90), abs=0.1)
 
 
-@pytest.mark.parametrize("database", ["demo.db", pytest.param("new.db", marks=pytest.mark.proof)])
+@pytest.mark.parametrize("database", ["demo.db", "new.db"])
 def test_a_restart_loses_nothing(tmp_path, monkeypatch, database):
     waiting = threading.Event()
     monkeypatch.setattr(client, "say", lambda *_: waiting.set())
@@ -117,6 +118,7 @@ def test_a_restart_loses_nothing(tmp_path, monkeypatch, database):
         demo.advance(10)
         before = len(demo.sent)
         first.__exit__(None, None, None)
+        time.sleep(1)  # revisions count seconds, and no real server restarts within one
         going = threading.Thread(target=demo.advance, args=(60,))
         going.start()
         assert waiting.wait(60)
