@@ -55,7 +55,7 @@ firmware-size: .venv/.dev
 $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "herdtag needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	@# Or, from the folder above, Python would take a clone named herdtag for the package.
+	@# Without this, Python run from the folder above takes a clone named herdtag for the package.
 	@pwd > "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/herdtag-checkout.pth"
 
 .venv/.herdtag: pyproject.toml constraints.txt | $(BIN)/pip

@@ -26,7 +26,7 @@ def plot_alerts(scores: HealthScores, ax: Axes | None = None) -> Figure:
     levels = np.where(is_scored, scores.ticks["level"].values, -1)
     ids = scores.ticks["animal"].values
     worst = np.argsort(-levels.clip(0).sum(axis=0), kind="stable")[:_MOST_COWS]
-    shown = sorted(worst, key=lambda at: re.sub(r"\d+", lambda n: n[0].zfill(20), str(ids[at])))
+    shown = sorted(worst, key=lambda at: _in_counting_order(str(ids[at])))
     figure, (axes,) = style.panels(ax, (8.5, 1.9 + 0.15 * len(shown)))
     days, tick_days = dates.date2num(scores.ticks["time"].values), scores.tick_s / DAY_S  # type: ignore[no-untyped-call]
     for row, animal in enumerate(shown):
@@ -49,6 +49,11 @@ def plot_alerts(scores: HealthScores, ax: Axes | None = None) -> Figure:
         notes.append(f"Shown: the {len(shown)} of {len(ids):,} cows longest at a raised level.")
     style.add_caption(figure, ax, " ".join([*notes, SIMULATED_ONLY]))
     return figure
+
+
+def _in_counting_order(name: str) -> str:
+    """Return a key that sorts cow-2 before cow-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _spans(days: NDArray[np.float64], tick_days: float) -> list[tuple[float, float]]:

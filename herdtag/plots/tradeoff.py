@@ -228,10 +228,11 @@ def label_fronts(
 ) -> None:
     """Write its settings beside each point of a front, wherever they cover nothing."""
     figure.draw_without_rendering()
-    points = axes.transData.transform(pd.concat(series)[[BATTERY, HEIGHT]].to_numpy())
+    shown = pd.concat(series)
+    points = axes.transData.transform(shown[[BATTERY, HEIGHT]].to_numpy())
     radius = _SIZES_PT[1] / 2 * figure.dpi / 72
     taken = [Bbox([point - radius, point + radius]) for point in points]
-    tips = points[pd.concat(series)[BREACHES] == 0] - (0, _ARROW_PT * figure.dpi / 72)
+    tips = points[shown[BREACHES] == 0] - (0, _ARROW_PT * figure.dpi / 72)
     taken += [Bbox([tip - (radius, 0), tip + np.array([radius, 3 * radius])]) for tip in tips]
     bars = (bar for bar in axes.collections if isinstance(bar, LineCollection))
     ends = (segment for bar in bars for segment in bar.get_segments() if len(segment) == 2)
