@@ -52,6 +52,13 @@ def test_the_readmes_commands(tmp_path):
                 assert (program, ended.exit_code) == ("herdtag", 0), (words, ended.output)
 
 
+@pytest.mark.proof
+def test_the_examples_cows_are_drawn_in_counting_order():
+    (axes,) = herdtag.plots.plot_alerts(herdtag.score_health("examples/collars.csv")).axes
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    assert names == [f"simulated-{number}" for number in range(1, 13)]
+
+
 def test_the_examples_hold_what_their_readme_says():
     found = herdtag.fit("examples/trial.csv")
     assert found.p_initial.low < 0.35 < found.p_initial.high

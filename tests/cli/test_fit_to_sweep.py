@@ -51,6 +51,14 @@ def test_a_blank_for_no_is_not_fitted_as_a_perfect_tag():
     assert not Path("fit").exists()
 
 
+def test_bad_cells_after_the_first_are_counted():
+    log = draw_log(1, cows=5, bursts=60)
+    log.assign(turned=log["turned"].astype(str).mask(log.index.isin([3, 8, 9]), "maybe")).to_csv(
+        "log.csv"
+    )
+    assert "Also mend 2 later row(s), next row 10." in said("fit log.csv", 2)
+
+
 def test_a_second_sheet_and_an_unknown_sham_column_are_pointed_out():
     log = draw_log(1, cows=5, bursts=60).rename(columns={"sham": "Dummy cue"})
     log["turned"] = log["turned"].map({1: "ja", 0: "nein"}).mask(log.index == 3, "?")

@@ -51,6 +51,13 @@ def test_one_tick_with_no_ties(invoke):
     assert "backbone ties 0" in invoke("social pair.csv --start 2024-02-01T10:04").stdout
 
 
+def test_a_cow_alone_is_shown_in_no_community(invoke):
+    Path("apart.csv").write_text(PAIR + "far,2024-02-01 10:00,900,900\n")
+    rows = map(str.split, invoke("social apart.csv").stdout.splitlines())
+    shown = {row[0]: row[-1] for row in rows if row}
+    assert (shown["far"], shown["=a"].isdigit()) == ("–", True)
+
+
 def test_contacts(invoke):
     facts = json.loads(invoke("contacts pair.csv --radius 5 --tolerance-s 0 --json").stdout)
     assert (facts["simultaneous"], facts["close"], facts["pairs"][0]["share"]) == (2, 1, 0.5)
