@@ -8,6 +8,7 @@ from benchmarks.social import SOCIAL
 from herdtag.sim import Herd, HerdModel, Response, Scenario
 from herdtag.social import GraphSettings
 from herdtag.social.chance import compare_with_chance
+from herdtag.words import counted
 
 _COWS = 12
 
@@ -39,4 +40,4 @@ def chance() -> None:
     for name, (model, herds) in cases.items():
         for days in (1, 4):
             found = sum(p_value(model, days, 1000 + seed) <= 0.05 for seed in range(herds))
-            print(f"  {name}, {days} day(s): {found} of {herds}", flush=True)
+            print(f"  {name}, {counted(days, 'day')}: {found} of {herds}", flush=True)

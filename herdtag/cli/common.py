@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from herdtag.errors import HerdtagWarning, InputError
+from herdtag.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,7 +142,8 @@ def print_estimate(plan: "Plan", jobs: int | None, as_json: bool) -> None:
         return
     unit, unit_s = ("h", 3600) if seconds > 7200 else ("min", 60) if seconds > 120 else ("s", 1)
     print(
-        f"{plan.runs:,} runs ({len(plan.points):,} settings x {len(plan.seeds):,} seeds): about "
+        f"{counted(plan.runs, 'run')} ({counted(len(plan.points), 'setting')} x "
+        f"{counted(len(plan.seeds), 'seed')}): about "
         f"{max(seconds / unit_s, 1):,.0f} {unit} with --jobs {workers}, and then the plots."
     )
 
@@ -149,7 +151,8 @@ def print_estimate(plan: "Plan", jobs: int | None, as_json: bool) -> None:
 def print_footer(counts: Mapping[str, int], paths: Mapping[str, Path]) -> None:
     """Print how many runs a study had, and where its files are."""
     if counts:
-        print("\n{runs:,} runs: {reused:,} reused, {failed:,} failed".format_map(counts))
+        runs = counted(counts["runs"], "run")
+        print(f"\n{runs}: {counts['reused']:,} reused, {counts['failed']:,} failed")
     width = max(map(len, ["results", *paths])) + 2
     for kind, path in paths.items():
         print(f"{kind[0].upper() + kind[1:] + ':':<{width}}{path}", flush=True)

@@ -7,6 +7,7 @@ import typer
 
 from herdtag.cli import common
 from herdtag.cli.health_score import Model
+from herdtag.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,7 +53,7 @@ def evaluate(
             common.print_json(facts | _results(table) | {"table": path})
             return
         print(f"\n{table.attrs['caption']}")
-        print(f"{seeds:,} unseen herd(s) from seed {first_seed}, with 95% intervals.\n")
+        print(f"{counted(seeds, 'unseen herd')} from seed {first_seed}, with 95% intervals.\n")
         _print_targets(table.iloc[0])
         if all_scenarios:
             print()

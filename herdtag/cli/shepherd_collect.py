@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from herdtag.cli import common
+from herdtag.words import counted
 
 
 def collect(
@@ -71,7 +72,8 @@ def collect(
             common.print_json({"simulated": True, **counts, **stacking, **shown.made, "file": path})
             return
         print(
-            "{samples:,} frames labelled by {teacher}, from {drives:,} simulated drive(s) of "
-            "{driver}. {success:.0%} penned the flock.".format_map(counts | shown.made)
+            f"{counted(counts['samples'], 'frame')} labelled by {shown.made['teacher']}, from "
+            f"{counted(counts['drives'], 'simulated drive')} of {shown.made['driver']}. "
+            f"{shown.made['success']:.0%} penned the flock."
         )
         common.print_footer({}, {"file": path})

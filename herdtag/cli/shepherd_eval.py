@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from herdtag.cli import common
+from herdtag.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +74,7 @@ def evaluate(
             common.print_json(facts | _results(rows) | {"table": path})
         else:
             print(f"\n{table.attrs['caption']}")
-            print(f"{seeds:,} drive(s) a size from seed {first_seed}, with 95% intervals.\n")
+            print(f"{counted(seeds, 'drive')} a size from seed {first_seed}, with 95% intervals.\n")
             common.print_table(
                 ["policy", "sheep", *MEASURES.values()],
                 (

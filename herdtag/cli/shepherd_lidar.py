@@ -6,6 +6,7 @@ import typer
 
 from herdtag.cli import common
 from herdtag.cli.shepherd_eval import FirstSeed, Policy, Simulator
+from herdtag.words import counted
 
 
 def lidar(
@@ -59,7 +60,7 @@ def lidar(
             target = {"within_m": TARGET_M, "fraction": TARGET_SHARE}
             common.print_json({**facts, "target": target, "noises": rows, **paths})
             return
-        print(f"\n{caption}\nEvery scan of {seeds:,} drive(s) from seed {first_seed}.\n")
+        print(f"\n{caption}\nEvery scan of {counted(seeds, 'drive')} from seed {first_seed}.\n")
         _print_figures(rows)
         common.print_footer({}, paths)
 

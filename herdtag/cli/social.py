@@ -16,6 +16,7 @@ from herdtag.cli.common import (
 from herdtag.cli.reading import Columns, DayFirst, Timezone
 from herdtag.cli.track_files import End, MaxSpeed, Start, TrackFiles, read_track_files
 from herdtag.errors import InputError
+from herdtag.words import counted
 
 if TYPE_CHECKING:
     from herdtag.social import Analysis, GraphSettings
@@ -122,7 +123,7 @@ def _print(found: "Analysis") -> None:
     graph = found.graph
     print(
         f"{len(graph.ids):,} animals at {found.time:%Y-%m-%d %H:%M} UTC, the last of "
-        f"{found.history.sizes['time']:,} tick(s)\n"
+        f"{counted(found.history.sizes['time'], 'tick')}\n"
         f"backbone ties {graph.backbone.sum():,}, density {graph.density:.2f}, "
         f"communities {graph.communities:,}, mean strength {graph.strength.mean():.2f}\n"
         f"Ties fade by half in {found.settings.half_life_s / 3600:g} h. For a longer view, raise "

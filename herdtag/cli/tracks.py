@@ -7,6 +7,7 @@ import typer
 from herdtag.cli.common import AsJson, Out, plain_errors, print_json, print_table
 from herdtag.cli.reading import Columns, DayFirst, Timezone
 from herdtag.cli.track_files import MaxSpeed, TrackFiles, read_track_files
+from herdtag.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +64,10 @@ def _records(by_animal: "pd.DataFrame") -> Any:
 
 
 def _print(facts: dict[str, Any], by_animal: "pd.DataFrame") -> None:
-    print(f"{facts['animals']:,} animal(s): kept {facts['fixes']:,} of {facts['rows_read']:,} rows")
+    print(
+        f"{counted(facts['animals'], 'animal')}: "
+        f"kept {facts['fixes']:,} of {counted(facts['rows_read'], 'row')}"
+    )
     for reason, count in facts["dropped"].items():
         print(f"  dropped {count:>7,}  {reason}")
     print()

@@ -13,6 +13,7 @@ from herdtag.plots import style
 from herdtag.social.health.monitor import ALERT, WATCH
 from herdtag.social.health.scoring import SIMULATED_ONLY, HealthScores
 from herdtag.tag.config import DAY_S
+from herdtag.words import counted
 
 _COLOURS = {"scored": "#d9d9d9", "watch": style.PALETTE[4], "alert": "#b2182b"}
 _MOST_COWS = 60
@@ -38,7 +39,9 @@ def plot_alerts(scores: HealthScores, ax: Axes | None = None) -> Figure:
     labels = [name if len(name) <= _LONGEST_NAME else f"…{name[-_LONGEST_NAME:]}" for name in names]
     axes.set_yticks(range(len(shown)), labels, fontsize=7.5)
     axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel="Time (UTC)")
-    axes.set_title(f"{scores.count():,} alert(s) in {scores.scored_cow_days:,.1f} scored cow-days")
+    axes.set_title(
+        f"{counted(scores.count(), 'alert')} in {scores.scored_cow_days:,.1f} scored cow-days"
+    )
     axes.grid(False, axis="y")
     axes.margins(x=0.01)
     style.use_calendar_ticks(axes.xaxis)

@@ -20,6 +20,7 @@ from herdtag.study.summary import (
     summarise,
     swept_keys,
 )
+from herdtag.words import counted
 
 BREACHES = "true_breaches_per_cow_day"
 BATTERY = "battery_days"
@@ -81,7 +82,7 @@ def interval_text(dataset: xr.Dataset) -> str:
     """Say what the intervals cover."""
     seeds = dataset.sizes.get(SEED, 1)
     draws = [f" and {dataset.sizes[key]} draws from the fit" for key in swept_keys(dataset, "draw")]
-    return f"95% intervals over {seeds} {'seed' if seeds == 1 else 'seeds'}{''.join(draws)}"
+    return f"95% intervals over {counted(seeds, 'seed')}{''.join(draws)}"
 
 
 def search_text(dataset: xr.Dataset) -> str:

@@ -12,6 +12,7 @@ from matplotlib.patches import Rectangle
 
 from herdtag.plots import style
 from herdtag.readers.tracks import Tracks
+from herdtag.words import counted
 
 _DRAWN_FIXES = 200_000  # more would add time, but no detail
 _NAMED_ANIMALS = 30
@@ -43,7 +44,7 @@ def plot_real_tracks(tracks: Tracks, ax: Axes | None = None) -> Figure:
     else:
         figure, (axes,) = style.panels(ax, (0, 0))
     _draw_map(axes, fixes, colours)
-    axes.set_title(f"{len(names):,} animal(s), {len(fixes):,} fixes")
+    axes.set_title(f"{counted(len(names), 'animal')}, {counted(len(fixes), 'fix', 'fixes')}")
     if has_close_up:
         _draw_map(panels["home"], fixes[is_home], colours)
         panels["home"].set_title(f"Close up: {is_home.mean():.0%} of fixes")

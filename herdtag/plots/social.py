@@ -26,6 +26,7 @@ from herdtag.plots.style import (
     use_calendar_ticks,
 )
 from herdtag.social import Analysis, Graph
+from herdtag.words import counted
 
 _COLOURS = (*PALETTE[:6], "#882255", "#999933", "#332288", "#44AA99", "#AA4499", "#8C613C")
 _ALONE = "#B5B5B5"
@@ -141,7 +142,7 @@ def _describe(figure: Figure, axes: Axes, ax: Axes | None, source: Analysis | Gr
             f" Weight is the share of recent time within {source.settings.radius_m:g} m "
             f"(half-life {source.settings.half_life_s / 3600:g} h)."
         )
-    communities = f"{graph.communities:,} communit{'y' if graph.communities == 1 else 'ies'}"
+    communities = counted(graph.communities, "community", "communities")
     axes.set_title(f"{title}: {communities}, density {graph.density:.2f}", loc="left")
     add_caption(figure, ax, caption)
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from herdtag.plots.style import INK, PALETTE, add_caption, panels, styled
 from herdtag.shepherd.science import threshold
 from herdtag.shepherd.science.strombom import MOST_STEPS
+from herdtag.words import counted
 
 
 @styled
@@ -46,7 +47,9 @@ def plot_strombom(grid: pd.DataFrame, ax: Axes | None = None) -> Figure:
     panel.legend(loc="upper left")
     runs = grid["runs"].min()
     add_caption(
-        figure, ax, f"Simulated, with the model of Strömbom et al. 2014. {runs} runs a cell."
+        figure,
+        ax,
+        f"Simulated, with the model of Strömbom et al. 2014. {counted(runs, 'run')} a cell.",
     )
     return figure
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from herdtag.plots import style
 from herdtag.plots.labels import choice_text, outcome_label, value_text
 from herdtag.study.summary import group_rows, summarise, swept_keys
+from herdtag.words import counted
 
 ENOUGH_POWER = 0.8
 _PANELS = ("p_initial_width", "p_asymptote_width", "power")
@@ -47,6 +48,8 @@ def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = 
         style.add_legend(panels[-1], handlelength=3.5)
     trials = dataset.sizes.get("seed", 1)
     style.add_caption(
-        figure, ax, f"{dataset.attrs['caption']} Each point is the mean of {trials} trials."
+        figure,
+        ax,
+        f"{dataset.attrs['caption']} Each point is the mean of {counted(trials, 'trial')}.",
     )
     return figure

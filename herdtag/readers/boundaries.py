@@ -12,6 +12,7 @@ from herdtag.readers.crs import find_frame
 from herdtag.readers.files import naming
 from herdtag.readers.formats import read_contents
 from herdtag.readers.outline import Boundary, make_boundary
+from herdtag.words import counted
 
 __all__ = ["Boundary", "list_paddocks", "read_boundary"]
 
@@ -44,7 +45,7 @@ def read_boundary(
         row, part_number = choose(paddocks, _typed(name), index, notices)
     paddock = paddocks[row]
     if others := len(contents.features) - len(paddocks) + paddock.open_lines:
-        notices.append(f"Left out {others} point(s), open line(s) or empty feature(s).")
+        notices.append(f"Left out {counted(others, 'feature')} with no closed outline.")
     notices += paddock.notices
 
     with naming(f"{path}, paddock [{row}] {paddock.name}" if len(paddocks) > 1 else path):

@@ -14,6 +14,7 @@ from herdtag.readers import animals, times, tone_counts
 from herdtag.readers.animals import drop
 from herdtag.readers.cells import MISSING, parse_booleans, parse_numbers
 from herdtag.readers.tables import Layout, Source, Table, open_table
+from herdtag.words import counted
 
 _LABELS = ("episode", "herd", "group")
 _LAYOUT = Layout(
@@ -178,14 +179,14 @@ def _contradictions(table: Table, rows: pd.DataFrame) -> Iterator[str]:
         is_behind = follows & (rows["n"] < before["n"] + before["sham"].eq(False))
         if len(bad := rows.index[is_behind]):
             yield (
-                f"n falls, or fails to rise after a real burst, in {len(bad):,} row(s), first in "
-                f"row {bad[0]}, where it goes from {before['n'][bad[0]]:,.0f} to "
+                f"n falls, or fails to rise after a real burst, in {counted(len(bad), 'row')}, "
+                f"first in row {bad[0]}, where it goes from {before['n'][bad[0]]:,.0f} to "
                 f"{rows['n'][bad[0]]:,}. If a tag began counting again, or {table.headers['n']} "
                 "means something else, correct the column or delete it."
             )
     elif len(bad := rows.index[follows & (rows["time"] == before["time"])]):
         yield (
-            f"Kept {len(bad):,} row(s) that differ from another of the same animal and time, "
+            f"Kept {counted(len(bad), 'row')} unlike another of the same animal and time, "
             f"first row {bad[0]}. If they are one burst entered twice, delete one."
         )
 
@@ -228,5 +229,9 @@ def _counts(table: Table, role: str, rows: "pd.Index[int]") -> "pd.Series[float]
 def _refuse(table: Table, role: str, is_bad: "pd.Series[bool]", cure: str) -> None:
     if is_bad.any():
         first, *others = is_bad.index[is_bad]
-        more = f" Also mend {len(others):,} later row(s), next row {others[0]}." if others else ""
+        more = (
+            f" Also mend {counted(len(others), 'later row')}, next row {others[0]}."
+            if others
+            else ""
+        )
         raise InputError(f"{table.quote(role, first)}. {cure}{more}")

@@ -9,6 +9,7 @@ from herdtag.errors import InputError
 from herdtag.readers.crs import Frame, Plane
 from herdtag.readers.features import Part, Ring
 from herdtag.readers.rings import check_simple, check_width, closed, polygon_of, tidy_parts
+from herdtag.words import counted
 
 _SLIVER_M2 = 1.0  # anything smaller is left over from editing in a GIS
 
@@ -36,7 +37,7 @@ def make_boundary(
     real = _real_parts(parts, plane, notices)
     part = _choose_part(name, real, part_number, plane)
     if len(real) > 1:
-        notices.append(f"Left out the other {len(real) - 1} part(s) of {name}.")
+        notices.append(f"Left out {counted(len(real) - 1, 'other part')} of {name}.")
         name, parts = f"{name}/{part_number}", [part]
 
     outer, *holes = part
@@ -48,7 +49,7 @@ def make_boundary(
             check_simple(hole, f"hole {number}")
             kept.append(hole)
     if slivers := len(holes) - len(kept):
-        notices.append(f"Left out {slivers} sliver hole(s) of under {_SLIVER_M2:g} m².")
+        notices.append(f"Left out {counted(slivers, 'sliver hole')} of under {_SLIVER_M2:g} m².")
 
     polygon_m = _flatten(outer, kept, plane, notices)
     return Boundary(
@@ -76,7 +77,7 @@ def _real_parts(parts: list[Part], plane: Plane, notices: list[str]) -> list[Par
             + ("" if plane.frame.in_degrees else f" {plane.frame.cure}")
         )
     if slivers := len(parts) - len(real):
-        notices.append(f"Left out {slivers} sliver part(s) of under {_SLIVER_M2:g} m².")
+        notices.append(f"Left out {counted(slivers, 'sliver part')} of under {_SLIVER_M2:g} m².")
     return _nest(real, notices) if len(real) > 1 else real
 
 
@@ -105,7 +106,7 @@ def _choose_part(name: str, parts: list[Part], number: int | None, plane: Plane)
         f"{name}/{n} ({_area_m2(part[0], plane):,.0f} m²)" for n, part in enumerate(parts[:20], 1)
     )
     raise InputError(
-        f"it has {len(parts)} separate part(s), and a fence goes round one. "
+        f"it has {counted(len(parts), 'separate part')}, and a fence goes round one. "
         f"Choose with --name (fence.name=): {choices}."
     )
 

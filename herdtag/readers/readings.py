@@ -11,6 +11,7 @@ from herdtag.errors import InputError
 from herdtag.readers import animals, times
 from herdtag.readers.cells import MISSING, parse_numbers
 from herdtag.readers.tables import Layout, Source, Table, open_table
+from herdtag.words import counted
 
 _SPELLINGS = {
     "period_min": ("periodmin", "period", "periodminutes"),
@@ -90,7 +91,7 @@ def read_readings(
             raise InputError("no row holds an animal, a time and a reading. Check the columns.")
     if lacking := [sensor for sensor in _SENSORS if sensor not in table.headers]:
         notices.append(f"Found no column for {' or '.join(lacking)}.")
-    notices += [f"Left out {count:,} row(s): {reason}." for reason, count in dropped.items()]
+    notices += [f"Left out {counted(count, 'row')}: {reason}." for reason, count in dropped.items()]
     return Readings(rows.reset_index(drop=True), dict(dropped), tuple(notices))
 
 
@@ -104,5 +105,5 @@ def _numbers(table: Table, role: str, notices: list[str]) -> "pd.Series[float]":
         fault = f"{table.quote(role, bad[0])}, which is no number from {low:,} to {high:,}"
         if len(bad) > is_given.sum() / 2:
             raise InputError(f"{fault}. Write plain numbers, in the unit of {role}.")
-        notices.append(f"Left out {len(bad):,} value(s), first in {fault}.")
+        notices.append(f"Left out {counted(len(bad), 'value')}, first in {fault}.")
     return numbers.where(is_sound)

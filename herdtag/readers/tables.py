@@ -21,6 +21,7 @@ from herdtag.errors import InputError
 from herdtag.readers.delimited import HEAD_ROWS, MAX_COLUMNS, filled, head_of, split_body
 from herdtag.readers.files import ZIP_MAGIC, naming, read_bytes, to_utf8, unzip
 from herdtag.readers.headers import HeaderSearch, Layout, Rows, by_role
+from herdtag.words import counted
 
 __all__ = ["Layout", "Source", "Table", "open_table", "read_table"]
 
@@ -187,9 +188,9 @@ def _tidy(
         spellings = [headers[role], f"\ufeff{headers[role]}"]
         repeated[repeated] = left.isin(spellings) if role in texts else left.isna()
     if titles := sum(map(any, head[:-1])):
-        notices.append(f"Skipped {titles} row(s) of text above the header.")
+        notices.append(f"Skipped {counted(titles, 'row')} of text above the header.")
     if repeated.any():
-        notices.append(f"Skipped {repeated.sum()} repeat(s) of the header.")
+        notices.append(f"Skipped {counted(repeated.sum(), 'repeat')} of the header.")
     if (blank | repeated).all():
         raise InputError(f"there is nothing under the header in row {len(head)}. Add the rows.")
     cells = pd.DataFrame(

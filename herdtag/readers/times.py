@@ -13,6 +13,7 @@ from herdtag.errors import InputError, did_you_mean
 from herdtag.readers.cells import ISO_TIME, MISSING, parse_numbers
 from herdtag.readers.dates import parse_clocks, parse_dates, split_stamps
 from herdtag.readers.tables import Table
+from herdtag.words import counted
 
 # In order of preference.
 SPELLINGS = {
@@ -90,7 +91,7 @@ def read_times(
         quote = table.quote(role, bad[0])
         if role == "time" and "date" in table.headers:
             quote += f", and {table.quote('date', bad[0]).partition(': ')[2]}"
-        notices.append(f"No time in {len(bad):,} row(s), first in {quote}.")
+        notices.append(f"No time in {counted(len(bad), 'row')}, first in {quote}.")
 
     is_local = offset_s.isna() & clock.notna()
     times = clock - pd.to_timedelta(offset_s.fillna(0), "s") if offset_s.any() else clock
@@ -258,7 +259,7 @@ def _from_local(
     summer[twice.index] = settled.where(steps_back.transform("sum") == 1)
     if len(lost := clock.index[clock.notna() & summer.isna()]):
         notices.append(
-            f"No time in {len(lost):,} row(s), first in row {lost[0]}: "
+            f"No time in {counted(len(lost), 'row')}, first in row {lost[0]}: "
             f"{clock[lost[0]]} came twice or never in {zone}, as the clocks changed."
         )
     return summer

@@ -5,6 +5,7 @@ import pandas as pd
 
 from herdtag.errors import InputError
 from herdtag.readers.tables import MAX_ROWS
+from herdtag.words import counted
 
 _COUNTS = ["tones", "pulses"]
 _GOLDEN_RATIO = 0.6180339887
@@ -16,9 +17,9 @@ def from_totals(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     rises = totals.groupby(rows["animal"]).diff()
     is_first, is_reset = rises["tones"].isna(), (rises < 0).any(axis="columns")
     if is_reset.any():
-        notices.append(f"The counters were reset {is_reset.sum():,} time(s).")
+        notices.append(f"The counters were reset {counted(is_reset.sum(), 'time')}.")
     if earlier := totals["tones"][is_first].sum():
-        notices.append(f"Counted {earlier:,.0f} tone(s) that were on the counters at the start.")
+        notices.append(f"Counted {counted(earlier, 'tone')} already on the counters at the start.")
     return rows.assign(**{c: rises[c].mask(is_first | is_reset, totals[c]) for c in _COUNTS})
 
 
@@ -34,11 +35,13 @@ def one_row_a_tone(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     pulses = rows["pulses"] - late + late.groupby(rows["animal"]).shift(-1, fill_value=0)
     pulses = pulses.clip(upper=rows["tones"])
     if unmatched := rows["pulses"].sum() - pulses.sum():
-        notices.append(f"Left out {unmatched:,.0f} pulse(s) that followed no tone.")
+        notices.append(f"Left out {counted(unmatched, 'pulse')} that followed no tone.")
     has_tones = (rows["tones"] > 0).to_numpy()
     tones = rows["tones"].to_numpy(np.int64)[has_tones]
     successes = tones - pulses.to_numpy(np.int64)[has_tones]
-    notices.append(f"Found {tones.sum():,} tone(s) in {len(tones):,} of {len(rows):,} intervals.")
+    notices.append(
+        f"Found {counted(tones.sum(), 'tone')} in {len(tones):,} of {len(rows):,} intervals."
+    )
 
     # The order within an interval is unknown. Space the successes evenly, and vary where they
     # start, so that on the whole they come neither early nor late and fake no trend.

@@ -1,6 +1,7 @@
 """Read animals' tracks from GPS logs: any number of files in, one clean table out."""
 
 import datetime
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from herdtag.readers import animals, jumps, positions, times
 from herdtag.readers.animals import drop
 from herdtag.readers.cells import parse_booleans
 from herdtag.readers.tables import Layout, Source, Table, open_table
+from herdtag.words import counted
 
 MAX_SPEED_M_PER_S = 10.0  # about a cow's gallop
 
@@ -25,6 +27,7 @@ _LAYOUT = Layout(
 )
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
 _NEAR_ZERO_M = 25.0
+_A_COUNT = re.compile(r" \d[\d,]* [a-z]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +135,9 @@ def list_files(source: str | Path | Sequence[str | Path], notices: list[str]) ->
         if not tables:
             raise InputError(f"{path}: no file in it ends in {', '.join(_SUFFIXES)}. Name them.")
         if others := [p.name for p in inside if p not in tables]:
-            notices.append(f"Left out {len(others)} other item(s) in {path}, such as {others[0]}.")
+            notices.append(
+                f"Left out {counted(len(others), 'other item')} in {path}, such as {others[0]}."
+            )
         files += tables
     if not files:
         raise InputError("There are no tracks to read. Give at least one file.")
@@ -187,7 +192,9 @@ def _position_faults(
             f"--column latitude={y}; or if they are metres, --column x={x}."
         )
     if is_zero.any() and (placed["x"] ** 2 + placed["y"] ** 2 < _NEAR_ZERO_M**2).any():
-        notices.append(f"Kept {is_zero.sum():,} fix(es) at 0,0, as others lie close by.")
+        notices.append(
+            f"Kept {counted(is_zero.sum(), 'fix', 'fixes')} at 0,0, as others lie close by."
+        )
         return {"no position": is_missing}
     return {"no position": is_missing, "position 0,0": is_zero}
 
@@ -223,7 +230,7 @@ def _merged(sources: Sequence[Source], said: Sequence[list[str]]) -> list[str]:
         if len(files) < len(sources):
             merged.append(f"{', '.join(files)}: {notice}")
         else:
-            is_counted = len(files) > 1 and "(s)" in notice
+            is_counted = len(files) > 1 and _A_COUNT.search(notice)
             merged.append(f"In each file: {notice}" if is_counted else notice)
     return merged
 
@@ -265,7 +272,7 @@ def _without_jumps(
     is_fast = jumps.fast_steps(animal[kept], time_s[kept], place_m[kept], max_speed_m_per_s)
     if rides := is_fast.sum():
         notices.append(
-            f"Kept {rides:,} step(s) faster than {max_speed_m_per_s:g} m/s that do not come "
-            "straight back: the animals or their loggers may have been in a vehicle."
+            f"Kept {counted(rides, 'step')} faster than {max_speed_m_per_s:g} m/s that did not "
+            "come straight back: the animals or their loggers may have been in a vehicle."
         )
     return drop(rows, {"impossible jump": ~kept}, dropped)

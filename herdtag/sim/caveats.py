@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from herdtag.sim.response import SOUND, Response
+from herdtag.words import counted
 
 MIN_COWS_AT_FENCE = 10
 MAX_FALL_TO_COME = 0.01  # in p(n), over a cow's next thousand bursts
@@ -24,8 +25,16 @@ def still_falling(fall_to_come: float, where: str = "") -> str:
 def too_few_at_fence(cows: float, where: str = "") -> str:
     """Say that the fence was hardly tested."""
     return (
-        f"Only {cows:.0f} {'cow' if cows == 1 else 'cows'} met the fence{where}: too few to "
+        f"Only {counted(cows, 'cow')} met the fence{where}: too few to "
         "compare settings. Use more cows, days or seeds, or a stronger pull."
+    )
+
+
+def no_room(where: str = "") -> str:
+    """Say that a cow has nowhere to graze in peace."""
+    return (
+        f"The warning zone covers the whole paddock{where}, so a cow may be cued anywhere. "
+        "Give a smaller controller.warning_m, or a larger paddock."
     )
 
 

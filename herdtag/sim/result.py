@@ -13,6 +13,7 @@ from herdtag.sim.clock import DAY_MS
 from herdtag.sim.herd import LOOKAHEAD_BURSTS, Herd
 from herdtag.tag.config import DAY_S
 from herdtag.tag.energy import Usage
+from herdtag.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,6 +129,8 @@ class SimResult:
             found.append(caveats.still_falling(self._fall_to_come))
         if self.outcomes["cows_at_fence"] < caveats.MIN_COWS_AT_FENCE:
             found.append(caveats.too_few_at_fence(self.outcomes["cows_at_fence"]))
+        if self.outcomes["usable_fraction"] == 0:
+            found.append(caveats.no_room())
         return found
 
     @functools.cached_property
@@ -172,7 +175,8 @@ class SimResult:
             "energy": f"{sum(energy.values()):.1f} mAh/day  ({parts})",
         }
         label = self.scenario.response.label
-        title = f"{self.cows} cows x {round(self.days, 6)} days, response model = {label}"
+        days = f"{round(self.days, 6):.12g} {'day' if self.days == 1 else 'days'}"
+        title = f"{counted(self.cows, 'cow')} x {days}, response model = {label}"
         return "\n".join([title, *(f"  {name:<23} {text}" for name, text in lines.items())])
 
     def __repr__(self) -> str:

@@ -21,6 +21,7 @@ from herdtag.social.sources import Moment, Source, describe_spans, gather
 from herdtag.social.spacing import Spacing, measure_spacing
 from herdtag.social.tracker import Tracker
 from herdtag.study.results import save
+from herdtag.words import counted
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -192,13 +193,13 @@ def _doubt_coverage(
     has_company = (is_observed & (is_observed.sum(axis=1) > 1)[:, None]).any(axis=0)
     if len(alone := names[~has_company]):
         found.append(
-            f"{len(alone):,} animal(s), such as {alone[0]!r}, were never observed at the same "
-            "tick as another. Their strength of 0 means no data, not no company."
+            f"Never observed at the same tick as another: {counted(len(alone), 'animal')}, such as "
+            f"{alone[0]!r}. A strength of 0 then means no data, not no company."
         )
     is_recent = is_observed[times_s >= times_s[-1] - settings.half_life_s].any(axis=0)
     if len(gone := names[has_company & ~is_recent]):
         found.append(
-            f"{len(gone):,} animal(s), such as {gone[0]!r}, were last observed over a half-life "
-            "before the last tick, and their ties stand as they were. Stop earlier with --end."
+            f"Last observed over a half-life before the last tick: {counted(len(gone), 'animal')}, "
+            f"such as {gone[0]!r}. Those ties stand as they were. Stop earlier with --end."
         )
     return found

@@ -12,6 +12,7 @@ from herdtag.jit import inlined, kernel
 from herdtag.social.feeding import fix_interval_s
 from herdtag.social.settings import GraphSettings
 from herdtag.social.sources import Moment, Source, describe_spans, gather
+from herdtag.words import counted
 
 _MINUTE_US = 60_000_000
 _LONGEST_TOLERANCE_S = 3.2e7
@@ -96,9 +97,9 @@ def _in_bins(
     bins = (cut_us + width_us // 2) // width_us
     order = np.lexsort((np.abs(times_us - bins * width_us), bins, animals))
     is_first = np.append(True, (np.diff(animals[order]) != 0) | (np.diff(bins[order]) != 0))
-    if extra := np.count_nonzero(~is_first):
+    if extra := int(np.count_nonzero(~is_first)):
         warn(
-            f"Left out {extra:,} fix(es) that share a bin with another of the same animal. "
+            f"Left out {counted(extra, 'fix', 'fixes')} in a bin with another of the same animal. "
             "To use them, give narrower bins or leave out --fixed-bins."
         )
     return order[is_first], bins[order[is_first]]

@@ -13,6 +13,7 @@ from herdtag.study.differences import difference_interval, ratio_interval
 from herdtag.study.overrides import split_override
 from herdtag.study.request import SEED
 from herdtag.study.summary import choice_at, settings_table, swept_dims, swept_keys
+from herdtag.words import counted
 
 _MOST_LISTED = 12
 
@@ -55,7 +56,7 @@ def check_two(sizes: dict[str, int]) -> None:
     if (count := math.prod(sizes.values())) != 2:
         swept = ", ".join(sizes) or "nothing"
         raise InputError(
-            f"Sweeping {swept} gives {count:,} {'settings' if count > 1 else 'setting'}. Say which "
+            f"Sweeping {swept} gives {counted(count, 'setting')}. Say which "
             "two to compare: --a KEY=VALUE --b KEY=VALUE."
         )
 

@@ -25,6 +25,7 @@ from herdtag.study.search_plan import MOST_POINTS, POPULATION, Front, Search
 from herdtag.study.spans import draw_shares
 from herdtag.study.summary import pareto_mask
 from herdtag.study.trying import Trier
+from herdtag.words import counted
 
 _MOST_IDLE_GENERATIONS = 20  # with nothing new: a few whole-number keys are soon exhausted
 _SHARE_FOR_WHOLE_FRONT = 0.6
@@ -142,7 +143,8 @@ def find_fronts(search: Search, folder: Path | None, workers: Workers) -> Found:
     warnings = json.loads(dataset.attrs["warnings"])
     if failed_searching := trier.failed - int(dataset[FAILED].sum()):
         warnings.insert(
-            0, f"{failed_searching:,} runs failed in the search, which ruled out their settings."
+            0,
+            f"{counted(failed_searching, 'run')} failed in the search, ruling out those settings.",
         )
     tried = pd.concat([archive.table() for archive in archives], ignore_index=True)
     dataset.attrs |= {

@@ -18,6 +18,7 @@ from herdtag.social.health.scenario import HealthScenario, ignored_sources
 from herdtag.study.request import SEED
 from herdtag.study.task import Outcome, Outcomes
 from herdtag.tasks import fence
+from herdtag.words import counted
 
 _RATE = "per healthy cow-day"
 _FEWEST_CASES = 30
@@ -137,8 +138,8 @@ class HealthTask:
         counts = [n for n, s in zip(cases, setups, strict=True) if s.scenario.health.case_fraction]
         if counts and min(counts) < _FEWEST_CASES:
             found.append(
-                f"A setting has only {min(counts):.0f} case(s), so its shares and times are rough. "
-                "Run more seeds."
+                f"A setting has only {counted(min(counts), 'case')}, so its shares and times "
+                "are rough. Run more seeds."
             )
         seeds = dataset[SEED].values.tolist()
         if any(seen_seeds(model, seeds) for model in {setup.model for setup in setups}):

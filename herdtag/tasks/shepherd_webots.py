@@ -17,6 +17,7 @@ from herdtag.shepherd.review.perception import judge
 from herdtag.shepherd.review.recording import Recording, Tape
 from herdtag.shepherd.webots.controllers import Body, running, stop
 from herdtag.shepherd.webots.project import COLLECT, LIDAR, RESULTS, Project
+from herdtag.words import counted
 
 
 def run_dog(supervisor: Any, folder: Path) -> None:
@@ -79,7 +80,7 @@ class _Drives:
 
 def _write_diagnostic(project: Project, drives: Iterator[Recording], folder: Path) -> list[Path]:
     perception, noise_m = judge(drives), project.drive.lidar.noise_m
-    caption = f"Simulated in Webots (experimental): {project.drives} drive(s)."
+    caption = f"Simulated in Webots (experimental): {counted(project.drives, 'drive')}."
     png = to_png(plot_lidar_errors({noise_m: perception}, caption=caption))
     row = {"noise_m": noise_m, **perception.figures()}
     table = write_csv(unused_path(folder / "lidar.csv"), pd.DataFrame([row]))

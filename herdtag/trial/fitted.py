@@ -15,6 +15,7 @@ from herdtag.sim.response import DRAWN, SOUND, Response
 from herdtag.trial import likelihood as model
 from herdtag.trial.counts import Floats
 from herdtag.trial.curve import LEVEL, CurveFit, Span
+from herdtag.words import counted
 
 _DRAWS_SAVED = 100
 _DRAWS_FOR_BAND = 1000
@@ -166,9 +167,8 @@ class Fit:
     def title(self) -> str:
         """What was fitted."""
         return (
-            f"{self.label}: {self.animals:,} "
-            f"{'animal' if self.animals == 1 else 'animals'}, "
-            f"{self.cues:,} cues, {self.shams:,} shams"
+            f"{self.label}: {counted(self.animals, 'animal')}, "
+            f"{self.cues:,} cues, {counted(self.shams, 'sham')}"
         )
 
     def report(self) -> str:

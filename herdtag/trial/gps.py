@@ -16,6 +16,7 @@ from herdtag.readers.gps_errors import GpsErrors, holds_errors, read_gps_errors
 from herdtag.readers.tracks import list_files, read_tracks
 from herdtag.trial.gps_fit import GpsFit, fit_gps
 from herdtag.trial.gps_samples import ErrorSample, StationaryLog
+from herdtag.words import counted
 
 _MIN_FIXES = 40  # which leaves two beyond the 95th percentile
 
@@ -111,7 +112,7 @@ def _samples(path: Path, rows: pd.DataFrame) -> list[ErrorSample]:
     """Return a log for each station if the times allow, and otherwise the errors in one heap."""
     if len(rows) < _MIN_FIXES:
         raise InputError(
-            f"{path}: {len(rows)} usable row(s) cannot give a 95th percentile. "
+            f"{path}: {counted(len(rows), 'usable row')} cannot give a 95th percentile. "
             f"Give at least {_MIN_FIXES}, and better several hundred."
         )
     if "time" in rows:
@@ -128,8 +129,8 @@ def _samples(path: Path, rows: pd.DataFrame) -> list[ErrorSample]:
 def _log(path: Path, station: str, fixes: pd.DataFrame) -> StationaryLog:
     if len(fixes) < _MIN_FIXES:
         raise InputError(
-            f"{path}: {station!r} has {len(fixes)} fix(es), and a log needs {_MIN_FIXES}. "
-            "Log for longer, or choose the others with --select."
+            f"{path}: {station!r} has {counted(len(fixes), 'fix', 'fixes')}, and a log needs "
+            f"{_MIN_FIXES}. Log for longer, or choose the others with --select."
         )
     return StationaryLog(
         name=path.name if path.name.startswith(station) else f"{path.name} ({station})",

@@ -17,6 +17,7 @@ from herdtag.trial.herd_choice import date_of
 from herdtag.trial.herd_estimates import ASSUMED, ROUGH
 from herdtag.trial.herd_logbook import Logbook
 from herdtag.trial.herd_replay import LoggerError, replay
+from herdtag.words import counted
 
 ALL_FITTED, ALL_HELD_OUT = "all fitted", "all held out"
 
@@ -109,7 +110,7 @@ class HerdFit:
         steps = self.steps[~self.steps["animal"].isin(self.held_out)]
         animals = steps["animal"].nunique()
         return (
-            f"Fitted to {len(steps):,} steps of {animals} {'animal' if animals == 1 else 'animals'}"
+            f"Fitted to {len(steps):,} steps of {counted(animals, 'animal')}"
             f", {date_of(steps['day'].min())} to {date_of(steps['day'].max())}, with fixes about "
             f"{steps['gap_s'].median():,.0f} s apart. Hours are UTC{self.utc_offset_h:+g}."
         )

@@ -56,7 +56,7 @@ def test_bad_cells_after_the_first_are_counted():
     log.assign(turned=log["turned"].astype(str).mask(log.index.isin([3, 8, 9]), "maybe")).to_csv(
         "log.csv"
     )
-    assert "Also mend 2 later row(s), next row 10." in said("fit log.csv", 2)
+    assert "Also mend 2 later rows, next row 10." in said("fit log.csv", 2)
 
 
 def test_a_second_sheet_and_an_unknown_sham_column_are_pointed_out():

@@ -58,7 +58,7 @@ def test_score_accounts_for_the_time_that_it_could_not_score():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("score three.csv", "3 animal(s)"),
+        ("score three.csv", "3 animals"),
         ("score apart.csv", "overlap in time"),
         ("score apart.csv --readings other.csv", "same names"),
         ("score apart.csv --readings later.csv", "never overlap"),

@@ -22,7 +22,7 @@ def test_collect_subsamples_and_stacks():
     first, second = as_json(f"{line} --every 5 --frames 3"), as_json(f"{line} --every 1 --jobs 1")
     assert (first["samples"], second["samples"], first["teacher"]) == (24, 120, "strombom")
     assert Demonstrations.load(first["file"]).stacked().shape == (24, 96)
-    assert "labelled by strombom, from 4 simulated drive(s) of rl" in (
+    assert "labelled by strombom, from 4 simulated drives of rl" in (
         herdtag_(f"{line} --driver rl").stdout
     )
     assert len(list(Path("here").iterdir())) == 3

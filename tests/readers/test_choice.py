@@ -73,7 +73,7 @@ def test_another_attribute_serves_as_a_name(farm):
 
 def test_parts_that_are_left_out_are_noticed(farm):
     assert noticed(read_boundary(farm, index=5), "1 sliver part")
-    assert noticed(read_boundary(farm, "Split/2"), "other 1 part")
+    assert noticed(read_boundary(farm, "Split/2"), "1 other part")
 
 
 @pytest.mark.parametrize("field", ["NAME", "Past_Name_", "Paddock", "field_name", "Label"])

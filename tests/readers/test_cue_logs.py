@@ -61,7 +61,7 @@ def test_counts_for_each_interval():
     assert by_interval(log) == [[3, 2], [1, 0], [2, 0]]  # a late pulse goes to the tone before
     assert list(log.bursts["n"]) == list(range(6))
     assert (log.stimulus, log.dropped) == ("tone with pulse", {"no count": 1})
-    assert "Left out 2 pulse(s)" in counts([1, 0, 0], [0, 0, 2]).notices[0]
+    assert "Left out 2 pulses" in counts([1, 0, 0], [0, 0, 2]).notices[0]
 
 
 def test_running_totals_that_reset():
@@ -114,7 +114,7 @@ def test_running_totals_under_the_header_of_counts_are_not_guessed():
     [
         ((0, 1, 1, 7), None),
         ((0, 90, 90, 2), "row 5, where it goes from 90 to 2"),
-        ((8, 8, 8, 8), "in 2 row(s), first in row 3"),
+        ((8, 8, 8, 8), "in 2 rows, first in row 3"),
     ],
 )
 def test_an_n_that_does_not_count_up_is_noticed(write, n, words):

@@ -140,7 +140,7 @@ def test_strays_go_and_their_neighbours_stay(strays):
 def test_a_truck_ride_and_gps_noise_are_no_jumps():
     ride = read_tracks(walk(np.cumsum([10.0] * 8 + [1_500] * 4 + [10] * 8)))
     assert not ride.dropped
-    assert "Kept 4 step(s)" in ride.notices[-1]
+    assert "Kept 4 steps" in ride.notices[-1]
     assert not read_tracks(walk([100.0, 100, 130, 100, 100], step_s=1)).dropped
 
 
@@ -232,4 +232,4 @@ def test_ids_stay_text_when_all_look_like_numbers(write, ids):
 
 def test_a_count_that_holds_for_every_file_says_so(write):
     files = [write(f"{name}.csv", CLEAN + "7,never,43.28,-117.18") for name in "ab"]
-    assert read_tracks(files).notices[0].startswith("In each file: No time in 1 row(s)")
+    assert read_tracks(files).notices[0].startswith("In each file: No time in 1 row,")

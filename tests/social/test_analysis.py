@@ -72,7 +72,7 @@ def test_other_files_are_refused(tmp_path):
 def test_a_cow_who_was_never_observed_with_another_is_named():
     with pytest.warns(herdtag.HerdtagWarning) as said:
         analyse(standing(a=(0, range(9)), b=(5, range(9)), c=(0, range(50, 55))))
-    assert any("'c', were never observed" in str(each.message) for each in said)
+    assert any("as another: 1 animal, such as 'c'" in str(each.message) for each in said)
 
 
 def test_one_fast_logger_does_not_set_the_interval():

@@ -21,6 +21,7 @@ from herdtag.social.health.monitor import ALERT, LEVELS, WATCH, Assessment, Moni
 from herdtag.social.health.scenario import NOTHING, ignored_sources
 from herdtag.social.settings import GraphSettings
 from herdtag.tag.config import DAY_S
+from herdtag.words import counted
 
 SIMULATED_ONLY = (
     "The model learnt only from simulated cows, and has never been checked against real illness. "
@@ -84,8 +85,8 @@ def score_health(
     fixes = (tracks if isinstance(tracks, Tracks) else read_tracks(tracks)).fixes
     if (count := fixes["animal"].nunique()) < FEWEST_COWS:
         raise InputError(
-            f"These tracks hold {count} animal(s), and each is judged against her herd. Give at "
-            f"least {FEWEST_COWS} that were together."
+            f"These tracks hold {counted(count, 'animal')}, and each is judged against her herd. "
+            f"Give at least {FEWEST_COWS} that were together."
         )
     interval_s = fix_interval_s(fixes)
     monitor = Monitor(settings, interval_s, model, ignoring)
@@ -151,7 +152,10 @@ def _add_readings(monitor: Monitor, readings: Readings, fixes: pd.DataFrame) -> 
             f"ones such as {ids[0]!r}. Give both the same names."
         )
     if len(others := rows["animal"][~is_tracked].unique()):
-        warn(f"Left out the readings of {len(others):,} animal(s) with no track, as {others[0]!r}.")
+        warn(
+            f"Left out the readings of {counted(len(others), 'animal')} with no track, "
+            f"such as {others[0]!r}."
+        )
     rows = rows[is_tracked]
     if rows["time"].min() > fixes["time"].max() or rows["time"].max() < fixes["time"].min():
         raise InputError(

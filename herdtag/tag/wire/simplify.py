@@ -16,6 +16,7 @@ from herdtag.tag.wire.fence_message import (
     FenceMessage,
     Projection,
 )
+from herdtag.words import counted
 
 MAX_ERROR_M = 10.0
 
@@ -93,7 +94,7 @@ def _check(paddock_m: shapely.Polygon, fence_id: int, max_corners: int, max_erro
         raise InputError("A paddock must be one valid polygon. Redraw it.")
     if 3 * (1 + (holes := len(paddock_m.interiors))) > max_corners:
         raise InputError(
-            f"A paddock with {holes} {'hole' if holes == 1 else 'holes'} needs {3 + 3 * holes} "
+            f"A paddock with {counted(holes, 'hole')} needs {3 + 3 * holes} "
             f"corners or more, and {max_corners} are allowed. Join holes, or split the paddock."
         )
 

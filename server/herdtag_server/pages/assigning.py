@@ -4,7 +4,7 @@ from nicegui import run, ui
 from nicegui.events import GenericEventArguments
 
 from herdtag.errors import InputError
-from herdtag_server.pages import words
+from herdtag.words import counted
 from herdtag_server.pages.question import Question
 from herdtag_server.store import assignments, tags, whereabouts
 from herdtag_server.store.database import Database
@@ -38,7 +38,7 @@ async def assign(db: Database, fence: Fence) -> str | None:
 async def release(db: Database, fence: Fence, tag_ids: list[str] | None = None) -> str | None:
     """Take `fence` from these tags, or from all that have it, and say what was done."""
     released = tag_ids or await run.io_bound(whereabouts.assigned_to, db, fence.id)
-    whom = words.count(len(released), "tag")
+    whom = counted(len(released), "tag")
 
     def act() -> str:
         assignments.assign(db, None, released)
@@ -54,14 +54,14 @@ def caution(tally: whereabouts.Tally) -> None:
     """Warn of the animals that a fence would leave outside."""
     if tally.outside:
         ui.label(
-            f"Last seen outside it: {words.count(tally.outside, 'animal')}. One that is outside "
+            f"Last seen outside it: {counted(tally.outside, 'animal')}. One that is outside "
             "is reported as a breach, and hears no cue until she has walked in."
         ).classes("caution")
 
 
 async def _confirm(db: Database, fence: Fence, tag_ids: list[str] | None) -> str | None:
     tally = await run.io_bound(whereabouts.tally, db, fence.enforced, tag_ids=tag_ids)
-    whom = words.count(tally.tags, "tag")
+    whom = counted(tally.tags, "tag")
 
     def act() -> str:
         assignments.assign(db, fence.id, tag_ids)
@@ -71,7 +71,7 @@ async def _confirm(db: Database, fence: Fence, tag_ids: list[str] | None) -> str
     with question.body:
         ui.label(
             "This moves animals. It replaces the fence that each tag holds, and takes "
-            f"{words.count(fence.fragments, 'downlink')} a tag, one after each report."
+            f"{counted(fence.fragments, 'downlink')} a tag, one after each report."
         )
         caution(tally)
     return await question.ask(act)

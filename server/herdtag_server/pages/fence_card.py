@@ -2,6 +2,7 @@
 
 from nicegui import ui
 
+from herdtag.words import counted
 from herdtag_server.pages import table, words
 from herdtag_server.pages.widgets import box, heading, note
 from herdtag_server.store.models import Fence, Tag
@@ -29,13 +30,13 @@ class FenceCard:
         if fence is None:
             return
         self._name.text = fence.name
-        facts = [words.count(fence.corners, "corner"), words.count(fence.fragments, "downlink")]
+        facts = [counted(fence.corners, "corner"), counted(fence.fragments, "downlink")]
         if fence.error_m >= 1:
             facts.append(f"up to {fence.error_m:.0f} m inside the boundary")
         self._facts.text = " · ".join([words.area(fence.area_m2), *facts])
         self._notices.text = " ".join(fence.notices)
         self._tally.text = (
-            f"Held by {fence.tags_acked:,} of {words.count(fence.tags, 'tag')}"
+            f"Held by {fence.tags_acked:,} of {counted(fence.tags, 'tag')}"
             if fence.tags
             else "Not assigned to any tag"
         )

@@ -3,7 +3,7 @@
 from nicegui import run, ui
 
 from herdtag.errors import InputError
-from herdtag_server.pages import words
+from herdtag.words import counted
 from herdtag_server.pages.assigning import caution
 from herdtag_server.pages.question import Question
 from herdtag_server.store import fences, shapes, whereabouts
@@ -32,7 +32,7 @@ async def reshape(db: Database, fence_id: int, geometry: Geometry) -> Fence | No
     tally = await run.io_bound(whereabouts.tally, db, geometry, fence=fence.id)
     question = Question(f"Move “{fence.name}”?", "Move the fence")
     with question.body:
-        ui.label(f"The new shape goes to {words.count(tally.tags, 'tag')}. This moves animals.")
+        ui.label(f"The new shape goes to {counted(tally.tags, 'tag')}. This moves animals.")
         caution(tally)
     return await question.ask(lambda: fences.change(db, fence.id, shape=shape))
 
@@ -55,7 +55,7 @@ async def delete(db: Database, fence: Fence) -> Fence | None:
     with question.body:
         ui.label("This cannot be undone. Tracks and events are kept.")
     if fence.tags:
-        tags = words.count(fence.tags, "tag")
+        tags = counted(fence.tags, "tag")
         question.complain(f"It is assigned to {tags}. Release them, or assign another, first.")
         question.go.disable()
     return await question.ask(act)

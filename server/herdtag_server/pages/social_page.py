@@ -8,7 +8,8 @@ from nicegui.events import ValueChangeEventArguments
 
 from herdtag.errors import InputError
 from herdtag.social.health.features import FEWEST_COWS
-from herdtag_server.pages import social_words, table, words
+from herdtag.words import counted
+from herdtag_server.pages import social_words, table
 from herdtag_server.pages.cow_card import CowCard, Numbers
 from herdtag_server.pages.frame import frame
 from herdtag_server.pages.live import Live
@@ -88,7 +89,7 @@ class _SocialPage:
         look = self._watch.look(herd, _PATIENCE_S)
         offered = [*herds[:_MOST_HERDS], herd]
         return _Scene(
-            {each.id: f"{each.name} · {words.count(len(each.tags), 'cow')}" for each in offered},
+            {each.id: f"{each.name} · {counted(len(each.tags), 'cow')}" for each in offered},
             answers.herd_graph(look, self._db.settings.social, _MIN_WEIGHT, _MOST_COWS),
             answers.alerts(look).alerts,
             answers.cow_in_herd(look, picked) if picked else None,

@@ -1,6 +1,6 @@
 """A cow's metrics and health as people read them."""
 
-from herdtag_server.pages import words
+from herdtag.words import counted
 from herdtag_server.social.models import Alert, Cow, Totals
 
 _SUSPECTED = {"ill": "Perhaps ill", "lame": "Perhaps lame", "oestrus": "Perhaps in oestrus"}
@@ -23,7 +23,7 @@ def reason(text: str) -> str:
 
 def metrics(cow: Cow) -> list[tuple[str, str]]:
     """Name and give each of her metrics."""
-    company = "None" if cow.community_size == 1 else words.count(cow.community_size, "cow")
+    company = "None" if cow.community_size == 1 else counted(cow.community_size, "cow")
     return [
         ("Strength", f"{cow.strength:.2f}"),
         ("Ties", str(cow.degree)),

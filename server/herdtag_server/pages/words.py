@@ -8,15 +8,6 @@ from herdtag_server.store.models import Tag
 UNKNOWN = "–"
 
 
-def count(number: int, noun: str) -> str:
-    """Count a regular noun.
-
-    >>> count(1, "tag"), count(10_000, "tag")
-    ('1 tag', '10,000 tags')
-    """
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def age(then: datetime, now: datetime) -> str:
     """Say how long ago `then` was. `now` is the herd's, since a demo's clock runs ahead."""
     minutes = int((now - then).total_seconds() // 60)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from herdtag.errors import InputError
 from herdtag.tag.wire import FenceMessage
+from herdtag.words import counted
 from herdtag_server.store.assignments import MAX_FENCE_ID, numbered, queue, tags_with
 from herdtag_server.store.clock import from_ms, wall_ms
 from herdtag_server.store.database import Database
@@ -73,8 +74,8 @@ def delete(db: Database, fence: int) -> None:
         row = _row(connection, fence)
         if row.tags:
             raise Conflict(
-                f"{row.name} is assigned to {row.tags:,} tag(s), which would go on enforcing it. "
-                "Give them another fence, or none, first."
+                f"{row.name} is assigned to {counted(row.tags, 'tag')}, which would go on "
+                "enforcing it. Give them another fence, or none, first."
             )
         connection.execute(fences.delete().where(fences.c.id == fence))
 
