@@ -144,6 +144,8 @@ class FenceTask:
         at_fence = dataset["cows_at_fence"].sum(SEED, min_count=1)
         if (few := at_fence < caveats.MIN_COWS_AT_FENCE).any():
             found.append(caveats.too_few_at_fence(float(at_fence.min()), _where(few)))
+        if (cramped := dataset["usable_fraction"].max(SEED) == 0).any():
+            found.append(caveats.no_room(_where(cramped)))
         lax = filter(None, map(past_ceiling, {setup.scenario.controller for setup in setups}))
         found += [f"Not every setting could go on a tag: {fault}" for fault in sorted(lax)[:1]]
         found += _radio_warnings(setups, dataset["airtime_s_per_day"])

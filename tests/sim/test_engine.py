@@ -113,6 +113,14 @@ def test_warnings_of_habituation_and_of_an_untested_fence():
     assert ["met the fence" in text for text in run(20, 0.005, "trained").warnings] == [True]
 
 
+@pytest.mark.parametrize(("side_m", "warns"), [(39, True), (41, False)])
+def test_a_paddock_that_is_all_warning_zone_is_warned_of(side_m, warns):
+    fence = Fence([(0, 0), (side_m, 0), (side_m, side_m), (0, side_m)])
+    herd = Herd(Scenario(cows=1, controller=Config(warning_m=20)), fence=fence)
+    advance(herd, 60)
+    assert any("whole paddock" in text for text in SimResult(herd).warnings) == warns
+
+
 def test_a_moved_fence_shuts_cows_out_without_cues_or_true_breaches():
     still = HerdModel(graze_chance=0, walk_chance=0)
     herd = Herd(Scenario(cows=10, herd=still, response=Response.preset("trained")))

@@ -158,6 +158,7 @@ def test_two_sweeps_cannot_share_a_folder(tmp_path):
         ("response=trained days=0.005,1 seed=1,2", "met the fence in 1 of 2"),
         ("response=trained herd.return_after_s=never seed=1,2", "never brought back"),
         ("response=trained controller.cooldown_s=30,60 seed=1,2", "cooldown_s=30 is past"),
+        ("response=trained controller.warning_m=10,200 seed=1,2", "whole paddock in 1 of 2"),
         ("response=trained", "one seed"),
     ],
 )
