@@ -108,10 +108,12 @@ class Settings:
         arguments = dict(values)
         for name, value in values.items():
             if name not in keys:
-                typed = cls.full_name(str(name))
-                raise unknown_key(typed, cls.flat_keys())
-            if issubclass(keys[name].kind, Settings) and isinstance(value, Mapping):
-                arguments[name] = keys[name].kind.from_mapping(value)  # type: ignore[attr-defined]
+                raise unknown_key(cls.full_name(str(name)), cls.flat_keys())
+            if issubclass(group := keys[name].kind, Settings) and isinstance(value, Mapping):
+                # Checked from here, since a stray key may belong to a neighbouring group.
+                for stray in (inner for inner in value if inner not in group.keys()):  # noqa: SIM118
+                    raise unknown_key(group.full_name(str(stray)), cls.flat_keys())
+                arguments[name] = group.from_mapping(value)
         return cls(**arguments)
 
 

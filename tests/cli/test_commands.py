@@ -159,6 +159,23 @@ def test_help_has_an_example(command):
     assert "Example: herdtag" in herdtag_(f"{command} --help").stdout
 
 
+def test_help_shows_no_python_type():
+    assert "list[" not in herdtag_("sweep --help").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "cure"),
+    [
+        ("sweep --cows 5", "write cows=VALUE"),
+        ("sim --cows 5 --controller.warning_m=5", "write controller.warning_m=VALUE"),
+        ("firmware config fitted.yaml", "Did you mean response.p_initial?"),
+    ],
+)
+def test_a_setting_in_the_wrong_place_is_told_where_to_go(line, cure):
+    Path("fitted.yaml").write_text("p_initial: 0.5")
+    assert cure in herdtag_(line, code=2).stderr
+
+
 def test_help_cuts_no_summary_short():
     listed = herdtag_("--help").stdout.partition("Commands:")[2]
     assert "only seed noise, by Sobol indices." in " ".join(listed.split())
