@@ -49,7 +49,8 @@ def fit(
         folder = output_folder(out)
         paths = {"response": result.save(unused_input_path(folder / "response.yaml"))}
         for number, (name, group) in enumerate(result.groups.items(), 1):
-            paths[f"response of {name}"] = group.save(unused_path(folder / f"group-{number}.yaml"))
+            path = unused_input_path(folder / f"group-{number}.yaml")
+            paths[f"response of {name}"] = group.save(path)
         paths["plot"] = write_atomically(unused_path(folder / "fit.png"), png)
 
         if as_json:

@@ -78,7 +78,10 @@ def _draw_curve(axes: Axes, fit: Fit) -> None:
         label = None if fit.groups else "data, less chance turns\nand each cow's own level"
         marks: Any = {"fmt": "o", "markersize": 3.5, "linewidth": 0.8, "label": label}
         axes.errorbar(bins["n"], bins["p"], 1.96 * bins["error"], color=colour, **marks)
-    if not fit.groups:
+    if fit.groups:
+        n = _n_grid(fit)
+        axes.plot(n, curve_at(fit.curve.parameters, n), "--", c=style.INK, label="all, as one")
+    else:
         axes.plot(
             bins["n"],
             bins["seen"],

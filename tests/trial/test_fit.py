@@ -181,6 +181,8 @@ def test_groups_are_compared(other, differ):
     assert (fit.p_same_groups < 0.05) == differ
     assert covers(fit.groups["b"].p_asymptote, other[1])
     assert any("single herd" in warning for warning in fit.warnings)
+    curves = {line.get_label(): line.get_ydata() for line in plot_fit(fit).axes[0].lines}
+    assert curves["all, as one"][0] == pytest.approx(fit.p_initial.estimate, abs=1e-4)
     several = herdtag.fit(log.assign(herd=log["animal"].str[-1]))
     assert not any("single herd" in warning for warning in several.warnings)
 
