@@ -33,6 +33,7 @@ def test_a_second_fit_into_one_folder_says_where_it_went():
     assert "first run: herdtag fit log.csv" in said("sweep response=log.csv", 2)
 
 
+@pytest.mark.proof
 def test_a_sweep_passes_on_the_doubts_of_its_fit():
     herdtag.fit(draw_log(1, cows=3, bursts=12)).save("loose.yaml")
     plain = said(f"sweep response=loose.yaml,trained {SMALL}")

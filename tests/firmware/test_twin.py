@@ -57,6 +57,7 @@ def test_a_million_fixes_give_the_same_decisions_under_the_sanitisers(replay):
     replay.check(toolchain.for_host("replay.c"))
 
 
+@pytest.mark.proof
 def test_clang_gives_the_same_decisions(sample):
     sample.check(toolchain.for_host("replay.c", compiler="clang", flags=("-O2",)))
 

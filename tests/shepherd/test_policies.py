@@ -46,6 +46,7 @@ def test_a_pilot_stacks_as_demonstrations_do_and_holds_between_frames():
     np.testing.assert_allclose(list(map(Pilot(policy), seen)), wanted, rtol=1e-4)
 
 
+@pytest.mark.proof
 def test_the_dog_object_the_recording_and_the_evaluation_are_one_drive():
     drive = Drive(policy="rl", sheep=3, seed=5, time_limit_s=30)
     recording, dog = record_drive(drive), Dog("rl")
@@ -61,6 +62,7 @@ def test_the_dog_object_the_recording_and_the_evaluation_are_one_drive():
     np.testing.assert_allclose(turns_rad, np.diff(np.unwrap(recording.heading_rad)), atol=1e-9)
 
 
+@pytest.mark.proof
 @pytest.mark.parametrize("teacher", ["strombom", "sequential", "sweeper"])
 @pytest.mark.parametrize("is_pupil", [False, True])
 def test_compiled_collection_is_what_a_dog_would_note(teacher, is_pupil, tmp_path, monkeypatch):
@@ -87,6 +89,7 @@ def test_compiled_collection_is_what_a_dog_would_note(teacher, is_pupil, tmp_pat
     np.testing.assert_allclose(shown.actions, noted.actions, atol=1e-3)
 
 
+@pytest.mark.proof
 def test_an_analytic_dog_can_be_advised_by_another():
     recording = record_drive(Drive(policy="strombom", time_limit_s=6))
     both, one, other = Dog("strombom", teacher="sequential"), Dog("strombom"), Dog("sequential")
