@@ -97,7 +97,7 @@ def test_import_one_paddock_of_several(farm, page):
     page.get_by_role("option", name="South").click()
     expect(dialog(page).get_by_label("Name")).to_have_value("South")
     press(dialog(page), "Import")
-    expect(page.locator(".fence-name")).to_have_text("South")
+    expect(page.locator(".fence-name")).to_have_text(["South"])
     (fence,) = farm.fences()
     assert fence.geometry["coordinates"][0][0][1] == pytest.approx(LAT, abs=0.0011)
 
@@ -139,7 +139,7 @@ def test_assign_chosen_tags_rename_release_and_delete(farm, page):
     expect(page.locator(".tally")).to_have_text("Not assigned to any tag")
     press(page, "Delete")
     press(dialog(page), "Delete")
-    expect(page.locator(".fence-name")).to_have_text("Home")
+    expect(page.locator(".fence-name")).to_have_text(["Home"])
     assert [fence.name for fence in farm.fences()] == ["Home"]
 
 
