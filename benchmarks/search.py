@@ -11,7 +11,7 @@ from herdtag.study.search import Archive, explore
 from herdtag.study.search_plan import Search, plan_search
 from herdtag.study.trying import Trier
 from herdtag.tasks.registry import TASKS
-from herdtag.tasks.spaces import default_space
+from herdtag.workflows.search_space import default_space
 
 _OVERRIDES = ["response=trained", "seed=range(0,4)"]
 _LIMITS = {"no limits": [], "welfare limits": ["cues_per_cow_day<20", "usable_fraction>0.85"]}

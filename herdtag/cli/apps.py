@@ -1,16 +1,99 @@
-"""Make every command's help and usage errors look alike."""
+"""Make every command's help, warnings, errors and exit codes alike."""
 
+import contextlib
+import contextvars
 import re
+import shlex
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from herdtag.errors import HerdtagWarning, InputError, Message, Option
+
+BAD_INPUT = 2
+FAILED = 1
+INTERRUPTED = 130
+
+_PARAMETERS: contextvars.ContextVar[Sequence[Any]] = contextvars.ContextVar("parameters")
+"""Those of the command that is running."""
+
 # `sim` takes these as flags, so people try them on other commands.
 _KEY_AS_FLAG = re.compile(r"--(cows|days|pull|seed|response|\w+\.[\w.]+)")
 
 
+def with_flags(text: str) -> str:
+    """Return a library's message with its options written as the running command's flags.
+
+    An option is the command's parameter of the same name.
+    """
+    return str(Message(text).reworded(_as_flag))
+
+
+def _as_flag(option: Option) -> str | None:
+    found = (each for each in _PARAMETERS.get(()) if each.name == option.name)
+    if (parameter := next(found, None)) is None:
+        return None
+    flag, value = max(parameter.opts, key=len), option.value
+    if not flag.startswith("-"):  # an argument
+        flag = parameter.human_readable_name
+    if value is None or value is True:
+        return str(flag)
+    if value is False:
+        return next(iter(parameter.secondary_opts), None)
+    if isinstance(value, Mapping):
+        return " ".join(f"{flag} {shlex.quote(f'{key}={each}')}" for key, each in value.items())
+    return (
+        f"{flag} {value:.12g}" if isinstance(value, float) else f"{flag} {shlex.quote(str(value))}"
+    )
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Print warnings and expected errors as sentences, and exit with the right code."""
+    from herdtag.console import say
+
+    said: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            text = message.args[0] if isinstance(message, HerdtagWarning) else str(message)
+            say(f"Warning: {with_flags(text)}", "yellow")
+
+    def say_notes(error: BaseException) -> None:
+        for note in getattr(error, "__notes__", ()):
+            say(note)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", HerdtagWarning)
+        warnings.showwarning = show
+        try:
+            yield
+        except InputError as error:
+            say(f"Error: {with_flags(error.message)}", "red")
+            raise typer.Exit(BAD_INPUT) from None
+        except BrokenPipeError:
+            raise  # typer leaves quietly
+        except OSError as error:
+            say(f"Error: {error.filename or 'a file'}: {error.strerror or error}.", "red")
+            say_notes(error)
+            raise typer.Exit(FAILED) from None
+        except KeyboardInterrupt as error:
+            say("Stopped.")
+            say_notes(error)
+            raise typer.Exit(INTERRUPTED) from None
+
+
 class _Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        """Run the command, and word what goes wrong in its own terms."""
+        _PARAMETERS.set(self.params)
+        with _plain_errors():
+            return super().invoke(ctx)
+
     def get_help(self, ctx: Any) -> str:
         """Leave out the Python type that Typer gives a repeated argument."""
         return re.sub(r" <list\[\w+\]>", "", super().get_help(ctx))

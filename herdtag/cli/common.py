@@ -3,14 +3,12 @@
 import contextlib
 import json
 import shlex
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from herdtag.errors import HerdtagWarning, InputError
 from herdtag.words import counted
 
 if TYPE_CHECKING:
@@ -20,9 +18,6 @@ if TYPE_CHECKING:
     from herdtag.study.runner import Workers
     from herdtag.study.task import Task
 
-BAD_INPUT = 2
-FAILED = 1
-INTERRUPTED = 130
 
 Overrides = Annotated[
     list[str] | None,
@@ -58,38 +53,6 @@ ConfigDir = Annotated[
 
 
 @contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
-    """Print warnings and expected errors as sentences, and exit with the right code."""
-    from herdtag.console import say
-
-    said: set[str] = set()
-
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in said:
-            said.add(str(message))
-            say(f"Warning: {message}", "yellow")
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", HerdtagWarning)
-        warnings.showwarning = show
-        try:
-            yield
-        except InputError as error:
-            say(f"Error: {error}", "red")
-            raise typer.Exit(BAD_INPUT) from None
-        except BrokenPipeError:
-            raise  # typer leaves quietly
-        except OSError as error:
-            say(f"Error: {error.filename or 'a file'}: {error.strerror or error}.", "red")
-            _say_notes(error)
-            raise typer.Exit(FAILED) from None
-        except KeyboardInterrupt as error:
-            say("Stopped.")
-            _say_notes(error)
-            raise typer.Exit(INTERRUPTED) from None
-
-
-@contextlib.contextmanager
 def resumable(
     task: "Task", out: Path | None, jobs: int | None, scheduler: str | None
 ) -> Iterator[tuple[Path, "Workers"]]:
@@ -105,20 +68,13 @@ def resumable(
 
 @contextlib.contextmanager
 def saying_how_to_resume(folder: Path, what_is_kept: str) -> Iterator[None]:
-    """If the work inside is stopped, add how to go on to what `plain_errors` says."""
+    """If the work inside is stopped, add how to go on to the error's notes."""
     try:
         yield
     except (KeyboardInterrupt, OSError) as error:
         resume = f"--out {shlex.quote(str(folder))}"
         error.add_note(f"{what_is_kept}. To go on, give the same command with {resume}")
         raise
-
-
-def _say_notes(error: BaseException) -> None:
-    from herdtag.console import say
-
-    for note in getattr(error, "__notes__", ()):
-        say(note)
 
 
 def print_json(result: Any) -> None:

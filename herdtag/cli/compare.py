@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from herdtag.cli import common
+from herdtag.cli.apps import FAILED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,33 +42,32 @@ def compare(
     Example: herdtag compare response=naive,trained controller.warning_m=10,20
     """
     counts, paths = {}, {}
-    with common.plain_errors():
-        from herdtag.study.results import FILE_NAME
-        from herdtag.tasks import comparing
+    from herdtag.study.results import FILE_NAME
+    from herdtag.workflows import compare as comparing
 
-        if source and comparing.is_path(source[0]):
-            table = _from_saved(source, a or [], b or [])
-            paths = {"table": _save(table, out)} if out else {}
-        else:
-            study = comparing.lay_out(source or [], a or [], b or [], config_dir)
-            with common.resumable(study.plan.task, out, jobs, scheduler) as (folder, workers):
-                table, (_, reused, failed) = comparing.carry_out(study, folder, workers)
-            counts = {"runs": study.plan.runs, "reused": reused, "failed": failed}
-            paths = {"results": folder / FILE_NAME, "table": folder / comparing.TABLE_NAME}
+    if source and comparing.is_path(source[0]):
+        table = _from_saved(source, a or [], b or [])
+        paths = {"table": _save(table, out)} if out else {}
+    else:
+        study = comparing.plan_comparison(source or [], a or [], b or [], config_dir)
+        with common.resumable(study.plan.task, out, jobs, scheduler) as (folder, workers):
+            table, (_, reused, failed) = comparing.run_comparison(study, folder, workers)
+        counts = {"runs": study.plan.runs, "reused": reused, "failed": failed}
+        paths = {"results": folder / FILE_NAME, "table": folder / comparing.TABLE_NAME}
 
-        if as_json:
-            _print_json(table, counts | paths)
-        else:
-            _print_blocks(table)
-            common.print_footer(counts, paths)
+    if as_json:
+        _print_json(table, counts | paths)
+    else:
+        _print_blocks(table)
+        common.print_footer(counts, paths)
     if counts.get("failed"):
-        raise typer.Exit(common.FAILED)
+        raise typer.Exit(FAILED)
 
 
 def _from_saved(source: list[str], a: list[str], b: list[str]) -> "pd.DataFrame":
     from herdtag.errors import InputError
     from herdtag.study.results import load
-    from herdtag.tasks.comparing import compare_saved
+    from herdtag.workflows.compare import compare_saved
 
     dataset = load(source[0])
     if source[1:]:
@@ -77,7 +77,7 @@ def _from_saved(source: list[str], a: list[str], b: list[str]) -> "pd.DataFrame"
 
 def _save(table: "pd.DataFrame", out: Path) -> Path:
     from herdtag.files import output_folder, unused_path, write_csv
-    from herdtag.tasks.comparing import TABLE_NAME
+    from herdtag.workflows.compare import TABLE_NAME
 
     return write_csv(unused_path(output_folder(out) / TABLE_NAME), table)
 

@@ -4,9 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from herdtag.cli.common import AsJson, Out, as_records, plain_errors, print_json, print_table
-from herdtag.cli.reading import Columns, DayFirst, Timezone
-from herdtag.cli.track_files import End, MaxSpeed, Start, TrackFiles, read_track_files
+from herdtag.cli.common import AsJson, Out, as_records, print_json, print_table
+from herdtag.cli.reading import (
+    Columns,
+    DayFirst,
+    End,
+    MaxSpeed,
+    Start,
+    Timezone,
+    TrackFiles,
+    read_track_files,
+)
 
 if TYPE_CHECKING:
     from herdtag.social import Contacts
@@ -42,22 +50,19 @@ def contacts(
 
     Example: herdtag contacts collars/ --radius 50 --tolerance-s 450
     """
-    with plain_errors():
-        from herdtag import social
-        from herdtag.files import output_folder, unused_path, write_csv
+    from herdtag import social
+    from herdtag.files import output_folder, unused_path, write_csv
 
-        read = read_track_files(files, column, timezone, day_first, max_speed)
-        found = social.contacts(
-            read, radius, tolerance_s, fixed_bins=fixed_bins, start=start, end=end
-        )
-        table = write_csv(unused_path(output_folder(out) / "contacts.csv"), found.pairs)
-        if as_json:
-            names = ("simultaneous", "close", "radius_m", "tolerance_s", "time_groups")
-            facts = {name: getattr(found, name) for name in names}
-            print_json(facts | {"table": table, "pairs": as_records(found.pairs)})
-        else:
-            _print(found)
-            print(f"\ntable   {table}")
+    read = read_track_files(files, column, timezone, day_first, max_speed)
+    found = social.contacts(read, radius, tolerance_s, fixed_bins=fixed_bins, start=start, end=end)
+    table = write_csv(unused_path(output_folder(out) / "contacts.csv"), found.pairs)
+    if as_json:
+        names = ("simultaneous", "close", "radius_m", "tolerance_s", "time_groups")
+        facts = {name: getattr(found, name) for name in names}
+        print_json(facts | {"table": table, "pairs": as_records(found.pairs)})
+    else:
+        _print(found)
+        print(f"\ntable   {table}")
 
 
 def _print(found: "Contacts") -> None:

@@ -7,13 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
+from herdtag.cli.apps import FAILED, INTERRUPTED
 from herdtag.cli.common import (
-    FAILED,
-    INTERRUPTED,
     AsJson,
     ConfigDir,
     Overrides,
-    plain_errors,
     print_json,
 )
 
@@ -74,54 +72,53 @@ def demo(
 
     Example: herdtag demo --cows 20 --speed 60 --drop 0.3 controller.warning_m=15
     """
-    with plain_errors():
-        from herdtag.console import say
-        from herdtag.demo.client import Client, ServerLostError
-        from herdtag.demo.options import read_options
-        from herdtag.demo.pacing import run_paced, stopping_on_signals
-        from herdtag.demo.pasture import NAME
-        from herdtag.demo.running import Demo
+    from herdtag.console import say
+    from herdtag.demo.client import Client, ServerLostError
+    from herdtag.demo.options import read_options
+    from herdtag.demo.pacing import run_paced, stopping_on_signals
+    from herdtag.demo.pasture import NAME
+    from herdtag.demo.running import Demo
 
-        flags = {"response": response, "cows": cows, "pull": pull, "seed": seed}
-        typed = [f"{key}={value}" for key, value in flags.items() if value is not None]
-        options = read_options(
-            [*typed, *(overrides or ())],
-            config_dir,
-            lat=lat,
-            lon=lon,
-            heartbeat_s=heartbeat,
-            trial=trial,
-            drop_share=drop,
-            speed=speed,
-            head_start_s=head_start,
-            duration_s=duration,
-        )
-        run, is_lost = None, False
-        with contextlib.closing(Client(server, os.environ.get("HERDTAG_TOKEN"))) as client:
-            client.connect(wait)
-            try:
-                run = Demo(client, options)
-                with stopping_on_signals(client.stop):
-                    say(f"{NAME}, about {lat:.10g}, {lon:.10g}: {run.pasture.outcome}.")
-                    say(
-                        f"The simulated herd's clock starts at {run.start:%Y-%m-%d %H:%M:%S} UTC. "
-                        f"Watch it at {client.url}/ and stop with Ctrl-C."
-                    )
-                    if options.is_social:
-                        say(f"Make a cow sick, and watch for her ring, at {client.url}/social")
-                    run_paced(run, lambda: say(_progress(run.tally())))
-            except ServerLostError as error:
-                is_lost = True
-                say(f"Error: {error} What the tags still held is not sent.", "red")
+    flags = {"response": response, "cows": cows, "pull": pull, "seed": seed}
+    typed = [f"{key}={value}" for key, value in flags.items() if value is not None]
+    options = read_options(
+        [*typed, *(overrides or ())],
+        config_dir,
+        lat=lat,
+        lon=lon,
+        heartbeat_s=heartbeat,
+        trial=trial,
+        drop_share=drop,
+        speed=speed,
+        head_start_s=head_start,
+        duration_s=duration,
+    )
+    run, is_lost = None, False
+    with contextlib.closing(Client(server, os.environ.get("HERDTAG_TOKEN"))) as client:
+        client.connect(wait)
+        try:
+            run = Demo(client, options)
+            with stopping_on_signals(client.stop):
+                say(f"{NAME}, about {lat:.10g}, {lon:.10g}: {run.pasture.outcome}.")
+                say(
+                    f"The simulated herd's clock starts at {run.start:%Y-%m-%d %H:%M:%S} UTC. "
+                    f"Watch it at {client.url}/ and stop with Ctrl-C."
+                )
+                if options.is_social:
+                    say(f"Make a cow sick, and watch for her ring, at {client.url}/social")
+                run_paced(run, lambda: say(_progress(run.tally())))
+        except ServerLostError as error:
+            is_lost = True
+            say(f"Error: {error} What the tags still held is not sent.", "red")
 
-        if run and as_json:
-            print_json(run.tally())
-        elif run:
-            print(_report(run.tally()))
-        if is_lost:
-            raise typer.Exit(FAILED)
-        if client.stop.is_set() and options.duration_s is not None:
-            raise typer.Exit(INTERRUPTED)
+    if run and as_json:
+        print_json(run.tally())
+    elif run:
+        print(_report(run.tally()))
+    if is_lost:
+        raise typer.Exit(FAILED)
+    if client.stop.is_set() and options.duration_s is not None:
+        raise typer.Exit(INTERRUPTED)
 
 
 def _clock(seconds: float) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from herdtag.cli.apps import new_app
-from herdtag.cli.common import AsJson, Out, plain_errors, print_json
+from herdtag.cli.common import AsJson, Out, print_json
 from herdtag.cli.reading import Columns, Crs, Index, Name
 
 app = new_app("Work with boundary files.\n\nExample: herdtag fence show farm.kml --name North")
@@ -29,43 +29,38 @@ def show(
 
     Example: herdtag fence show farm.kml --name North
     """
-    with plain_errors():
-        from herdtag.files import output_folder, unused_path, write_atomically
-        from herdtag.plots import plot_fence
-        from herdtag.plots.style import to_png
-        from herdtag.readers.boundaries import read_boundary
-        from herdtag.readers.columns import parse_columns
-        from herdtag.sim.scenario import fence_of
+    from herdtag.files import output_folder, unused_path, write_atomically
+    from herdtag.plots import plot_fence
+    from herdtag.plots.style import to_png
+    from herdtag.readers.boundaries import read_boundary
+    from herdtag.readers.columns import parse_columns
+    from herdtag.sim.scenario import fence_of
 
-        boundary = read_boundary(file, name, index, crs=crs, columns=parse_columns(column or ()))
-        fence = fence_of(boundary)
-        png = to_png(plot_fence(fence))
-        picture = write_atomically(unused_path(output_folder(out) / "fence.png"), png)
-        facts = {
-            "name": boundary.name,
-            "area_m2": boundary.area_m2,
-            "vertices": boundary.vertices,
-            "holes": boundary.holes,
-            "sliver_holes": boundary.sliver_holes,
-            "fence_vertices": fence.vertices,
-            "length_m": fence.polygon.length,
-            "origin": boundary.origin,
-            "plot": picture,
-        }
-        if as_json:
-            print_json(facts)
-            return
-        slivers = f", of which {boundary.sliver_holes} are slivers" if boundary.sliver_holes else ""
-        kept = (
-            f" ({fence.vertices} in the tag's fence)" if fence.vertices != boundary.vertices else ""
-        )
-        print(boundary.name)
-        print(f"  area      {boundary.area_m2 / 1e4:,.2f} ha  ({boundary.area_m2:,.0f} m²)")
-        print(f"  length    {fence.polygon.length:,.0f} m of fence")
-        print(f"  vertices  {boundary.vertices}{kept}")
-        print(f"  holes     {boundary.holes}{slivers}")
-        if boundary.origin:
-            print(
-                "  origin    {:.6f}, {:.6f}  (latitude, longitude of 0, 0)".format(*boundary.origin)
-            )
-        print(f"  plot      {picture}")
+    boundary = read_boundary(file, name, index, crs=crs, columns=parse_columns(column or ()))
+    fence = fence_of(boundary)
+    png = to_png(plot_fence(fence))
+    picture = write_atomically(unused_path(output_folder(out) / "fence.png"), png)
+    facts = {
+        "name": boundary.name,
+        "area_m2": boundary.area_m2,
+        "vertices": boundary.vertices,
+        "holes": boundary.holes,
+        "sliver_holes": boundary.sliver_holes,
+        "fence_vertices": fence.vertices,
+        "length_m": fence.polygon.length,
+        "origin": boundary.origin,
+        "plot": picture,
+    }
+    if as_json:
+        print_json(facts)
+        return
+    slivers = f", of which {boundary.sliver_holes} are slivers" if boundary.sliver_holes else ""
+    kept = f" ({fence.vertices} in the tag's fence)" if fence.vertices != boundary.vertices else ""
+    print(boundary.name)
+    print(f"  area      {boundary.area_m2 / 1e4:,.2f} ha  ({boundary.area_m2:,.0f} m²)")
+    print(f"  length    {fence.polygon.length:,.0f} m of fence")
+    print(f"  vertices  {boundary.vertices}{kept}")
+    print(f"  holes     {boundary.holes}{slivers}")
+    if boundary.origin:
+        print("  origin    {:.6f}, {:.6f}  (latitude, longitude of 0, 0)".format(*boundary.origin))
+    print(f"  plot      {picture}")

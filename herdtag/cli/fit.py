@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from herdtag.cli.common import AsJson, Out, plain_errors, print_footer, print_json
+from herdtag.cli.common import AsJson, Out, print_footer, print_json
 from herdtag.cli.reading import Columns, DayFirst, Timezone
 
 
@@ -29,34 +29,33 @@ def fit(
 
     Example: herdtag fit trial.csv --out fit && herdtag sim response=fit/response.yaml
     """
-    with plain_errors():
-        from herdtag.errors import warn
-        from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
-        from herdtag.plots.fits import plot_fit
-        from herdtag.plots.style import to_png
-        from herdtag.readers.columns import parse_columns
-        from herdtag.trial import fitting
+    from herdtag.errors import warn
+    from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
+    from herdtag.plots.fits import plot_fit
+    from herdtag.plots.style import to_png
+    from herdtag.readers.columns import parse_columns
+    from herdtag.trial.response import fitting
 
-        result = fitting.fit(
-            file,
-            p_chance=p_chance,
-            p_detect=p_detect,
-            columns=parse_columns(column or ()),
-            timezone=timezone,
-            day_first=day_first,
-        )
-        png = to_png(plot_fit(result))
-        folder = output_folder(out)
-        paths = {"response": result.save(unused_input_path(folder / "response.yaml"))}
-        for number, (name, group) in enumerate(result.groups.items(), 1):
-            path = unused_input_path(folder / f"group-{number}.yaml")
-            paths[f"response of {name}"] = group.save(path)
-        paths["plot"] = write_atomically(unused_path(folder / "fit.png"), png)
+    result = fitting.fit(
+        file,
+        p_chance=p_chance,
+        p_detect=p_detect,
+        columns=parse_columns(column or ()),
+        timezone=timezone,
+        day_first=day_first,
+    )
+    png = to_png(plot_fit(result))
+    folder = output_folder(out)
+    paths = {"response": result.save(unused_input_path(folder / "response.yaml"))}
+    for number, (name, group) in enumerate(result.groups.items(), 1):
+        path = unused_input_path(folder / f"group-{number}.yaml")
+        paths[f"response of {name}"] = group.save(path)
+    paths["plot"] = write_atomically(unused_path(folder / "fit.png"), png)
 
-        if as_json:
-            print_json({**result.as_dict(), **paths})
-        else:
-            print(f"{result.report()}\n")
-            print_footer({}, paths)
-        for warning in result.warnings:
-            warn(warning)
+    if as_json:
+        print_json({**result.as_dict(), **paths})
+    else:
+        print(f"{result.report()}\n")
+        print_footer({}, paths)
+    for warning in result.warnings:
+        warn(warning)

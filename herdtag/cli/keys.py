@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from herdtag.cli.common import AsJson, ConfigDir, plain_errors, print_json, print_table
+from herdtag.cli.common import AsJson, ConfigDir, print_json, print_table
 
 
 def keys(
@@ -20,47 +20,46 @@ def keys(
 
     Example: herdtag keys power
     """
-    with plain_errors():
-        from herdtag.errors import InputError, did_you_mean
-        from herdtag.settings import Settings, unknown_key
-        from herdtag.study.presets import Presets
-        from herdtag.tasks.registry import TASKS
-        from herdtag.tasks.shepherd_lessons import TRAINING, TrainingKeys
+    from herdtag.errors import InputError, did_you_mean
+    from herdtag.settings import Settings, unknown_key
+    from herdtag.shepherd.learning.config import TRAINING, TrainingKeys
+    from herdtag.study.presets import Presets
+    from herdtag.tasks.registry import TASKS
 
-        presets = Presets(config_dir).files
-        described: dict[str, dict[str, Any]] = {}
-        known = {**TASKS, TRAINING: TrainingKeys}
-        if task is not None and task not in known:
-            raise InputError(f"There is no --task {task}. {did_you_mean(task, known)}")
-        tasks = [known[name]() for name in ([task] if task else known)]
-        for name, key in (each for one in tasks for each in one.settings.flat_keys().items()):
-            if name in described:
-                continue
-            if name in presets:
-                described[name] = {"presets": list(presets[name])}
-            elif not issubclass(key.kind, Settings):
-                source = key.metadata["source"] if key.kind in (int, float) else ""
-                meaning = key.metadata["meaning"]
-                default = "never" if key.default == math.inf else key.default
-                described[name] = {"default": default, "meaning": meaning, "source": source}
-        described["task"] = {"presets": list(TASKS)}
-        described["experiment"] = {"presets": list(presets["experiment"])}
-        shown = {name: facts for name, facts in described.items() if containing in name}
-        if not shown:
-            raise unknown_key(containing, described)
+    presets = Presets(config_dir).files
+    described: dict[str, dict[str, Any]] = {}
+    known = {**TASKS, TRAINING: TrainingKeys}
+    if task is not None and task not in known:
+        raise InputError(f"There is no --task {task}. {did_you_mean(task, known)}")
+    tasks = [known[name]() for name in ([task] if task else known)]
+    for name, key in (each for one in tasks for each in one.settings.flat_keys().items()):
+        if name in described:
+            continue
+        if name in presets:
+            described[name] = {"presets": list(presets[name])}
+        elif not issubclass(key.kind, Settings):
+            source = key.metadata["source"] if key.kind in (int, float) else ""
+            meaning = key.metadata["meaning"]
+            default = "never" if key.default == math.inf else key.default
+            described[name] = {"default": default, "meaning": meaning, "source": source}
+    described["task"] = {"presets": list(TASKS)}
+    described["experiment"] = {"presets": list(presets["experiment"])}
+    shown = {name: facts for name, facts in described.items() if containing in name}
+    if not shown:
+        raise unknown_key(containing, described)
 
-        if as_json:
-            print_json(shown)
-            return
-        rows = [
-            (name, "", f"Presets: {', '.join(facts['presets'])}", "")
-            if "presets" in facts
-            else (
-                name,
-                "" if facts["default"] is None else str(facts["default"]),
-                facts["meaning"],
-                facts["source"],
-            )
-            for name, facts in shown.items()
-        ]
-        print_table(("key", "default", "meaning", "source"), rows, justify="left")
+    if as_json:
+        print_json(shown)
+        return
+    rows = [
+        (name, "", f"Presets: {', '.join(facts['presets'])}", "")
+        if "presets" in facts
+        else (
+            name,
+            "" if facts["default"] is None else str(facts["default"]),
+            facts["meaning"],
+            facts["source"],
+        )
+        for name, facts in shown.items()
+    ]
+    print_table(("key", "default", "meaning", "source"), rows, justify="left")

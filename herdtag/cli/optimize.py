@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from herdtag.cli import common
+from herdtag.cli.apps import FAILED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,42 +51,41 @@ def optimize(
 
     Example: herdtag optimize response=trained --where 'cues_per_cow_day<20' --max-breaches 0.1
     """
-    with common.plain_errors():
-        from herdtag.plots.fronts import PLOT_NAME
-        from herdtag.study.fronts import ANSWER
-        from herdtag.study.request import as_overrides
-        from herdtag.study.results import FILE_NAME
-        from herdtag.tasks import optimizing
+    from herdtag.plots.fronts import PLOT_NAME
+    from herdtag.study.fronts import ANSWER
+    from herdtag.study.request import as_overrides
+    from herdtag.study.results import FILE_NAME
+    from herdtag.workflows import optimize as optimizing
 
-        typed = as_overrides(overrides or (), pair=pair)
-        search = optimizing.lay_out(
-            typed, where or (), max_breaches, budget, fresh_seeds, optimizer_seed, config_dir
+    typed = as_overrides(overrides or (), pair=pair)
+    search = optimizing.plan_optimization(
+        typed, where or (), max_breaches, budget, fresh_seeds, optimizer_seed, config_dir
+    )
+    with common.resumable(search.request.task, out, jobs, scheduler) as (folder, workers):
+        found = optimizing.run_optimization(search, folder, workers)
+
+    table = optimizing.front_table(found.dataset)
+    rows = table.to_dict("records")
+    table["file"] = [
+        str(optimizing.controller_paths(folder, found.dataset, row)[-1]) for row in rows
+    ]
+    counts = {"runs": found.runs, "reused": found.reused, "failed": found.failed}
+    paths = {
+        "results": folder / FILE_NAME,
+        "table": folder / optimizing.FRONT_NAME,
+        "plot": folder / PLOT_NAME,
+        "points": folder / optimizing.CONTROLLERS_NAME,
+    }
+    if as_json:
+        answers = common.as_records(table[table[ANSWER]])
+        common.print_json(
+            {"front": common.as_records(table), "answers": answers, **counts, **paths}
         )
-        with common.resumable(search.request.task, out, jobs, scheduler) as (folder, workers):
-            found = optimizing.carry_out(search, folder, workers)
-
-        table = optimizing.front_table(found.dataset)
-        rows = table.to_dict("records")
-        table["file"] = [
-            str(optimizing.controller_paths(folder, found.dataset, row)[-1]) for row in rows
-        ]
-        counts = {"runs": found.runs, "reused": found.reused, "failed": found.failed}
-        paths = {
-            "results": folder / FILE_NAME,
-            "table": folder / optimizing.FRONT_NAME,
-            "plot": folder / PLOT_NAME,
-            "points": folder / optimizing.CONTROLLERS_NAME,
-        }
-        if as_json:
-            answers = common.as_records(table[table[ANSWER]])
-            common.print_json(
-                {"front": common.as_records(table), "answers": answers, **counts, **paths}
-            )
-        else:
-            _print_fronts(found.dataset, table, max_breaches)
-            common.print_footer(counts, paths)
+    else:
+        _print_fronts(found.dataset, table, max_breaches)
+        common.print_footer(counts, paths)
     if found.failed:
-        raise typer.Exit(common.FAILED)
+        raise typer.Exit(FAILED)
 
 
 def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float | None) -> None:

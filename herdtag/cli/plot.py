@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from herdtag.cli.common import AsJson, Out, plain_errors, print_json
+from herdtag.cli.common import AsJson, Out, print_json
 
 
 def plot(
@@ -19,21 +19,20 @@ def plot(
 
     Example: herdtag plot my-sweep/results.nc --out figures
     """
-    with plain_errors():
-        from herdtag.files import output_folder, unused_path, write_atomically
+    from herdtag.files import output_folder, unused_path, write_atomically
 
-        contents = _draw(results)
-        folder = output_folder(out)
-        paths = []
-        for name, content in contents.items():
-            path = folder / name
-            is_same = path.is_file() and path.read_bytes() == content
-            paths.append(path if is_same else write_atomically(unused_path(path), content))
-        if as_json:
-            report = next((path for path in paths if path.suffix == ".html"), None)
-            print_json({"plots": [path for path in paths if path != report], "report": report})
-        else:
-            print("\n".join(map(str, paths)))
+    contents = _draw(results)
+    folder = output_folder(out)
+    paths = []
+    for name, content in contents.items():
+        path = folder / name
+        is_same = path.is_file() and path.read_bytes() == content
+        paths.append(path if is_same else write_atomically(unused_path(path), content))
+    if as_json:
+        report = next((path for path in paths if path.suffix == ".html"), None)
+        print_json({"plots": [path for path in paths if path != report], "report": report})
+    else:
+        print("\n".join(map(str, paths)))
 
 
 def _draw(results: Path) -> dict[str, bytes]:
@@ -42,15 +41,15 @@ def _draw(results: Path) -> dict[str, bytes]:
     from herdtag.plots.report import REPORT_NAME
     from herdtag.plots.style import to_png
     from herdtag.study.results import STUDY, load
-    from herdtag.tasks.sweeping import REPORTS
+    from herdtag.tasks.registry import TASKS
 
     dataset = load(results)
-    if dataset.attrs.get("task") not in REPORTS:
+    if dataset.attrs.get("task") not in TASKS:
         raise InputError(f"{results} is not from `herdtag sweep`. Its plot is in its own folder.")
     if dataset.attrs.get(STUDY) == "optimize":
         return {fronts.PLOT_NAME: to_png(fronts.plot_fronts(dataset))}
     if dataset.attrs.get(STUDY) == "sensitivity":
         return {sensitivity.PLOT_NAME: to_png(sensitivity.plot_sensitivity(dataset))}
-    report = REPORTS[dataset.attrs["task"]]
+    report = TASKS[dataset.attrs["task"]].report()
     pictures = report.draw_all(dataset)
     return {**pictures, REPORT_NAME: report.html(dataset, pictures).encode()}

@@ -1,6 +1,7 @@
 """The options of every command that reads a table or a boundary."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -31,3 +32,51 @@ DayFirst = Annotated[
     ),
 ]
 Credit = Annotated[str, typer.Option(help="Whose data these are, for the YAML's heading.")]
+
+
+if TYPE_CHECKING:
+    from herdtag.readers.tracks import Tracks
+
+TrackFiles = Annotated[
+    list[Path],
+    typer.Argument(help="GPS logs (CSV or .xlsx), or folders of them.", metavar="FILE..."),
+]
+MaxSpeed = Annotated[
+    float | None,
+    typer.Option(
+        help="Drop jumps out and back that are faster; inf keeps all.",
+        metavar="M/S",
+        show_default="10",
+    ),
+]
+Start = Annotated[
+    str | None, typer.Option(help="Use fixes from this day or time, in UTC.", metavar="YYYY-MM-DD")
+]
+End = Annotated[
+    str | None,
+    typer.Option(help="Use fixes before this day or time, in UTC.", metavar="YYYY-MM-DD"),
+]
+
+
+def read_track_files(
+    files: list[Path],
+    column: list[str] | None,
+    timezone: str | None,
+    day_first: bool | None,
+    max_speed: float | None,
+) -> "Tracks":
+    """Read tracks by a command's options, and print the reader's notices."""
+    from herdtag.console import say
+    from herdtag.readers.columns import parse_columns
+    from herdtag.readers.tracks import MAX_SPEED_M_PER_S, read_tracks
+
+    read = read_tracks(
+        files,
+        columns=parse_columns(column or ()),
+        timezone=timezone,
+        day_first=day_first,
+        max_speed_m_per_s=MAX_SPEED_M_PER_S if max_speed is None else max_speed,
+    )
+    for notice in read.notices:
+        say(notice)
+    return read

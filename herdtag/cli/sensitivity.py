@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from herdtag.cli import common
+from herdtag.cli.apps import FAILED
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -42,36 +43,35 @@ def sensitivity(
 
     Example: herdtag sensitivity 'controller.warning_m=interval(3,30)' 'pull=interval(0,0.5)'
     """
-    with common.plain_errors():
-        from herdtag.plots.sensitivity import PLOT_NAME
-        from herdtag.study.request import as_overrides
-        from herdtag.study.results import FILE_NAME
-        from herdtag.tasks import sensitivities
+    from herdtag.plots.sensitivity import PLOT_NAME
+    from herdtag.study.request import as_overrides
+    from herdtag.study.results import FILE_NAME
+    from herdtag.workflows import sensitivity as sensitivities
 
-        typed = as_overrides(overrides or (), samples=samples, pair=pair)
-        study = sensitivities.lay_out(typed, outcome or (), config_dir)
-        if dry_run:
-            common.print_estimate(study.plan, jobs, as_json)
-            return
-        with common.resumable(study.plan.task, out, jobs, scheduler) as (folder, workers):
-            indices, reused, failed = sensitivities.carry_out(study, folder, workers)
+    typed = as_overrides(overrides or (), samples=samples, pair=pair)
+    study = sensitivities.plan_study(typed, outcome or (), config_dir)
+    if dry_run:
+        common.print_estimate(study.plan, jobs, as_json)
+        return
+    with common.resumable(study.plan.task, out, jobs, scheduler) as (folder, workers):
+        indices, reused, failed = sensitivities.run_study(study, folder, workers)
 
-        counts = {"runs": study.plan.runs, "reused": reused, "failed": failed}
-        paths = {
-            "results": folder / FILE_NAME,
-            "table": folder / sensitivities.TABLE_NAME,
-            "plot": folder / PLOT_NAME,
-        }
-        if as_json:
-            shown = {name: _as_mapping(indices.sel(outcome=name)) for name in study.shown}
-            common.print_json({"indices": shown, **counts, **paths})
-        else:
-            print(f"\nShares of the variance between runs (95%). {indices.attrs['caption']}")
-            for name in study.shown:
-                _print_shares(indices.sel(outcome=name))
-            common.print_footer(counts, paths)
+    counts = {"runs": study.plan.runs, "reused": reused, "failed": failed}
+    paths = {
+        "results": folder / FILE_NAME,
+        "table": folder / sensitivities.TABLE_NAME,
+        "plot": folder / PLOT_NAME,
+    }
+    if as_json:
+        shown = {name: _as_mapping(indices.sel(outcome=name)) for name in study.shown}
+        common.print_json({"indices": shown, **counts, **paths})
+    else:
+        print(f"\nShares of the variance between runs (95%). {indices.attrs['caption']}")
+        for name in study.shown:
+            _print_shares(indices.sel(outcome=name))
+        common.print_footer(counts, paths)
     if failed:
-        raise typer.Exit(common.FAILED)
+        raise typer.Exit(FAILED)
 
 
 def _as_mapping(shares: "xr.Dataset") -> dict[str, object]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from herdtag.cli.common import AsJson, ConfigDir, Out, Overrides, plain_errors, print_json
+from herdtag.cli.common import AsJson, ConfigDir, Out, Overrides, print_json
 
 
 def sim(
@@ -39,30 +39,29 @@ def sim(
 
     Example: herdtag sim --response trained --cows 5 --days 0.5 controller.warning_m=15 --plot
     """
-    with plain_errors():
-        from herdtag.console import say
-        from herdtag.errors import warn
-        from herdtag.files import output_folder, unused_path, write_atomically
-        from herdtag.tasks.single_runs import compare_responses
+    from herdtag.console import say
+    from herdtag.errors import warn
+    from herdtag.files import output_folder, unused_path, write_atomically
+    from herdtag.tasks.fence import compare_responses
 
-        flags = {"response": response, "cows": cows, "days": days, "pull": pull, "seed": seed}
-        typed = [f"{key}={value}" for key, value in flags.items() if value is not None]
-        drawing = plot or out is not None
-        results = compare_responses([*typed, *(overrides or ())], config_dir, record=drawing)
-        if drawing:
-            from herdtag.plots import plot_tracks
-            from herdtag.plots.style import to_png
+    flags = {"response": response, "cows": cows, "days": days, "pull": pull, "seed": seed}
+    typed = [f"{key}={value}" for key, value in flags.items() if value is not None]
+    drawing = plot or out is not None
+    results = compare_responses([*typed, *(overrides or ())], config_dir, record=drawing)
+    if drawing:
+        from herdtag.plots import plot_tracks
+        from herdtag.plots.style import to_png
 
-            png = to_png(plot_tracks(list(results.values())))
-            picture = write_atomically(unused_path(output_folder(out) / "tracks.png"), png)
+        png = to_png(plot_tracks(list(results.values())))
+        picture = write_atomically(unused_path(output_folder(out) / "tracks.png"), png)
 
-        if as_json:
-            print_json({name: result.outcomes for name, result in results.items()})
-        else:
-            print("\n\n".join(result.report() for result in results.values()), flush=True)
-        for name, result in results.items():
-            for warning in result.warnings:
-                is_general = all(warning in other.warnings for other in results.values())
-                warn(warning if is_general else f"{name}: {warning}")
-        if drawing:
-            say(f"Plot: {picture}")
+    if as_json:
+        print_json({name: result.outcomes for name, result in results.items()})
+    else:
+        print("\n\n".join(result.report() for result in results.values()), flush=True)
+    for name, result in results.items():
+        for warning in result.warnings:
+            is_general = all(warning in other.warnings for other in results.values())
+            warn(warning if is_general else f"{name}: {warning}")
+    if drawing:
+        say(f"Plot: {picture}")

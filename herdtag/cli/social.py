@@ -8,13 +8,20 @@ from herdtag.cli.common import (
     AsJson,
     Out,
     as_records,
-    plain_errors,
     print_footer,
     print_json,
     print_table,
 )
-from herdtag.cli.reading import Columns, DayFirst, Timezone
-from herdtag.cli.track_files import End, MaxSpeed, Start, TrackFiles, read_track_files
+from herdtag.cli.reading import (
+    Columns,
+    DayFirst,
+    End,
+    MaxSpeed,
+    Start,
+    Timezone,
+    TrackFiles,
+    read_track_files,
+)
 from herdtag.errors import InputError
 from herdtag.words import counted
 
@@ -54,38 +61,37 @@ def social(
 
     Example: herdtag social collars/ --radius 30 --half-life-h 24
     """
-    with plain_errors():
-        settings = graph_settings(radius, tick_s, half_life_h)
+    settings = graph_settings(radius, tick_s, half_life_h)
 
-        from herdtag.files import output_folder, unused_path, write_atomically
-        from herdtag.plots import plot_social_history, plot_sociogram
-        from herdtag.plots.style import to_png
-        from herdtag.social import analyse
+    from herdtag.files import output_folder, unused_path, write_atomically
+    from herdtag.plots import plot_social_history, plot_sociogram
+    from herdtag.plots.style import to_png
+    from herdtag.social import analyse
 
-        found = analyse(
-            read_track_files(files, column, timezone, day_first, max_speed),
-            settings.radius_m,
-            settings.tick_s,
-            settings.half_life_s,
-            start=start,
-            end=end,
-            permutations=permutations,
-            seed=seed,
-        )
-        pngs = {
-            "sociogram": to_png(plot_sociogram(found)),
-            "strength": to_png(plot_social_history(found.history)),
-        }
-        folder = output_folder(out)
-        paths = found.save(folder)
-        for name, png in pngs.items():
-            paths[name] = write_atomically(unused_path(folder / f"{name}.png"), png)
-        if as_json:
-            print_json(_facts(found) | {"files": paths})
-        else:
-            _print(found)
-            print()
-            print_footer({}, paths)
+    found = analyse(
+        read_track_files(files, column, timezone, day_first, max_speed),
+        settings.radius_m,
+        settings.tick_s,
+        settings.half_life_s,
+        start=start,
+        end=end,
+        permutations=permutations,
+        seed=seed,
+    )
+    pngs = {
+        "sociogram": to_png(plot_sociogram(found)),
+        "strength": to_png(plot_social_history(found.history)),
+    }
+    folder = output_folder(out)
+    paths = found.save(folder)
+    for name, png in pngs.items():
+        paths[name] = write_atomically(unused_path(folder / f"{name}.png"), png)
+    if as_json:
+        print_json(_facts(found) | {"files": paths})
+    else:
+        _print(found)
+        print()
+        print_footer({}, paths)
 
 
 def graph_settings(radius_m: float, tick_s: float, half_life_h: float) -> "GraphSettings":

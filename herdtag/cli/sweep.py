@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from herdtag.cli import common
+from herdtag.cli.apps import FAILED
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,39 +46,39 @@ def sweep(
 
     Example: herdtag sweep response=naive,trained controller.warning_m=5,10,20 'seed=range(0,8)'
     """
-    with common.plain_errors():
-        from herdtag.plots.report import REPORT_NAME
-        from herdtag.study.plan import plan_sweep
-        from herdtag.study.request import as_overrides
-        from herdtag.study.results import FILE_NAME
-        from herdtag.tasks.registry import TASKS
-        from herdtag.tasks.sweeping import REPORTS, SUMMARY_NAME, carry_out
+    from herdtag.plots.report import REPORT_NAME
+    from herdtag.study.execution import SUMMARY_NAME
+    from herdtag.study.plan import plan_sweep
+    from herdtag.study.request import as_overrides
+    from herdtag.study.results import FILE_NAME
+    from herdtag.tasks.registry import TASKS
+    from herdtag.workflows.sweep import run_sweep
 
-        typed = as_overrides(overrides or (), samples=samples, design=design, pair=pair)
-        plan = plan_sweep(typed, TASKS, config_dir)
-        if dry_run:
-            common.print_estimate(plan, jobs, as_json)
-            return
+    typed = as_overrides(overrides or (), samples=samples, design=design, pair=pair)
+    plan = plan_sweep(typed, TASKS, config_dir)
+    if dry_run:
+        common.print_estimate(plan, jobs, as_json)
+        return
 
-        with common.resumable(plan.task, out, jobs, scheduler) as (folder, workers):
-            dataset, reused, failed = carry_out(plan, folder, workers)
+    with common.resumable(plan.task, out, jobs, scheduler) as (folder, workers):
+        dataset, reused, failed = run_sweep(plan, folder, workers)
 
-        report = REPORTS[plan.task_name]
-        names = {
-            "results": FILE_NAME,
-            "summary": SUMMARY_NAME,
-            "report": REPORT_NAME,
-            "plot": report.plot_name,
-        }
-        paths = {kind: folder / name for kind, name in names.items()}
-        counts = {"runs": plan.runs, "reused": reused, "failed": failed}
-        if as_json:
-            common.print_json(counts | paths)
-        else:
-            _print_summary(dataset, report)
-            common.print_footer(counts, paths)
+    report = TASKS[plan.task_name].report()
+    names = {
+        "results": FILE_NAME,
+        "summary": SUMMARY_NAME,
+        "report": REPORT_NAME,
+        "plot": report.plot_name,
+    }
+    paths = {kind: folder / name for kind, name in names.items()}
+    counts = {"runs": plan.runs, "reused": reused, "failed": failed}
+    if as_json:
+        common.print_json(counts | paths)
+    else:
+        _print_summary(dataset, report)
+        common.print_footer(counts, paths)
     if failed:
-        raise typer.Exit(common.FAILED)
+        raise typer.Exit(FAILED)
 
 
 def _print_summary(dataset: "xr.Dataset", report: "Report") -> None:

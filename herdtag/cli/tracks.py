@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from herdtag.cli.common import AsJson, Out, plain_errors, print_json, print_table
-from herdtag.cli.reading import Columns, DayFirst, Timezone
-from herdtag.cli.track_files import MaxSpeed, TrackFiles, read_track_files
+from herdtag.cli.common import AsJson, Out, print_json, print_table
+from herdtag.cli.reading import Columns, DayFirst, MaxSpeed, Timezone, TrackFiles, read_track_files
 from herdtag.words import counted
 
 if TYPE_CHECKING:
@@ -29,32 +28,31 @@ def tracks(
 
     Example: herdtag tracks collars/ --timezone America/Boise
     """
-    with plain_errors():
-        from herdtag.files import output_folder, unused_path, write_atomically, write_csv
-        from herdtag.plots import plot_real_tracks
-        from herdtag.plots.style import to_png
+    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
+    from herdtag.plots import plot_real_tracks
+    from herdtag.plots.style import to_png
 
-        read = read_track_files(files, column, timezone, day_first, max_speed)
-        by_animal = read.by_animal()
-        png = to_png(plot_real_tracks(read))
-        folder = output_folder(out)
-        facts = {
-            "animals": len(by_animal),
-            "rows_read": read.rows_read,
-            "fixes": len(read.fixes),
-            "dropped": read.dropped,
-            "start": by_animal["start"].min().isoformat(),
-            "end": by_animal["end"].max().isoformat(),
-            "origin": read.origin,
-            "notices": read.notices,
-            "plot": write_atomically(unused_path(folder / "tracks.png"), png),
-        }
-        if save:
-            facts["table"] = write_csv(unused_path(folder / "fixes.csv"), read.fixes)
-        if as_json:
-            print_json(facts | {"by_animal": _records(by_animal)})
-        else:
-            _print(facts, by_animal)
+    read = read_track_files(files, column, timezone, day_first, max_speed)
+    by_animal = read.by_animal()
+    png = to_png(plot_real_tracks(read))
+    folder = output_folder(out)
+    facts = {
+        "animals": len(by_animal),
+        "rows_read": read.rows_read,
+        "fixes": len(read.fixes),
+        "dropped": read.dropped,
+        "start": by_animal["start"].min().isoformat(),
+        "end": by_animal["end"].max().isoformat(),
+        "origin": read.origin,
+        "notices": read.notices,
+        "plot": write_atomically(unused_path(folder / "tracks.png"), png),
+    }
+    if save:
+        facts["table"] = write_csv(unused_path(folder / "fixes.csv"), read.fixes)
+    if as_json:
+        print_json(facts | {"by_animal": _records(by_animal)})
+    else:
+        _print(facts, by_animal)
 
 
 def _records(by_animal: "pd.DataFrame") -> Any:

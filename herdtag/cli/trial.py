@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from herdtag.cli import common
-from herdtag.cli.apps import new_app
+from herdtag.cli.apps import FAILED, new_app
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,33 +29,30 @@ def simulate(
 
     Example: herdtag trial simulate cows=20 days=7 controller.sham_fraction=0.2 --out trial.csv
     """
-    with common.plain_errors():
-        import math
+    import math
 
-        from herdtag.errors import InputError
-        from herdtag.files import folder_and_name, output_folder, unused_input_path
-        from herdtag.tasks.trial_planning import simulate_trial
+    from herdtag.errors import InputError
+    from herdtag.files import folder_and_name, output_folder, unused_input_path
+    from herdtag.tasks.trial_planning import simulate_trial
 
-        if out and out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".txt", ".json"):
-            raise InputError(f"--out {out}: the log is CSV. Give a .csv file, or a folder.")
-        folder, name = folder_and_name(out, "trial.csv")
-        trial = simulate_trial(overrides or (), config_dir=config_dir)
-        path = trial.save(unused_input_path(output_folder(folder) / name))
-        totals, truth = trial.result.totals, trial.result.scenario.response
-        facts = {
-            "log": path,
-            "animals": trial.result.cows,
-            **{name: totals[name] for name in ("cues", "shams", "true_breaches")},
-            **{name: getattr(truth, name) for name in ("p_initial", "p_asymptote", "tau_bursts")},
-            "p_detect": None if math.isnan(trial.p_detect) else round(trial.p_detect, 4),
-        }
-        if as_json:
-            common.print_json(facts)
-        else:
-            print(
-                f"A simulated trial of {trial.result.days:g} days, response model = {truth.label}"
-            )
-            print("\n".join(f"  {k:<14} {v}" for k, v in facts.items() if v is not None))
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".txt", ".json"):
+        raise InputError(f"--out {out}: the log is CSV. Give a .csv file, or a folder.")
+    folder, name = folder_and_name(out, "trial.csv")
+    trial = simulate_trial(overrides or (), config_dir=config_dir)
+    path = trial.save(unused_input_path(output_folder(folder) / name))
+    totals, truth = trial.result.totals, trial.result.scenario.response
+    facts = {
+        "log": path,
+        "animals": trial.result.cows,
+        **{name: totals[name] for name in ("cues", "shams", "true_breaches")},
+        **{name: getattr(truth, name) for name in ("p_initial", "p_asymptote", "tau_bursts")},
+        "p_detect": None if math.isnan(trial.p_detect) else round(trial.p_detect, 4),
+    }
+    if as_json:
+        common.print_json(facts)
+    else:
+        print(f"A simulated trial of {trial.result.days:g} days, response model = {truth.label}")
+        print("\n".join(f"  {k:<14} {v}" for k, v in facts.items() if v is not None))
 
 
 @app.command()
@@ -74,29 +71,28 @@ def plan(
 
     Example: herdtag trial plan cows=20,40 days=4 controller.sham_fraction=0.1,0.3
     """
-    with common.plain_errors():
-        from herdtag.errors import InputError
-        from herdtag.study.results import FILE_NAME
-        from herdtag.study.summary import swept_keys
-        from herdtag.tasks import trial_planning
+    from herdtag.errors import InputError
+    from herdtag.study.results import FILE_NAME
+    from herdtag.study.summary import swept_keys
+    from herdtag.tasks import trial_planning
 
-        if not 0 < width <= 1:
-            raise InputError(f"--width {width} is not valid: give a number above 0, up to 1.")
-        planned = trial_planning.lay_out(overrides or (), config_dir)
-        with common.resumable(planned.task, out, jobs, scheduler) as (folder, workers):
-            dataset = trial_planning.carry_out(planned, folder, workers)
-        table = trial_planning.designs(dataset, width)
-        paths = {"results": folder / FILE_NAME, "plot": folder / trial_planning.PLOT_NAME}
-        if as_json:
-            rows = common.as_records(table)
-            warnings = json.loads(dataset.attrs["warnings"])
-            common.print_json({"designs": rows, "warnings": warnings, **paths})
-        else:
-            print(f"\n{dataset.attrs['caption']}\n")
-            _print_designs(table, swept_keys(dataset), width)
-            common.print_footer({}, {"plot": paths["plot"]})
+    if not 0 < width <= 1:
+        raise InputError(f"--width {width} is not valid: give a number above 0, up to 1.")
+    planned = trial_planning.plan_designs(overrides or (), config_dir)
+    with common.resumable(planned.task, out, jobs, scheduler) as (folder, workers):
+        dataset = trial_planning.run_designs(planned, folder, workers)
+    table = trial_planning.designs(dataset, width)
+    paths = {"results": folder / FILE_NAME, "plot": folder / trial_planning.PLOT_NAME}
+    if as_json:
+        rows = common.as_records(table)
+        warnings = json.loads(dataset.attrs["warnings"])
+        common.print_json({"designs": rows, "warnings": warnings, **paths})
+    else:
+        print(f"\n{dataset.attrs['caption']}\n")
+        _print_designs(table, swept_keys(dataset), width)
+        common.print_footer({}, {"plot": paths["plot"]})
     if table["failed"].any():
-        raise typer.Exit(common.FAILED)
+        raise typer.Exit(FAILED)
 
 
 def _print_designs(table: "pd.DataFrame", keys: list[str], width: float) -> None:

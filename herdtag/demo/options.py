@@ -11,7 +11,7 @@ from herdtag.sim.scenario import MAX_DAYS
 from herdtag.study.overrides import split_override
 from herdtag.tag.config import DAY_S
 from herdtag.tag.wire.fence_message import MAX_LATITUDE
-from herdtag.tasks.single_runs import single_plan
+from herdtag.tasks.fence import plan_one_herd
 
 TICK_MS = 2000  # an uplink and both of its receive windows
 LONGEST_S = MAX_DAYS * DAY_S
@@ -73,7 +73,7 @@ def read_options(
     if heartbeat_s is not None:
         _check("--heartbeat", heartbeat_s, TICK_MS / 1000, DAY_S, "simulated seconds")
         overrides = [f"{_HEARTBEAT}={heartbeat_s}", *overrides]
-    plan = single_plan(overrides, config_dir, _DEFAULTS + _TRIAL_DEFAULTS * trial)
+    plan = plan_one_herd(overrides, config_dir, _DEFAULTS + _TRIAL_DEFAULTS * trial)
     scenario, paddock = plan.setups[0]
     if any(split_override(text)[0] == "days" for text in overrides):
         if duration_s is not None:

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from herdtag.plots import style
-from herdtag.trial import residuals
-from herdtag.trial.fitted import Fit
-from herdtag.trial.likelihood import curve_at
+from herdtag.trial.response import residuals
+from herdtag.trial.response.fitted import Fit
+from herdtag.trial.response.likelihood import curve_at
 
 _MOST_ANIMALS_DRAWN = 150
 _N_LABEL = "Bursts heard before, n"

@@ -7,8 +7,7 @@ from matplotlib.figure import Figure
 
 from herdtag.errors import InputError
 from herdtag.plots.style import MUTED, PALETTE, add_caption, panels, styled, use_plain_log_ticks
-from herdtag.trial.gps_fit import GpsFit
-from herdtag.trial.gps_law import MATCHED_SHARES, correlation, quantile_m
+from herdtag.trial.gps.fit import MATCHED_SHARES, GpsFit, correlation, quantile_m
 
 _PANEL_IN = (5.0, 3.9)
 _MARKERS = "os^Dv"

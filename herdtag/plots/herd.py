@@ -11,10 +11,10 @@ from matplotlib.lines import Line2D
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.plots import style
-from herdtag.trial.herd_fit import daily_km
+from herdtag.trial.herd.fit import daily_km
 
 if TYPE_CHECKING:
-    from herdtag.trial.herd_fit import HerdFit
+    from herdtag.trial.herd.fit import HerdFit
 
 _LOOKS: dict[str, dict[str, Any]] = {
     "fitted animals": {"color": style.PALETTE[0], "linewidth": 1},

@@ -25,7 +25,7 @@ def naming(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error.__cause__
+        raise InputError(f"{place}: ", error.message) from error.__cause__
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from herdtag.errors import InputError
 from herdtag.jit import Records, hot_kernel
-from herdtag.shepherd import mind, observation, tracking
+from herdtag.shepherd import agent, observation, tracking
 from herdtag.shepherd.learning.policy import LearntPolicy, Pilot, load_policy
 from herdtag.shepherd.lidar import ray_angles_rad
 from herdtag.shepherd.settings import FlockModel, LidarModel
@@ -39,7 +39,7 @@ class Dog:
         teacher: str | None = None,
     ) -> None:
         self._lidar, self._sheep_radius_m = lidar or LidarModel(), sheep_radius_m
-        is_analytic = isinstance(policy, str) and policy in mind.POLICIES
+        is_analytic = isinstance(policy, str) and policy in agent.POLICIES
         if isinstance(policy, str | Path) and not is_analytic:
             policy = load_policy(policy)
         self.policy, self._teacher = policy, teacher or (str(policy) if is_analytic else "sweeper")
@@ -52,7 +52,9 @@ class Dog:
         # An analytic policy under another teacher has a mind of its own, before the teacher's.
         own = [self.policy] if isinstance(self.policy, str) else []
         names = dict.fromkeys([*own, self._teacher])
-        self._minds = np.array([mind.new_mind(n, self._lidar, self._sheep_radius_m) for n in names])
+        self._minds = np.array(
+            [agent.new_mind(n, self._lidar, self._sheep_radius_m) for n in names]
+        )
         self._steer = Pilot(self.policy) if isinstance(self.policy, LearntPolicy) else self.policy
         self.observation = np.zeros(len(observation.NAMES), np.float32)
         self.action = (0.0, 0.0)
@@ -126,11 +128,11 @@ def _think(
         knows.tracks.count = knows.tracks.confirmed = 0
         for sheep in range(len(told_m)):
             tracking.tell(knows.tracks, told_m[sheep, 0], told_m[sheep, 1])
-    mind.perceive(knows, ranges_m)
+    agent.perceive(knows, ranges_m)
     observation.observe(knows.tracks, knows.pose, out)
-    return mind.decide(knows)
+    return agent.decide(knows)
 
 
 @hot_kernel
 def _act(minds: Records, east: float, north: float) -> tuple[float, float]:
-    return mind.act(minds[0], east, north)
+    return agent.act(minds[0], east, north)

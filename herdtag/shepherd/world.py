@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, called, hot_kernel, inlined, struct
-from herdtag.shepherd import flock, lidar, mind, observation, robot, tracking
+from herdtag.shepherd import agent, flock, lidar, observation, robot, tracking
 from herdtag.shepherd.field import STEP_S
 from herdtag.shepherd.settings import MAX_RAYS, Drive
 from herdtag.sim import streams
@@ -18,7 +18,7 @@ WORLD = struct(
     most_steps="i8",
     flock=flock.FLOCK,
     dog=robot.POSE,
-    mind=mind.MIND,
+    mind=agent.MIND,
     lidar_stream=streams.STREAM,
     ranges_m=("f8", MAX_RAYS),
 )
@@ -26,11 +26,11 @@ WORLD = struct(
 
 def new_worlds(drive: Drive, count: int = 1) -> Records:
     """Return worlds that have yet to be started. A learnt policy steers them from outside."""
-    policy = drive.policy if drive.policy in mind.POLICIES else Drive.policy
+    policy = drive.policy if drive.policy in agent.POLICIES else Drive.policy
     worlds = np.zeros(count, WORLD)
     worlds["most_steps"] = round(drive.time_limit_s / STEP_S)
     worlds["flock"]["nature"] = flock.new_nature(drive.flock)
-    worlds["mind"] = mind.new_mind(policy, drive.lidar, drive.flock.radius_m)
+    worlds["mind"] = agent.new_mind(policy, drive.lidar, drive.flock.radius_m)
     return worlds
 
 
@@ -42,14 +42,14 @@ def start(world: Record, seed: int, sheep: int) -> None:
     world.steps = world.dog.x_m = world.dog.y_m = 0
     world.dog.heading_rad = math.pi * (2 * streams.uniform(world.flock.stream) - 1)
     flock.scatter(world.flock, sheep, world.dog)
-    mind.forget(world.mind)
+    agent.forget(world.mind)
     _sense(world)
 
 
 @called
 def step(world: Record, east: float, north: float) -> None:
     """Move the dog as near as it can to a wanted velocity, move the sheep, and let the dog look."""
-    left_rad_per_s, right_rad_per_s = mind.act(world.mind, east, north)
+    left_rad_per_s, right_rad_per_s = agent.act(world.mind, east, north)
     robot.roll(world.dog, left_rad_per_s, right_rad_per_s)
     flock.move(world.flock, world.dog)
     world.steps += 1
@@ -79,7 +79,7 @@ def _sense(world: Record) -> None:
         tell_of_loose(knows.tracks, sheep)
     else:
         lidar.scan(knows.lidar, dog, sheep, world.lidar_stream, world.ranges_m)
-    mind.perceive(knows, world.ranges_m)
+    agent.perceive(knows, world.ranges_m)
 
 
 @hot_kernel
@@ -96,7 +96,7 @@ def play_all(worlds: Records, steps: int) -> None:
         world = worlds[number]
         last = world.steps + steps
         while is_in_play(world) and world.steps < last:
-            east, north = mind.decide(world.mind)
+            east, north = agent.decide(world.mind)
             step(world, east, north)
 
 

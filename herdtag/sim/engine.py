@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, called, hot_kernel, inlined, rarely, struct, typed_kernel
-from herdtag.sim import accelerometer, gps, log, movement, society, streams, truth
+from herdtag.sim import accelerometer, gps, log, movement, social_herd, streams, truth
 from herdtag.sim.clock import DAY_MS, NEVER_MS
 from herdtag.tag import events, guard, interface, trial_mode
 from herdtag.tag.geometry import GEOMETRY_TYPE, Geometry
@@ -61,7 +61,7 @@ WORLD = struct(
     pasture=movement.PASTURE,
     sky=gps.SKY,
     classifier=accelerometer.CLASSIFIER,
-    society=society.SOCIETY,
+    society=social_herd.SOCIETY,
     return_after_ms="i8",
     log_bits="i8",  # the events to write down
     log_rows="i8",
@@ -92,8 +92,8 @@ def turn_out(cows: Records, world: Record, fence: Geometry, seed: int, animal_sd
 
 @typed_kernel(
     numba.from_dtype(COW)[::1],
-    numba.from_dtype(society.MATE)[::1],
-    numba.from_dtype(society.CLIQUE)[::1],
+    numba.from_dtype(social_herd.MATE)[::1],
+    numba.from_dtype(social_herd.CLIQUE)[::1],
     numba.from_dtype(WORLD),
     GEOMETRY_TYPE,
     CONTROLLER_TYPE,
@@ -127,13 +127,13 @@ def advance_cows(
         )
         if arrived < len(cows) or not is_tick:
             return 0 if is_tick else arrived
-        society.mingle(cows, mates, cliques, world)
+        social_herd.mingle(cows, mates, cliques, world)
 
 
 @hot_kernel
 def play_tick(cows: Records, mates: Records, cliques: Records, world: Record) -> None:
     """Play the next tick of a social herd that was brought to it in parts."""
-    society.mingle(cows, mates, cliques, world)
+    social_herd.mingle(cows, mates, cliques, world)
 
 
 @inlined

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.jit import Record, Records, copies, new_record
-from herdtag.sim import conditions, engine, log, society
+from herdtag.sim import conditions, engine, log, social_herd
 from herdtag.sim.accelerometer import AccelerometerModel, new_classifier
 from herdtag.sim.clock import DAY_MS, NEVER_MS
 from herdtag.sim.gps import GpsModel, new_sky
@@ -81,14 +81,14 @@ class Herd:
         self.cows = copies(_cow(scenario.controller, scenario.response.bursts_heard), scenario.cows)
         animal_sd = scenario.response.animal_sd
         engine.turn_out(self.cows, self._world, self.fence.geometry, scenario.seed, animal_sd)
-        self.mates = society.new_mates(scenario.herd, scenario.cows, scenario.seed)
+        self.mates = social_herd.new_clique_members(scenario.herd, scenario.cows, scenario.seed)
         """Each cow's `clique`, `companion` and `ailment`. Empty unless the herd is social."""
         self._cliques = np.zeros(
-            society.count_cliques(scenario.herd, scenario.cows), society.CLIQUE
+            social_herd.count_cliques(scenario.herd, scenario.cows), social_herd.CLIQUE
         )
         if len(self.mates):
             herd = (self.cows, self.mates, self._cliques)
-            society.gather(*herd, self._world, self.fence.geometry, scenario.seed)
+            social_herd.gather(*herd, self._world, self.fence.geometry, scenario.seed)
 
         pen = _Pen(self.fence, brings_back=True)
         self._pens = [pen] * scenario.cows
@@ -276,7 +276,7 @@ def _world(
         pasture=new_pasture(fence),
         sky=new_sky(gps),
         classifier=new_classifier(accelerometer),
-        society=society.new_society(herd, cows),
+        society=social_herd.new_society(herd, cows),
         return_after_ms=round(return_after_ms),
     )
 

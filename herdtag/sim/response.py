@@ -12,6 +12,7 @@ from herdtag.errors import InputError
 from herdtag.preset_files import built_in_preset
 from herdtag.settings import Rows, Settings, setting
 
+DRAW_KEY = "response.draw"
 PRESETS = ("none", "naive", "trained")
 INVENTED = ("naive", "trained")
 SOUND = "sound"

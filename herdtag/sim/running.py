@@ -72,10 +72,10 @@ def run(
 
 def finish(herd: Herd, on_slice: Callable[[int], None] | None = None) -> SimResult:
     """Play a new herd, and return what came of it."""
-    return SimResult(play(herd, on_slice))
+    return SimResult(run_to_end(herd, on_slice))
 
 
-def play(herd: Herd, on_slice: Callable[[int], None] | None = None) -> Herd:
+def run_to_end(herd: Herd, on_slice: Callable[[int], None] | None = None) -> Herd:
     """Advance a new herd to the end of its scenario, calling `on_slice(1)` after each slice."""
     slices = count_slices(herd.scenario)
     for number in range(1, slices + 1):
@@ -86,7 +86,7 @@ def play(herd: Herd, on_slice: Callable[[int], None] | None = None) -> Herd:
 
 
 def count_slices(scenario: Scenario) -> int:
-    """Return how many slices `play` takes."""
+    """Return how many slices `run_to_end` takes."""
     return math.ceil(scenario.cows * scenario.days / _SLICE_COW_DAYS)
 
 

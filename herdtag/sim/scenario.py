@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import shapely
 
 from herdtag.errors import InputError, warn
+from herdtag.files import read_text
 from herdtag.readers.columns import parse_columns
 from herdtag.settings import Settings, setting
 from herdtag.sim.accelerometer import AccelerometerModel
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.herd_model import HerdModel
+from herdtag.sim.movement import new_pasture
 from herdtag.sim.response import Response
 from herdtag.tag.config import Config
+from herdtag.tag.controllers import controller_for
 from herdtag.tag.energy import PowerModel
 from herdtag.tag.fence import MAX_COORDINATE_M, Fence
 from herdtag.tag.radio import RadioModel
@@ -95,3 +98,33 @@ class Scenario(Settings):
     def with_seed(self, seed: int) -> Self:
         """Return the same scenario with other cows."""
         return replace(self, seed=seed)
+
+
+class Setup(NamedTuple):
+    """A scenario with its fence and its controller read, so that a run touches no file."""
+
+    scenario: Scenario
+    fence: Fence
+
+    def identity(self) -> str:
+        """Return text that knows the fence by its corners: its file may be moved or edited."""
+        return repr(replace(self.scenario, fence=Paddock())) + self.fence.digest
+
+
+class SetupLoader:
+    """Reads the files that scenarios name, and each paddock only once."""
+
+    def __init__(self) -> None:
+        self._fences: dict[Paddock, Fence] = {}
+
+    def load(self, scenario: Scenario) -> Setup:
+        """Read a scenario's paddock, and compile its controller if a user wrote it."""
+        if scenario.fence not in self._fences:
+            self._fences[scenario.fence] = fence = scenario.fence.load()
+            new_pasture(fence)  # refuses a paddock with no room for a cow
+        if (config := scenario.controller).is_own:
+            if config.source is None:  # in the settings, resuming and other machines see it
+                config = replace(config, source=read_text(config.kind))
+            controller_for(config)  # refuses one that does not compile
+            scenario = replace(scenario, controller=config)
+        return Setup(scenario, self._fences[scenario.fence])

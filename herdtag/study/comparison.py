@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from herdtag.errors import InputError, did_you_mean, warn
-from herdtag.study.differences import difference_interval, ratio_interval
+from herdtag.study.intervals import difference_interval, ratio_interval
 from herdtag.study.overrides import split_override
 from herdtag.study.request import SEED
 from herdtag.study.summary import choice_at, settings_table, swept_dims, swept_keys

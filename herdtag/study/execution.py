@@ -1,7 +1,8 @@
 """Carry out a plan, reusing whatever its folder already holds."""
 
+import contextlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +11,15 @@ import xarray as xr
 
 from herdtag.console import progress_bar
 from herdtag.errors import InputError, warn
+from herdtag.files import output_folder
 from herdtag.study import results
 from herdtag.study.journal import Identity, open_journal
 from herdtag.study.plan import Plan
-from herdtag.study.runner import Workers, make_runs
+from herdtag.study.runner import Workers, make_runs, open_workers
+from herdtag.study.task import Task
 
 JOURNAL_NAME = "runs.sqlite"
+SUMMARY_NAME = "summary.csv"
 
 
 class Execution(NamedTuple):
@@ -24,6 +28,15 @@ class Execution(NamedTuple):
     dataset: xr.Dataset
     reused: int
     failed: int
+
+
+@contextlib.contextmanager
+def open_workspace(
+    task: Task, out: str | Path | None, jobs: int | None, scheduler: str | None
+) -> Iterator[tuple[Path | None, Workers]]:
+    """Give a study its workers, and only once they are there, its folder if it has one."""
+    with open_workers(task, jobs, scheduler) as workers:
+        yield None if out is None else output_folder(out), workers
 
 
 def check_folder(study: Plan | Identity, folder: Path, other_outputs: Iterable[str] = ()) -> None:

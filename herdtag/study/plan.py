@@ -13,9 +13,8 @@ from typing import Any, TypeAlias
 
 from herdtag.errors import InputError, did_you_mean, warn
 from herdtag.settings import Settings
-from herdtag.study.overrides import MAX_RUNS
+from herdtag.study.overrides import DESIGNS, MAX_RUNS, Span, draw_shares, values_at
 from herdtag.study.request import DESIGN, PAIR, SAMPLES, SEED, TASK, Choice, Request
-from herdtag.study.spans import DESIGNS, Span, draw_shares, values_at
 from herdtag.study.task import Task
 
 SAMPLE = "sample"
@@ -108,6 +107,23 @@ def plan_sweep(
     return plan_request(Request(overrides, tasks, config_dir, defaults))
 
 
+def plan_single(
+    overrides: str | Iterable[str],
+    tasks: Mapping[str, Callable[[], Task]],
+    config_dir: str | Path | None = None,
+    defaults: Iterable[str] = (),
+    may_vary: str = "",
+) -> Plan:
+    """Like `plan_sweep`, for a command that does not sweep: only the key `may_vary` has a list."""
+    plan = plan_sweep(overrides, tasks, config_dir, defaults)
+    for key in plan.spans:
+        raise InputError(f"{key} is an interval. Give one value, or use `herdtag sweep`.")
+    for key, values in {**plan.axes, SEED: plan.seeds}.items():
+        if len(values) > 1 and key != may_vary:
+            raise InputError(f"{key} has several values. Give one, or use `herdtag sweep`.")
+    return plan
+
+
 def plan_request(request: Request, more: Dimensions | None = None) -> Plan:
     """Plan every combination of a request's lists, pairs and samples, and of `more` dimensions."""
     dims = listed_dimensions(request)
@@ -119,7 +135,7 @@ def plan_request(request: Request, more: Dimensions | None = None) -> Plan:
             (SAMPLES, DESIGN), "give a key an interval, as 'pull=interval(0,1)'."
         )
     as_typed = sorted(dims, key=lambda dim: min(map(request.order.index, dims[dim][0])))
-    plan = lay_out(request, {dim: dims[dim] for dim in as_typed} | (more or {}), request.seeds)
+    plan = plan_grid(request, {dim: dims[dim] for dim in as_typed} | (more or {}), request.seeds)
 
     changed = set().union(*map(request.changed_presets, combinations(dims)))
     for group in sorted(changed & request.lists.keys()):
@@ -129,7 +145,7 @@ def plan_request(request: Request, more: Dimensions | None = None) -> Plan:
     return dataclasses.replace(plan, spans=request.spans, warnings=warnings)
 
 
-def lay_out(request: Request, dims: Dimensions, seeds: list[int] | None) -> Plan:
+def plan_grid(request: Request, dims: Dimensions, seeds: list[int] | None) -> Plan:
     """Plan every combination of these dimensions."""
     check_size(*map(len, dims.values()), len(seeds or [0]))
     choices = list(combinations(dims))

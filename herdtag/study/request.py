@@ -9,9 +9,8 @@ from typing import Any, TypeAlias
 from herdtag.errors import InputError, did_you_mean
 from herdtag.preset_files import read_preset
 from herdtag.settings import Settings, unknown_key
-from herdtag.study.overrides import Values, parse_values, split_override
+from herdtag.study.overrides import Span, Values, parse_values, split_override
 from herdtag.study.presets import EXPERIMENT, Composed, Presets, resolved
-from herdtag.study.spans import Span
 from herdtag.study.task import Task
 
 SEED = "seed"

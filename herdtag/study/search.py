@@ -17,12 +17,12 @@ from herdtag.study.evolution import evolve
 from herdtag.study.execution import JOURNAL_NAME
 from herdtag.study.fronts import CEILING, HOLDS, MISS
 from herdtag.study.journal import open_journal
+from herdtag.study.overrides import draw_shares
 from herdtag.study.plan import broken_limit, combinations
 from herdtag.study.request import SEED, Choice
 from herdtag.study.results import FAILED, STUDY
 from herdtag.study.runner import Workers
 from herdtag.study.search_plan import MOST_POINTS, POPULATION, Front, Search
-from herdtag.study.spans import draw_shares
 from herdtag.study.summary import pareto_mask
 from herdtag.study.trying import Trier
 from herdtag.words import counted

@@ -11,9 +11,9 @@ from herdtag.study import plan as plans
 from herdtag.study.fronts import POINT
 from herdtag.study.journal import Identity
 from herdtag.study.limits import Limit
+from herdtag.study.overrides import Span, draw_shares, values_at
 from herdtag.study.plan import Dimensions
 from herdtag.study.request import DESIGN, SAMPLES, SEED, Choice, DefaultSpace, Request
-from herdtag.study.spans import Span, draw_shares, values_at
 
 DEFAULT_BUDGET = 300
 _DEFAULT_SEEDS = list(range(8))
@@ -87,7 +87,7 @@ def plan_search(
     request.parse(SEED, str(fresh[-1]))
 
     fronts = [_front(request, c, worlds, default_space) for c in plans.combinations(levers)]
-    probe = plans.lay_out(
+    probe = plans.plan_grid(
         request, {POINT: [front.at(front.allowed) for front in fronts], **worlds}, seeds
     )
     decided = repr((probe.digest, fronts, limits, ceiling, budget, fresh, optimizer_seed))

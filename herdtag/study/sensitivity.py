@@ -13,10 +13,10 @@ from scipy import special
 
 from herdtag.errors import InputError
 from herdtag.study import plan as plans
+from herdtag.study.overrides import Span, values_at
 from herdtag.study.plan import SAMPLE, Dimensions, Plan
 from herdtag.study.request import DESIGN, SEED, DefaultSpace, Request
 from herdtag.study.results import STUDY
-from herdtag.study.spans import Span, values_at
 
 DEFAULT_SAMPLES = 256
 _FEWEST_SAMPLES = 8
@@ -53,7 +53,7 @@ def plan_sensitivity(request: Request, default_space: DefaultSpace) -> tuple[Pla
     stride = max(seeds) - min(seeds) + 1
     shifts = [number // (len(factors) + 2) * stride for number in range(len(choices))]
     request.parse(SEED, str(max(seeds) + shifts[-1]))
-    plan = plans.lay_out(request, {SAMPLE: choices}, seeds)
+    plan = plans.plan_grid(request, {SAMPLE: choices}, seeds)
     return dataclasses.replace(plan, spans=spans, seed_shifts=shifts), factors
 
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 from herdtag.study.fronts import POINT
 from herdtag.study.journal import Finished, Journal
-from herdtag.study.plan import lay_out
+from herdtag.study.plan import plan_grid
 from herdtag.study.request import Choice
 from herdtag.study.results import FAILED, Gatherer
 from herdtag.study.runner import Workers, make_runs
@@ -25,7 +25,7 @@ class Trier:
         self, choices: Sequence[Choice], seeds: list[int], advance: Callable[[int], None]
     ) -> xr.Dataset:
         """Return the outcomes of these settings in every world."""
-        plan = lay_out(self.search.request, {POINT: list(choices), **self.search.worlds}, seeds)
+        plan = plan_grid(self.search.request, {POINT: list(choices), **self.search.worlds}, seeds)
         # Runs are filed by what they are, not by their turn: a resumed search may take another
         # path, if a run that failed now succeeds.
         settings = [plan.task.identify(setup) for setup in plan.setups]

@@ -5,7 +5,7 @@ there were tuned in simulation, on other seeds than those that the docs report.
 """
 
 from herdtag.jit import Record, hot_kernel, inlined
-from herdtag.tag import lookout, tracker
+from herdtag.tag import kalman, reachability
 from herdtag.tag.geometry import Geometry
 from herdtag.tag.interface import (
     FAILED_FIX,
@@ -19,7 +19,7 @@ from herdtag.tag.interface import (
     WAIT,
     elapsed_ms,
 )
-from herdtag.tag.tracker import ONE, times
+from herdtag.tag.kalman import ONE, times
 
 # The tracker's surprise at which a step is a walk.
 _WALK_GATE = 160
@@ -61,8 +61,8 @@ def predictive(state: Record, config: Record, fence: Geometry, given: Record) ->
     mind = state.predictive
     passed_ms = max(elapsed_ms(given.clock_ms, mind.clock_ms), 0)
     mind.clock_ms = given.clock_ms
-    mind.since_burst_ms = min(mind.since_burst_ms + passed_ms, lookout.LONG_MS)
-    lookout.pass_time(mind.lookout, config, passed_ms)
+    mind.since_burst_ms = min(mind.since_burst_ms + passed_ms, reachability.LONG_MS)
+    reachability.pass_time(mind.lookout, config, passed_ms)
 
     if given.kind == FIX:
         mind.failed_fixes = 0
@@ -82,7 +82,7 @@ def predictive(state: Record, config: Record, fence: Geometry, given: Record) ->
     if given.kind == MOTION:
         if RESTING in (given.motion, mind.lookout.motion):  # what was known of her way is stale
             mind.track.east_mm_per_s = mind.track.north_mm_per_s = 0
-        lookout.hear_report(mind.lookout, config, given.motion)
+        reachability.hear_report(mind.lookout, config, given.motion)
         if mind.has_track and mind.failed_fixes == 0:
             return WAIT, _wait_ms(mind, config, given)
     return WAIT, KEEP_SCHEDULE
@@ -91,7 +91,7 @@ def predictive(state: Record, config: Record, fence: Geometry, given: Record) ->
 @inlined
 def _take_fix(mind: Record, config: Record, fence: Geometry, fix: Record) -> int:
     is_sure = _follow(mind, config, fix)
-    filtered_cm, closing, along = tracker.approach(mind.track, fence)
+    filtered_cm, closing, along = kalman.approach(mind.track, fence)
     walks = mind.lookout.walk_seen
     if not walks:
         mind.closing_mm_per_s = closing
@@ -100,7 +100,7 @@ def _take_fix(mind: Record, config: Record, fence: Geometry, fix: Record) -> int
         mind.deafness += (ignored - mind.deafness) // _DEAFNESS_BURSTS
     mind.distance_cm = fix.distance_cm
     is_leaving = closing < -config.graze_speed_mm_per_s * _LEAVING_PERCENT // 100
-    lookout.start_from_fix(mind.lookout, is_leaving)
+    reachability.start_from_fix(mind.lookout, is_leaving)
 
     room = ONE * min(max(filtered_cm, 0), config.warning_cm) // max(config.warning_cm, 1)
     if walks:
@@ -126,23 +126,25 @@ def _follow(mind: Record, config: Record, fix: Record) -> bool:
     """Decide whether she is walking, and if so how fast she closes. Return whether that is sure."""
     watch, gap_ms = mind.lookout, mind.lookout.since_fix_ms
     if not mind.has_track:
-        tracker.restart(mind.track, config, fix)
+        kalman.restart(mind.track, config, fix)
         mind.has_track = watch.walk_presumed = True
         watch.walk_seen = False
         mind.deafness = ONE // 4
         return False
 
     was_walking = watch.walk_seen
-    gate = _EXPECTED_WALK_GATE if lookout.may_be_walking(watch) else _WALK_GATE
-    surprise, spread_mm2 = tracker.update(mind.track, config, fix, gap_ms, gate)
+    gate = _EXPECTED_WALK_GATE if reachability.may_be_walking(watch) else _WALK_GATE
+    surprise, spread_mm2 = kalman.update(mind.track, config, fix, gap_ms, gate)
     least_walk_mm2 = 4 * _EXPECTED_WALK_GATE * spread_mm2 // 10  # twice as far as the gate
-    too_soon_to_tell = was_walking and not lookout.walk_would_show(config, gap_ms, least_walk_mm2)
+    too_soon_to_tell = was_walking and not reachability.walk_would_show(
+        config, gap_ms, least_walk_mm2
+    )
     if surprise <= gate and not too_soon_to_tell:
-        lookout.see_no_walk(watch, config, least_walk_mm2)
+        reachability.see_no_walk(watch, config, least_walk_mm2)
         return False
 
-    tracker.restart(mind.track, config, fix)
-    lookout.see_walk(watch, config)
+    kalman.restart(mind.track, config, fix)
+    reachability.see_walk(watch, config)
     step_ms = min(max(gap_ms, 1), _LONGEST_WALK_STEP_MS)
     closing = 10_000 * (mind.distance_cm - fix.distance_cm) // step_ms
     closing = min(max(closing, -_FASTEST_MM_PER_S), _FASTEST_MM_PER_S)
@@ -169,7 +171,7 @@ def _grazer_threshold(mind: Record, config: Record, room: int, along: int) -> in
     at_line = times(speed * _DEAF_AT_LINE_PERCENT // 100, mind.deafness)
     enough = at_line + times(at_edge - at_line, room)
     if watch.motion != RESTING:
-        extra_percent = _DOUBTED_EXTRA_PERCENT if lookout.doubt_left_ms(watch) else 0
+        extra_percent = _DOUBTED_EXTRA_PERCENT if reachability.doubt_left_ms(watch) else 0
     elif watch.since_report_ms <= 2 * config.doubt_ms:
         extra_percent = _RESTING_EXTRA_PERCENT
     else:
@@ -181,7 +183,7 @@ def _grazer_threshold(mind: Record, config: Record, room: int, along: int) -> in
 def _is_answering(mind: Record) -> bool:
     watch = mind.lookout
     just_set_off = watch.since_report_ms < mind.since_burst_ms < _RETREAT_MS
-    return bool(just_set_off and not lookout.is_calm(watch.motion))
+    return bool(just_set_off and not reachability.is_calm(watch.motion))
 
 
 @inlined
@@ -189,11 +191,11 @@ def _wait_ms(mind: Record, config: Record, given: Record) -> int:
     watch = mind.lookout
     if not given.armed:
         wait_ms = _unarmed_wait_ms(mind, config)
-    elif lookout.may_be_walking(watch):
+    elif reachability.may_be_walking(watch):
         least_ms = _walker_interval_ms(mind, config) - watch.since_fix_ms
-        wait_ms = max(lookout.walker_wait_ms(watch, config, mind.distance_cm), least_ms)
+        wait_ms = max(reachability.walker_wait_ms(watch, config, mind.distance_cm), least_ms)
     else:
-        wait_ms = lookout.calm_wait_ms(watch, config, mind.distance_cm)
+        wait_ms = reachability.calm_wait_ms(watch, config, mind.distance_cm)
     # While no burst can sound, a fix serves only to find a breach.
     wait_ms = max(wait_ms, min(given.silent_ms, config.outside_interval_ms))
     return int(max(min(wait_ms, config.idle_interval_ms - watch.since_fix_ms), 0))

@@ -4,24 +4,25 @@ import dataclasses
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from herdtag.files import read_text
+from herdtag.console import progress_bar
 from herdtag.jit import source_digest
 from herdtag.settings import Settings
-from herdtag.sim import Config, Fence, Herd, Scenario, SimResult, caveats
+from herdtag.sim import Herd, Scenario, SimResult, caveats
 from herdtag.sim.caption import caption
-from herdtag.sim.movement import new_pasture
-from herdtag.sim.running import play
-from herdtag.sim.scenario import Paddock
+from herdtag.sim.response import DRAW_KEY, PRESETS
+from herdtag.sim.running import count_slices, finish, run_to_end
+from herdtag.sim.scenario import Setup, SetupLoader
+from herdtag.study.overrides import split_override
+from herdtag.study.plan import Plan, plan_single
 from herdtag.study.request import SEED
 from herdtag.study.task import Outcome, Outcomes, Staged
-from herdtag.tag.controllers import controller_for
 from herdtag.tag.wire.settings_message import past_ceiling
 
 _PER_COW_DAY = "per cow-day"
@@ -60,13 +61,6 @@ OUTCOMES = {
 }
 
 
-class Setup(NamedTuple):
-    """A scenario with its fence and its controller read, so that a run touches no file."""
-
-    scenario: Scenario
-    fence: Fence
-
-
 def _new_herd(setup: Setup, seed: int) -> Herd:
     return Herd(setup.scenario.with_seed(seed), fence=setup.fence)
 
@@ -85,32 +79,20 @@ class FenceTask:
     outcomes: Mapping[str, Outcome] = OUTCOMES
     levers: tuple[str, ...] = ("controller", "power", "radio")
     releases_gil = True
-    draw_key = "response.draw"
-    run: Callable[[Setup, int], Outcomes] = Staged(_new_herd, play, _outcomes)
+    draw_key = DRAW_KEY
+    run: Callable[[Setup, int], Outcomes] = Staged(_new_herd, run_to_end, _outcomes)
 
     def __init__(self) -> None:
         self.model_version = source_digest()
-        self._fences: dict[Paddock, Fence] = {}
+        self._loader = SetupLoader()
 
     def prepare(self, settings: Scenario) -> Setup:
         """Read each paddock once, and compile a controller that a user wrote."""
-        if settings.fence not in self._fences:
-            self._fences[settings.fence] = fence = settings.fence.load()
-            new_pasture(fence)  # refuses a paddock with no room for a cow
-        if settings.controller.is_own:
-            settings = dataclasses.replace(settings, controller=self._read_in(settings.controller))
-        return Setup(settings, self._fences[settings.fence])
-
-    def _read_in(self, config: Config) -> Config:
-        """Put a user's controller in its settings, where resuming and other machines see it."""
-        if config.source is None:
-            config = dataclasses.replace(config, source=read_text(config.kind))
-        controller_for(config)  # refuses one that does not compile
-        return config
+        return self._loader.load(settings)
 
     def identify(self, setup: Setup) -> str:
-        """Know the fence by its corners: its file may be moved, or edited in place."""
-        return repr(dataclasses.replace(setup.scenario, fence=Paddock())) + setup.fence.digest
+        """Return text that differs between any two setups with different outcomes."""
+        return setup.identity()
 
     def rough_s(self, setup: Setup) -> float:
         """Allow half a millisecond a cow-day."""
@@ -155,6 +137,39 @@ class FenceTask:
                 "Add 'seed=range(0,16)'."
             )
         return found
+
+
+def plan_one_herd(
+    overrides: str | Iterable[str],
+    config_dir: str | Path | None = None,
+    defaults: Iterable[str] = (),
+    may_vary: str = "",
+) -> Plan:
+    """Plan the fence task for a command that does not sweep."""
+    return plan_single(overrides, {"fence": FenceTask}, config_dir, defaults, may_vary)
+
+
+def compare_responses(
+    overrides: Iterable[str], config_dir: str | Path | None = None, *, record: bool = False
+) -> dict[str, SimResult]:
+    """Run once for each response named, or for all three. `record` keeps tracks and events."""
+    overrides = [text for text in overrides if split_override(text) != ("response", "all")]
+    # A curve given by its numbers would be the same under all three names.
+    has_curve = any(split_override(text)[0].startswith("response.p_") for text in overrides)
+    every = [] if has_curve else [f"response={','.join(PRESETS)}"]
+    plan = plan_one_herd(overrides, config_dir, defaults=every, may_vary="response")
+    tables = ("tracks", "events") if record else ()
+    herds = [
+        Herd(scenario.with_seed(plan.seeds[0]), fence=fence, record=tables)
+        for scenario, fence in plan.setups
+    ]
+    slices = sum(count_slices(herd.scenario) for herd in herds)
+    with progress_bar("Simulating", slices, shown=slices > 2 * len(herds)) as advance:
+        results = [finish(herd, advance) for herd in herds]
+    names = [result.scenario.response.label for result in results]
+    if len(set(names)) < len(names):
+        names = plan.axes["response"]
+    return dict(zip(names, results, strict=True))
 
 
 def _radio_warnings(setups: Sequence[Setup], airtime: xr.DataArray) -> list[str]:

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from herdtag.social import Tracker
 from herdtag.social.health.episodes import draw_cases, play
 from herdtag.social.health.monitor import Observer
+from herdtag.social.health.task import HealthTask
+from herdtag.study.plan import plan_single
 from herdtag.tag.config import DAY_S
-from herdtag.tasks.health import HealthTask
-from herdtag.tasks.single_runs import single_plan
 
 _START = pd.Timestamp("2025-06-01", tz="UTC")
 
@@ -27,7 +27,7 @@ class Reports(NamedTuple):
 
 def simulate_reports(overrides: str | Iterable[str] = ()) -> Reports:
     """Run one herd of the health task, and return what its tags reported."""
-    plan = single_plan(overrides, None, (), tasks={"health": HealthTask})
+    plan = plan_single(overrides, {"health": HealthTask}, None)
     scenario = plan.setups[0].scenario.with_seed(plan.seeds[0])
     cases = draw_cases(scenario.health, scenario.cows, scenario.seed)
     cases = [case for case in cases if case.start_s < scenario.days * DAY_S]

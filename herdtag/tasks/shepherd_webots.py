@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from herdtag.files import output_folder, unused_path, write_atomically, write_csv
-from herdtag.plots.lidar_errors import plot_lidar_errors
 from herdtag.plots.style import to_png
 from herdtag.shepherd.dog import Dog
 from herdtag.shepherd.field import STEP_S
 from herdtag.shepherd.learning.demonstrations import Demonstrations, Notes
 from herdtag.shepherd.physics.minds import Minds
+from herdtag.shepherd.plots.lidar import plot_lidar_errors
 from herdtag.shepherd.review.perception import judge
 from herdtag.shepherd.review.recording import Recording, Tape
 from herdtag.shepherd.webots.controllers import Body, running, stop

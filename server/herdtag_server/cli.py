@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from herdtag.cli.apps import new_app
-from herdtag.cli.common import AsJson, plain_errors, print_json
+from herdtag.cli.common import AsJson, print_json
 from herdtag.cli.social import graph_settings
 from herdtag.errors import InputError
 
@@ -59,23 +59,20 @@ def serve(
 
     Example: herdtag-server --db trial.db
     """
-    with plain_errors():
-        from herdtag_server.environment import secrets_in
-        from herdtag_server.settings import Settings
+    from herdtag_server.environment import secrets_in
+    from herdtag_server.settings import Settings
 
-        chosen = secrets_in(os.environ)
-        chosen["social"] = graph_settings(radius, tick_s, half_life_h)
-        if controller:
-            from herdtag.tasks.provisioning import controller_from
+    chosen = secrets_in(os.environ)
+    chosen["social"] = graph_settings(radius, tick_s, half_life_h)
+    if controller:
+        from herdtag.cli.firmware.provisioning import controller_from
 
-            chosen["controller"] = controller_from(controller)
-        settings = Settings(
-            region=region, downlinks_per_day=downlinks_per_day, tiles=tiles, **chosen
-        )
-        if import_tts:
-            _import(import_tts, db, settings, as_json)
-        else:
-            _serve(host, port, db, settings, as_json)
+        chosen["controller"] = controller_from(controller)
+    settings = Settings(region=region, downlinks_per_day=downlinks_per_day, tiles=tiles, **chosen)
+    if import_tts:
+        _import(import_tts, db, settings, as_json)
+    else:
+        _serve(host, port, db, settings, as_json)
 
 
 def _import(export: Path, path: Path, settings: "Settings", as_json: bool) -> None:

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from herdtag.cli import app
 from herdtag.social.health import HealthModel
+from herdtag.social.health.benchmark import SCENARIOS
 from herdtag.social.health.scoring import NO_POSITION, TOO_FEW
-from herdtag.tasks.health_checks import SCENARIOS
 from herdtag.tasks.health_simulation import simulate_reports
 
 pytestmark = pytest.mark.proof

@@ -99,7 +99,7 @@ def test_a_sweep_resumes_and_is_redrawn_until_the_model_changes(monkeypatch):
     assert [as_json(line)["reused"] for _ in range(2)] == [0, 8]
     assert "Simulated" in Path("o/report.html").read_text()
     assert as_json("plot o --out p")["plots"] == ["p/penning.png"]
-    monkeypatch.setattr("herdtag.tasks.shepherd.source_digest", lambda folders: "edited")
+    monkeypatch.setattr("herdtag.shepherd.task.source_digest", lambda folders: "edited")
     herdtag_(line, 2)
 
 

@@ -7,7 +7,7 @@ from herdtag_server.store.boxes import Box
 
 from herdtag.readers.tracks import read_tracks
 from herdtag.tag.wire import FLAG_STALE_FIX, Burst, TrialLog
-from herdtag.trial.fitting import fit
+from herdtag.trial.response.fitting import fit
 from tests.server.farm import at, get, report, send
 
 

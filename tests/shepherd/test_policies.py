@@ -21,7 +21,7 @@ from herdtag.shepherd.learning.settings import Cloning, Dagger, Lessons
 from herdtag.shepherd.review.playing import play_out, started
 from herdtag.shepherd.review.recording import record_drive
 from herdtag.shepherd.settings import Drive
-from herdtag.tasks.shepherd import ShepherdTask
+from herdtag.shepherd.task import ShepherdTask
 
 FORMATS = Path(__file__).parents[1] / "formats"
 

@@ -8,9 +8,9 @@ import shapely
 from benchmarks.numpy_shepherd import NumpyField
 from herdtag import InputError
 from herdtag.shepherd import field, robot
+from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.dog import Dog, points_m
 from herdtag.shepherd.lidar import ray_angles_rad
-from herdtag.shepherd.mind import POLICIES
 from herdtag.shepherd.settings import Drive, FlockModel, LidarModel
 from herdtag.shepherd.world import new_worlds, play_all, start_all
 

@@ -9,7 +9,7 @@ from herdtag import InputError
 from herdtag.sim import Fence, Herd, Vitals, run
 from herdtag.sim.movement import GRAZE, REST, WALK
 from herdtag.social import Tracker
-from herdtag.tasks.single_runs import single_plan
+from herdtag.tasks.fence import plan_one_herd
 
 HOUR_S = 3600
 
@@ -17,7 +17,7 @@ HOUR_S = 3600
 @functools.cache
 def scenario(*overrides):
     defaults = ("herd=social", "response=trained", "cows=30")
-    return single_plan(overrides, None, defaults=defaults).setups[0].scenario
+    return plan_one_herd(overrides, None, defaults=defaults).setups[0].scenario
 
 
 def watch(herd, hours, from_h=0):

@@ -9,7 +9,7 @@ import xarray as xr
 import herdtag
 from benchmarks.social import SOCIAL, NetworkxTracker, check_same, simulate_ticks
 from herdtag.sim import run
-from herdtag.sim.society import new_mates
+from herdtag.sim.social_herd import new_clique_members
 from herdtag.social import GraphSettings, Tracker, analyse, load_history
 from herdtag.social.feeding import fix_interval_s
 from herdtag.social.spacing import measure_spacing
@@ -32,7 +32,7 @@ def three():
 def test_a_simulated_runs_cliques_are_its_communities(table):
     result = run(18, 0.5, "trained", herd=SOCIAL, seed=3, record=True)
     found = analyse(getattr(result, table) if table else result)
-    cliques = new_mates(SOCIAL, 18, 3)["clique"][list(map(int, found.graph.ids))]
+    cliques = new_clique_members(SOCIAL, 18, 3)["clique"][list(map(int, found.graph.ids))]
     assert (
         len(set(zip(cliques, found.graph.community, strict=True))) == found.graph.communities == 3
     )

@@ -16,7 +16,7 @@ from herdtag.social.health.monitor import ALERT
 from herdtag.social.health.signals import SIGNALS
 from herdtag.social.health.training import train
 from herdtag.tag.config import DAY_S
-from herdtag.tasks.single_runs import single_plan
+from herdtag.tasks.fence import plan_one_herd
 
 FORMATS = Path(__file__).parents[1] / "formats"
 STRENGTH = SIGNALS.index("strength")
@@ -25,7 +25,7 @@ STRENGTH = SIGNALS.index("strength")
 @functools.cache
 def scenario(*overrides):
     defaults = ("herd=social", "response=trained", "cows=30", "days=1.5", "seed=21")
-    return single_plan(overrides, None, defaults=defaults).setups[0].scenario
+    return plan_one_herd(overrides, None, defaults=defaults).setups[0].scenario
 
 
 def assess(cases=(), episode=None, overrides=(), **options):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from herdtag.study.differences import difference_interval, ratio_interval
+from herdtag.study.intervals import difference_interval, ratio_interval
 
 A = np.array([3.0, 5.5, 4.0, np.nan, 9.0, 6.0])
 B = np.array([3.4, 6.5, 4.1, 2.0, 10.5, 6.2])

@@ -5,11 +5,11 @@ import hydra
 import pytest
 
 from herdtag.errors import InputError
+from herdtag.shepherd.learning.config import read_lessons
 from herdtag.shepherd.learning.settings import TRAINERS
 from herdtag.study.plan import plan_sweep
 from herdtag.study.presets import Presets
 from herdtag.tasks.registry import TASKS
-from herdtag.tasks.shepherd_lessons import read_lessons
 
 
 def plan(*overrides, config_dir=None):

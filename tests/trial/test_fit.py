@@ -14,10 +14,10 @@ from herdtag.plots import plot_fit
 from herdtag.sim import run
 from herdtag.study.plan import plan_sweep
 from herdtag.tasks.registry import TASKS
-from herdtag.trial import residuals
-from herdtag.trial.counts import count_bursts
-from herdtag.trial.fitting import fit_bursts
-from herdtag.trial.likelihood import Likelihood
+from herdtag.trial.response import residuals
+from herdtag.trial.response.counts import count_bursts
+from herdtag.trial.response.fitting import fit_bursts
+from herdtag.trial.response.likelihood import Likelihood
 
 
 def draw_log(

@@ -17,10 +17,10 @@ from herdtag.plots.herd import plot_herd_fit
 from herdtag.preset_files import read_preset
 from herdtag.sim import Config, Fence, GpsModel, HerdModel, run
 from herdtag.trial.herd import calibrate_herd
-from herdtag.trial.herd_fit import daily_km
-from herdtag.trial.herd_logbook import Logbook
-from herdtag.trial.herd_parameters import PARAMETERS, herd_of
-from herdtag.trial.herd_replay import LoggerError
+from herdtag.trial.herd.fit import daily_km
+from herdtag.trial.herd.logbook import Logbook
+from herdtag.trial.herd.parameters import PARAMETERS, herd_of
+from herdtag.trial.herd.replay import LoggerError
 
 pytestmark = pytest.mark.proof
 
@@ -80,7 +80,7 @@ def test_a_known_herd_is_recovered_from_noisy_fixes_two_minutes_apart():
 
 
 def test_a_timezone_gives_the_local_hour_of_tracks_in_metres(monkeypatch):
-    monkeypatch.setattr("herdtag.trial.herd_estimates._MOST_DAYS", 2)
+    monkeypatch.setattr("herdtag.trial.herd.estimates._MOST_DAYS", 2)
     fit = calibrate_herd(logged(600, 1, 2), timezone="America/Phoenix")
     assert fit.utc_offset_h == -7
     assert not any("Ignored" in warning for warning in fit.warnings)
@@ -130,7 +130,7 @@ def test_assuming_everything_gives_the_default_herd():
 
 
 def test_hours_with_only_stray_steps_are_not_drawn(monkeypatch):
-    monkeypatch.setattr("herdtag.trial.herd_estimates._MOST_DAYS", 2)
+    monkeypatch.setattr("herdtag.trial.herd.estimates._MOST_DAYS", 2)
     fixes = logged(600, 1, 20)[::12]
     fixes = fixes.drop(fixes.index[50])  # the step across it has its middle in another hour
     fit = calibrate_herd(fixes, utc_offset_h=-6.5)
@@ -168,7 +168,7 @@ def test_bad_choices_are_refused(options, cause):
 
 @pytest.mark.realdata
 def test_the_range_preset_matches_bannock_cows_that_it_never_saw(real_data, monkeypatch):
-    monkeypatch.setattr("herdtag.trial.herd_estimates._MOST_DAYS", 12)  # a quick, rougher refit
+    monkeypatch.setattr("herdtag.trial.herd.estimates._MOST_DAYS", 12)  # a quick, rougher refit
     fit = calibrate_herd(
         real_data / "tracks" / "bannock",
         start="2017-12-20",

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from herdtag.trial.counts import Counts
-from herdtag.trial.curve import CurveFit
-from herdtag.trial.likelihood import CORRELATION, P_ASYMPTOTE, P_INITIAL, Likelihood
+from herdtag.trial.response.counts import Counts
+from herdtag.trial.response.curve import CurveFit
+from herdtag.trial.response.likelihood import CORRELATION, P_ASYMPTOTE, P_INITIAL, Likelihood
 
 N = np.array([0.0, 5, 20, 80])
 OFFSETS = np.linspace(-9, 9, 3001)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, hot_kernel, inlined, struct
-from herdtag.shepherd import mind, observation, tracking, world
+from herdtag.shepherd import agent, observation, tracking, world
 from herdtag.shepherd.field import GATE_X_M, GATE_Y_M, length
 from herdtag.shepherd.learning.network import Floats
 from herdtag.shepherd.learning.settings import Lessons
@@ -80,7 +80,7 @@ def _start(
     for place, number in enumerate(numbers):
         field, view = worlds[number], views[number]
         world.start(field, seeds[place], sheep[place])
-        view.advice[0], view.advice[1] = mind.decide(field.mind)
+        view.advice[0], view.advice[1] = agent.decide(field.mind)
         _look(field, view)
 
 
@@ -106,7 +106,7 @@ def _play(
                 east, north = view.advice[0], view.advice[1]
             world.step(field, east, north)
             if is_advised:
-                view.advice[0], view.advice[1] = mind.decide(field.mind)
+                view.advice[0], view.advice[1] = agent.decide(field.mind)
         _look(field, view)
 
 

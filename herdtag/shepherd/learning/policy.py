@@ -10,9 +10,9 @@ import numpy as np
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.readers.files import naming
+from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.learning.archives import Archive, read_archive, write_archive
 from herdtag.shepherd.learning.network import Floats, Network
-from herdtag.shepherd.mind import POLICIES
 from herdtag.shepherd.observation import NAMES
 
 SHIPPED = ("bc", "rl")

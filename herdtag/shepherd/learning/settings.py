@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.settings import Settings, setting
+from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.learning.policy import MAX_EVERY_STEPS, MAX_FRAMES
-from herdtag.shepherd.mind import POLICIES
 from herdtag.shepherd.settings import MAX_SHEEP, Drive, FlockModel, LidarModel
 
 TRAINERS = BC, DAGGER, RL = ("bc", "dagger", "rl")

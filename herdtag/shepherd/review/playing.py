@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from herdtag.jit import Records
+from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.learning.policy import LearntPolicy, Pilot, load_policy
-from herdtag.shepherd.mind import POLICIES
 from herdtag.shepherd.observation import NAMES
 from herdtag.shepherd.settings import Drive
 from herdtag.shepherd.world import new_worlds, play_all, start_all, steer

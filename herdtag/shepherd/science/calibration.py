@@ -17,7 +17,7 @@ from herdtag.console import progress_bar
 from herdtag.errors import InputError
 from herdtag.jit import Records
 from herdtag.preset_files import write_preset
-from herdtag.readers.drives import FRAME_S, TrackedDrive, read_drives
+from herdtag.shepherd.science.drives import FRAME_S, TrackedDrive, read_drives
 from herdtag.shepherd.science.measures import MEASURES, measure, measure_all
 from herdtag.shepherd.science.replay import replay
 from herdtag.shepherd.settings import MAX_SHEEP, FlockModel

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, hot_kernel, inlined, struct
-from herdtag.readers.drives import FRAME_S, TrackedDrive
 from herdtag.shepherd.field import length, unit
+from herdtag.shepherd.science.drives import FRAME_S, TrackedDrive
 
 MEASURES = {
     "nearest_m": "Nearest neighbour, m",

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Records, hot_kernel, struct
-from herdtag.readers.drives import TrackedDrive
 from herdtag.shepherd import flock, robot
 from herdtag.shepherd.field import unit
+from herdtag.shepherd.science.drives import TrackedDrive
 from herdtag.shepherd.settings import FlockModel
 from herdtag.sim import streams
 

@@ -12,9 +12,9 @@ from herdtag.errors import InputError, check_format_version, did_you_mean
 from herdtag.files import write_atomically
 from herdtag.readers.files import naming, read_bytes
 from herdtag.settings import Settings, setting
+from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.learning.policy import MAX_EVERY_STEPS, MAX_FRAMES, SHIPPED, load_policy
 from herdtag.shepherd.learning.settings import Lessons
-from herdtag.shepherd.mind import POLICIES
 from herdtag.shepherd.settings import Drive
 from herdtag.shepherd.webots import nodes
 

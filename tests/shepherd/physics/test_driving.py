@@ -10,11 +10,11 @@ from typer.testing import CliRunner
 import herdtag
 from herdtag.cli import app
 from herdtag.shepherd.dog import Dog
+from herdtag.shepherd.evaluation import one_drive
 from herdtag.shepherd.physics.driving import demonstrate, new_dog
 from herdtag.shepherd.physics.minds import Minds
 from herdtag.shepherd.review.recording import record_drive
 from herdtag.shepherd.settings import Drive, LidarModel
-from herdtag.tasks.shepherd_checks import one_drive
 
 pytest.importorskip("mujoco", reason="MuJoCo, of the physics extra, is not installed")
 

@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 
 from herdtag.cli import app
 from herdtag.errors import HerdtagWarning, InputError
-from herdtag.readers.drives import read_drives
+from herdtag.shepherd.science.drives import read_drives
 from herdtag.shepherd.science.measures import MEASURES, measure, measure_all
 
 

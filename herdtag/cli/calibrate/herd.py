@@ -1,0 +1,127 @@
+"""`herdtag calibrate herd`"""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from herdtag.cli.common import AsJson, Out, print_footer, print_json, print_table
+from herdtag.cli.reading import Columns, Credit, DayFirst, Timezone
+
+if TYPE_CHECKING:
+    from herdtag.trial.herd.fit import HerdFit
+
+_HEADINGS = {
+    "daily_km": "km a day",
+    "step_50_m": "median step, m",
+    "step_90_m": "90%",
+    "step_99_m": "99%",
+}
+
+
+def herd(
+    files: Annotated[list[Path], typer.Argument(help="Files or folders of tracks.")],
+    start: Annotated[
+        str | None, typer.Option(help="First local day to use.", metavar="YYYY-MM-DD")
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option(help="Last local day to use.", metavar="YYYY-MM-DD")
+    ] = None,
+    hold_out: Annotated[
+        list[str] | None,
+        typer.Option(help="An animal to compare with, not fit: its id, or a part.", metavar="ID"),
+    ] = None,
+    utc_offset_h: Annotated[
+        float | None,
+        typer.Option(help="Local time less UTC, for the rhythm.", show_default="solar time"),
+    ] = None,
+    credit: Credit = "",
+    column: Columns = None,
+    timezone: Timezone = None,
+    day_first: DayFirst = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit speeds, time budget and daily rhythm to tracks, and write a file that herd=PATH takes.
+
+    Example: herdtag calibrate herd collars/ --start 2024-05-01 --hold-out cow7 --out my-herd
+    """
+    from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
+    from herdtag.plots.herd import plot_herd_fit
+    from herdtag.plots.style import to_png
+    from herdtag.readers.columns import parse_columns
+    from herdtag.trial.herd import calibrate_herd
+
+    fit = calibrate_herd(
+        files,
+        start=start,
+        end=end,
+        hold_out=hold_out or (),
+        utc_offset_h=utc_offset_h,
+        columns=parse_columns(column or ()),
+        timezone=timezone,
+        day_first=day_first,
+        progress=True,
+    )
+    png = to_png(plot_herd_fit(fit))
+    preset = fit.save(unused_input_path(output_folder(out) / "herd.yaml"), credit)
+    picture = write_atomically(unused_path(preset.with_suffix(".png")), png)
+    if as_json:
+        print_json({**_facts(fit), "preset": preset, "plot": picture})
+        return
+    _print_fit(fit)
+    print()
+    print_footer({}, {"preset": preset, "plot": picture})
+    print(f"Use it: herdtag sim herd={preset}")
+
+
+def _facts(fit: "HerdFit") -> dict[str, Any]:
+    estimates, comparison = (
+        table.astype(object).where(table.notna(), None) for table in (fit.estimates, fit.comparison)
+    )
+    return {
+        "parameters": estimates.to_dict("index"),
+        "hours_per_day": fit.hours_per_day,
+        "walked_km_per_day": fit.walked_km_per_day,
+        "comparison": {name: row.unstack().to_dict("index") for name, row in comparison.iterrows()},
+        "held_out": sorted(fit.held_out),
+        "utc_offset_h": fit.utc_offset_h,
+        "misfit": fit.misfit,
+        "warnings": fit.warnings,
+    }
+
+
+def _print_fit(fit: "HerdFit") -> None:
+    print(fit.source_text(), end="\n\n")
+    print_table(
+        ["", "estimate", "95% interval", ""],
+        (
+            [name, f"{value:.3g}" if value < 100 else f"{value:.0f}", _span(low, high), status]
+            for name, value, low, high, status in fit.estimates.itertuples()
+        ),
+        justify="left",
+    )
+    if assumed := fit.with_status("assumed"):
+        print(f"\nThese tracks cannot fix {', '.join(assumed)}. Each keeps its assumed value.")
+    if fit.with_status("rough"):
+        print("A rough estimate may be out by more than a factor of two, or 1.4 h.")
+    budget = ", ".join(f"{mode}s {hours:.1f} h" for mode, hours in fit.hours_per_day.items())
+    print(f"\nThe model's cow {budget} and covers {fit.walked_km_per_day:.1f} km a day.")
+    print("As the loggers see her, with corners cut and GPS error added (data / model):\n")
+    print_table(
+        ["", *_HEADINGS.values()],
+        (
+            [str(name), *(_pair(*row[measure]) for measure in _HEADINGS)]
+            for name, row in fit.comparison.iterrows()
+        ),
+    )
+
+
+def _span(low: float, high: float) -> str:
+    return "" if math.isnan(low) else f"{low:g} to {high:g}"
+
+
+def _pair(data: float, model: float) -> str:
+    places = 0 if max(data, model) >= 100 else 1
+    return "" if math.isnan(data) else f"{data:.{places}f} / {model:.{places}f}"

@@ -1,0 +1,164 @@
+"""`herdtag health score`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from herdtag.cli import common
+from herdtag.cli.reading import Columns, DayFirst, MaxSpeed, Timezone, TrackFiles, read_track_files
+
+if TYPE_CHECKING:
+    from herdtag.readers.readings import Readings
+    from herdtag.readers.tracks import Tracks
+    from herdtag.social.health.scoring import HealthScores
+
+Model = Annotated[
+    Path | None,
+    typer.Option(
+        help="From `herdtag health train`.", show_default="the one that ships", metavar="FILE"
+    ),
+]
+
+_LISTED = 20
+_STEPS = 100
+_LONG_DAYS = 30  # a shorter record is scored before a progress bar could be read
+
+
+def score(
+    files: TrackFiles,
+    readings: Annotated[
+        Path | None,
+        typer.Option(help="Sensor summaries, as in the server's health.csv.", metavar="FILE"),
+    ] = None,
+    model: Model = None,
+    ignore: Annotated[
+        str, typer.Option(help="Do without social, sensors or one sensor; A+B.", metavar="NAME")
+    ] = "nothing",
+    radius: Annotated[
+        float, typer.Option(help="Cows within this are together.", metavar="M")
+    ] = 15.0,
+    column: Columns = None,
+    readings_column: Annotated[
+        list[str] | None, typer.Option(help="As --column, for --readings.", metavar="ROLE=NAME")
+    ] = None,
+    timezone: Timezone = None,
+    day_first: DayFirst = None,
+    max_speed: MaxSpeed = None,
+    out: common.Out = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """List the watches and alerts in real tracks, with their reasons.
+
+    It needs four cows at once. The model has learnt only from simulated cows.
+
+    Example: herdtag health score tracks.csv --readings health.csv
+    """
+    from herdtag.console import progress_bar
+    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
+    from herdtag.plots.style import to_png
+    from herdtag.social import GraphSettings
+    from herdtag.social.health import HealthModel
+    from herdtag.social.health.plots import plot_alerts
+    from herdtag.social.health.scoring import score_health
+
+    settings, loaded = GraphSettings(radius_m=radius), HealthModel.load(model)
+    tracks = read_track_files(files, column, timezone, day_first, max_speed)
+    read = _read_readings(readings, readings_column or [], timezone, day_first)
+    with progress_bar("Scoring", _STEPS, shown=_is_long(tracks)) as advance:
+        done = 0
+
+        def on_tick(share: float) -> None:
+            nonlocal done
+            advance(step := round(_STEPS * share) - done)
+            done += step
+
+        scores = score_health(
+            tracks, read, model=loaded, ignore=ignore, settings=settings, on_tick=on_tick
+        )
+    png, folder = to_png(plot_alerts(scores)), output_folder(out)
+    paths = {
+        "table": write_csv(unused_path(folder / "alerts.csv"), scores.alerts),
+        "plot": write_atomically(unused_path(folder / "alerts.png"), png),
+    }
+    if as_json:
+        common.print_json(_facts(scores) | paths)
+    else:
+        _print(scores)
+        common.print_footer({}, paths)
+
+
+def _is_long(tracks: "Tracks") -> bool:
+    return bool(tracks.fixes["time"].dt.floor("D").nunique() >= _LONG_DAYS)
+
+
+def _read_readings(
+    path: Path | None, column: list[str], timezone: str | None, day_first: bool | None
+) -> "Readings | None":
+    from herdtag.console import say
+    from herdtag.errors import InputError
+    from herdtag.readers.columns import parse_columns
+    from herdtag.readers.readings import read_readings
+
+    if path is None:
+        if column:
+            raise InputError("--readings-column describes a file of readings. Give --readings.")
+        return None
+    # The table reader's advice names the option that here belongs to the tracks.
+    options = ("--column", "--readings-column")
+    try:
+        columns = parse_columns(column)
+        read = read_readings(path, columns=columns, timezone=timezone, day_first=day_first)
+    except InputError as error:
+        raise InputError(str(error).replace(*options)) from error
+    for notice in read.notices:
+        say(f"{path.name}: {notice.replace(*options)}")
+    return read
+
+
+def _facts(scores: "HealthScores") -> dict[str, object]:
+    from herdtag.social.health.scoring import SIMULATED_ONLY
+
+    times = {
+        end: scores.alerts[end].dt.strftime("%Y-%m-%dT%H:%M:%S+00:00") for end in ("time", "until")
+    }
+    rows = common.as_records(scores.alerts.assign(**times))
+    return {
+        "animals": scores.ticks.sizes["animal"],
+        "sensors": scores.sensors,
+        "scored_cow_days": scores.scored_cow_days,
+        "unscored_cow_days": scores.unscored_cow_days,
+        "alerts": scores.count("alert"),
+        "watches": scores.count("watch"),
+        "alerts_per_cow_day": scores.per_cow_day("alert"),
+        "watches_per_cow_day": scores.per_cow_day("watch"),
+        "raised": [row | {"reasons": row["reasons"].split("; ")} for row in rows],
+        "model": scores.ticks.attrs["model"],
+        "caveat": SIMULATED_ONLY,
+    }
+
+
+def _print(scores: "HealthScores") -> None:
+    from herdtag.plots.labels import number_text
+
+    rises = scores.alerts
+    listed = rises if len(rises) <= _LISTED else rises[rises["level"] == "alert"].tail(_LISTED)
+    for rise in listed.to_dict("records"):
+        print(
+            f"{rise['time']:%Y-%m-%d %H:%M} UTC  {rise['level']}  {rise['animal']}  "
+            f"(most like: {rise['suspected']})"
+        )
+        for reason in rise["reasons"].split("; "):
+            print(f"    {reason}")
+    if len(listed) < len(rises):
+        print(f"The table also has {len(rises) - len(listed):,} watches and earlier alerts.")
+    print(
+        f"\n{scores.ticks.sizes['animal']:,} animals, {scores.scored_cow_days:,.1f} cow-days "
+        f"scored from {', '.join(['positions', *scores.sensors])}"
+    )
+    for level, title in (("alert", "alerts"), ("watch", "watches or alerts")):
+        rate = number_text(scores.per_cow_day(level), 2)
+        print(f"  {scores.count(level):>7,}  {title}: {rate} a scored cow-day")
+    for reason, days in scores.unscored_cow_days.items():
+        print(f"  {number_text(days, 2):>7}  cow-days not scored: {reason}")
+    print()

@@ -1,0 +1,79 @@
+"""`herdtag shepherd train`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from herdtag.cli import common
+
+if TYPE_CHECKING:
+    from herdtag.shepherd.learning.train import Trained
+
+
+def train(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="bc, dagger, rl, evolve or all (the default); then KEY=VALUE settings.",
+            metavar="TRAINER | KEY=VALUE",
+            show_default=False,
+        ),
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", help="Go on from bc, rl or an .npz file.", metavar="P"),
+    ] = None,
+    demos: Annotated[
+        list[Path] | None,
+        typer.Option(help="Learn from this file of `collect`. May be repeated.", metavar="FILE"),
+    ] = None,
+    out: common.Out = None,
+    jobs: common.Jobs = None,
+    config_dir: common.ConfigDir = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Clone a teacher (bc), run DAgger on it, fine-tune that by PPO (rl), or evolve a game player.
+
+    Each of the first three follows those before it, unless --from gives its start. With no
+    arguments it remakes the shipped policies. Give the same --out to resume.
+    `herdtag keys --task training` lists the settings.
+
+    Example: herdtag shepherd train rl --from bc rl.rounds=60 --out outputs/my-dog
+    """
+    from herdtag.files import output_folder
+    from herdtag.shepherd.learning import train as shepherd_training
+    from herdtag.study.runner import count_workers
+
+    overrides = list(words or [])
+    is_named = overrides and not {"=", "~"} & set(overrides[0])
+    goal = overrides.pop(0) if is_named else shepherd_training.ALL
+    syllabus = shepherd_training.plan_training(goal, overrides, start, demos or [], config_dir)
+    workers, folder = count_workers(jobs), output_folder(out)
+    with common.saying_how_to_resume(folder, "The last checkpoint is kept"):
+        trained = shepherd_training.run_training(syllabus, folder, workers)
+    ratings = _ratings(trained)
+    if as_json:
+        common.print_json({"simulated": True, "validation": ratings, **trained.paths})
+        return
+    if ratings:
+        print(f"\nOn {syllabus.settings.validation_drives:,} simulated validation drives:\n")
+        common.print_table(
+            ("policy", "success", "time (s)"),
+            ((n, f"{r['success']:.1%}", f"{r['time_s']:.0f}") for n, r in ratings.items()),
+        )
+        print("\nFor unseen starts, with intervals: herdtag shepherd eval --policy FILE\n")
+    titles = {
+        f"policy {name}" if path.suffix == ".npz" else name.replace("_", " "): path
+        for name, path in trained.paths.items()
+    }
+    common.print_footer({}, titles)
+
+
+def _ratings(trained: "Trained") -> dict[str, dict[str, Any]]:
+    """Return the teacher's rating, and each trainer's last."""
+    ratings = {}
+    for row in [] if trained.learning is None else trained.learning.to_dict("records"):
+        for name, prefix in ((row["teacher"], "teacher_"), (row["trainer"], "")):
+            ratings[name] = {key: row[prefix + key] for key in ("success", "time_s")}
+    return ratings

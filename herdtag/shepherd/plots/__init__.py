@@ -1,0 +1,1 @@
+"""The shepherd's plots. `herdtag.plots` exports those that are public."""

@@ -1,0 +1,170 @@
+"""Measure a health model on unseen simulated herds: what `herdtag health eval` runs."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import joblib
+import pandas as pd
+
+from herdtag.console import progress_bar
+from herdtag.errors import InputError
+from herdtag.social.health.scenario import NOTHING
+from herdtag.social.health.task import HealthTask, Setup, run_each, seen_seeds
+from herdtag.study.execution import raise_warnings
+from herdtag.study.journal import Finished
+from herdtag.study.overrides import MAX_RUNS, split_override
+from herdtag.study.plan import Plan, plan_single
+from herdtag.study.request import SEED, as_overrides
+from herdtag.study.results import Gatherer
+from herdtag.study.runner import count_workers
+from herdtag.study.summary import summarise
+from herdtag.study.task import Outcomes
+
+DEFAULT_SEEDS = 20
+
+SCENARIOS: Mapping[str, Sequence[str]] = {
+    "full strength": (),
+    "subtle": ("herd=subtle",),
+    "positions alone": ("health.ignore=sensors",),
+    "900 s reports": ("health.report_interval_s=900",),
+    "no social features": ("health.ignore=social",),
+    # With no cases, since one whose tag is dead would be missed by any model.
+    "flat batteries": ("health.flat_fraction=0.5", "health.case_fraction=0"),
+    "a hot day": ("health.heat=1",),
+}
+
+
+class Target(NamedTuple):
+    """What an outcome should be at full strength."""
+
+    how: str
+    limit: float
+
+    def is_met(self, value: float) -> bool:
+        """Return whether an estimate meets it."""
+        limit = self.limit
+        met = {"at least": value >= limit, "at most": value <= limit, "under": value < limit}
+        return bool(met[self.how])
+
+    def verdict(self, estimate: float, low: float, high: float) -> str:
+        """Say whether it is met, and whether the whole interval agrees."""
+        if math.isnan(estimate):
+            return ""
+        word = "met" if self.is_met(estimate) else "missed"
+        return word if self.is_met(low) == self.is_met(high) else f"{word}, but within chance"
+
+
+TARGETS = {
+    "alerted_12h_fraction": Target("at least", 0.95),
+    "ill_median_min": Target("under", 120),
+    "lame_median_min": Target("under", 240),
+    "oestrus_median_min": Target("under", 150),
+    "false_alerts_per_cow_day": Target("at most", 0.005),
+}
+
+
+def evaluate_health(
+    overrides: str | Iterable[str] = (),
+    *,
+    seeds: int = DEFAULT_SEEDS,
+    first_seed: int = 1,
+    model: str | Path | None = None,
+    all_scenarios: bool = False,
+    jobs: int | None = None,
+    config_dir: str | Path | None = None,
+) -> pd.DataFrame:
+    """Return a row for each scenario: outcomes over a herd for each seed, with 95% intervals.
+
+    Its `attrs` hold the caption and the model's digest. Every figure is of simulated cows.
+    """
+    plans = plan_evaluation(
+        as_overrides(overrides), seeds, first_seed, model, all_scenarios, config_dir
+    )
+    return run_evaluation(plans, count_workers(jobs))
+
+
+def plan_evaluation(
+    overrides: list[str],
+    seeds: int,
+    first_seed: int,
+    model: str | Path | None,
+    all_scenarios: bool,
+    config_dir: str | Path | None,
+) -> dict[str, Plan]:
+    """Check each scenario, before anything runs."""
+    if not 1 <= seeds <= MAX_RUNS:
+        raise InputError(f"--seeds {seeds} is not valid: give 1 to {MAX_RUNS:,}.")
+    if not 0 <= first_seed <= 2**32 - seeds:
+        raise InputError(f"--first-seed {first_seed} is not valid: give 0 to {2**32 - seeds:,}.")
+    given = {split_override(text)[0] for text in overrides}
+    if SEED in given:
+        raise InputError("seed does not apply. Choose the herds with --seeds and --first-seed.")
+    if model is not None and "health.model" in given:
+        raise InputError("--model and health.model are both given. Drop one.")
+    first = next(iter(SCENARIOS))
+    scenarios = SCENARIOS if all_scenarios else {" ".join(overrides) or first: ()}
+    for key in given & {split_override(text)[0] for more in scenarios.values() for text in more}:
+        raise InputError(f"--all sets {key} itself. Drop one of the two.")
+
+    plans = {}
+    for name, more in scenarios.items():
+        plan = plan_single([*overrides, *more], {"health": HealthTask}, config_dir)
+        setup: Setup = plan.setups[0]
+        if model is not None:  # not as an override, whose grammar a path may break
+            health = dataclasses.replace(setup.scenario.health, model=str(model))
+            setup = plan.task.prepare(dataclasses.replace(setup.scenario, health=health))
+        chosen = list(range(first_seed, first_seed + seeds))
+        if seen := seen_seeds(setup.model, chosen):
+            raise InputError(
+                f"The model learnt from the herd of seed {seen[0]}. Give another --first-seed."
+            )
+        plans[name] = dataclasses.replace(plan, seeds=chosen, setups=[setup])
+    return plans
+
+
+def run_evaluation(plans: Mapping[str, Plan], jobs: int) -> pd.DataFrame:
+    """Run the scenarios, and raise their warnings."""
+    gathered = {name: Gatherer(plan) for name, plan in plans.items()}
+    work = [
+        (names, number, seed)
+        for names in _sharing_a_simulation(plans)
+        for number, seed in enumerate(plans[names[0]].seeds)
+    ]
+    calls = (
+        joblib.delayed(run_each)(
+            plans[names[0]].setups[0],
+            seed,
+            [plans[name].setups[0].scenario.health.ignore for name in names],
+        )
+        for names, _, seed in work
+    )
+    with progress_bar("Herds", len(work)) as advance:
+        results: Iterator[list[Outcomes]]
+        results = joblib.Parallel(min(jobs, len(work)), return_as="generator")(calls)
+        for (names, number, _), each in zip(work, results, strict=True):
+            for name, outcomes in zip(names, each, strict=True):
+                gathered[name].add([Finished(number, outcomes)])
+            advance(1)
+
+    datasets = [each.dataset() for each in gathered.values()]
+    for dataset in datasets:
+        raise_warnings(dataset)
+    table = pd.concat(map(summarise, datasets)).drop(columns="failed")
+    table = table.set_axis(pd.Index(list(plans), name="scenario"))
+    model = next(iter(plans.values())).setups[0].model
+    table.attrs = {"caption": datasets[0].attrs["caption"], "model": model.digest}
+    return table
+
+
+def _sharing_a_simulation(plans: Mapping[str, Plan]) -> list[list[str]]:
+    """Group the scenarios that differ only in what the model ignores."""
+    groups: dict[str, list[str]] = {}
+    for name, plan in plans.items():
+        setup: Setup = plan.setups[0]
+        health = dataclasses.replace(setup.scenario.health, ignore=NOTHING)
+        heeding = setup._replace(scenario=dataclasses.replace(setup.scenario, health=health))
+        groups.setdefault(plan.task.identify(heeding), []).append(name)
+    return list(groups.values())

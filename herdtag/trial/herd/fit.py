@@ -1,0 +1,147 @@
+"""A fitted herd, beside the tracks that it was fitted to and those held out."""
+
+import functools
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from herdtag.preset_files import write_preset
+from herdtag.sim import HerdModel
+from herdtag.sim.clock import DAY_MS
+from herdtag.sim.movement import STEP_MS
+from herdtag.tag.config import DAY_S
+from herdtag.trial.herd.estimates import ASSUMED, ROUGH
+from herdtag.trial.herd.logbook import Logbook
+from herdtag.trial.herd.replay import LoggerError, replay
+from herdtag.trial.herd.selection import date_of
+from herdtag.words import counted
+
+ALL_FITTED, ALL_HELD_OUT = "all fitted", "all held out"
+
+_LEAST_COVER = 0.75  # of a day, for its distance to count
+_MODEL_STEPS = 200_000  # enough for steady percentiles
+_BUDGET_DAYS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class HerdFit:
+    """The result of `calibrate_herd`. Pass `herd` to `run`, or `save` it for `herd=PATH`."""
+
+    herd: HerdModel
+    error: LoggerError
+    """The loggers' GPS error, which is fitted too."""
+    estimates: pd.DataFrame = field(repr=False)
+    """Each parameter's `estimate`, `low`, `high` (about 95%) and `status`."""
+    misfit: float
+    """About 1 or less if chance explains how the model and the fitted tracks differ."""
+    logbook: Logbook = field(repr=False)
+    held_out: frozenset[str]
+    utc_offset_h: float
+    warnings: list[str] = field(default_factory=list)
+
+    @functools.cached_property
+    def steps(self) -> pd.DataFrame:
+        """The real steps from fix to fix."""
+        return self.logbook.steps(self.logbook.positions_m)
+
+    @functools.cached_property
+    def model_steps(self) -> pd.DataFrame:
+        """The model's steps at the same times, with GPS error, in one or more `replicate`s."""
+        seeds = range(min(math.ceil(_MODEL_STEPS / len(self.steps)), 20))
+        replays = (replay(self.herd, self.error, self.logbook.clock_ms, seed) for seed in seeds)
+        return pd.concat(
+            self.logbook.steps(fixes_m).assign(replicate=n) for n, fixes_m in enumerate(replays)
+        )
+
+    @functools.cached_property
+    def comparison(self) -> pd.DataFrame:
+        """Data beside model, for each animal and for all: columns are (measure, source)."""
+        animals = set(self.steps["animal"])
+        groups: dict[str, set[str]] = {}
+        for title, members in (
+            (ALL_FITTED, animals - self.held_out),
+            (ALL_HELD_OUT, animals & self.held_out),
+        ):
+            if members:
+                groups |= {animal: {animal} for animal in sorted(members)} | {title: members}
+        sources = {"data": self.steps, "model": self.model_steps}
+        rows = {
+            title: pd.DataFrame(
+                {
+                    source: _measures(steps[steps["animal"].isin(members)])
+                    for source, steps in sources.items()
+                }
+            ).stack()
+            for title, members in groups.items()
+        }
+        return pd.DataFrame(rows).T
+
+    @functools.cached_property
+    def hours_per_day(self) -> dict[str, float]:
+        """The model's time budget, rhythm and all."""
+        # Speeds of 1 and 2 m a step label the modes, whatever the real ones are.
+        labelled = replace(
+            self.herd, graze_speed_m_per_s=1000 / STEP_MS, walk_speed_m_per_s=2000 / STEP_MS
+        )
+        clock_ms = np.arange(0, _BUDGET_DAYS * DAY_MS, STEP_MS)
+        path_m = replay(labelled, LoggerError(0, 1, 0), clock_ms, 0)
+        steps = np.bincount(np.abs(np.diff(path_m)).round().astype(int), minlength=3)
+        return dict(
+            zip(("rest", "graze", "walk"), (24 * steps / steps.sum()).tolist(), strict=True)
+        )
+
+    @property
+    def walked_km_per_day(self) -> float:
+        """How far the model's cows really go, with no corners cut and no GPS error."""
+        hours, herd = self.hours_per_day, self.herd
+        return 3.6 * (
+            hours["graze"] * herd.graze_speed_m_per_s + hours["walk"] * herd.walk_speed_m_per_s
+        )
+
+    def with_status(self, status: str) -> list[str]:
+        """Return the parameters that are `fitted`, `rough` or `assumed`."""
+        return list(self.estimates.index[self.estimates["status"] == status])
+
+    def source_text(self) -> str:
+        """Say what was fitted."""
+        steps = self.steps[~self.steps["animal"].isin(self.held_out)]
+        animals = steps["animal"].nunique()
+        return (
+            f"Fitted to {len(steps):,} steps of {counted(animals, 'animal')}"
+            f", {date_of(steps['day'].min())} to {date_of(steps['day'].max())}, with fixes about "
+            f"{steps['gap_s'].median():,.0f} s apart. Hours are UTC{self.utc_offset_h:+g}."
+        )
+
+    def save(self, path: str | Path, credit: str = "") -> Path:
+        """Write the settings that differ from the defaults, as a file that `herd=PATH` takes."""
+        values = {
+            name: value
+            for name, value in vars(self.herd).items()
+            if value != getattr(HerdModel, name)
+        }
+        fitted = sorted(set(self.steps["animal"]) - self.held_out)
+        notes = {
+            "Data": credit,
+            "Animals": ", ".join(fitted),
+            "Known only roughly": ", ".join(self.with_status(ROUGH)),
+            "Not fixed by the data, so assumed": ", ".join(self.with_status(ASSUMED)),
+        }
+        lines = [self.source_text(), *(f"{title}: {text}" for title, text in notes.items() if text)]
+        return write_preset(Path(path), values, "\n".join(lines))
+
+
+def daily_km(steps: pd.DataFrame) -> "pd.Series[float]":
+    """Return the fix-to-fix distance of each animal-day that is mostly covered, scaled to 24 h."""
+    keys = [key for key in ("animal", "day", "replicate") if key in steps]
+    days = steps.groupby(keys)[["step_m", "gap_s"]].sum()
+    days = days[days["gap_s"] >= _LEAST_COVER * DAY_S]
+    return days["step_m"] / days["gap_s"] * DAY_S / 1000
+
+
+def _measures(steps: pd.DataFrame) -> dict[str, float]:
+    """Medians and percentiles, which a stray fix does not move."""
+    step_m = {f"step_{p}_m": float(steps["step_m"].quantile(p / 100)) for p in (10, 50, 90, 99)}
+    return {"daily_km": daily_km(steps).median(), **step_m}

@@ -1,0 +1,200 @@
+"""Fit the response curve to a cue log, and say what could be wrong with the result."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from herdtag.errors import InputError
+from herdtag.readers.cue_logs import CueLog, read_cue_log
+from herdtag.sim.response import SOUND
+from herdtag.trial.response.counts import count_bursts
+from herdtag.trial.response.curve import CurveFit
+from herdtag.trial.response.fitted import Fit
+from herdtag.trial.response.groups import p_same_curve
+
+MIN_CUES = 10
+_MAX_GROUPS = 12
+_FEW_ANIMALS = 5
+_FEW_SHAMS = 50
+_MANY_BLANKS = 0.2
+_CLEAR_ERRORS = 1.645  # one-sided, at 5%
+
+
+def fit(
+    log: str | Path | pd.DataFrame,
+    *,
+    p_chance: float | None = None,
+    p_detect: float = 1.0,
+    columns: Mapping[str, str] | None = None,
+    timezone: str | None = None,
+    day_first: bool | None = None,
+) -> Fit:
+    """Fit p(n) to a trial's log, which has one row a burst: `animal, time, sham, turned`.
+
+    Args:
+        log: A file or a DataFrame. `n`, `episode`, `herd` and `group` are used if it has them.
+        p_chance: The chance of a seen turn with no response. By default it is fitted from shams.
+        p_detect: The share of real responses that the tag sees as turns.
+        columns: Headers by role, such as {"turned": "Reaktion"}.
+        timezone: Of times that state no offset.
+        day_first: How to read 01/02/2024, where no other date tells.
+    """
+    if not 0 < p_detect <= 1:
+        raise InputError(f"--p-detect {p_detect} is not valid: give a share above 0, up to 1.")
+    if p_chance is not None and not 0 <= p_chance < p_detect:
+        raise InputError(f"--p-chance {p_chance} is not valid: give from 0 to under {p_detect:g}.")
+    read = read_cue_log(log, columns=columns, timezone=timezone, day_first=day_first)
+    label = "fit" if isinstance(log, pd.DataFrame) else Path(log).name.partition(".")[0] or "fit"
+    subject = "The log" if isinstance(log, pd.DataFrame) else log
+    if (cues := count_cues(read.bursts)) < MIN_CUES:
+        raise InputError(
+            f"{subject} has {cues} real bursts with an outcome, and a fit needs {MIN_CUES}. Check "
+            "its sham and turned columns."
+        )
+    if (blanks := read.bursts["turned"].isna().sum()) and read.bursts["turned"].min() == 1:
+        raise InputError(
+            f"{subject} has only turns and blanks ({blanks:,}), and a blank is taken for unknown. "
+            "If it means that she did not turn, write 0 or no there."
+        )
+
+    after_shams = _outcomes(read.bursts, sham=True)
+    if p_chance is None and p_detect < 1 and after_shams.mean() >= p_detect:
+        raise InputError(
+            f"--p-detect {p_detect:g} is too low: turns followed {after_shams.mean():.0%} of "
+            "shams, and a response cannot be harder to see than none. Give a higher share."
+        )
+
+    result = fit_bursts(read.bursts, label, read.stimulus, p_chance, p_detect)
+    result.warnings = [*_about_the_log(read), *_about_the_design(result, p_chance)]
+    result.warnings += [*_about_the_turns(read.bursts, p_chance), *_about_the_estimates(result)]
+    if "group" in read.bursts and read.bursts["group"].nunique() > 1:
+        _fit_groups(result, read.bursts, p_chance, p_detect)
+    return result
+
+
+def count_cues(bursts: pd.DataFrame) -> int:
+    """Return how many real bursts have an outcome."""
+    return len(_outcomes(bursts, sham=False))
+
+
+def _outcomes(bursts: pd.DataFrame, *, sham: bool) -> "pd.Series[float]":
+    return bursts["turned"][bursts["sham"] == sham].dropna()
+
+
+def fit_bursts(
+    bursts: pd.DataFrame,
+    label: str = "fit",
+    stimulus: str = SOUND,
+    p_chance: float | None = None,
+    p_detect: float = 1.0,
+) -> Fit:
+    """Fit a table that is already clean. Its intervals are worked out when they are asked for."""
+    counts = count_bursts(bursts)
+    has_shams = bool(counts.sham_turned.any() or counts.sham_unturned.any())
+    chance_known = has_shams or p_chance is not None
+    curve = CurveFit(counts, p_chance if chance_known else 0.0, p_detect)
+    return Fit(curve, label, stimulus, chance_known=chance_known)
+
+
+def _fit_groups(whole: Fit, bursts: pd.DataFrame, p_chance: float | None, p_detect: float) -> None:
+    groups = {str(name): rows for name, rows in bursts.groupby("group", sort=False) if name != ""}
+    if len(groups) > _MAX_GROUPS:
+        whole.warnings.append(f"Groups were not compared: there are over {_MAX_GROUPS}.")
+        return
+    for name, rows in groups.items():
+        if count_cues(rows) < MIN_CUES:
+            whole.warnings.append(f"Group {name} has under {MIN_CUES} cues, and was not compared.")
+            continue
+        # A group with no shams of its own borrows the whole trial's rate of chance turns.
+        chance = p_chance if len(_outcomes(rows, sham=True)) else whole.p_chance.estimate
+        group = fit_bursts(rows, f"group {name}", whole.stimulus, chance, p_detect)
+        group.warnings = list(_about_the_estimates(group))
+        whole.groups[name] = group
+    if len(whole.groups) < 2:
+        return
+
+    whole.p_same_groups = p_same_curve([group.curve for group in whole.groups.values()])
+    alone = [
+        name for name in whole.groups if "herd" not in bursts or groups[name]["herd"].nunique() < 2
+    ]
+    if alone:
+        whole.warnings.append(
+            f"{'Group' if len(alone) == 1 else 'Each of groups'} {', '.join(alone)} is a single "
+            f"herd{'' if 'herd' in bursts else ', as far as the log says'}. A difference between "
+            "groups may then be one between herds or paddocks. Use several herds for each group."
+        )
+    else:
+        whole.warnings.append(
+            "The test of groups takes herd mates to be independent. If they copy one another, its "
+            "p-value is too small."
+        )
+    if sum(group.animals for group in whole.groups.values()) > whole.animals:
+        whole.warnings.append("Some animals are in several groups, and count as new in each.")
+
+
+def _about_the_log(log: CueLog) -> Iterator[str]:
+    yield from log.notices
+    if dropped := {reason: count for reason, count in log.dropped.items() if count}:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+        yield f"Of {log.rows_read:,} rows read, dropped: {reasons}."
+    if (blank := log.bursts["turned"].isna().mean()) > _MANY_BLANKS:
+        yield f"{blank:.0%} of bursts have no outcome. That can bias the curve."
+    if log.stimulus != SOUND:
+        yield (
+            f'This is a fit to "{log.stimulus}": a success is a tone that needed no pulse. Such '
+            "cows learn that a pulse follows, so it does not show what sound alone would do."
+        )
+
+
+def _about_the_design(result: Fit, p_chance: float | None) -> Iterator[str]:
+    if p_chance is None and result.shams == 0:
+        yield (
+            "The log has no shams, so chance turns and missed turns cannot be told from responses: "
+            "the curve may be biased either way. If a column marks silent bursts, give --column "
+            "sham=NAME. If not, give --p-chance, or run the trial with controller.sham_fraction."
+        )
+    elif p_chance is None and result.shams < _FEW_SHAMS:
+        yield f"Only {result.shams} shams have an outcome, which leaves every estimate loose."
+    elif p_chance is not None:
+        unused = ", and the log's shams are not used" if result.shams else ""
+        yield f"The intervals take p_chance to be exactly {p_chance:g}{unused}."
+    if result.animals < _FEW_ANIMALS:
+        few = "one animal" if result.animals == 1 else f"{result.animals} animals"
+        yield f"With only {few}, the curve says little of others."
+
+
+def _about_the_turns(bursts: pd.DataFrame, p_chance: float | None) -> Iterator[str]:
+    cues, shams = _outcomes(bursts, sham=False), _outcomes(bursts, sham=True)
+    variance = cues.var(ddof=0) / len(cues)
+    if p_chance is not None:
+        chance, beside = p_chance, f", against a --p-chance of {p_chance:g}"
+    elif len(shams):
+        chance, beside = shams.mean(), f" and {shams.mean():.0%} of shams"
+        variance += shams.var(ddof=0) / len(shams)
+    else:
+        chance, beside = 0.0, ""
+    if cues.mean() - chance <= _CLEAR_ERRORS * np.sqrt(variance):
+        yield (
+            f"Turns followed {cues.mean():.0%} of cues{beside}, so the log shows no response to "
+            "the cue. If you expected one, check that turned is 1 for a turn, and sham for silence."
+        )
+
+
+def _about_the_estimates(result: Fit) -> Iterator[str]:
+    last_n = int(np.ceil(result.curve.likelihood.counts.n.max()))
+    if not result.curve.changes:
+        yield (
+            "The data show no change with n, so they cannot fix tau. The fit is a flat line, at "
+            "p_constant."
+        )
+    elif not result.tau_bursts.determined:
+        yield "The data cannot fix tau. Use more animals, or run the trial for longer."
+    if not result.p_asymptote.determined:
+        yield (
+            f"The data cannot fix the asymptote, so the curve is a guess beyond about {last_n:,} "
+            "bursts. Run the trial for longer."
+        )
+    if not result.p_initial.determined:
+        yield "The data cannot fix p_initial. Use more animals, each logged from her first burst."
