@@ -28,7 +28,7 @@ def keys(
 
     presets = Presets(config_dir).files
     described: dict[str, dict[str, Any]] = {}
-    known = {**TASKS, TRAINING: TrainingKeys}
+    known: dict[str, Any] = {**TASKS, TRAINING: TrainingKeys}
     if task is not None and task not in known:
         raise InputError(f"There is no --task {task}. {did_you_mean(task, known)}")
     tasks = [known[name]() for name in ([task] if task else known)]
