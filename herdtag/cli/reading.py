@@ -9,10 +9,11 @@ Columns = Annotated[
     list[str] | None,
     typer.Option("--column", help="Which column of a table is which.", metavar="ROLE=NAME"),
 ]
-Name = Annotated[str | None, typer.Option(help="Which paddock, by name.")]
-Index = Annotated[int | None, typer.Option(help="Which paddock, by row from 0.")]
+Name = Annotated[str | None, typer.Option("--name", help="Which paddock, by name.")]
+Index = Annotated[int | None, typer.Option("--index", help="Which paddock, by row from 0.")]
 Crs = Annotated[
-    str | None, typer.Option(help="For a file that states none: EPSG:32613, say, or local.")
+    str | None,
+    typer.Option("--crs", help="For a file that states none: EPSG:32613, say, or local."),
 ]
 Timezone = Annotated[
     str | None,
@@ -31,7 +32,9 @@ DayFirst = Annotated[
         show_default=False,
     ),
 ]
-Credit = Annotated[str, typer.Option(help="Whose data these are, for the YAML's heading.")]
+Credit = Annotated[
+    str, typer.Option("--credit", help="Whose data these are, for the YAML's heading.")
+]
 
 
 if TYPE_CHECKING:
@@ -44,17 +47,19 @@ TrackFiles = Annotated[
 MaxSpeed = Annotated[
     float | None,
     typer.Option(
+        "--max-speed",
         help="Drop jumps out and back that are faster; inf keeps all.",
         metavar="M/S",
         show_default="10",
     ),
 ]
 Start = Annotated[
-    str | None, typer.Option(help="Use fixes from this day or time, in UTC.", metavar="YYYY-MM-DD")
+    str | None,
+    typer.Option("--start", help="Use fixes from this day or time, in UTC.", metavar="YYYY-MM-DD"),
 ]
 End = Annotated[
     str | None,
-    typer.Option(help="Use fixes before this day or time, in UTC.", metavar="YYYY-MM-DD"),
+    typer.Option("--end", help="Use fixes before this day or time, in UTC.", metavar="YYYY-MM-DD"),
 ]
 
 
