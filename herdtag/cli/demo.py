@@ -18,8 +18,8 @@ from herdtag.cli.common import (
 
 def demo(
     overrides: Overrides = None,
-    server: Annotated[
-        str, typer.Option(help="Where herdtag-server listens.", metavar="URL")
+    server_url: Annotated[
+        str, typer.Option("--server", help="Where herdtag-server listens.", metavar="URL")
     ] = "http://127.0.0.1:8000",
     cows: Annotated[
         str | None, typer.Option(help="Herd size.", show_default="10", metavar="N")
@@ -31,40 +31,53 @@ def demo(
             show_default="30, or 150 with herd=social",
         ),
     ] = None,
-    head_start: Annotated[
+    head_start_s: Annotated[
         float | None,
         typer.Option(
+            "--head-start",
             help="Simulated seconds to run first, as fast as possible.",
             show_default="0, or 16200 with herd=social",
         ),
     ] = None,
     response: Annotated[
         str | None,
-        typer.Option(help="none, naive, trained, or a preset of yours.", show_default="trained"),
+        typer.Option(
+            help="How cows respond to cues: none, naive, trained, or a preset of yours.",
+            show_default="trained",
+        ),
     ] = None,
     lat: Annotated[float, typer.Option(help="Latitude of the pasture's centre.")] = 38.45,
-    lon: Annotated[float, typer.Option(help="Its longitude.")] = -96.55,
+    lon: Annotated[float, typer.Option(help="Longitude of the pasture's centre.")] = -96.55,
     pull: Annotated[
         str | None,
         typer.Option(help="Attraction outside the fence, 0 to 1.", show_default="0.3", metavar="P"),
     ] = None,
-    heartbeat: Annotated[
+    heartbeat_s: Annotated[
         float | None,
-        typer.Option(help="Simulated seconds between routine reports.", show_default="300"),
+        typer.Option(
+            "--heartbeat", help="Simulated seconds between routine reports.", show_default="300"
+        ),
     ] = None,
     seed: Annotated[
-        str | None, typer.Option(help="Same seed, same cows.", show_default="1", metavar="N")
+        str | None,
+        typer.Option(
+            help="Random seed: one seed always gives one herd.", show_default="1", metavar="N"
+        ),
     ] = None,
-    duration: Annotated[
-        float | None, typer.Option(help="Simulated seconds to run.", show_default="until Ctrl-C")
+    duration_s: Annotated[
+        float | None,
+        typer.Option("--duration", help="Simulated seconds to run.", show_default="until Ctrl-C"),
     ] = None,
-    drop: Annotated[
-        float, typer.Option(help="Share of uplinks and of downlinks lost.", metavar="SHARE")
+    drop_fraction: Annotated[
+        float,
+        typer.Option("--drop", help="Share of uplinks and of downlinks lost.", metavar="SHARE"),
     ] = 0.0,
     trial: Annotated[
         bool, typer.Option("--trial", help="Log each burst, and make a quarter of episodes shams.")
     ] = False,
-    wait: Annotated[float, typer.Option(help="Real seconds to wait for a server to start.")] = 5,
+    wait_s: Annotated[
+        float, typer.Option("--wait", help="Real seconds to wait for a server to start.")
+    ] = 5,
     config_dir: ConfigDir = None,
     as_json: AsJson = False,
 ) -> None:
@@ -74,71 +87,70 @@ def demo(
     """
     from herdtag.console import say
     from herdtag.demo.client import Client, ServerLostError
-    from herdtag.demo.options import read_options
-    from herdtag.demo.pacing import run_paced, stopping_on_signals
-    from herdtag.demo.pasture import NAME
-    from herdtag.demo.running import Demo
+    from herdtag.demo.options import parse_options
+    from herdtag.demo.pasture import PASTURE_NAME
+    from herdtag.demo.runner import Demo, run_paced, stop_on_signals
 
     flags = {"response": response, "cows": cows, "pull": pull, "seed": seed}
     typed = [f"{key}={value}" for key, value in flags.items() if value is not None]
-    options = read_options(
+    options = parse_options(
         [*typed, *(overrides or ())],
         config_dir,
         lat=lat,
         lon=lon,
-        heartbeat_s=heartbeat,
+        heartbeat_s=heartbeat_s,
         trial=trial,
-        drop_share=drop,
+        drop_fraction=drop_fraction,
         speed=speed,
-        head_start_s=head_start,
-        duration_s=duration,
+        head_start_s=head_start_s,
+        duration_s=duration_s,
     )
     run, is_lost = None, False
-    with contextlib.closing(Client(server, os.environ.get("HERDTAG_TOKEN"))) as client:
-        client.connect(wait)
+    with contextlib.closing(Client(server_url, os.environ.get("HERDTAG_TOKEN"))) as client:
+        client.connect(wait_s)
         try:
             run = Demo(client, options)
-            with stopping_on_signals(client.stop):
-                say(f"{NAME}, about {lat:.10g}, {lon:.10g}: {run.pasture.outcome}.")
+            with stop_on_signals(client.stop):
+                say(f"{PASTURE_NAME}, about {lat:.10g}, {lon:.10g}: {run.pasture.outcome}.")
                 say(
                     f"The simulated herd's clock starts at {run.start:%Y-%m-%d %H:%M:%S} UTC. "
                     f"Watch it at {client.url}/ and stop with Ctrl-C."
                 )
                 if options.is_social:
-                    say(f"Make a cow sick, and watch for her ring, at {client.url}/social")
-                run_paced(run, lambda: say(_progress(run.tally())))
+                    say(f"Make a cow sick, and watch for its alert ring, at {client.url}/social")
+                run_paced(run, lambda: say(_format_progress(run.totals())))
         except ServerLostError as error:
             is_lost = True
             say(f"Error: {error} What the tags still held is not sent.", "red")
 
     if run and as_json:
-        print_json(run.tally())
+        print_json(run.totals())
     elif run:
-        print(_report(run.tally()))
+        print(_format_report(run.totals()))
     if is_lost:
         raise typer.Exit(FAILED)
     if client.stop.is_set() and options.duration_s is not None:
         raise typer.Exit(INTERRUPTED)
 
 
-def _clock(seconds: float) -> str:
+def _format_clock(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
-def _progress(tally: Mapping[str, Any]) -> str:
+def _format_progress(totals: Mapping[str, Any]) -> str:
     counts = "fenced {fenced}/{tags}, uplinks {uplinks:,}, bursts {cues:,}, breaches {breaches:,}"
-    return f"{_clock(tally['simulated_s'])}  {counts.format_map(tally)}"
+    return f"{_format_clock(totals['simulated_s'])}  {counts.format_map(totals)}"
 
 
-def _report(tally: Mapping[str, Any]) -> str:
+def _format_report(totals: Mapping[str, Any]) -> str:
     lines = {
-        "tags with a fence": "{fenced:,} of {tags:,}" + "  ({flat:,} flat)" * bool(tally["flat"]),
+        "tags with a fence": "{fenced:,} of {tags:,}" + "  ({flat:,} flat)" * bool(totals["flat"]),
         "uplinks": "{uplinks:,}  ({uplinks_lost:,} lost)",
         "downlinks": "{downlinks:,}  ({downlinks_lost:,} lost)",
-        "cue bursts": "{cues:,}" + "  (and {shams:,} shams)" * bool(tally["shams"]),
+        "cue bursts": "{cues:,}" + "  (and {shams:,} shams)" * bool(totals["shams"]),
         "cues -> turned": "{turned:,}",
         "breach events": "{breaches:,}",
     }
-    rows = (f"  {name:<19} {text.format_map(tally)}" for name, text in lines.items())
-    return "\n".join([f"Simulated {_clock(tally['simulated_s'])}", *rows])
+    rows = (f"  {name:<19} {text.format_map(totals)}" for name, text in lines.items())
+    return "\n".join([f"Simulated {_format_clock(totals['simulated_s'])}", *rows])

@@ -1,4 +1,4 @@
-"""The server's API, as the demo uses it. A request waits while the server is away."""
+"""The server's API, as the demo uses it. Requests are retried while the server is down."""
 
 import base64
 import ipaddress
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from herdtag.console import say
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 
 _RESTART_WAIT_S = 300.0
 
@@ -23,7 +23,7 @@ class ServerLostError(Exception):
     """The server stopped answering, and the wait for it is over."""
 
 
-class RefusedError(InputError):
+class StatusError(InputError):
     """The server answered, but not with success."""
 
     def __init__(self, message: str, status: int) -> None:
@@ -43,15 +43,17 @@ class Client:
     """One server. Setting `stop` ends any wait for it."""
 
     def __init__(
-        self, url: str, token: str | None = None, stop: threading.Event | None = None
+        self, server_url: str, token: str | None = None, stop: threading.Event | None = None
     ) -> None:
-        address = _address(url)
+        address = _parse_url(server_url)
         self.url = str(address).rstrip("/")
         self.stop = stop or threading.Event()
         self.outages = 0
         self._has_token = bool(token)
         if token and not token.isprintable():
-            raise InputError("HERDTAG_TOKEN holds a line break or another control. Remove it.")
+            raise InputError(
+                "HERDTAG_TOKEN holds a line break or another control character. Remove it."
+            )
         self._http = httpx.Client(
             base_url=address,
             headers={b"Authorization": f"Bearer {token}".strip().encode()} if token else None,
@@ -66,45 +68,47 @@ class Client:
     def connect(self, wait_s: float) -> None:
         """Wait this long for a server, and check that it is herdtag's."""
         if not wait_s >= 0:
-            raise InputError(f"--wait {wait_s:g} is not valid: give 0 or more seconds.")
+            raise InputError(Option("wait_s", wait_s), " is not valid: give 0 or more seconds.")
         deadline_s = time.monotonic() + wait_s
-        while isinstance(answer := self._attempt("GET", "/api/summary"), str):
+        while isinstance(response := self._try_request("GET", "/api/summary"), str):
             if time.monotonic() >= deadline_s or self.stop.wait(_RETRY_S):
                 raise InputError(
-                    f"No server answers at {self.url} ({answer}). Start one with `herdtag-server`, "
-                    "or give its address with --server. `make demo` starts both."
+                    f"No server answers at {self.url} ({response}). Start one with "
+                    "`herdtag-server`, or both programs with `make demo`.",
+                    cure=("If it is elsewhere, give its address with ", Option("server_url"), "."),
                 )
-        if answer.status_code in (401, 403):
-            raise self._refusal(answer)
-        if not (isinstance(summary := _json(answer), dict) and "newest" in summary):
+        if response.status_code in (401, 403):
+            raise self._status_error(response)
+        if not (isinstance(summary := _json(response), dict) and "newest" in summary):
             raise InputError(
                 f"What answers at {self.url} is no herdtag-server: /api/summary gave "
-                f"{answer.status_code}, and no summary. Check --server."
+                f"{response.status_code}, and no summary.",
+                cure=("Check ", Option("server_url"), "."),
             )
 
-    def newest(self) -> datetime | None:
+    def newest_uplink_time(self) -> datetime | None:
         """Return the time of the newest uplink that the server holds."""
         newest = self._request("GET", "/api/summary")["newest"]
         return datetime.fromisoformat(newest) if newest else None
 
     def fences(self) -> Iterator[dict[str, Any]]:
         """Yield every fence."""
-        return self._items(httpx.URL("/api/fences"))
+        return self._paginate(httpx.URL("/api/fences"))
 
-    def tags_like(self, text: str) -> Iterator[dict[str, Any]]:
+    def find_tags(self, text: str) -> Iterator[dict[str, Any]]:
         """Yield the tags whose ids contain this."""
-        return self._items(httpx.URL("/api/tags", params={"containing": text}))
+        return self._paginate(httpx.URL("/api/tags", params={"containing": text}))
 
     def create_fence(self, **fields: Any) -> dict[str, Any]:
         """Make a fence, and return it."""
         return dict(self._request("POST", "/api/fences", fields))
 
-    def change_fence(self, fence: int, **fields: Any) -> dict[str, Any]:
+    def update_fence(self, fence: int, **fields: Any) -> dict[str, Any]:
         """Change a fence, and return it."""
         return dict(self._request("PATCH", f"/api/fences/{fence}", fields))
 
     def assign(self, fence: int, tag: str) -> None:
-        """Assign a fence to a tag that the server has heard."""
+        """Assign a fence to a tag that has sent the server an uplink."""
         self._request("POST", f"/api/fences/{fence}/assign", {"tags": [tag]})
 
     def ingest(self, webhook: dict[str, Any]) -> None:
@@ -115,18 +119,20 @@ class Client:
         """Deliver uplinks in one request, as a network's stored backlog."""
         self._request("POST", "/api/imports/tts", webhooks)
 
-    def downlink(self, tag: str) -> Downlink | None:
+    def pop_downlink(self, tag: str) -> Downlink | None:
         """Take the next of what is queued for a tag."""
         window = self._request("POST", f"/api/tags/{tag}/downlink")
-        if (got := window["downlink"]) is None:
+        if (downlink := window["downlink"]) is None:
             return None
-        return Downlink(got["f_port"], base64.b64decode(got["frm_payload"]), window["pending"] > 0)
+        return Downlink(
+            downlink["f_port"], base64.b64decode(downlink["frm_payload"]), window["pending"] > 0
+        )
 
-    def commands(self) -> list[str]:
-        """Take the conditions that users have asked for. This also shows them the controls."""
+    def poll_commands(self) -> list[str]:
+        """Take the conditions that users have asked for. Polling also shows them the controls."""
         return [each["condition"] for each in self._request("POST", "/api/demo/poll")["commands"]]
 
-    def _items(self, path: httpx.URL) -> Iterator[dict[str, Any]]:
+    def _paginate(self, path: httpx.URL) -> Iterator[dict[str, Any]]:
         while True:
             page = self._request("GET", str(path))
             yield from page["items"]
@@ -135,63 +141,67 @@ class Client:
             path = path.copy_set_param("after", page["next"])
 
     def _request(self, method: str, path: str, body: Any = None) -> Any:
-        answer = self._attempt(method, path, body)
-        if isinstance(answer, str):
-            answer = self._outlast(method, path, body)
-        if not answer.is_success:
-            raise self._refusal(answer)
-        return _json(answer)
+        response = self._try_request(method, path, body)
+        if isinstance(response, str):
+            response = self._retry_until_back(method, path, body)
+        if not response.is_success:
+            raise self._status_error(response)
+        return _json(response)
 
-    def _outlast(self, method: str, path: str, body: Any) -> httpx.Response:
+    def _retry_until_back(self, method: str, path: str, body: Any) -> httpx.Response:
         self.outages += 1
-        deadline_s, said = time.monotonic() + _RESTART_WAIT_S, False
+        deadline_s, has_warned = time.monotonic() + _RESTART_WAIT_S, False
         # The first retry is silent: the server may only have closed an idle connection.
-        while isinstance(answer := self._attempt(method, path, body), str):
-            if not (said or self.stop.is_set()):
-                say(f"The server does not answer ({answer}). The herd waits for it.", "yellow")
-                said = True
+        while isinstance(response := self._try_request(method, path, body), str):
+            if not (has_warned or self.stop.is_set()):
+                say(f"The server does not answer ({response}). The herd waits for it.", "yellow")
+                has_warned = True
             if time.monotonic() >= deadline_s or self.stop.wait(_RETRY_S):
-                raise ServerLostError(f"The server at {self.url} did not come back ({answer}).")
-        if said:
+                raise ServerLostError(f"The server at {self.url} did not come back ({response}).")
+        if has_warned:
             say("The server is back.")
-        return answer
+        return response
 
-    def _attempt(self, method: str, path: str, body: Any = None) -> httpx.Response | str:
-        """Return the answer, or why there was none."""
+    def _try_request(self, method: str, path: str, body: Any = None) -> httpx.Response | str:
+        """Return the response, or why there was none."""
         try:
-            answer = self._http.request(method, path, json=body)
+            response = self._http.request(method, path, json=body)
         except httpx.RequestError as error:
             return (str(error).rpartition("] ")[2] or type(error).__name__).rstrip(".")
-        if answer.is_server_error or answer.status_code == httpx.codes.TOO_MANY_REQUESTS:
-            return f"{answer.status_code} {answer.reason_phrase}"
-        return answer
+        if response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+            return f"{response.status_code} {response.reason_phrase}"
+        return response
 
-    def _refusal(self, answer: httpx.Response) -> RefusedError:
-        request, body = answer.request, _json(answer)
-        if answer.status_code == httpx.codes.UNAUTHORIZED:
+    def _status_error(self, response: httpx.Response) -> StatusError:
+        request, body = response.request, _json(response)
+        if response.status_code == httpx.codes.UNAUTHORIZED:
             cause = "refused the token" if self._has_token else "needs a token"
             message = f"{cause}. Set HERDTAG_TOKEN to the one that it was started with."
         else:
-            why = body.get("detail", body) if isinstance(body, dict) else answer.reason_phrase
-            message = f"refused {request.method} {request.url.path} ({answer.status_code}): {why}"
-        return RefusedError(f"The server at {self.url} {message}", answer.status_code)
+            detail = body.get("detail", body) if isinstance(body, dict) else response.reason_phrase
+            message = (
+                f"refused {request.method} {request.url.path} ({response.status_code}): {detail}"
+            )
+        return StatusError(f"The server at {self.url} {message}", response.status_code)
 
 
-def _json(answer: httpx.Response) -> Any:
+def _json(response: httpx.Response) -> Any:
     try:
-        return answer.json()
+        return response.json()
     except ValueError:
         return None
 
 
-def _address(url: str) -> httpx.URL:
+def _parse_url(url: str) -> httpx.URL:
     try:
         address = httpx.URL(url)
         if address.scheme in ("http", "https") and address.host and (address.port or 0) < 1 << 16:
             return address.copy_with(query=None, fragment=None)
     except httpx.InvalidURL:
         pass
-    raise InputError(f"--server {url} is not valid: give an address like http://127.0.0.1:8000.")
+    raise InputError(
+        Option("server_url", url), " is not valid: give an address like http://127.0.0.1:8000."
+    )
 
 
 def _is_loopback(host: str) -> bool:

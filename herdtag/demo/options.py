@@ -1,11 +1,11 @@
-"""What a demo is asked to do, checked before anything is sent."""
+"""A demo's options, checked before anything is sent."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from herdtag.errors import InputError, warn
+from herdtag.errors import InputError, Option, warn
 from herdtag.sim import Fence, Scenario
 from herdtag.sim.scenario import MAX_DAYS
 from herdtag.study.overrides import split_override
@@ -14,24 +14,24 @@ from herdtag.tag.wire.fence_message import MAX_LATITUDE
 from herdtag.tasks.fence import plan_one_herd
 
 TICK_MS = 2000  # an uplink and both of its receive windows
-LONGEST_S = MAX_DAYS * DAY_S
+MAX_DURATION_S = MAX_DAYS * DAY_S
 
 _HEARTBEAT = "controller.report_interval_s"
 _DEFAULTS = ("cows=10", "response=trained", "pull=0.3", f"{_HEARTBEAT}=300")
 _SPEED, _SOCIAL_SPEED = 30.0, 150.0  # illness takes hours to show
-_SOCIAL_HEAD_START_S = 4.5 * 3600  # by then each cow has a baseline of her own
+_SOCIAL_HEAD_START_S = 4.5 * 3600  # by then each cow has an individual baseline
 _TRIAL_DEFAULTS = ("controller.trial=true", "controller.sham_fraction=0.25")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    """A herd, where it grazes, and how its radio fares."""
+class DemoOptions:
+    """A herd, where it grazes, how many frames are lost, and how fast time runs."""
 
     scenario: Scenario
     paddock: Fence
     lat: float
     lon: float
-    drop_share: float = 0.0
+    drop_fraction: float = 0.0
     speed: float = math.inf
     """Simulated seconds a real second. 0 is as fast as possible."""
     head_start_s: float = 0.0
@@ -44,7 +44,7 @@ class Options:
         return bool(self.scenario.herd.clique_size)
 
 
-def read_options(
+def parse_options(
     overrides: Sequence[str] = (),
     config_dir: str | Path | None = None,
     *,
@@ -52,32 +52,32 @@ def read_options(
     lon: float,
     heartbeat_s: float | None = None,
     trial: bool = False,
-    drop_share: float = 0.0,
+    drop_fraction: float = 0.0,
     speed: float | None = None,
     head_start_s: float | None = None,
     duration_s: float | None = None,
-) -> Options:
-    """Lay KEY=VALUE overrides over the demo's defaults. `days=` is another way to say how long."""
-    _check("--lat", lat, -MAX_LATITUDE, MAX_LATITUDE, "degrees")
-    _check("--lon", lon, -180, 180, "degrees")
-    _check("--drop", drop_share, 0, 1, "a share")
+) -> DemoOptions:
+    """Apply KEY=VALUE overrides to the demo's defaults. `days=` also sets the duration."""
+    _check_range("lat", lat, -MAX_LATITUDE, MAX_LATITUDE, "degrees")
+    _check_range("lon", lon, -180, 180, "degrees")
+    _check_range("drop_fraction", drop_fraction, 0, 1, "a share")
     if speed is not None and not speed >= 0:
         raise InputError(
-            f"--speed {speed:g} is not valid: give simulated seconds a real second, or 0 for as "
-            "fast as possible."
+            Option("speed", speed),
+            " is not valid: give simulated seconds a real second, or 0 for as fast as possible.",
         )
     if duration_s is not None:
-        _check("--duration", duration_s, 0, LONGEST_S, "simulated seconds")
+        _check_range("duration_s", duration_s, 0, MAX_DURATION_S, "simulated seconds")
     if head_start_s is not None:
-        _check("--head-start", head_start_s, 0, LONGEST_S, "simulated seconds")
+        _check_range("head_start_s", head_start_s, 0, MAX_DURATION_S, "simulated seconds")
     if heartbeat_s is not None:
-        _check("--heartbeat", heartbeat_s, TICK_MS / 1000, DAY_S, "simulated seconds")
+        _check_range("heartbeat_s", heartbeat_s, TICK_MS / 1000, DAY_S, "simulated seconds")
         overrides = [f"{_HEARTBEAT}={heartbeat_s}", *overrides]
     plan = plan_one_herd(overrides, config_dir, _DEFAULTS + _TRIAL_DEFAULTS * trial)
     scenario, paddock = plan.setups[0]
     if any(split_override(text)[0] == "days" for text in overrides):
         if duration_s is not None:
-            raise InputError("--duration and days= both say how long to run. Give one.")
+            raise InputError(Option("duration_s"), " and days= both say how long to run. Give one.")
         duration_s = scenario.days * DAY_S
     config = scenario.controller
     for rule, how in scenario.radio.broken_rules(config.report_interval_s, 0).items():
@@ -89,20 +89,20 @@ def read_options(
         speed = _SOCIAL_SPEED if is_social else _SPEED
     if head_start_s is None:
         head_start_s = _SOCIAL_HEAD_START_S * is_social
-    return Options(
+    return DemoOptions(
         scenario=scenario.with_seed(plan.seeds[0]),
         paddock=paddock,
         lat=lat,
         lon=lon,
-        drop_share=drop_share,
+        drop_fraction=drop_fraction,
         speed=speed,
         head_start_s=head_start_s,
         duration_s=duration_s,
     )
 
 
-def _check(flag: str, value: float, low: float, high: float, unit: str) -> None:
+def _check_range(name: str, value: float, low: float, high: float, unit: str) -> None:
     if not low <= value <= high:
         raise InputError(
-            f"{flag} {value:g} is not valid: give {unit} from {low:,.10g} to {high:,.10g}."
+            Option(name, value), f" is not valid: give {unit} from {low:,.10g} to {high:,.10g}."
         )

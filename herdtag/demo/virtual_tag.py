@@ -1,15 +1,16 @@
-"""The radio side of one tag. Its guard and controller run in the simulator, on its cow."""
+"""One tag's radio, battery and health sensors.
+
+The tag's guard and controller run in the simulator, on its cow.
+"""
 
 import dataclasses
 import math
 
-from herdtag.demo.battery import battery_percent
 from herdtag.demo.client import Downlink
-from herdtag.demo.ground import Ground
-from herdtag.demo.sensors import Sensors
+from herdtag.demo.pasture import LocalFrame
 from herdtag.errors import InputError, warn
-from herdtag.sim import Fence, Herd, log
-from herdtag.sim.clock import NEVER_MS
+from herdtag.sim import Fence, Herd, Usage, log
+from herdtag.sim.clock import DAY_MS, MINUTE_MS, NEVER_MS
 from herdtag.sim.movement import new_pasture
 from herdtag.sim.vitals import Vitals
 from herdtag.tag import events, guard, wire
@@ -23,27 +24,58 @@ _OUTBOX_BITS = sum(events.NAMES)
 LOG_BITS = _OUTBOX_BITS | log.FIX
 """What a tag needs the herd to log."""
 
-_FRAME_CLOSES_MS = 1000 * (LONGEST_FRAME_GAP_S + 1)
-_BLANK = wire.Report()
+_FRAME_TIMEOUT_MS = 1000 * (LONGEST_FRAME_GAP_S + 1)
+_EMPTY_REPORT = wire.Report()
 
-# To a tag, any fence beyond the simulator's reach is like this one: she is far outside it.
+# To a tag, any fence beyond the simulator's reach is like this one: the cow is far outside it.
 _FAR_FENCE = Fence([(0, MAX_COORDINATE_M), (9, MAX_COORDINATE_M), (0, MAX_COORDINATE_M - 9)])
+
+
+class _HealthSensors:
+    """Sums up one cow's readings at each heartbeat, or each `controller.health_interval_s`."""
+
+    def __init__(self, herd: Herd, vitals: Vitals, animal: int) -> None:
+        self._vitals, self._animal = vitals, animal
+        config = herd.scenario.controller
+        is_set = math.isfinite(config.health_interval_s)
+        interval_s = config.health_interval_s if is_set else config.report_interval_s
+        self._interval_ms = max(round(1000 * interval_s), MINUTE_MS)  # a summary counts minutes
+        self._sequence = 0
+        # Staggered as the reports are.
+        self.due_ms = self._interval_ms - self._interval_ms * animal // len(herd.cows)
+        if self.due_ms < MINUTE_MS:
+            self.due_ms += self._interval_ms
+
+    def read_summary(self) -> wire.Health:
+        """Summarise the readings since the last summary. Call it at `due_ms`."""
+        self.due_ms += self._interval_ms
+        self._sequence += 1
+        period_min, activity_mg, rumination_min, temperature_c = (
+            each.item() for each in self._vitals.read([self._animal])
+        )
+        return wire.Health(
+            sequence=self._sequence % 256,
+            period_min=round(period_min),
+            activity_mg=round(activity_mg),
+            rumination_min=min(round(rumination_min), round(period_min)),
+            mean_temperature_c=temperature_c,
+        )
 
 
 class VirtualTag:
     """Turns what the guard did into uplinks, and downlinks into the cow's fence."""
 
     def __init__(
-        self, herd: Herd, animal: int, ground: Ground, vitals: Vitals | None = None
+        self, herd: Herd, animal: int, frame: LocalFrame, vitals: Vitals | None = None
     ) -> None:
         self.id = f"tag-{animal + 1:02}"
         self.animal = animal
         self.fence_id = 0
         self.is_flat = False
         self.due_ms = 0
-        """It has nothing to send before this."""
-        self._herd, self._ground = herd, ground
-        self._sensors = Sensors(herd, vitals, animal) if vitals else None
+        """The tag has nothing to send before this."""
+        self._herd, self._frame = herd, frame
+        self._sensors = _HealthSensors(herd, vitals, animal) if vitals else None
         self._guard = herd.cows[animal]["tag"]
         radio = herd.scenario.radio
         self._airtime_ms = math.ceil(1000 * radio.uplink_s)
@@ -60,14 +92,14 @@ class VirtualTag:
         self._interval_ms = int(self._guard["limits"]["report_interval_ms"])
         self._routine_ms = self._interval_ms - self._interval_ms * animal // len(herd.cows)
 
-    def note(self, time_ms: int, happened: int, fix_x_cm: int, fix_y_cm: int) -> None:
-        """Take one of its cow's rows from the tick that has just ended."""
+    def record_event(self, time_ms: int, happened: int, fix_x_cm: int, fix_y_cm: int) -> None:
+        """Queue what one row of the herd's log says, from the tick that has just ended."""
         if happened & log.FIX and not happened & events.REJECTED:
             self._fix_cm = fix_x_cm, fix_y_cm
         if happened & _OUTBOX_BITS and not self.is_flat:
             self.due_ms = self._herd.now_ms
             if happened & _BURSTS:
-                self._frame_closes_ms = time_ms + _FRAME_CLOSES_MS
+                self._frame_closes_ms = time_ms + _FRAME_TIMEOUT_MS
             happened &= ~events.UPLINK
             self._outbox.report_due |= bool(happened & events.REPORTED_AT_ONCE)
             # An event that goes at the end of its own tick has not had to wait.
@@ -80,9 +112,9 @@ class VirtualTag:
             outbox.report_due = True
             self._routine_ms += self._interval_ms
         if self._sensors and now_ms >= self._sensors.due_ms:
-            outbox.health = self._sensors.summary()
+            outbox.health = self._sensors.read_summary()
         is_scoring = bool(self._guard["trial"]["score_at_ms"])
-        if outbox.next_uplink(_BLANK, now_ms, scoring=is_scoring) is None:
+        if outbox.next_uplink(_EMPTY_REPORT, now_ms, scoring=is_scoring) is None:
             summary_ms = self._sensors.due_ms if self._sensors else NEVER_MS
             times_ms = (outbox.free_ms, self._frame_closes_ms, self._routine_ms, summary_ms)
             self.due_ms = min(each for each in times_ms if each > now_ms)
@@ -97,15 +129,15 @@ class VirtualTag:
         self._uplinks += 1
         return uplink
 
-    def send_the_rest(self, earliest_ms: int) -> tuple[int, Uplink] | None:
-        """Return the next of what it still holds at the end of a run, and when that can go."""
+    def flush_next(self, earliest_ms: int) -> tuple[int, Uplink] | None:
+        """At the end of a run, return when the next queued uplink can go, and that uplink."""
         time_ms = max(earliest_ms, self._outbox.free_ms)
         uplink = self._outbox.next_uplink(self._status(), time_ms)
         if uplink is None:
             # No burst will join the last frame. Close it as waiting would, but send it now.
-            uplink = self._outbox.next_uplink(_BLANK, time_ms + _FRAME_CLOSES_MS)
+            uplink = self._outbox.next_uplink(_EMPTY_REPORT, time_ms + _FRAME_TIMEOUT_MS)
             if isinstance(uplink, wire.TrialLog):
-                early_s = _FRAME_CLOSES_MS // 1000
+                early_s = _FRAME_TIMEOUT_MS // 1000
                 bursts = (burst._replace(age_s=burst.age_s - early_s) for burst in uplink.bursts)
                 uplink = dataclasses.replace(uplink, bursts=tuple(bursts))
         if uplink is None or self.is_flat:
@@ -120,15 +152,16 @@ class VirtualTag:
             return
         try:
             if (body := self._fence_parts.add(downlink.payload)) is not None:
-                self._take_fence(wire.FenceMessage.decode(body))
+                self._apply_fence(wire.FenceMessage.decode(body))
         except (wire.DecodeError, InputError) as error:
-            warn(f"A tag refused a downlink: {error}")
+            reason = error.message if isinstance(error, InputError) else str(error)
+            warn("A tag refused a downlink: ", reason)
 
-    def _take_fence(self, message: wire.FenceMessage) -> None:
+    def _apply_fence(self, message: wire.FenceMessage) -> None:
         if not message.rings:
             self._herd.set_fence(None, self.animal)
-        elif fence := self._ground.fence_of(message):
-            self._herd.set_fence(fence, self.animal, bring_back=_has_room(fence))
+        elif fence := self._frame.to_fence(message):
+            self._herd.set_fence(fence, self.animal, bring_back=_has_room_for_cows(fence))
         else:
             warn(f"Fence {message.fence_id} is too far away for anyone to bring the cows to it.")
             self._herd.set_fence(_FAR_FENCE, self.animal, bring_back=False)
@@ -140,13 +173,13 @@ class VirtualTag:
         lat = lon = None
         flags = wire.FLAG_FENCE_ACK * self._fence_parts.is_current
         if self._fix_cm:
-            lat, lon = map(float, self._ground.projection.to_degrees(*self._fix_cm))
+            lat, lon = map(float, self._frame.projection.to_degrees(*self._fix_cm))
             tried_ms = self._herd.cows[self.animal]["receiver"]["last_attempt_ms"]
             flags |= wire.FLAG_STALE_FIX * bool(tried_ms > self._guard["last_fix_ms"])
         return wire.Report(
             lat=lat,
             lon=lon,
-            battery_percent=battery_percent(self._herd, self.animal, self._uplinks),
+            battery_percent=_compute_battery_percent(self._herd, self.animal, self._uplinks),
             state=self._state(),
             flags=flags,
             fence_id=self.fence_id,
@@ -162,10 +195,26 @@ class VirtualTag:
         return "warning" if distance_m <= self._herd.scenario.controller.warning_m else "inside"
 
 
-def _has_room(fence: Fence) -> bool:
+def _compute_battery_percent(herd: Herd, animal: int, uplinks: int) -> int:
+    """Return the charge after all that the tag has done. It reads 0 only when flat."""
+    if herd.now_ms == 0:
+        return 100
+    cow, days = herd.cows[animal], herd.now_ms / DAY_MS
+    usage = Usage(
+        gps_tracking_s=cow["receiver"]["tracking_ms"] / 1000 / days,
+        gps_acquiring_s=cow["receiver"]["acquiring_ms"] / 1000 / days,
+        uplinks=uplinks / days,
+        airtime_s=uplinks * herd.scenario.radio.uplink_s / days,
+        bursts=cow["tally"]["cues"] / days,
+        accelerometer_s=cow["sensor"]["powered"] * herd.now_ms / 1000 / days,
+    )
+    return max(0, math.ceil(100 * (1 - days / herd.scenario.power.battery_days(usage))))
+
+
+def _has_room_for_cows(fence: Fence) -> bool:
     try:
         new_pasture(fence)
     except InputError as error:
-        warn(str(error))
+        warn(error.message)
         return False
     return True

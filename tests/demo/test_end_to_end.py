@@ -7,43 +7,43 @@ import shapely
 from typer.testing import CliRunner
 
 from herdtag.cli import app
-from tests.demo.field import ask, grazing, items, redraw, star_m
+from tests.demo.helpers import call_api, list_items, open_demo, redraw, star_m
 
 
-def herdtag(*words):
-    ended = CliRunner().invoke(app, [*map(str, words), "--json"])
-    assert ended.exit_code == 0, ended.stderr
-    return json.loads(ended.stdout)
+def herdtag(*args):
+    result = CliRunner().invoke(app, [*map(str, args), "--json"])
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
 
 
-def wait_for(url, demo, fence):
+def wait_for_acks(url, demo, fence):
     for _ in range(100):
         demo.advance(demo.next_tick_s + 60)
-        if all(acked := [tag["fence_acked"] for tag in items(url, "/api/tags")]):
+        if all(acked := [tag["fence_acked"] for tag in list_items(url, "/api/tags")]):
             break
     assert acked == [True] * len(demo.tags)
-    enforced_m = demo.ground.from_geojson(fence["enforced"])
+    enforced_m = demo.frame.from_geojson(fence["enforced"])
     for tag in demo.tags:
         assert demo.herd.fence_of(tag.animal).polygon.hausdorff_distance(enforced_m) < 0.1
 
 
 @pytest.mark.proof
 def test_with_30_percent_lost_every_tag_ends_on_the_right_fence(url):
-    with grazing(url, cows=10, drop_share=0.3, heartbeat_s=60) as demo:
+    with open_demo(url, cows=10, drop_fraction=0.3, heartbeat_s=60) as demo:
         demo.advance(300)
-        wait_for(url, demo, items(url, "/api/fences")[0])
+        wait_for_acks(url, demo, list_items(url, "/api/fences")[0])
         redraw(url, demo, star_m(48))
         demo.advance(demo.next_tick_s + 60)  # so that some hold part of an older fence
-        wait_for(url, demo, redraw(url, demo, star_m(60)))
-    tally = demo.tally()
+        wait_for_acks(url, demo, redraw(url, demo, star_m(60)))
+    totals = demo.totals()
     for way in ("uplinks", "downlinks"):
-        assert tally[f"{way}_lost"] / tally[way] == pytest.approx(0.3, abs=0.1)
+        assert totals[f"{way}_lost"] / totals[way] == pytest.approx(0.3, abs=0.1)
 
 
 @pytest.mark.proof
 def test_a_redrawn_fence_holds_the_cows(url):
     south_m = shapely.box(-200, -200, 200, 0)
-    with grazing(url, cows=12, herd={"return_after_s": 60}, heartbeat_s=1800) as demo:
+    with open_demo(url, cows=12, herd={"return_after_s": 60}, heartbeat_s=1800) as demo:
         demo.advance(10)
         redraw(url, demo, south_m)
         demo.advance(2000)
@@ -51,25 +51,26 @@ def test_a_redrawn_fence_holds_the_cows(url):
         for time_s in range(2000, 4 * 3600, 60):
             demo.advance(time_s)
             held += shapely.contains_xy(south_m.buffer(5), demo.herd.positions_m()).tolist()
-    tally = demo.herd.cows["tally"]
-    assert tally["turned"].sum() > 20
-    assert tally["true_breaches"].sum() <= 1  # so it is the cue that holds them, not the fetching
+    totals = demo.herd.cows["tally"]
+    assert totals["turned"].sum() > 20
+    assert totals["true_breaches"].sum() <= 1  # so it is the cue that holds them, not the fetching
     assert sum(held) / len(held) > 0.99
 
 
 @pytest.mark.proof
 def test_a_trial_is_fitted_from_the_export(url, tmp_path):
     truth = {"p_initial": 0.8, "p_asymptote": 0.25, "tau_bursts": 10}
-    tally = herdtag(
+    totals = herdtag(
         *("demo", "--server", url, "--trial", "--speed", 0, "--duration", 8 * 3600, "--cows", 30),
         *("--pull", 1, "--heartbeat", 14_400, "--seed", 1, "herd.return_after_s=60"),
         *(f"response.{name}={value}" for name, value in truth.items()),
     )
     for name in ("cues", "tracks"):
-        (tmp_path / f"{name}.csv").write_text(ask(url, f"/api/exports/{name}.csv"))
+        (tmp_path / f"{name}.csv").write_text(call_api(url, f"/api/exports/{name}.csv"))
     fit = herdtag("fit", tmp_path / "cues.csv", "--out", tmp_path / "fit")
     assert (
-        len((tmp_path / "cues.csv").read_text().splitlines()) - 1 == tally["cues"] + tally["shams"]
+        len((tmp_path / "cues.csv").read_text().splitlines()) - 1
+        == totals["cues"] + totals["shams"]
     )
     assert fit["habituates"]
     assert fit["simulated"]

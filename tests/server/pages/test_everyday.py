@@ -5,7 +5,7 @@ from herdtag_server.pages.live import wait_s
 from herdtag_server.store.whereabouts import DEMO_APPLICATION
 from playwright.sync_api import expect
 
-from herdtag.demo.webhook import APPLICATION
+from herdtag.demo.network import APPLICATION
 from tests.server.pages.acts import dialog, open_map, place_corners, press
 from tests.server.pages.farm import LAT, LON
 

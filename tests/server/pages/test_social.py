@@ -9,7 +9,7 @@ import pytest
 from herdtag_server.store import uplinks
 from playwright.sync_api import expect
 
-from tests.demo.field import grazing
+from tests.demo.helpers import open_demo
 from tests.server.cliques import sickening, standing
 from tests.server.pages.acts import press
 
@@ -64,13 +64,13 @@ def test_random_ill_shows_from_uplinks_alone(page, farm):
     expect(page.get_by_text("No tag has reported a position yet")).to_be_visible()
     expect(control).to_be_hidden()
     social = {"clique_size": 6, "rest_s": 1000, "night_activity": 0.25}
-    with grazing(farm.url, cows=18, herd=social) as demo:
+    with open_demo(farm.url, cows=18, herd=social) as demo:
         before = graze(page, farm, demo, 5)
         expect(page.locator(".cow.alert")).to_have_count(0)
         conditions = demo.herd.mates["ailment"]["condition"]
         deadline_s, is_pressed = time.monotonic() + 40, False
         while not conditions.any() and time.monotonic() < deadline_s:
-            demo.take_commands()
+            demo.poll_commands()
             if not is_pressed and (is_pressed := control.is_visible()):
                 control.click()
             page.wait_for_timeout(200)

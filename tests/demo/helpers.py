@@ -1,4 +1,4 @@
-"""A demo and a user of the same server."""
+"""Run a demo, and call the same server as a user would."""
 
 import contextlib
 import functools
@@ -10,12 +10,12 @@ import httpx
 import shapely
 
 from herdtag.demo.client import Client
-from herdtag.demo.options import read_options
-from herdtag.demo.running import Demo
+from herdtag.demo.options import parse_options
+from herdtag.demo.runner import Demo
 from herdtag.tag.wire.uplinks import Uplink
 
 
-class Sent(NamedTuple):
+class SentUplink(NamedTuple):
     tag: str
     time: datetime
     uplink: Uplink
@@ -23,7 +23,7 @@ class Sent(NamedTuple):
 
 @functools.cache
 def _defaults():
-    return read_options(lat=38.45, lon=-96.55)  # composing presets is slow
+    return parse_options(lat=38.45, lon=-96.55)  # composing presets is slow
 
 
 def _changed(settings, changes):
@@ -35,41 +35,41 @@ def _changed(settings, changes):
 
 
 @contextlib.contextmanager
-def grazing(url, *, lat=38.45, lon=-96.55, drop_share=0, heartbeat_s=300, **changes):
+def open_demo(url, *, lat=38.45, lon=-96.55, drop_fraction=0, heartbeat_s=300, **changes):
     """Yield a demo that has not ticked. Its `sent` lists what goes on the air.
 
     `changes` are to the scenario, with a dict for a group.
     """
     changes["controller"] = {"report_interval_s": heartbeat_s, **changes.get("controller", {})}
     scenario = _changed(_defaults().scenario, changes)
-    options = replace(_defaults(), scenario=scenario, lat=lat, lon=lon, drop_share=drop_share)
+    options = replace(_defaults(), scenario=scenario, lat=lat, lon=lon, drop_fraction=drop_fraction)
     with contextlib.closing(Client(url)) as client:
         demo = Demo(client, options)
-        demo.sent, carry_up = [], demo.network.carry_up
+        demo.sent, send_uplink = [], demo.network.send_uplink
 
-        def overhear(tag, uplink, time):
-            demo.sent.append(Sent(tag, time, uplink))
-            return carry_up(tag, uplink, time)
+        def record_uplink(tag, uplink, time):
+            demo.sent.append(SentUplink(tag, time, uplink))
+            return send_uplink(tag, uplink, time)
 
-        demo.network.carry_up = overhear
+        demo.network.send_uplink = record_uplink
         yield demo
 
 
 _USER = httpx.Client(trust_env=False, headers={"Connection": "close"})
 
 
-def ask(url, path, method="GET", body=None):
+def call_api(url, path, method="GET", body=None):
     answer = _USER.request(method, url + path, json=body).raise_for_status()
     return answer.text if path.endswith(".csv") else answer.json()
 
 
-def items(url, path):
-    return ask(url, f"{path}?limit=1000")["items"]
+def list_items(url, path):
+    return call_api(url, f"{path}?limit=1000")["items"]
 
 
 def redraw(url, demo, polygon_m):
-    body = {"geometry": demo.ground.to_geojson(polygon_m)}
-    return ask(url, f"/api/fences/{demo.pasture.id}", "PATCH", body)
+    body = {"geometry": demo.frame.to_geojson(polygon_m)}
+    return call_api(url, f"/api/fences/{demo.pasture.id}", "PATCH", body)
 
 
 def star_m(corners=60):

@@ -1,0 +1,226 @@
+"""Advance a herd, its tags and their network one tick at a time, paced by the real clock."""
+
+import contextlib
+import dataclasses
+import math
+import random
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from herdtag.console import say
+from herdtag.demo.client import Client, StatusError
+from herdtag.demo.network import Network
+from herdtag.demo.options import MAX_DURATION_S, TICK_MS, DemoOptions
+from herdtag.demo.pasture import PASTURE_NAME, LocalFrame, ensure_pasture
+from herdtag.demo.virtual_tag import LOG_BITS, VirtualTag
+from herdtag.errors import Option, warn
+from herdtag.sim import Herd
+from herdtag.sim.conditions import CONDITIONS
+from herdtag.sim.vitals import Vitals
+
+_ONSET_PHRASES = {"ill": "falls ill", "lame": "goes lame", "oestrus": "comes into oestrus"}
+
+_LOG_FIELDS = ("animal", "time_ms", "happened", "fix_x_cm", "fix_y_cm")
+_NOT_FOUND = 404
+
+_PROGRESS_S = 30.0
+_POLL_S = 1.0
+_MAX_LAG_S = 5.0  # a longer lag is not made up, or the herd would race after an outage
+
+
+class _ConditionInjector:
+    """Makes cows sick or well. It names the cow in the terminal, and never to the server."""
+
+    def __init__(self, herd: Herd, ids: list[str]) -> None:
+        self._herd, self._ids = herd, ids
+        self._rng = random.Random(f"{herd.scenario.seed} ailments")
+
+    def apply(self, condition: str) -> None:
+        """Give a condition to one random healthy cow, or with `healthy` cure all."""
+        is_healthy = self._herd.mates["ailment"]["condition"] == CONDITIONS.index("healthy")
+        if condition == "healthy":
+            for animal in np.flatnonzero(~is_healthy).tolist():
+                self._herd.set_condition(animal, condition)
+            say("Every simulated cow is well.")
+        elif not is_healthy.any():
+            say("No simulated cow is well, so none can fall sick.", "yellow")
+        elif condition in _ONSET_PHRASES:  # a newer server may know more
+            animal = self._rng.choice(np.flatnonzero(is_healthy).tolist())
+            self._herd.set_condition(animal, condition)
+            say(f"Simulated: {self._ids[animal]} {_ONSET_PHRASES[condition]}.")
+
+
+class Demo:
+    """Creating one sets up the pasture on the server, and places the cows in it, unfenced."""
+
+    def __init__(self, client: Client, options: DemoOptions) -> None:
+        self.client, self.options = client, options
+        self.frame = LocalFrame.centred_at(options.lat, options.lon)
+        self.pasture = ensure_pasture(client, options, self.frame)
+        self.herd = Herd(options.scenario, fence=self.pasture.fence)
+        self.herd.watch(LOG_BITS)
+        self.herd.advance(0)  # takes a fix, so that the report at switch-on has a position
+        self.herd.set_fence(None)
+        vitals = Vitals(self.herd) if options.is_social else None
+        animals = range(len(self.herd.cows))
+        self.tags = [VirtualTag(self.herd, n, self.frame, vitals) for n in animals]
+        self._injector = _ConditionInjector(self.herd, [tag.id for tag in self.tags])
+        self.network = Network(client, self.tags, options)
+
+        # An earlier run's clock ran ahead, and the server would take these reports for late ones.
+        latest = max(filter(None, (datetime.now(UTC), client.newest_uplink_time())))
+        self.start = latest.replace(microsecond=0) + timedelta(seconds=1)
+        self._next_tick_ms = 0
+        self._server_ids: dict[str, str] = {}
+        self._outages = client.outages
+
+    @property
+    def next_tick_s(self) -> float:
+        """The simulated time that `tick` will reach."""
+        return self._next_tick_ms / 1000
+
+    def tick(self) -> None:
+        """Move the whole herd on, and give each tag the chance of one uplink."""
+        is_early = self.next_tick_s < self.options.head_start_s
+        self.network.set_batching(is_early and all(tag.fence_id for tag in self.tags))
+        self.herd.advance(self.next_tick_s)
+        self._next_tick_ms += TICK_MS
+        rows = self.herd.take_log()
+        for animal, *row in zip(*(rows[name].tolist() for name in _LOG_FIELDS), strict=True):
+            self.tags[animal].record_event(*row)
+        for tag in self.tags:
+            if tag.due_ms <= self.herd.now_ms:
+                self._exchange(tag)
+        if self.client.outages > self._outages:
+            self._recover_from_outage()
+
+    def advance(self, until_s: float) -> None:
+        """Tick up to this simulated time, as fast as possible."""
+        while self.next_tick_s <= until_s:
+            self.tick()
+
+    def poll_commands(self) -> None:
+        """Apply the commands of the server's users. Only a social herd's cows can fall sick."""
+        if self.options.is_social:
+            for condition in self.client.poll_commands():
+                self._injector.apply(condition)
+
+    def finish(self) -> None:
+        """Send the events and logged bursts that tags still hold."""
+        self.network.set_batching(False)
+        for tag in self.tags:
+            time_ms = self.herd.now_ms
+            while last := tag.flush_next(time_ms + TICK_MS):
+                time_ms, uplink = last
+                self.network.send_uplink(tag.id, uplink, self.time_at(time_ms))
+
+    def time_at(self, time_ms: int) -> datetime:
+        """Return a time on the herd's clock as the server sees it."""
+        return self.start + timedelta(milliseconds=time_ms)
+
+    def totals(self) -> dict[str, Any]:
+        """Return counts of what has happened so far, whether or not the server received it."""
+        counts = self.herd.cows["tally"]
+        return {
+            "tags": len(self.tags),
+            "fenced": sum(tag.fence_id != 0 and not tag.is_flat for tag in self.tags),
+            "flat": sum(tag.is_flat for tag in self.tags),
+            "simulated_s": self.herd.now_ms / 1000,
+            "start": self.start.isoformat(),
+            "end": self.time_at(self.herd.now_ms).isoformat(),
+            **dataclasses.asdict(self.network.traffic),
+            **{name: int(counts[name].sum()) for name in ("cues", "shams", "turned", "breaches")},
+        }
+
+    def _exchange(self, tag: VirtualTag) -> None:
+        uplink = tag.send()
+        if tag.is_flat:
+            warn("A tag's battery is flat, so it is silent. power.battery_mah sets the charge.")
+        if not (
+            uplink and self.network.send_uplink(tag.id, uplink, self.time_at(self.herd.now_ms))
+        ):
+            return
+        try:
+            server_id = self._server_ids.get(tag.id) or self._assign_pasture(tag)
+            if server_id and (downlink := self.network.fetch_downlink(tag.id, server_id)):
+                tag.receive(downlink)
+        except StatusError as error:
+            if error.status != _NOT_FOUND:
+                raise
+            if self.client.outages == self._outages:  # otherwise its database may be new
+                warn(
+                    f"{PASTURE_NAME} was deleted before all tags had it. Assign a fence on the map."
+                )
+
+    def _assign_pasture(self, tag: VirtualTag) -> str | None:
+        """Assign the pasture once only, so that what a user assigns later stands."""
+        if server_id := self.network.find_server_id(tag.id):
+            self._server_ids[tag.id] = server_id
+            self.client.assign(self.pasture.id, server_id)
+        return server_id
+
+    def _recover_from_outage(self) -> None:
+        self._outages = self.client.outages
+        if next(self.client.fences(), None) is None:
+            say(f"The server has no fences now, so {PASTURE_NAME} is made again.")
+            self.pasture = ensure_pasture(self.client, self.options, self.frame)
+            self._server_ids.clear()
+
+
+def run_paced(demo: Demo, on_progress: Callable[[], None]) -> None:
+    """Tick at the options' speed until `demo.client.stop` is set, then send what is left."""
+    options, client = demo.options, demo.client
+    end_s = MAX_DURATION_S if options.duration_s is None else options.duration_s
+    speed = options.speed or math.inf
+    origin_s = progress_s = time.monotonic()
+    outages, polled_s = client.outages, -math.inf
+    while demo.next_tick_s <= end_s and not all(tag.is_flat for tag in demo.tags):
+        if time.monotonic() - polled_s >= _POLL_S:
+            polled_s = time.monotonic()
+            demo.poll_commands()
+        if demo.next_tick_s < options.head_start_s:
+            origin_s = time.monotonic() - demo.next_tick_s / speed
+        early_s = origin_s + demo.next_tick_s / speed - time.monotonic()
+        if early_s < -_MAX_LAG_S or client.outages > outages:
+            if client.outages == outages and math.isfinite(speed):
+                warn(
+                    "The demo cannot keep up with ",
+                    Option("speed", speed),
+                    ". Lower it, or simulate fewer cows.",
+                )
+            origin_s, outages = origin_s - min(early_s, 0), client.outages
+        if client.stop.wait(min(max(early_s, 0), _POLL_S)):
+            break
+        if early_s > _POLL_S:
+            continue
+        demo.tick()
+        if time.monotonic() - progress_s >= _PROGRESS_S:
+            progress_s = time.monotonic()
+            on_progress()
+    demo.finish()
+
+
+@contextlib.contextmanager
+def stop_on_signals(stop: threading.Event) -> Iterator[None]:
+    """Have Ctrl-C or `kill` set `stop`, so that no tick is cut in half. A second one interrupts."""
+
+    def handle(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        # The code that this interrupts may hold the event's lock.
+        threading.Thread(target=stop.set).start()
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    before = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
