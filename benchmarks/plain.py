@@ -134,7 +134,7 @@ class Tag:
 
 
 class Cow:
-    """One animal with her tag."""
+    """One animal with its tag."""
 
     def __init__(self, scenario: Scenario, fence: Fence, polygon: Polygon, animal: int) -> None:
         self.scenario, self.herd, self.gps = scenario, scenario.herd, scenario.gps

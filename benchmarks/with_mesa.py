@@ -1,6 +1,6 @@
-"""The same model in Mesa: each cow is an agent, and a step of the model is one step of hers.
+"""The same model in Mesa: each cow is an agent, and a step of the model is one step of each.
 
-Between steps each agent plays her own events with the code of `plain`. That is quicker than
+Between steps each agent processes its own events with the code of `plain`. That is quicker than
 putting every event through Mesa's event queue, so the comparison favours Mesa.
 """
 

@@ -13,14 +13,17 @@ from herdtag.tag.interface import UNKNOWN
 
 @dataclass(frozen=True, kw_only=True)
 class AccelerometerModel(Settings):
-    """How well rest, grazing and walking are told apart. All assumed."""
+    """How well rest, grazing and walking are told apart. All assumed.
+
+    Its parameters are the `accelerometer.*` keys, which `herdtag keys accelerometer` describes.
+    """
 
     group: ClassVar[str] = "accelerometer"
 
-    delay_s: float = setting(5.0, "A change is noticed once it has lasted this long", 0, 3600)
+    delay_s: float = setting(5.0, "Time before a change of behaviour is noticed", 0, 3600)
     wrong_fraction: float = setting(0.1, "Share of time in spells of a wrong class", 0, 0.9)
-    min_spell_s: float = setting(60.0, "Shortest such spell", 1, 86_400)
-    mean_spell_s: float = setting(120.0, "Mean length of such a spell", 1, 86_400)
+    min_spell_s: float = setting(60.0, "Shortest spell of a wrong class", 1, 86_400)
+    mean_spell_s: float = setting(120.0, "Mean length of a spell of a wrong class", 1, 86_400)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,7 +44,7 @@ CLASSIFIER = struct(
 
 SENSOR = struct(
     powered="?",
-    doing="u1",  # the truth
+    true_motion="u1",
     noticed="u1",  # the truth, late
     mistaken_for="u1",  # UNKNOWN between spells
     reported="u1",
@@ -65,9 +68,9 @@ def new_classifier(model: AccelerometerModel) -> Record:
 
 
 @inlined
-def switch_on(sensor: Record, classifier: Record) -> None:
+def init_sensor(sensor: Record, classifier: Record) -> None:
     """Start with nothing to report, and perhaps in a wrong spell."""
-    sensor.doing = sensor.noticed = sensor.mistaken_for = sensor.reported = UNKNOWN
+    sensor.true_motion = sensor.noticed = sensor.mistaken_for = sensor.reported = UNKNOWN
     sensor.notice_ms = sensor.spell_change_ms = NEVER_MS
     if sensor.powered and classifier.wrong_fraction > 0:
         starts_wrong = uniform(sensor.stream) < classifier.wrong_fraction
@@ -75,9 +78,9 @@ def switch_on(sensor: Record, classifier: Record) -> None:
 
 
 @inlined
-def feel(sensor: Record, classifier: Record, doing: int, now_ms: int) -> None:
-    """Learn that she has begun something else. One that is over too soon goes unnoticed."""
-    sensor.doing = doing
+def set_true_motion(sensor: Record, classifier: Record, motion: int, now_ms: int) -> None:
+    """Record a change of behaviour. One that is over too soon goes unnoticed."""
+    sensor.true_motion = motion
     if sensor.powered:
         sensor.notice_ms = now_ms + classifier.delay_ms
 
@@ -92,9 +95,9 @@ def next_change_ms(sensor: Record) -> int:
 def classify(sensor: Record, classifier: Record, now_ms: int) -> bool:
     """Bring `sensor.reported` up to date. Return whether it changed."""
     if now_ms == sensor.notice_ms:
-        sensor.noticed, sensor.notice_ms = sensor.doing, NEVER_MS
+        sensor.noticed, sensor.notice_ms = sensor.true_motion, NEVER_MS
     if now_ms == sensor.spell_change_ms and sensor.mistaken_for == UNKNOWN:
-        sensor.mistaken_for = _any_but(sensor, sensor.noticed)
+        sensor.mistaken_for = _draw_other_class(sensor, sensor.noticed)
         extra_ms = classifier.mean_extra_spell_ms * exponential(sensor.stream)
         sensor.spell_change_ms += classifier.min_spell_ms + int(extra_ms)
     elif now_ms == sensor.spell_change_ms:
@@ -102,9 +105,9 @@ def classify(sensor: Record, classifier: Record, now_ms: int) -> bool:
         sensor.spell_change_ms += _between_spells_ms(sensor, classifier)
     if sensor.noticed == UNKNOWN:
         return False
-    # A spell holds its class whatever she does, so as to give nothing away, unless that is right.
+    # A spell keeps its class through a change of behaviour, unless that would make it right.
     if sensor.mistaken_for == sensor.noticed:
-        sensor.mistaken_for = _any_but(sensor, sensor.noticed)
+        sensor.mistaken_for = _draw_other_class(sensor, sensor.noticed)
     before = sensor.reported
     sensor.reported = sensor.noticed if sensor.mistaken_for == UNKNOWN else sensor.mistaken_for
     return bool(sensor.reported != before)
@@ -116,6 +119,6 @@ def _between_spells_ms(sensor: Record, classifier: Record) -> int:
 
 
 @inlined
-def _any_but(sensor: Record, motion: int) -> int:
+def _draw_other_class(sensor: Record, motion: int) -> int:
     """Return either of the other two classes, which count from 1."""
     return (motion + (uniform(sensor.stream) < 0.5)) % 3 + 1

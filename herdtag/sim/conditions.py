@@ -50,22 +50,22 @@ def scaled(factor: float, severity: float) -> float:
 
 @inlined
 def altered_mode(
-    mode: int, ailment: Record, severity: float, shares: Record, dice: float, walk_dice: float
+    mode: int, ailment: Record, severity: float, shares: Record, draw: float, walk_draw: float
 ) -> int:
-    """Return what she does in place of `mode`, so that her time budget moves by her factors.
+    """Return the mode that replaces `mode`, so that the time budget moves by the ailment's factors.
 
-    `shares` is a healthy cow's budget, and the dice are uniform. `walk_dice` is thrown again
+    `shares` is a healthy cow's budget, and the draws are uniform. `walk_draw` is drawn again
     as often as a walk ends.
     """
     more_walking = (scaled(ailment.walking, severity) - 1) * shares[WALK] / (1 - shares[WALK])
-    if walk_dice < more_walking:
+    if walk_draw < more_walking:
         return WALK
     resting = scaled(ailment.resting, severity)
     if mode == REST:
-        return GRAZE if dice < 1 - resting / (1 - more_walking) else REST
-    if dice < (resting - 1) * shares[REST] / (1 - shares[REST]):
+        return GRAZE if draw < 1 - resting / (1 - more_walking) else REST
+    if draw < (resting - 1) * shares[REST] / (1 - shares[REST]):
         return REST
-    return REST if mode == GRAZE and dice > scaled(ailment.grazing, severity) else mode
+    return REST if mode == GRAZE and draw > scaled(ailment.grazing, severity) else mode
 
 
 def ailments(count: int) -> Record:

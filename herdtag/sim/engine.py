@@ -1,8 +1,8 @@
 """The compiled loop: take each cow from one event to the next.
 
-Her events are the end of a leg, a look at where she really is, being brought back, a fix, a change
-in what her accelerometer says, and a report. All have times of their own, so where a run is paused
-changes nothing. A social herd also meets at common ticks.
+A cow's events are the end of a leg, a check of its true position, being brought back, a fix, a
+change in what the accelerometer says, and a report. All have times of their own, so where a run is
+paused changes nothing. A social herd is also updated at common ticks.
 """
 
 import math
@@ -41,15 +41,15 @@ COW = struct(
     animal="i8",
     body=movement.BODY,
     truth=truth.TRUTH,
-    caught="?",
+    is_being_returned="?",
     receiver=gps.RECEIVER,
     sensor=accelerometer.SENSOR,
     tag=guard.TAG,
-    wake_ms="i8",  # of her tag's next input
+    wake_ms="i8",  # of the tag's next input
     fix_ms="i8",
-    new_fence_ms="i8",  # when her tag gets a new fence, or NEVER_MS
+    new_fence_ms="i8",  # when the tag gets a new fence, or NEVER_MS
     response_stream=streams.STREAM,
-    response_odds="f8",  # her odds of responding, over the typical cow's
+    response_odds="f8",  # this cow's odds of responding, over the typical cow's
     bursts_heard="i8",
     frame_bursts="i8",  # in the latest frame of the trial log
     last_burst_s="i8",
@@ -59,9 +59,9 @@ COW = struct(
 WORLD = struct(
     gait=movement.GAIT,
     pasture=movement.PASTURE,
-    sky=gps.SKY,
+    gps=gps.GPS_PARAMS,
     classifier=accelerometer.CLASSIFIER,
-    society=social_herd.SOCIETY,
+    social=social_herd.SOCIAL_STATE,
     return_after_ms="i8",
     log_bits="i8",  # the events to write down
     log_rows="i8",
@@ -69,8 +69,8 @@ WORLD = struct(
 
 
 @hot_kernel
-def turn_out(cows: Records, world: Record, fence: Geometry, seed: int, animal_sd: float) -> None:
-    """Give each cow her random streams, and put her in the paddock."""
+def init_herd(cows: Records, world: Record, fence: Geometry, seed: int, animal_sd: float) -> None:
+    """Seed each cow's random streams, and place it in the paddock."""
     for animal in range(len(cows)):
         cow = cows[animal]
         cow.animal = animal
@@ -84,9 +84,9 @@ def turn_out(cows: Records, world: Record, fence: Geometry, seed: int, animal_sd
         cow.tag.trial.dice = 1 + int(streams.uniform(cow.response_stream) * (2**32 - 1))
         streams.seed_stream(cow.response_stream, seed, animal, streams.RESPONSE)
         movement.choose_first_mode(cow.body, world.gait)
-        movement.put_down(cow.body, world.pasture, fence, 0)
-        gps.switch_on(cow.receiver, world.sky)
-        accelerometer.switch_on(cow.sensor, world.classifier)
+        movement.place_cow(cow.body, world.pasture, fence, 0)
+        gps.init_receiver(cow.receiver, world.gps)
+        accelerometer.init_sensor(cow.sensor, world.classifier)
         cow.truth.bring_back_ms = cow.new_fence_ms = NEVER_MS
 
 
@@ -114,26 +114,26 @@ def advance_cows(
     rows: Records,
     until_ms: int,
 ) -> int:
-    """Play every event up to `until_ms`, and return how many cows got there.
+    """Process every event up to `until_ms`, and return how many cows got there.
 
     It stops early when `rows` is full or a cow has outgrown `p_by_bursts`. See to that, and call
-    it again with the rest. Given the whole of a social herd, it plays its ticks too.
+    it again with the rest. Given the whole of a social herd, it runs its ticks too.
     """
     while True:
-        is_tick = world.society.tick_ms <= until_ms and len(cows) == world.society.size
-        stop_ms = world.society.tick_ms if is_tick else until_ms
+        is_tick = world.social.tick_ms <= until_ms and len(cows) == world.social.size
+        stop_ms = world.social.tick_ms if is_tick else until_ms
         arrived = _advance_each(
             cows, world, fence, controller, p_by_bursts, breaches_by_day, rows, stop_ms
         )
         if arrived < len(cows) or not is_tick:
             return 0 if is_tick else arrived
-        social_herd.mingle(cows, mates, cliques, world)
+        social_herd.update_herd(cows, mates, cliques, world)
 
 
 @hot_kernel
-def play_tick(cows: Records, mates: Records, cliques: Records, world: Record) -> None:
-    """Play the next tick of a social herd that was brought to it in parts."""
-    social_herd.mingle(cows, mates, cliques, world)
+def run_social_tick(cows: Records, mates: Records, cliques: Records, world: Record) -> None:
+    """Run the next tick of a social herd that was brought to it in parts."""
+    social_herd.update_herd(cows, mates, cliques, world)
 
 
 @inlined
@@ -150,8 +150,8 @@ def _advance_each(
     for number in range(len(cows)):
         cow = cows[number]
         while True:
-            watch_ms = min(cow.truth.look_ms, cow.truth.bring_back_ms)
-            now_ms = min(cow.body.leg_end_ms, min(watch_ms, cow.wake_ms))
+            truth_ms = min(cow.truth.check_ms, cow.truth.bring_back_ms)
+            now_ms = min(cow.body.leg_end_ms, min(truth_ms, cow.wake_ms))
             if now_ms > until_ms:
                 break
             if world.log_rows == len(rows) or cow.bursts_heard >= len(p_by_bursts):
@@ -159,15 +159,15 @@ def _advance_each(
 
             if now_ms == cow.body.leg_end_ms:
                 movement.take_step(cow.body, world.gait)
-                truth.schedule_look(cow.truth, cow.body)
-                _feel(cow, world, movement.MOTION_BY_MODE[cow.body.mode], now_ms)
+                truth.schedule_check(cow.truth, cow.body)
+                _set_true_motion(cow, world, movement.MOTION_BY_MODE[cow.body.mode], now_ms)
                 happened = log.LEG
-            elif now_ms == watch_ms:
-                happened = _watch(cow, world, fence, breaches_by_day, now_ms)
+            elif now_ms == truth_ms:
+                happened = _check_truth(cow, world, fence, breaches_by_day, now_ms)
             else:
                 happened = _wake_tag(cow, world, fence, controller, now_ms)
                 if happened & events.CUE:
-                    happened |= _hear(cow, world, fence, p_by_bursts, now_ms)
+                    happened |= _apply_cue(cow, world, fence, p_by_bursts, now_ms)
 
             if happened & world.log_bits:
                 _write_row(rows[world.log_rows], cow, happened, now_ms)
@@ -176,18 +176,18 @@ def _advance_each(
 
 
 @called
-def _watch(
+def _check_truth(
     cow: Record, world: Record, fence: Geometry, breaches_by_day: NDArray[np.int64], now_ms: int
 ) -> int:
     if now_ms == cow.truth.bring_back_ms:
-        # Her next look does the carrying, so that the log shows where she was found.
-        cow.truth.bring_back_ms, cow.truth.look_ms, cow.caught = NEVER_MS, now_ms, True
+        # The next check moves the cow, so that the log shows where it was found.
+        cow.truth.bring_back_ms, cow.truth.check_ms, cow.is_being_returned = NEVER_MS, now_ms, True
         cow.tally.brought_back += 1
         return log.BROUGHT_BACK
-    if cow.caught:
-        cow.caught = False
-        movement.put_down(cow.body, world.pasture, fence, now_ms)
-    if truth.look(cow.truth, cow.body, fence, now_ms, world.return_after_ms):
+    if cow.is_being_returned:
+        cow.is_being_returned = False
+        movement.place_cow(cow.body, world.pasture, fence, now_ms)
+    if truth.check_position(cow.truth, cow.body, fence, now_ms, world.return_after_ms):
         cow.tally.true_breaches += 1
         breaches_by_day[max(now_ms - 1, 0) // DAY_MS] += 1
         return log.TRUE_BREACH
@@ -195,9 +195,9 @@ def _watch(
 
 
 @inlined
-def _feel(cow: Record, world: Record, doing: int, now_ms: int) -> None:
-    if doing != cow.sensor.doing:
-        accelerometer.feel(cow.sensor, world.classifier, doing, now_ms)
+def _set_true_motion(cow: Record, world: Record, motion: int, now_ms: int) -> None:
+    if motion != cow.sensor.true_motion:
+        accelerometer.set_true_motion(cow.sensor, world.classifier, motion, now_ms)
         _set_wake(cow)
 
 
@@ -210,11 +210,11 @@ def _wake_tag(
     given = cow.tag.given
     given.clock_ms = now_ms  # wraps
     x_m, y_m = movement.position_m(cow.body, now_ms)
-    gps.take_fix(cow.receiver, world.sky, now_ms, x_m, y_m, given)
+    gps.take_fix(cow.receiver, world.gps, now_ms, x_m, y_m, given)
     got_fix = given.kind == interface.FIX
 
     done = guard.handle(cow.tag, fence, controller)
-    cow.fix_ms = gps.arrival_ms(cow.receiver, world.sky, cow.tag.next_fix_ms)
+    cow.fix_ms = gps.arrival_ms(cow.receiver, world.gps, cow.tag.next_fix_ms)
     _set_wake(cow)
     if done:
         _count(cow.tally, done)
@@ -243,7 +243,7 @@ def _wake_between_fixes(
     done = guard.handle(cow.tag, fence, controller)
     due_ms = cow.tag.next_fix_ms
     if due_ms != was_due_ms:
-        cow.fix_ms = gps.rescheduled_ms(cow.receiver, world.sky, cow.fix_ms, due_ms, now_ms)
+        cow.fix_ms = gps.rescheduled_ms(cow.receiver, world.gps, cow.fix_ms, due_ms, now_ms)
     _set_wake(cow)
     _count(cow.tally, done)
     return done | happened
@@ -256,7 +256,7 @@ def _set_wake(cow: Record) -> None:
 
 
 @called
-def _hear(
+def _apply_cue(
     cow: Record, world: Record, fence: Geometry, p_by_bursts: NDArray[np.float64], now_ms: int
 ) -> int:
     happened = 0
@@ -264,11 +264,11 @@ def _hear(
         cow.tally.false_cues += 1
         happened |= log.FALSE_CUE
     typical = p_by_bursts[cow.bursts_heard]
-    hers = typical * cow.response_odds / (1 + typical * (cow.response_odds - 1))
-    if streams.uniform(cow.response_stream) < hers:
+    chance = typical * cow.response_odds / (1 + typical * (cow.response_odds - 1))
+    if streams.uniform(cow.response_stream) < chance:
         movement.retreat(cow.body, world.gait, fence, now_ms)
-        truth.schedule_look(cow.truth, cow.body)
-        _feel(cow, world, interface.WALKING, now_ms)
+        truth.schedule_check(cow.truth, cow.body)
+        _set_true_motion(cow, world, interface.WALKING, now_ms)
         cow.tally.responses += 1
         happened |= log.RESPONDED | log.LEG
     cow.bursts_heard += 1
@@ -309,4 +309,4 @@ def _write_row(row: Record, cow: Record, happened: int, now_ms: int) -> None:
     row.bursts_heard = cow.bursts_heard
     fix = cow.tag.given
     row.fix_x_cm, row.fix_y_cm, row.accuracy_cm = fix.x_cm, fix.y_cm, fix.accuracy_cm
-    row.motion, row.true_motion = cow.sensor.reported, cow.sensor.doing
+    row.motion, row.true_motion = cow.sensor.reported, cow.sensor.true_motion

@@ -18,45 +18,58 @@ class GpsModel(Settings):
     """GPS error: AR(1) on each axis, with outliers and, if asked for, a heavy tail.
 
     The default has a median of 2.5 m and a 95th percentile of 5.2 m. It is assumed, and better
-    than collars achieve in the field.
+    than collars achieve in the field. Its parameters are the `gps.*` keys: see `herdtag keys gps`.
     """
 
     group: ClassVar[str] = "gps"
 
     sigma_m: float = setting(2.12, "Scale of the error on each axis: its σ if tail is 0", 0, 100)
-    tail: float = setting(0.0, "Weight of its tail: 0 is Gaussian, 1/n is Student's t(n)", 0, 1)
+    tail: float = setting(
+        0.0, "Weight of the error's tail: 0 is Gaussian, 1/n is Student's t(n)", 0, 1
+    )
     tau_s: float = setting(60.0, "Correlation time of the error", 0, 1_000_000)
     outlier_fraction: float = setting(0.02, "Share of fixes that are outliers", 0, 1)
     outlier_sigma_m: float = setting(12.0, "An outlier's extra error on each axis", 0, 1000)
     outlier_accuracy_m: float = setting(15.0, "Accuracy that an outlier reports", 0, 1000)
-    accuracy_mean_m: float = setting(3.0, "Accuracy that a good fix reports: mean", 0, 100)
-    accuracy_sigma_m: float = setting(1.0, "Its standard deviation", 0, 100)
-    accuracy_min_m: float = setting(1.5, "Its floor", 0, 100)
+    accuracy_mean_m: float = setting(3.0, "Mean accuracy that a good fix reports", 0, 100)
+    accuracy_sigma_m: float = setting(1.0, "Standard deviation of the reported accuracy", 0, 100)
+    accuracy_min_m: float = setting(1.5, "Best accuracy that a fix ever reports", 0, 100)
     accuracy_coupling: float = setting(0.0, "Weight of the true error in what is reported", 0, 1)
     failure_fraction: float = setting(0.0, "Share of attempts that give no fix", 0, 1)
     hot_start_s: float = setting(2.0, "The receiver wakes this long before a fix is due", 0, 120)
-    wake_delay_s: float = setting(0.0, "A fix after sleep comes this much later still", 0, 120)
-    wake_sigma_m: float = setting(0.0, "Its extra error on each axis", 0, 100)
-    wake_tail: float | None = setting(None, "Its tail, with that error (default: gps.tail)", 0, 1)
+    wake_delay_s: float = setting(0.0, "Lateness of a fix after sleep", 0, 120)
+    wake_sigma_m: float = setting(0.0, "Extra error on each axis of a fix after sleep", 0, 100)
+    wake_tail: float | None = setting(None, "Tail of a fix after sleep (default: gps.tail)", 0, 1)
 
     def spread(self, *, slept: bool = False) -> tuple[float, float]:
-        """Return the scale in metres and the tail of a good fix's error."""
+        """Return the distribution of a good fix's error.
+
+        Parameters
+        ----------
+        slept
+            Whether the receiver slept before the fix.
+
+        Returns
+        -------
+        tuple
+            The scale on each axis in metres, and the weight of the tail.
+        """
         if not (slept and self.wake_sigma_m > 0):
             return self.sigma_m, self.tail
         tail = self.tail if self.wake_tail is None else self.wake_tail
         return math.hypot(self.sigma_m, self.wake_sigma_m), tail
 
 
-_DRIFT = struct(gap_ms="i8", decay="f8", innovation_m="f8")
-_DRIFTS_KEPT = 1024
+_AR_STEP = struct(gap_ms="i8", decay="f8", innovation_m="f8")
+_AR_STEPS_KEPT = 1024
 
-SKY = struct(
+GPS_PARAMS = struct(
     **dict.fromkeys(GpsModel.keys(), "f8"),
-    is_plain="?",  # Gaussian, and no worse after sleep
+    is_gaussian="?",  # Gaussian, and no worse after sleep
     slept_sigma_m="f8",
     start_ms="i8",
     wake_delay_ms="i8",
-    drifts=(_DRIFT, _DRIFTS_KEPT),  # the AR(1) step for each gap met so far
+    ar_steps=(_AR_STEP, _AR_STEPS_KEPT),  # the AR(1) step for each gap met so far
 )
 
 RECEIVER = struct(
@@ -70,116 +83,118 @@ RECEIVER = struct(
 )
 
 
-def new_sky(gps: GpsModel) -> Record:
-    """Return the constants of GPS error."""
+def new_gps_params(gps: GpsModel) -> Record:
+    """Return the GPS settings as a record for compiled code."""
     slept_sigma_m, wake_tail = gps.spread(slept=True)
-    sky = new_record(
-        SKY,
+    params = new_record(
+        GPS_PARAMS,
         **vars(gps) | {"wake_tail": wake_tail},
-        is_plain=gps.tail == 0 and gps.wake_sigma_m == 0,
+        is_gaussian=gps.tail == 0 and gps.wake_sigma_m == 0,
         slept_sigma_m=slept_sigma_m,
         start_ms=round(1000 * (gps.hot_start_s + gps.wake_delay_s)),
         wake_delay_ms=round(1000 * gps.wake_delay_s),
     )
-    sky["drifts"][0] = (0, 1.0, 0.0)  # no gap, no change
-    return sky
+    params["ar_steps"][0] = (0, 1.0, 0.0)  # no gap, no change
+    return params
 
 
 @inlined
-def switch_on(receiver: Record, sky: Record) -> None:
+def init_receiver(receiver: Record, params: Record) -> None:
     """Start from the error's stationary distribution."""
-    receiver.error_x_m, receiver.error_y_m = _blurred(receiver.stream, 0.0, 0.0, sky.sigma_m)
+    receiver.error_x_m, receiver.error_y_m = _add_noise(receiver.stream, 0.0, 0.0, params.sigma_m)
 
 
 @inlined
-def arrival_ms(receiver: Record, sky: Record, due_ms: int) -> int:
+def arrival_ms(receiver: Record, params: Record, due_ms: int) -> int:
     """Return when a fix that is due at some time will be ready."""
-    late = _sleeps(sky, due_ms - receiver.last_attempt_ms)
-    return due_ms + (sky.wake_delay_ms if late else 0)
+    late = _sleeps(params, due_ms - receiver.last_attempt_ms)
+    return due_ms + (params.wake_delay_ms if late else 0)
 
 
 @inlined
-def rescheduled_ms(receiver: Record, sky: Record, planned_ms: int, due_ms: int, now_ms: int) -> int:
+def rescheduled_ms(
+    receiver: Record, params: Record, planned_ms: int, due_ms: int, now_ms: int
+) -> int:
     """Like `arrival_ms`, for a change of plan between fixes, which the receiver did not foresee."""
-    ready_ms = arrival_ms(receiver, sky, due_ms)
+    ready_ms = arrival_ms(receiver, params, due_ms)
     if due_ms <= planned_ms:
-        ready_ms = min(max(ready_ms, now_ms + sky.start_ms), planned_ms)
-    woke_ms = max(planned_ms - sky.start_ms, receiver.last_attempt_ms)
-    if _sleeps(sky, ready_ms - receiver.last_attempt_ms):  # any start so far was for nothing
-        receiver.acquiring_ms += max(min(now_ms, ready_ms - sky.start_ms) - woke_ms, 0)
+        ready_ms = min(max(ready_ms, now_ms + params.start_ms), planned_ms)
+    woke_ms = max(planned_ms - params.start_ms, receiver.last_attempt_ms)
+    if _sleeps(params, ready_ms - receiver.last_attempt_ms):  # any start so far was for nothing
+        receiver.acquiring_ms += max(min(now_ms, ready_ms - params.start_ms) - woke_ms, 0)
     return int(ready_ms)
 
 
 @inlined
 def take_fix(
-    receiver: Record, sky: Record, now_ms: int, x_m: float, y_m: float, fix: Record
+    receiver: Record, params: Record, now_ms: int, x_m: float, y_m: float, fix: Record
 ) -> None:
     """Write to `fix` what the receiver reports of a cow at (x_m, y_m)."""
     gap_ms = now_ms - receiver.last_attempt_ms
-    slept = _sleeps(sky, gap_ms)
+    slept = _sleeps(params, gap_ms)
     receiver.last_attempt_ms = now_ms
     receiver.attempts += 1
     if slept:
-        receiver.acquiring_ms += sky.start_ms
+        receiver.acquiring_ms += params.start_ms
     else:
         receiver.tracking_ms += gap_ms
 
-    _drift(receiver, sky, gap_ms)
+    _advance_error(receiver, params, gap_ms)
     stream = receiver.stream
     error_x_m, error_y_m = receiver.error_x_m, receiver.error_y_m
-    if not sky.is_plain:
-        error_x_m, error_y_m = _worsened(receiver, sky, slept)
+    if not params.is_gaussian:
+        error_x_m, error_y_m = _add_wake_error_and_tail(receiver, params, slept)
     accuracy_noise, outlier_draw = normal_and_uniform(stream)
-    if outlier_draw < sky.outlier_fraction:
-        error_x_m, error_y_m = _blurred(stream, error_x_m, error_y_m, sky.outlier_sigma_m)
-        accuracy_m = sky.outlier_accuracy_m
+    if outlier_draw < params.outlier_fraction:
+        error_x_m, error_y_m = _add_noise(stream, error_x_m, error_y_m, params.outlier_sigma_m)
+        accuracy_m = params.outlier_accuracy_m
     else:
-        accuracy_m = abs(sky.accuracy_mean_m + sky.accuracy_sigma_m * accuracy_noise)
-    if sky.accuracy_coupling > 0:
+        accuracy_m = abs(params.accuracy_mean_m + params.accuracy_sigma_m * accuracy_noise)
+    if params.accuracy_coupling > 0:
         error_m = math.sqrt(error_x_m * error_x_m + error_y_m * error_y_m)
-        accuracy_m += sky.accuracy_coupling * (error_m - accuracy_m)
+        accuracy_m += params.accuracy_coupling * (error_m - accuracy_m)
 
-    failed = sky.failure_fraction > 0 and uniform(stream) < sky.failure_fraction
+    failed = params.failure_fraction > 0 and uniform(stream) < params.failure_fraction
     fix.kind = FAILED_FIX if failed else FIX
     fix.x_cm, fix.y_cm = to_cm(x_m + error_x_m), to_cm(y_m + error_y_m)
-    fix.accuracy_cm = int(100 * max(accuracy_m, sky.accuracy_min_m) + 0.5)
+    fix.accuracy_cm = int(100 * max(accuracy_m, params.accuracy_min_m) + 0.5)
 
 
 @inlined
-def _sleeps(sky: Record, gap_ms: int) -> bool:
+def _sleeps(params: Record, gap_ms: int) -> bool:
     """The receiver sleeps between fixes only if there is time to start again."""
-    return bool(gap_ms > sky.start_ms)
+    return bool(gap_ms > params.start_ms)
 
 
 @inlined
-def _drift(receiver: Record, sky: Record, gap_ms: int) -> None:
+def _advance_error(receiver: Record, params: Record, gap_ms: int) -> None:
     """Move the error on, exactly, over a gap of any length."""
-    drift = sky.drifts[np.uint32(gap_ms) // np.uint32(100) % np.uint32(_DRIFTS_KEPT)]
-    if drift.gap_ms != gap_ms:
-        drift.gap_ms = gap_ms
-        drift.decay = math.exp(-gap_ms / (1000 * sky.tau_s))
-        drift.innovation_m = sky.sigma_m * math.sqrt(1 - drift.decay * drift.decay)
-    receiver.error_x_m, receiver.error_y_m = _blurred(
+    step = params.ar_steps[np.uint32(gap_ms) // np.uint32(100) % np.uint32(_AR_STEPS_KEPT)]
+    if step.gap_ms != gap_ms:
+        step.gap_ms = gap_ms
+        step.decay = math.exp(-gap_ms / (1000 * params.tau_s))
+        step.innovation_m = params.sigma_m * math.sqrt(1 - step.decay * step.decay)
+    receiver.error_x_m, receiver.error_y_m = _add_noise(
         receiver.stream,
-        drift.decay * receiver.error_x_m,
-        drift.decay * receiver.error_y_m,
-        drift.innovation_m,
+        step.decay * receiver.error_x_m,
+        step.decay * receiver.error_y_m,
+        step.innovation_m,
     )
 
 
 @called
-def _worsened(receiver: Record, sky: Record, slept: bool) -> tuple[float, float]:
+def _add_wake_error_and_tail(receiver: Record, params: Record, slept: bool) -> tuple[float, float]:
     """Return the error with what sleep adds to it, and with its tail."""
     rarely()
     x_m, y_m = receiver.error_x_m, receiver.error_y_m
-    if slept and sky.wake_sigma_m > 0:
-        x_m, y_m = _blurred(receiver.stream, x_m, y_m, sky.wake_sigma_m)
-        return _stretched(x_m, y_m, sky.slept_sigma_m, sky.wake_tail)
-    return _stretched(x_m, y_m, sky.sigma_m, sky.tail)
+    if slept and params.wake_sigma_m > 0:
+        x_m, y_m = _add_noise(receiver.stream, x_m, y_m, params.wake_sigma_m)
+        return _to_student_t(x_m, y_m, params.slept_sigma_m, params.wake_tail)
+    return _to_student_t(x_m, y_m, params.sigma_m, params.tail)
 
 
 @inlined
-def _stretched(x_m: float, y_m: float, sigma_m: float, tail: float) -> tuple[float, float]:
+def _to_student_t(x_m: float, y_m: float, sigma_m: float, tail: float) -> tuple[float, float]:
     """Move a Gaussian error outward, to the same quantile of Student's t in two dimensions.
 
     The state stays Gaussian, so its update stays exact, and a large error lasts as real ones do.
@@ -190,6 +205,6 @@ def _stretched(x_m: float, y_m: float, sigma_m: float, tail: float) -> tuple[flo
 
 
 @inlined
-def _blurred(stream: Record, x_m: float, y_m: float, sigma_m: float) -> tuple[float, float]:
+def _add_noise(stream: Record, x_m: float, y_m: float, sigma_m: float) -> tuple[float, float]:
     east, north = normal_pair(stream)
     return x_m + sigma_m * east, y_m + sigma_m * north

@@ -14,7 +14,7 @@ from herdtag.jit import Record, Records, copies, new_record
 from herdtag.sim import conditions, engine, log, social_herd
 from herdtag.sim.accelerometer import AccelerometerModel, new_classifier
 from herdtag.sim.clock import DAY_MS, NEVER_MS
-from herdtag.sim.gps import GpsModel, new_sky
+from herdtag.sim.gps import GpsModel, new_gps_params
 from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.movement import new_gait, new_pasture
 from herdtag.sim.response import Curve, tabulate
@@ -30,7 +30,7 @@ _LOG_BUFFER_ROWS = 1 << 16
 LOOKAHEAD_BURSTS = 1000
 
 
-class _Pen(NamedTuple):
+class _Enclosure(NamedTuple):
     """What holds some of the herd."""
 
     fence: Fence | None
@@ -40,8 +40,14 @@ class _Pen(NamedTuple):
 class Herd:
     """The whole state of a run.
 
-    `fence`, `curve` and `controller` stand in for the scenario's own. `record` names the tables to
-    keep: `tracks`, `events`, `fixes` and `motions`.
+    Parameters
+    ----------
+    scenario
+        Every setting of the run.
+    fence, curve, controller
+        A fence, a function p(n) and a controller's function, in place of the scenario's own.
+    record
+        The tables to keep, of `tracks`, `events`, `fixes` and `motions`.
     """
 
     def __init__(
@@ -80,7 +86,7 @@ class Herd:
 
         self.cows = copies(_cow(scenario.controller, scenario.response.bursts_heard), scenario.cows)
         animal_sd = scenario.response.animal_sd
-        engine.turn_out(self.cows, self._world, self.fence.geometry, scenario.seed, animal_sd)
+        engine.init_herd(self.cows, self._world, self.fence.geometry, scenario.seed, animal_sd)
         self.mates = social_herd.new_clique_members(scenario.herd, scenario.cows, scenario.seed)
         """Each cow's `clique`, `companion` and `ailment`. Empty unless the herd is social."""
         self._cliques = np.zeros(
@@ -88,15 +94,21 @@ class Herd:
         )
         if len(self.mates):
             herd = (self.cows, self.mates, self._cliques)
-            social_herd.gather(*herd, self._world, self.fence.geometry, scenario.seed)
+            social_herd.init_cliques(*herd, self._world, self.fence.geometry, scenario.seed)
 
-        pen = _Pen(self.fence, brings_back=True)
-        self._pens = [pen] * scenario.cows
-        self._groups = [(pen, slice(None))]  # neighbours in `cows` who share a pen
-        self._pastures = {pen: world["pasture"]}
+        enclosure = _Enclosure(self.fence, brings_back=True)
+        self._enclosures = [enclosure] * scenario.cows
+        self._groups = [(enclosure, slice(None))]  # neighbours in `cows` who share a enclosure
+        self._pastures = {enclosure: world["pasture"]}
 
     def advance(self, until_s: float) -> None:
-        """Bring every cow to this time. How a run is sliced changes no result."""
+        """Bring every cow to a common time. How a run is sliced changes no result.
+
+        Parameters
+        ----------
+        until_s
+            Seconds since the run began.
+        """
         if not self.now_ms - 0.5 <= 1000 * until_s <= MAX_DAYS * DAY_MS:
             raise InputError(
                 f"Cannot advance to {until_s} s: give a time from the herd's present "
@@ -107,29 +119,37 @@ class Herd:
         if new_days:
             self.breaches_by_day = np.concatenate([self.breaches_by_day, [0] * new_days])
         while len(self._groups) > 1 and self.next_tick_ms <= until_ms:
-            self._advance_pens(self.next_tick_ms)
-            engine.play_tick(self.cows, self.mates, self._cliques, self._world)
-        self._advance_pens(until_ms)
+            self._advance_groups(self.next_tick_ms)
+            engine.run_social_tick(self.cows, self.mates, self._cliques, self._world)
+        self._advance_groups(until_ms)
         self.now_ms = until_ms
 
     @property
     def next_tick_ms(self) -> int:
-        """When the cows of a social herd next look round."""
-        return int(self._world["society"]["tick_ms"])
+        """When the cows of a social herd are next updated."""
+        return int(self._world["social"]["tick_ms"])
 
     @property
     def heat(self) -> float:
         """How hot the day is for a social herd, from 0 to 1. It can be set."""
-        return float(self._world["society"]["heat"])
+        return float(self._world["social"]["heat"])
 
     @heat.setter
     def heat(self, heat: float) -> None:
         if not 0 <= heat <= 1:
             raise InputError(f"heat={heat} is not valid: it must be from 0 to 1.")
-        self._world["society"]["heat"] = heat
+        self._world["social"]["heat"] = heat
 
     def set_condition(self, animal: int, condition: str) -> None:
-        """From now, make a cow of a social herd `ill`, `lame`, in `oestrus`, or `healthy`."""
+        """Give a cow of a social herd a condition, from now.
+
+        Parameters
+        ----------
+        animal
+            The cow's number, from 0.
+        condition
+            `ill`, `lame`, `oestrus` or `healthy`.
+        """
         if not len(self.mates):
             raise InputError("Only a cow of a social herd can have a condition. Add herd=social.")
         if condition not in conditions.EFFECTS:
@@ -139,21 +159,23 @@ class Herd:
         self.mates["ailment"][animal] = (number, self.now_ms, *conditions.EFFECTS[condition])
         self.mates["severity"][animal] = self.cows["body"]["slowing"][animal] = 0
 
-    def _advance_pens(self, until_ms: int) -> None:
-        for pen, group in self._groups:
-            self._advance_pen(pen, self.cows[group], until_ms)
+    def _advance_groups(self, until_ms: int) -> None:
+        for enclosure, group in self._groups:
+            self._advance_group(enclosure, self.cows[group], until_ms)
 
-    def _advance_pen(self, pen: _Pen, waiting: Records, until_ms: int) -> None:
-        self._world["return_after_ms"] = self._return_after_ms if pen.brings_back else NEVER_MS
-        if pen.brings_back:
-            self._world["pasture"] = self._pastures[pen]
+    def _advance_group(self, enclosure: _Enclosure, waiting: Records, until_ms: int) -> None:
+        self._world["return_after_ms"] = (
+            self._return_after_ms if enclosure.brings_back else NEVER_MS
+        )
+        if enclosure.brings_back:
+            self._world["pasture"] = self._pastures[enclosure]
         while len(waiting):
             arrived = engine.advance_cows(
                 waiting,
                 self.mates,
                 self._cliques,
                 self._world,
-                pen.fence.geometry if pen.fence else NO_FENCE,
+                enclosure.fence.geometry if enclosure.fence else NO_FENCE,
                 self.controller,
                 self.p_by_bursts(),
                 self.breaches_by_day,
@@ -171,21 +193,29 @@ class Herd:
         """Move or clear the fence now, for the herd or one cow. What attracts them stays put.
 
         A cow that it finds outside has made no true breach, but is brought back like one that has.
-        Without `bring_back`, nobody fetches her.
+
+        Parameters
+        ----------
+        fence
+            The new fence, or None for no fence.
+        animal
+            The number of the one cow that gets it. By default all do.
+        bring_back
+            Whether anyone fetches a cow that is outside.
         """
-        pen = _Pen(fence, bring_back and fence is not None)
-        if fence and bring_back and pen not in self._pastures:
-            self._pastures[pen] = new_pasture(fence)
+        enclosure = _Enclosure(fence, bring_back and fence is not None)
+        if fence and bring_back and enclosure not in self._pastures:
+            self._pastures[enclosure] = new_pasture(fence)
         if fence and animal is None:
             self.fence = fence
         animals = range(len(self.cows)) if animal is None else [animal]
         moved = np.zeros(len(self.cows), bool)
         for each in animals:
-            moved[each], self._pens[each] = self._pens[each] != pen, pen
+            moved[each], self._enclosures[each] = self._enclosures[each] != enclosure, enclosure
         self._regroup()
 
         truth = self.cows["truth"]
-        if not pen.brings_back:
+        if not enclosure.brings_back:
             truth["bring_back_ms"][moved] = NEVER_MS
         if fence:
             outside = fence.distance_m(*self.positions_m().T) < 0
@@ -193,21 +223,25 @@ class Herd:
             truth["outside_since_ms"][shut_out & ~truth["outside"]] = self.now_ms
             truth["outside"][shut_out] = truth["escaped"][shut_out] = True
             truth["bring_back_ms"][shut_out & bring_back] = self.now_ms + self._return_after_ms
-        truth["look_at_odometer_m"][moved] = 0
-        for times_ms in (truth["look_ms"], self.cows["new_fence_ms"], self.cows["wake_ms"]):
+        truth["check_at_odometer_m"][moved] = 0
+        for times_ms in (truth["check_ms"], self.cows["new_fence_ms"], self.cows["wake_ms"]):
             times_ms[moved] = self.now_ms
 
     def _regroup(self) -> None:
         self._groups, start = [], 0
-        for pen, same in itertools.groupby(self._pens):
+        for enclosure, same in itertools.groupby(self._enclosures):
             stop = start + len(list(same))
-            self._groups.append((pen, slice(start, stop)))
+            self._groups.append((enclosure, slice(start, stop)))
             start = stop
-        self._pastures = {pen: self._pastures[pen] for pen, _ in self._groups if pen.brings_back}
+        self._pastures = {
+            enclosure: self._pastures[enclosure]
+            for enclosure, _ in self._groups
+            if enclosure.brings_back
+        }
 
     def fence_of(self, animal: int) -> Fence | None:
-        """Return the fence that one cow's tag holds."""
-        return self._pens[animal].fence
+        """Return the fence that the tag of cow number `animal` holds, or None."""
+        return self._enclosures[animal].fence
 
     def watch(self, bits: int) -> None:
         """From now on, also log these events of `tag.events` and `sim.log`."""
@@ -236,7 +270,7 @@ class Herd:
         return np.asarray(truth["outside_ms"] + unfinished_ms)
 
     def walked_m(self) -> NDArray[np.float64]:
-        """Return how far each cow has moved on her own legs."""
+        """Return how far each cow has walked, leaving out being brought back."""
         body = self.cows["body"]
         since_ms = self.now_ms - body["leg_start_ms"]
         return np.asarray(body["odometer_m"] + body["speed_m_per_ms"] * since_ms)
@@ -274,9 +308,9 @@ def _world(
         engine.WORLD,
         gait=new_gait(herd, pull, fence),
         pasture=new_pasture(fence),
-        sky=new_sky(gps),
+        gps=new_gps_params(gps),
         classifier=new_classifier(accelerometer),
-        society=social_herd.new_society(herd, cows),
+        social=social_herd.new_social_state(herd, cows),
         return_after_ms=round(return_after_ms),
     )
 
@@ -289,5 +323,13 @@ def _cow(config: Config, bursts_heard: int) -> Record:
 
 
 def advance(herd: Herd, until_s: float) -> None:
-    """Bring every cow of a herd to a common time, in seconds since the run began."""
+    """Bring every cow of a herd to a common time.
+
+    Parameters
+    ----------
+    herd
+        The herd, which is changed in place.
+    until_s
+        Seconds since the run began.
+    """
     herd.advance(until_s)

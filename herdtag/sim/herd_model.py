@@ -17,48 +17,62 @@ _REACH_M = 2 * MAX_COORDINATE_M
 
 @dataclass(frozen=True, kw_only=True)
 class HerdModel(Settings):
-    """How cows behave. All assumed; the defaults make 5.5 km a day, as range cows walk."""
+    """How cows behave. All assumed; the defaults make 5.5 km a day, as range cows walk.
+
+    Its parameters are the `herd.*` keys, which `herdtag keys herd` describes.
+    """
 
     group: ClassVar[str] = "herd"
 
-    graze_chance: float = setting(0.6, "Chance that her next mode is grazing", 0, 1)
-    walk_chance: float = setting(0.15, "Chance that it is walking; otherwise she rests", 0, 1)
+    graze_chance: float = setting(0.6, "Chance that a cow's next bout is grazing", 0, 1)
+    walk_chance: float = setting(0.15, "Chance that a bout is a walk; the others are rests", 0, 1)
     graze_speed_m_per_s: float = setting(0.08, "Grazing speed", 0, 5)
     walk_speed_m_per_s: float = setting(0.7, "Walking speed", 0, 5)
     graze_s: float = setting(1200.0, "Mean length of a grazing bout", 10, 86_400)
     walk_s: float = setting(180.0, "Mean length of a walk", 10, 86_400)
     rest_s: float = setting(1800.0, "Mean length of a rest", 10, 86_400)
-    heading_memory_s: float = setting(200.0, "Correlation time of her heading", 20, 86_400)
-    day_start_h: float = setting(6.0, "Hour at which her day starts; a run starts at 0", 0, 24)
-    day_end_h: float = setting(18.0, "Hour at which it ends", 0, 24)
-    night_activity: float = setting(1.0, "Factor on her odds of moving at night", 0, 100)
-    midday_activity: float = setting(1.0, "The same in the middle of her day", 0, 100)
-    retreat_speed_m_per_s: float = setting(0.6, "Speed after she responds to a cue", 0, 5)
-    retreat_s: float = setting(30.0, "How long she keeps that up", 2, 600)
+    heading_memory_s: float = setting(200.0, "Correlation time of a cow's heading", 20, 86_400)
+    day_start_h: float = setting(
+        6.0, "Hour at which the herd's day starts; a run starts at 0", 0, 24
+    )
+    day_end_h: float = setting(18.0, "Hour at which the herd's day ends", 0, 24)
+    night_activity: float = setting(1.0, "Factor on the odds of moving at night", 0, 100)
+    midday_activity: float = setting(1.0, "Factor on the odds of moving at midday", 0, 100)
+    retreat_speed_m_per_s: float = setting(0.6, "Speed of a cow that retreats from a cue", 0, 5)
+    retreat_s: float = setting(30.0, "Length of a retreat from a cue", 2, 600)
     pull_x_m: float | None = setting(
-        None, "East of what attracts her (default: mid-paddock)", -_REACH_M, _REACH_M
+        None, "Easting of what attracts the herd (default: mid-paddock)", -_REACH_M, _REACH_M
     )
     pull_y_m: float | None = setting(
-        None, "North of it (default: 200 m beyond the fence)", -_REACH_M, _REACH_M
+        None,
+        "Northing of what attracts the herd (default: 200 m beyond the fence)",
+        -_REACH_M,
+        _REACH_M,
     )
     return_after_s: float = setting(
-        3600.0, "An escaped cow is brought back after this", 0, _YEAR_S, never=True
+        3600.0, "Time until an escaped cow is brought back", 0, _YEAR_S, never=True
     )
     clique_size: int = setting(0, "Cows in a clique. With 0 they ignore one another", 0, 1000)
-    spacing_m: float = setting(6.0, "How far from her clique's middle she is content", 1, 1000)
+    spacing_m: float = setting(6.0, "Distance from its clique's centre that a cow accepts", 1, 1000)
     clique_spacing_m: float = setting(30.0, "The herd's radius over √cliques", 1, 10_000)
-    aloof_fraction: float = setting(0.08, "Share of cows who keep four times as far off", 0, 1)
-    synchrony: float = setting(0.8, "Share of the time that she does as her clique does", 0, 1)
-    follow_chance: float = setting(0.5, "Chance of turning with a cow who heeds a cue", 0, 1)
-    follow_radius_m: float = setting(15.0, "How near she must be for that", 0, 1000)
+    aloof_fraction: float = setting(
+        0.08, "Share of cows that keep four times as far from their clique", 0, 1
+    )
+    synchrony: float = setting(0.8, "Share of the time that a cow does as its clique does", 0, 1)
+    follow_chance: float = setting(
+        0.5, "Chance of turning with a neighbour that retreats from a cue", 0, 1
+    )
+    follow_radius_m: float = setting(
+        15.0, "Distance within which a cow may follow a retreat", 0, 1000
+    )
     condition_strength: float = setting(1.0, "Factor on the effects of illness and the like", 0, 1)
     onset_h: float = setting(
-        0.0, "How long they take to come on. A fever takes 1.5 at least", 0, 1000
+        0.0, "Time for an illness to come on. A fever takes 1.5 at least", 0, 1000
     )
     sensor_noise: float = setting(0.15, "Error of a reading of activity or rumination", 0, 1)
     sensor_noise_c: float = setting(0.3, "Error of a reading of temperature", 0, 10)
-    cow_spread: float = setting(0.15, "Lasting differences in activity and rumination", 0, 1)
-    cow_spread_c: float = setting(0.3, "Lasting differences in temperature", 0, 10)
+    cow_spread: float = setting(0.15, "Differences between cows in activity and rumination", 0, 1)
+    cow_spread_c: float = setting(0.3, "Differences between cows in temperature", 0, 10)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,11 +92,11 @@ class HerdModel(Settings):
 
     @property
     def day_h(self) -> float:
-        """The length of her day."""
+        """The length of the herd's day."""
         return self.day_end_h - self.day_start_h + 24 * (self.day_end_h < self.day_start_h)
 
     def pull_point_m(self, fence: Fence) -> tuple[float, float]:
-        """Return the point that attracts the herd."""
+        """Return the point, in metres, that attracts a herd in this fence."""
         west, _, east, north = fence.bounds_m
         return (
             (west + east) / 2 if self.pull_x_m is None else self.pull_x_m,

@@ -51,9 +51,9 @@ ROW = struct(
 
 
 def tracks_table(rows: Records) -> "pd.DataFrame":
-    """Return the corners of each cow's true path. She moves evenly between them.
+    """Return the corners of each cow's true path. A cow moves evenly between them.
 
-    `carried` marks the point from which she is taken back into the paddock.
+    `carried` marks the point from which a cow is taken back into the paddock.
     """
     rows = _select(rows, TABLE_BITS["tracks"])
     return _table(rows).assign(carried=rows["happened"] & BROUGHT_BACK != 0)
@@ -71,7 +71,7 @@ def fixes_table(rows: Records) -> "pd.DataFrame":
 
 
 def motions_table(rows: Records) -> "pd.DataFrame":
-    """Return each change in what an accelerometer reported, beside what she was really doing."""
+    """Return each change in what an accelerometer reported, beside the true behaviour."""
     import pandas as pd
 
     rows = _select(rows, MOTION)
@@ -83,7 +83,7 @@ def motions_table(rows: Records) -> "pd.DataFrame":
 
 
 def events_table(rows: Records) -> "pd.DataFrame":
-    """Return one row an event, at her true position, with the bursts she had heard before it."""
+    """Return one row an event, at the cow's true position, with the bursts heard before it."""
     import pandas as pd
 
     rows = _select(rows, TABLE_BITS["events"])

@@ -1,4 +1,4 @@
-"""How a cow moves: straight legs on a clock of her own, whatever her tag is doing."""
+"""How a cow moves: in straight legs with times of their own, whatever its tag is doing."""
 
 import math
 
@@ -18,7 +18,7 @@ MOTION_BY_MODE = np.array([GRAZING, WALKING, RESTING], np.uint8)
 
 STEP_MS = 10_000
 _RETREAT_DIRECTIONS = 16
-_START_CLEARANCE_M = 25.0  # no cow is put down so near the fence that no tag could hold her
+_START_CLEARANCE_M = 25.0  # no cow starts so near the fence that no tag could hold it
 
 # Headings are in 2**32 parts of a turn from east. A table gives their sines to a third of a degree.
 _FULL_TURN = 1 << 32
@@ -46,7 +46,7 @@ GAIT = struct(
 PASTURE = struct(west_m="f8", south_m="f8", width_m="f8", height_m="f8", clearance_cm="i8")
 
 BODY = struct(
-    # Her present leg. The position and the odometer are at its start.
+    # The present leg. The position and the odometer are at its start.
     leg_start_ms="i8",
     leg_end_ms="i8",
     x_m="f8",
@@ -59,14 +59,14 @@ BODY = struct(
     last_north_m_per_ms="f8",
     heading="u4",
     mode="u1",
-    has_company="?",
+    is_social="?",
     mode_end_ms="i8",
     mode_stream=STREAM,
     heading_stream=STREAM,
     placement_stream=STREAM,
-    wish_east="f4",  # where her company draws her, in radians of turn a step
-    wish_north="f4",
-    slowing="f4",  # the share of her pace that she has lost
+    steer_east="f4",  # where the social herd draws the cow, in radians of turn a step
+    steer_north="f4",
+    slowing="f4",  # the share of its pace that the cow has lost
 )
 
 
@@ -84,7 +84,7 @@ def new_gait(herd: HerdModel, pull: float, fence: Fence) -> Record:
         mean_ms=mean_ms,
         speed_m_per_ms=(herd.graze_speed_m_per_s / 1000, herd.walk_speed_m_per_s / 1000, 0),
         noise_per_step=math.sqrt(turn_variance) * _FULL_TURN / math.tau,
-        # Her heading then settles to a von Mises distribution of concentration `pull`.
+        # The heading then settles to a von Mises distribution of concentration `pull`.
         pull_per_step=pull * turn_variance / 2 * _FULL_TURN / math.tau,
         pull_x_m=pull_x_m,
         pull_y_m=pull_y_m,
@@ -98,7 +98,7 @@ def new_gait(herd: HerdModel, pull: float, fence: Fence) -> Record:
 
 
 def new_pasture(fence: Fence) -> Record:
-    """Return where cows may be put down."""
+    """Return where cows may be placed."""
     west, south, east, north = fence.bounds_m
     if fence.area_m2 < 1e-4 * (east - west) * (north - south):
         raise InputError(f"{fence.name} is too thin to hold cattle. Check its corners.")
@@ -114,14 +114,14 @@ def new_pasture(fence: Fence) -> Record:
 
 @inlined
 def position_m(body: Record, time_ms: int) -> tuple[float, float]:
-    """Return where she is at some time on her present leg."""
+    """Return where the cow is at some time on its present leg."""
     since_ms = time_ms - body.leg_start_ms
     return body.x_m + body.east_m_per_ms * since_ms, body.y_m + body.north_m_per_ms * since_ms
 
 
 @inlined
 def recent_position_m(body: Record, time_ms: int) -> tuple[float, float]:
-    """Return where she was at some time on her present leg or the one before."""
+    """Return where the cow was at some time on its present leg or the one before."""
     before_ms = body.leg_start_ms - time_ms
     if before_ms <= 0:
         return position_m(body, time_ms)
@@ -133,19 +133,19 @@ def recent_position_m(body: Record, time_ms: int) -> tuple[float, float]:
 
 @inlined
 def odometer_m(body: Record, time_ms: int) -> float:
-    """Return how far she has moved in all."""
+    """Return how far the cow has moved in all."""
     return float(body.odometer_m + body.speed_m_per_ms * (time_ms - body.leg_start_ms))
 
 
 @inlined
 def choose_first_mode(body: Record, gait: Record) -> None:
-    """Catch her in mid-bout, so that a short run has the time budget of a long one."""
+    """Start in mid-bout, so that a short run has the time budget of a long one."""
     _begin_mode(body, gait, gait.time_share)
 
 
 @called
-def put_down(body: Record, pasture: Record, fence: Geometry, now_ms: int) -> None:
-    """Put her anywhere in the paddock that is clear of the fence, facing any way."""
+def place_cow(body: Record, pasture: Record, fence: Geometry, now_ms: int) -> None:
+    """Put the cow anywhere in the paddock that is clear of the fence, facing any way."""
     _end_leg(body, now_ms)
     stream = body.placement_stream
     while True:
@@ -153,28 +153,28 @@ def put_down(body: Record, pasture: Record, fence: Geometry, now_ms: int) -> Non
         body.y_m = pasture.south_m + pasture.height_m * uniform(stream)
         if signed_distance_cm(fence, to_cm(body.x_m), to_cm(body.y_m)) >= pasture.clearance_cm:
             break
-    _set_off(body, int(_FULL_TURN * uniform(stream)), 0.0, now_ms)
+    _start_leg(body, int(_FULL_TURN * uniform(stream)), 0.0, now_ms)
 
 
 @inlined
 def take_step(body: Record, gait: Record) -> None:
-    """Begin her next leg: a step, or a whole rest. Modes change only between legs."""
+    """Begin the next leg: a step, or a whole rest. Modes change only between legs."""
     now_ms = body.leg_end_ms
-    keep_mode(body, gait, now_ms)
+    update_mode(body, gait, now_ms)
     if body.mode == REST:
         turned, steps = 0, (body.mode_end_ms - now_ms - 1) // STEP_MS + 1
     else:
-        turned, steps = turn(body, gait), 1
+        turned, steps = draw_turn(body, gait), 1
     _end_leg(body, now_ms)
     speed_m_per_ms = gait.speed_m_per_ms[body.mode]
-    if body.has_company:
+    if body.is_social:
         speed_m_per_ms *= 1 - body.slowing
-    _set_off(body, body.heading + turned, speed_m_per_ms, now_ms + steps * STEP_MS)
+    _start_leg(body, body.heading + turned, speed_m_per_ms, now_ms + steps * STEP_MS)
 
 
 @inlined
-def keep_mode(body: Record, gait: Record, now_ms: int) -> None:
-    """Begin her next bout, if this one is over."""
+def update_mode(body: Record, gait: Record, now_ms: int) -> None:
+    """Begin the next bout, if this one is over."""
     while body.mode_end_ms <= now_ms:
         _begin_mode(body, gait, gait.chance)
 
@@ -191,14 +191,14 @@ def retreat(body: Record, gait: Record, fence: Geometry, now_ms: int) -> None:
         depth_cm = signed_distance_cm(fence, x_cm, y_cm)
         if depth_cm > best_cm:
             best_cm, best_heading = depth_cm, heading
-    hurry(body, gait, best_heading, now_ms)
+    start_retreat(body, gait, best_heading, now_ms)
 
 
 @inlined
-def hurry(body: Record, gait: Record, heading: int, now_ms: int) -> None:
+def start_retreat(body: Record, gait: Record, heading: int, now_ms: int) -> None:
     """Set off at the pace of a retreat."""
     _end_leg(body, now_ms)
-    _set_off(body, heading, gait.retreat_m_per_ms * (1 - body.slowing), now_ms + gait.retreat_ms)
+    _start_leg(body, heading, gait.retreat_m_per_ms * (1 - body.slowing), now_ms + gait.retreat_ms)
 
 
 @inlined
@@ -210,7 +210,7 @@ def _end_leg(body: Record, now_ms: int) -> None:
 
 
 @inlined
-def _set_off(body: Record, heading: int, speed_m_per_ms: float, until_ms: int) -> None:
+def _start_leg(body: Record, heading: int, speed_m_per_ms: float, until_ms: int) -> None:
     east, north = unit_vector(heading)
     body.heading = heading  # wraps
     body.speed_m_per_ms = speed_m_per_ms
@@ -232,7 +232,7 @@ def _begin_mode(body: Record, gait: Record, chance: Record) -> None:
 
 @inlined
 def _activity(gait: Record, time_ms: int) -> float:
-    """Return the daily rhythm's factor on her odds of moving. It is 1 at each end of her day."""
+    """Return the daily rhythm's factor on the odds of moving. It is 1 at each end of the day."""
     if gait.night_activity == 1 and gait.midday_activity == 1:
         return 1.0
     into_day_h = (time_ms / HOUR_MS - gait.day_start_h) % 24
@@ -242,24 +242,24 @@ def _activity(gait: Record, time_ms: int) -> float:
 
 
 @inlined
-def turn(body: Record, gait: Record) -> int:
-    """Return a random turn, nudged to her wish, and to the pull as it lay when her leg began."""
+def draw_turn(body: Record, gait: Record) -> int:
+    """Return a random turn, biased by the steering, and by the pull at the start of the leg."""
     noise = gait.noise_per_step * normal(body.heading_stream)
     to_east_m, to_north_m = gait.pull_x_m - body.x_m, gait.pull_y_m - body.y_m
     range_m = math.sqrt(to_east_m * to_east_m + to_north_m * to_north_m + 1e-9)
     east, north = unit_vector(body.heading)
-    if body.has_company:
-        noise += _toward_wish(body, east, north) * (_FULL_TURN / math.tau)
+    if body.is_social:
+        noise += _steering_rad(body, east, north) * (_FULL_TURN / math.tau)
     return int(noise + (east * to_north_m - north * to_east_m) * (gait.pull_per_step / range_m))
 
 
 @called
-def _toward_wish(body: Record, east: float, north: float) -> float:
-    """Return radians. If her wish lies behind her, she turns as hard as if it lay abeam."""
+def _steering_rad(body: Record, east: float, north: float) -> float:
+    """Steering that points backward turns the cow as hard as if it pointed sideways."""
     rarely()  # so that lone cows pay nothing for it
-    abeam = east * body.wish_north - north * body.wish_east
-    behind = max(0.0, -east * body.wish_east - north * body.wish_north)
-    return float(abeam + math.copysign(behind, abeam))
+    sideways = east * body.steer_north - north * body.steer_east
+    behind = max(0.0, -east * body.steer_east - north * body.steer_north)
+    return float(sideways + math.copysign(behind, sideways))
 
 
 @inlined

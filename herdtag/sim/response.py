@@ -1,4 +1,4 @@
-"""How likely a cow is to turn at a burst, given how many she has heard before."""
+"""How likely a cow is to turn at a burst, given how many it has heard before."""
 
 import functools
 from collections.abc import Callable
@@ -25,20 +25,25 @@ class Response(Settings):
 
     That is the median cow, where they differ. The default never responds. The `naive` and
     `trained` presets are invented: no figures on habituation to sound alone have been found.
+    Its parameters are the `response.*` keys, which `herdtag keys response` describes.
     """
 
     group: ClassVar[str] = "response"
 
     label: str = setting("custom", "What reports call this curve")
     p_initial: float = setting(0.0, "Chance of turning at the first burst", 0, 1)
-    p_asymptote: float = setting(0.0, "Chance of turning after very many", 0, 1)
-    tau_bursts: float = setting(40.0, "Bursts that close 63% of the gap between them", 1e-3, 1e6)
+    p_asymptote: float = setting(0.0, "Chance of turning after very many bursts", 0, 1)
+    tau_bursts: float = setting(
+        40.0, "Bursts that take p(n) 63% of the way to its asymptote", 1e-3, 1e6
+    )
     bursts_heard: int = setting(0, "Bursts each cow has heard before the run", 0, 1_000_000)
     animal_sd: float = setting(0.0, "Spread of the log-odds of responding, between cows", 0, 10)
     stimulus: str = setting(SOUND, "What the cows behind a fitted curve were cued with")
     undetermined: str = setting("", "The figures that a fit's trial could not fix")
     draws: Rows = setting(Rows(), "Curves that a fit found plausible")
-    draw: int | None = setting(None, "Use this one of them, counting from 0", 0, 1_000_000)
+    draw: int | None = setting(
+        None, "Which of response.draws to use, counting from 0", 0, 1_000_000
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

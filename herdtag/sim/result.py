@@ -25,6 +25,11 @@ class SimResult:
     `totals` sums each count over the herd, `per_cow_day` divides it by the cow-days, and
     `by_cow` holds it for each cow. `breaches` are those that tags declared; `true_breaches` are
     those that happened.
+
+    Parameters
+    ----------
+    herd
+        A herd that has been advanced.
     """
 
     def __init__(self, herd: Herd) -> None:
@@ -135,7 +140,7 @@ class SimResult:
 
     @functools.cached_property
     def tracks(self) -> "pd.DataFrame":
-        """Each cow's true path, as the corners between which she moved evenly."""
+        """Each cow's true path, as the corners between which it moved evenly."""
         return log.tracks_table(self._rows_for("tracks"))
 
     @functools.cached_property
@@ -150,7 +155,7 @@ class SimResult:
 
     @functools.cached_property
     def motions(self) -> "pd.DataFrame":
-        """Each report of an accelerometer, beside what she was really doing."""
+        """Each report of an accelerometer, beside what the cow was really doing."""
         return log.motions_table(self._rows_for("motions"))
 
     def report(self) -> str:

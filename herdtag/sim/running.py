@@ -19,7 +19,7 @@ from herdtag.tag.fence import Fence, as_fence
 from herdtag.tag.interface import Controller
 from herdtag.tag.radio import RadioModel
 
-_SLICE_COW_DAYS = 500  # compiled code does not hear Ctrl-C, so it comes up for air
+_SLICE_COW_DAYS = 500  # compiled code cannot be interrupted, so Ctrl-C waits for a slice
 
 
 def run(
@@ -41,11 +41,35 @@ def run(
 ) -> SimResult:
     """Simulate a herd of tagged cows.
 
-    `response` is a preset's name, a `Response`, or any function from the number of bursts heard
-    to the chance of turning. `fence` is a `Fence` or its corners in metres. `config` is a `Config`
-    or a preset's name, and `controller` a function of your own. `record=True` keeps the result's
-    `tracks`, `events`, `fixes` and `motions`; or name the ones you want.
+    Parameters
+    ----------
+    cows, days
+        The size of the herd, and the length of the run.
+    response
+        A preset's name, a `Response`, or any function from the number of bursts heard to the
+        chance of turning.
+    fence
+        A `Fence`, or its corners in metres. The default is a notched 400 m square.
+    config
+        The tag's settings: a `Config`, or a preset's name.
+    pull
+        The strength of the attraction outside the fence, from 0 to 1.
+    seed
+        The same seed gives the same cows.
+    gps, herd, accelerometer, power, radio
+        The models of those names, where they differ from the defaults.
+    controller
+        A controller's function of your own.
+    record
+        True to keep the result's `tracks`, `events`, `fixes` and `motions`, or those to keep.
 
+    Returns
+    -------
+    SimResult
+        Counts, rates, battery life and the recorded tables.
+
+    Examples
+    --------
     >>> run(5, 0.5, "trained", config=Config(warning_m=15)).totals["true_breaches"]
     0
     """
@@ -71,7 +95,7 @@ def run(
 
 
 def finish(herd: Herd, on_slice: Callable[[int], None] | None = None) -> SimResult:
-    """Play a new herd, and return what came of it."""
+    """Run a new herd to its end, and return the result."""
     return SimResult(run_to_end(herd, on_slice))
 
 

@@ -1,5 +1,6 @@
 """Every setting of one run, grouped as on the command line."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import shapely
 
-from herdtag.errors import InputError, warn
+from herdtag.errors import InputError, Message, Option, Wording, warn
 from herdtag.files import read_text
 from herdtag.readers.columns import parse_columns
 from herdtag.settings import Settings, setting
@@ -35,21 +36,38 @@ class Paddock(Settings):
     group: ClassVar[str] = "fence"
 
     file: str | None = setting(None, "Boundary file (default: a notched 400 m square)")
-    name: str | None = setting(None, "Which paddock in it, by name")
-    index: int | None = setting(None, "Which paddock in it, by row from 0", 0, 10_000_000)
-    crs: str | None = setting(None, "Its coordinate system, if it states none")
-    columns: str | None = setting(None, "A table's odd headers, as ROLE=NAME;ROLE=NAME")
+    name: str | None = setting(None, "Which paddock of the boundary file, by name")
+    index: int | None = setting(
+        None, "Which paddock of the boundary file, by row from 0", 0, 10_000_000
+    )
+    crs: str | None = setting(None, "The boundary file's coordinate system, if it states none")
+    columns: str | None = setting(
+        None, "A table of corners' unusual headers, as ROLE=NAME;ROLE=NAME"
+    )
 
     def load(self) -> Fence:
         """Read the fence."""
         if self.file is not None:
+            from herdtag.readers.boundaries import read_boundary
+
             columns = parse_columns(self.columns.split(";") if self.columns else ())
-            return load_fence(
-                Path(self.file).expanduser(), self.name, self.index, crs=self.crs, columns=columns
-            )
+            path = Path(self.file).expanduser()
+            try:
+                boundary = read_boundary(path, self.name, self.index, crs=self.crs, columns=columns)
+            except InputError as error:
+                raise InputError(error.message.reworded(_as_key)) from error.__cause__
+            return fence_of(boundary, _as_key)
         if self != Paddock():
             raise InputError("The other fence keys describe a boundary file. Set fence.file too.")
         return Fence.default()
+
+
+def _as_key(option: Option) -> str:
+    """Word a reader's option as the key that sets it."""
+    value = "" if option.value is None else option.value
+    if isinstance(value, Mapping):
+        value = ";".join(f"{role}={header}" for role, header in value.items())
+    return f"{Paddock.full_name(option.name)}={shlex.quote(str(value)) if value != '' else ''}"
 
 
 def load_fence(
@@ -60,16 +78,33 @@ def load_fence(
     crs: str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> Fence:
-    """Read a paddock from a boundary file. Warns of anything that it leaves out."""
+    """Read a paddock from a boundary file. Warns of anything that it leaves out.
+
+    Parameters
+    ----------
+    path
+        The boundary file.
+    name, index
+        Which paddock, by name or by row from 0, if the file holds several.
+    crs
+        The coordinate system, if the file states none.
+    columns
+        For a table of corners, the header of each role that is not recognised.
+
+    Returns
+    -------
+    Fence
+        The paddock, in local metres.
+    """
     from herdtag.readers.boundaries import read_boundary
 
     return fence_of(read_boundary(path, name, index, crs=crs, columns=columns))
 
 
-def fence_of(boundary: "Boundary") -> Fence:
+def fence_of(boundary: "Boundary", wording: Wording = lambda option: option) -> Fence:
     """Return the fence that a tag would hold for a paddock, and warn of how it differs."""
     for notice in boundary.notices:
-        warn(f"{boundary.name}: {notice}")
+        warn(Message(f"{boundary.name}: ", notice).reworded(wording))
     polygon_m = boundary.polygon_m
     if max(map(abs, polygon_m.bounds)) > MAX_COORDINATE_M:  # a table of UTM metres, say
         x_m, y_m = shapely.get_coordinates(polygon_m.envelope.centroid)[0].round()
@@ -80,7 +115,7 @@ def fence_of(boundary: "Boundary") -> Fence:
 
 @dataclass(frozen=True, kw_only=True)
 class Scenario(Settings):
-    """One run of the fence task."""
+    """One run of the fence task. Its parameters are the keys and groups of `herdtag keys`."""
 
     cows: int = setting(20, "Size of the herd", 1, 100_000)
     days: float = setting(1.0, "Length of the run", 0.001, MAX_DAYS)
@@ -96,7 +131,7 @@ class Scenario(Settings):
     radio: RadioModel = RadioModel()
 
     def with_seed(self, seed: int) -> Self:
-        """Return the same scenario with other cows."""
+        """Return the same scenario with this seed, and so with other cows."""
         return replace(self, seed=seed)
 
 

@@ -1,7 +1,7 @@
-"""Where a cow really is, watched along her whole path and with no help from her tag.
+"""Where a cow really is, checked along its whole path and with no help from its tag.
 
-A cow d metres from a line cannot cross it before she has walked d metres, so she is next looked
-at then.
+A cow d metres from a line cannot cross it before it has walked d metres, so that is when it is
+next checked.
 """
 
 from herdtag.jit import Record, inlined, struct
@@ -10,12 +10,12 @@ from herdtag.sim.movement import odometer_m, position_m, recent_position_m
 from herdtag.tag.geometry import Geometry, signed_distance_cm, to_cm
 
 _TRUE_BREACH_CM = 500
-_FINEST_LOOK_CM = 10  # a crossing is seen within this much of her path
+_FINEST_CHECK_CM = 10  # a crossing is seen within this much of the path
 _CLOSING_WINDOW_MS = 2000
 
 TRUTH = struct(
-    look_at_odometer_m="f8",
-    look_ms="i8",
+    check_at_odometer_m="f8",
+    check_ms="i8",
     bring_back_ms="i8",
     outside="?",
     escaped="?",  # has made a true breach, and not been inside since
@@ -25,8 +25,10 @@ TRUTH = struct(
 
 
 @inlined
-def look(truth: Record, body: Record, fence: Geometry, now_ms: int, return_after_ms: int) -> bool:
-    """Measure where she is. Return whether she has just escaped."""
+def check_position(
+    truth: Record, body: Record, fence: Geometry, now_ms: int, return_after_ms: int
+) -> bool:
+    """Measure where the cow is. Return whether it has just escaped."""
     x_m, y_m = position_m(body, now_ms)
     distance_cm = signed_distance_cm(fence, to_cm(x_m), to_cm(y_m))
     outside = distance_cm < 0
@@ -46,25 +48,25 @@ def look(truth: Record, body: Record, fence: Geometry, now_ms: int, return_after
     clear_cm = abs(distance_cm)
     if outside and not truth.escaped:
         clear_cm = min(clear_cm, _TRUE_BREACH_CM + distance_cm)
-    truth.look_at_odometer_m = odometer_m(body, now_ms) + max(clear_cm, _FINEST_LOOK_CM) / 100
-    schedule_look(truth, body)
+    truth.check_at_odometer_m = odometer_m(body, now_ms) + max(clear_cm, _FINEST_CHECK_CM) / 100
+    schedule_check(truth, body)
     return escapes
 
 
 @inlined
-def schedule_look(truth: Record, body: Record) -> None:
-    """Set the time of the next look, if it falls on her present leg."""
-    to_go_m = truth.look_at_odometer_m - body.odometer_m
+def schedule_check(truth: Record, body: Record) -> None:
+    """Set the time of the next check, if it falls on the present leg."""
+    to_go_m = truth.check_at_odometer_m - body.odometer_m
     if to_go_m < body.speed_m_per_ms * (body.leg_end_ms - body.leg_start_ms):
         wait_ms = 1 + int(to_go_m / body.speed_m_per_ms) if to_go_m > 0 else 0
-        truth.look_ms = body.leg_start_ms + wait_ms
+        truth.check_ms = body.leg_start_ms + wait_ms
     else:
-        truth.look_ms = NEVER_MS
+        truth.check_ms = NEVER_MS
 
 
 @inlined
 def is_closing(body: Record, fence: Geometry, now_ms: int) -> bool:
-    """Return whether her true distance from the fence has shrunk over the last 2 s."""
+    """Return whether the cow's true distance from the fence has shrunk over the last 2 s."""
     x_m, y_m = position_m(body, now_ms)
     then_x_m, then_y_m = recent_position_m(body, now_ms - _CLOSING_WINDOW_MS)
     now_cm = signed_distance_cm(fence, to_cm(x_m), to_cm(y_m))

@@ -15,7 +15,7 @@ _DAILY_SWING_C, _WARMEST_H = 0.25, 17.0
 
 
 class Readings(NamedTuple):
-    """One value for each cow asked, over the time since she was last asked, as tags send them."""
+    """One value for each cow asked, over the time since its last reading, as tags send them."""
 
     period_min: NDArray[np.float64]
     activity_mg: NDArray[np.float64]
@@ -24,7 +24,13 @@ class Readings(NamedTuple):
 
 
 class Vitals:
-    """The sensors of a whole herd. Each has a lasting bias, and fresh noise at each reading."""
+    """The sensors of a whole herd. Each has a lasting bias, and fresh noise at each reading.
+
+    Parameters
+    ----------
+    herd
+        A social herd.
+    """
 
     def __init__(self, herd: Herd) -> None:
         if not len(herd.mates):
@@ -39,7 +45,18 @@ class Vitals:
         self._uncounted_min = self._rng.random(count)  # a tag sends whole minutes
 
     def read(self, animals: ArrayLike | slice = slice(None)) -> Readings:
-        """Read some cows' sensors, or all."""
+        """Read the sensors.
+
+        Parameters
+        ----------
+        animals
+            The cows' numbers. By default, all.
+
+        Returns
+        -------
+        Readings
+            Each cow's period, mean activity, time spent ruminating and temperature.
+        """
         herd, model = self._herd, self._model
         which = np.atleast_1d(np.arange(len(herd.mates))[animals])  # type: ignore[index]
         totals = self._totals_now(which)

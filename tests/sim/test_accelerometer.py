@@ -1,4 +1,4 @@
-"""The accelerometer's reports, against what each cow's track shows that she did."""
+"""The accelerometer's reports, against what each cow's track shows that it did."""
 
 import numpy as np
 import pandas as pd

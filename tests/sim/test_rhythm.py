@@ -24,20 +24,20 @@ def shares_at(*factors):
     return pytest.approx(odds / (1 + odds), abs=0.04)
 
 
-def test_night_scales_her_odds_of_moving_from_the_first_second():
+def test_night_scales_the_odds_of_moving_from_the_first_second():
     assert moving_share([0, 5, 12, 23, 36], night_activity=0.1) == shares_at(0.1, 0.1, 1, 0.1, 1)
 
 
-def test_the_lull_is_deepest_in_the_middle_of_her_day():
+def test_the_lull_is_deepest_in_the_middle_of_the_day():
     assert moving_share([5, 12.4, 22], midday_activity=0.2) == shares_at(1, 0.2, 1)
 
 
-def test_her_day_can_span_midnight():
+def test_the_herds_day_can_span_midnight():
     shares = moving_share([0, 12, 23.9], day_start_h=20, day_end_h=4, night_activity=0)
     assert shares == shares_at(1, 0, 1)
 
 
-def test_her_day_does_not_matter_while_the_rhythm_is_off():
+def test_the_herds_day_does_not_matter_while_the_rhythm_is_off():
     assert run(5, 1, herd=HerdModel(day_start_h=9, day_end_h=3)).totals == run(5, 1).totals
 
 

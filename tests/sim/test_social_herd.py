@@ -122,7 +122,7 @@ def test_conditions_have_their_stated_strengths(preset, share):
     assert fevers_c == pytest.approx([1.4 * share, 0.2 * share, 0], abs=0.02)
 
 
-def test_a_condition_comes_on_over_its_onset_sets_her_pace_and_can_end():
+def test_a_condition_comes_on_over_its_onset_sets_the_pace_and_can_end():
     herd = Herd(scenario("herd.graze_chance=1", "herd.walk_chance=0", "herd.onset_h=1.5", "cows=1"))
     herd.set_condition(0, "lame")
     herd.advance(0.75 * HOUR_S)
