@@ -11,12 +11,12 @@ import pandas as pd
 
 from herdtag.readers.tracks import read_tracks
 
-_COWS, _FIXES_A_COW = 50, 20_000
+_COWS, _FIXES_PER_COW = 50, 20_000
 
 
 def reading() -> None:
     """A million fixes against a bare `pandas.read_csv` with dates. Target: at most 3 times."""
-    fixes = _fixes()
+    fixes = _make_fixes()
     iso = fixes.assign(time=np.datetime_as_string(fixes["time"].to_numpy(), "s"))
     # As a server gets them: all cows mixed, and some fixes failed, doubled or far out.
     dirty = pd.concat([iso, iso[::1000]]).sort_values("time", ignore_index=True)
@@ -33,14 +33,14 @@ def reading() -> None:
             print(f"  {name:6} {ours_s:.2f} s against {bare_s:.2f} s ({ours_s / bare_s:.1f}x)")
 
 
-def _fixes() -> pd.DataFrame:
-    random = np.random.default_rng(0)
-    shape = (_COWS, _FIXES_A_COW)
-    seconds = random.integers(50, 70, shape).cumsum(axis=1).ravel()
-    north_deg, east_deg = random.normal(0, 5e-5, (2, *shape)).cumsum(axis=2).reshape(2, -1)
+def _make_fixes() -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    shape = (_COWS, _FIXES_PER_COW)
+    seconds = rng.integers(50, 70, shape).cumsum(axis=1).ravel()
+    north_deg, east_deg = rng.normal(0, 5e-5, (2, *shape)).cumsum(axis=2).reshape(2, -1)
     return pd.DataFrame(
         {
-            "animal": np.repeat([f"cow{i}" for i in range(_COWS)], _FIXES_A_COW),
+            "animal": np.repeat([f"cow{i}" for i in range(_COWS)], _FIXES_PER_COW),
             "time": np.datetime64("2024-05-01", "s") + seconds,
             "latitude": (43.3 + north_deg).round(6),
             "longitude": (-117.2 + east_deg).round(6),

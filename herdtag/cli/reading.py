@@ -1,25 +1,42 @@
-"""The options of every command that reads a table or a boundary."""
+"""The options of every command that reads a table or a boundary.
+
+Name each parameter after the reader's keyword, so that a message can word it as this flag.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from herdtag.cli.apps import with_flags
+
+if TYPE_CHECKING:
+    from herdtag.readers.tracks import Tracks
+
 Columns = Annotated[
     list[str] | None,
-    typer.Option("--column", help="Which column of a table is which.", metavar="ROLE=NAME"),
+    typer.Option(
+        "--column",
+        help="Name the column that holds a role, such as latitude=Breite. Repeat for more.",
+        metavar="ROLE=NAME",
+    ),
 ]
-Name = Annotated[str | None, typer.Option("--name", help="Which paddock, by name.")]
-Index = Annotated[int | None, typer.Option("--index", help="Which paddock, by row from 0.")]
+Name = Annotated[str | None, typer.Option("--name", help="The paddock to use, by name.")]
+Index = Annotated[
+    int | None, typer.Option("--index", help="The paddock to use, by its position from 0.")
+]
 Crs = Annotated[
     str | None,
-    typer.Option("--crs", help="For a file that states none: EPSG:32613, say, or local."),
+    typer.Option(
+        "--crs",
+        help="Coordinate system of a file that states none: EPSG:32613, say, or local for metres.",
+    ),
 ]
 Timezone = Annotated[
     str | None,
     typer.Option(
         "--timezone",
-        help="Of times that state no offset: America/Boise, say, or -07:00.",
+        help="Time zone of times that state no offset: America/Boise, say, or -07:00.",
         show_default="UTC",
         metavar="ZONE",
     ),
@@ -28,18 +45,14 @@ DayFirst = Annotated[
     bool | None,
     typer.Option(
         "--day-first/--month-first",
-        help="How to read 01/02/2024, where no other date tells.",
+        help="How to read 01/02/2024, where no other date shows the order.",
         show_default=False,
     ),
 ]
 Credit = Annotated[
-    str, typer.Option("--credit", help="Whose data these are, for the YAML's heading.")
+    str,
+    typer.Option("--credit", help="Whose data these are, to credit at the top of the YAML file."),
 ]
-
-
-if TYPE_CHECKING:
-    from herdtag.readers.tracks import Tracks
-
 TrackFiles = Annotated[
     list[Path],
     typer.Argument(help="GPS logs (CSV or .xlsx), or folders of them.", metavar="FILE..."),
@@ -48,7 +61,7 @@ MaxSpeed = Annotated[
     float | None,
     typer.Option(
         "--max-speed",
-        help="Drop jumps out and back that are faster; inf keeps all.",
+        help="Drop GPS jumps out and back that are faster than this; inf keeps every fix.",
         metavar="M/S",
         show_default="10",
     ),
@@ -65,23 +78,23 @@ End = Annotated[
 
 def read_track_files(
     files: list[Path],
-    column: list[str] | None,
+    columns: list[str] | None,
     timezone: str | None,
     day_first: bool | None,
-    max_speed: float | None,
+    max_speed_m_per_s: float | None,
 ) -> "Tracks":
     """Read tracks by a command's options, and print the reader's notices."""
     from herdtag.console import say
     from herdtag.readers.columns import parse_columns
     from herdtag.readers.tracks import MAX_SPEED_M_PER_S, read_tracks
 
-    read = read_tracks(
+    tracks = read_tracks(
         files,
-        columns=parse_columns(column or ()),
+        columns=parse_columns(columns or ()),
         timezone=timezone,
         day_first=day_first,
-        max_speed_m_per_s=MAX_SPEED_M_PER_S if max_speed is None else max_speed,
+        max_speed_m_per_s=MAX_SPEED_M_PER_S if max_speed_m_per_s is None else max_speed_m_per_s,
     )
-    for notice in read.notices:
-        say(notice)
-    return read
+    for notice in tracks.notices:
+        say(with_flags(notice))
+    return tracks

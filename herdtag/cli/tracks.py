@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from herdtag.cli.apps import with_flags
 from herdtag.cli.common import AsJson, Out, print_json, print_table
 from herdtag.cli.reading import Columns, DayFirst, MaxSpeed, Timezone, TrackFiles, read_track_files
 from herdtag.words import counted
@@ -11,16 +12,18 @@ from herdtag.words import counted
 if TYPE_CHECKING:
     import pandas as pd
 
-_LISTED_ANIMALS = 50
+_MAX_LISTED_ANIMALS = 50
 
 
 def tracks(
     files: TrackFiles,
-    column: Columns = None,
+    columns: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
-    max_speed: MaxSpeed = None,
-    save: Annotated[bool, typer.Option("--save", help="Also write the clean fixes.")] = False,
+    max_speed_m_per_s: MaxSpeed = None,
+    save: Annotated[
+        bool, typer.Option("--save", help="Also write the clean fixes, to fixes.csv.")
+    ] = False,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
@@ -28,45 +31,47 @@ def tracks(
 
     Example: herdtag tracks collars/ --timezone America/Boise
     """
+    # Read first, so that bad input is refused before matplotlib loads.
+    cleaned = read_track_files(files, columns, timezone, day_first, max_speed_m_per_s)
+
     from herdtag.files import output_folder, unused_path, write_atomically, write_csv
     from herdtag.plots import plot_real_tracks
     from herdtag.plots.style import to_png
 
-    read = read_track_files(files, column, timezone, day_first, max_speed)
-    by_animal = read.by_animal()
-    png = to_png(plot_real_tracks(read))
+    by_animal = cleaned.by_animal()
+    png = to_png(plot_real_tracks(cleaned))
     folder = output_folder(out)
-    facts = {
+    summary = {
         "animals": len(by_animal),
-        "rows_read": read.rows_read,
-        "fixes": len(read.fixes),
-        "dropped": read.dropped,
+        "rows_read": cleaned.rows_read,
+        "fixes": len(cleaned.fixes),
+        "dropped": cleaned.dropped,
         "start": by_animal["start"].min().isoformat(),
         "end": by_animal["end"].max().isoformat(),
-        "origin": read.origin,
-        "notices": read.notices,
+        "origin": cleaned.origin,
+        "notices": [with_flags(notice) for notice in cleaned.notices],
         "plot": write_atomically(unused_path(folder / "tracks.png"), png),
     }
     if save:
-        facts["table"] = write_csv(unused_path(folder / "fixes.csv"), read.fixes)
+        summary["table"] = write_csv(unused_path(folder / "fixes.csv"), cleaned.fixes)
     if as_json:
-        print_json(facts | {"by_animal": _records(by_animal)})
+        print_json(summary | {"by_animal": _animals_as_json(by_animal)})
     else:
-        _print(facts, by_animal)
+        _print_summary(summary, by_animal)
 
 
-def _records(by_animal: "pd.DataFrame") -> Any:
+def _animals_as_json(by_animal: "pd.DataFrame") -> Any:
     times = {end: by_animal[end].map(lambda time: time.isoformat()) for end in ("start", "end")}
     table = by_animal.round({"median_step_m": 2}).assign(**times).astype(object)
     return table.where(table.notna(), None).to_dict("index")  # a lone fix has no interval
 
 
-def _print(facts: dict[str, Any], by_animal: "pd.DataFrame") -> None:
+def _print_summary(summary: dict[str, Any], by_animal: "pd.DataFrame") -> None:
     print(
-        f"{counted(facts['animals'], 'animal')}: "
-        f"kept {facts['fixes']:,} of {counted(facts['rows_read'], 'row')}"
+        f"{counted(summary['animals'], 'animal')}: "
+        f"kept {summary['fixes']:,} of {counted(summary['rows_read'], 'row')}"
     )
-    for reason, count in facts["dropped"].items():
+    for reason, count in summary["dropped"].items():
         print(f"  dropped {count:>7,}  {reason}")
     print()
     rows = (
@@ -79,14 +84,14 @@ def _print(facts: dict[str, Any], by_animal: "pd.DataFrame") -> None:
                 for median in ("median_interval_s", "median_step_m")
             ),
         ]
-        for animal, row in by_animal.head(_LISTED_ANIMALS).iterrows()
+        for animal, row in by_animal.head(_MAX_LISTED_ANIMALS).iterrows()
     )
     print_table(["animal", "fixes", "from (UTC)", "to", "median gap (s)", "step (m)"], rows)
-    if len(by_animal) > _LISTED_ANIMALS:
-        print(f"and {len(by_animal) - _LISTED_ANIMALS:,} more, which --json lists")
+    if len(by_animal) > _MAX_LISTED_ANIMALS:
+        print(f"and {len(by_animal) - _MAX_LISTED_ANIMALS:,} more, which --json lists")
     print()
-    if facts["origin"]:
-        print("origin  {:.6f}, {:.6f}  (latitude, longitude of 0, 0)".format(*facts["origin"]))
+    if summary["origin"]:
+        print("origin  {:.6f}, {:.6f}  (latitude, longitude of 0, 0)".format(*summary["origin"]))
     for result in ("plot", "table"):
-        if result in facts:
-            print(f"{result:8}{facts[result]}")
+        if result in summary:
+            print(f"{result:8}{summary[result]}")

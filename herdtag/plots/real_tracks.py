@@ -14,47 +14,59 @@ from herdtag.plots import style
 from herdtag.readers.tracks import Tracks
 from herdtag.words import counted
 
-_DRAWN_FIXES = 200_000  # more would add time, but no detail
-_NAMED_ANIMALS = 30
+_MAX_DRAWN_FIXES = 200_000  # more would add time, but no detail
+_MAX_NAMED_ANIMALS = 30
 _TIME_BINS = 1_000
-_AWAY = "#c4c4c4"
+_OUTSIDE_COLOUR = "#c4c4c4"
 
 
 @style.styled
 def plot_real_tracks(tracks: Tracks, ax: Axes | None = None) -> Figure:
-    """Map each animal's track, over a timeline of her fixes. Given `ax`, draw the map alone.
+    """Map each animal's track, above a timeline of the fixes.
 
-    Where trips far afield would shrink the grazing to a dot, a second map shows it close up.
+    Where long trips would shrink the grazed area to a dot, a second map shows it close up.
+
+    Parameters
+    ----------
+    tracks
+        What `read_tracks` returns.
+    ax
+        Axes in which to draw the map alone. By default, a new figure has all the panels.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that was drawn in.
     """
     fixes = tracks.fixes
     names = fixes["animal"].unique()
     colours = dict(zip(names, style.series_colours([{"animal": n} for n in names]), strict=True))
-    is_home = _is_home(fixes)
-    has_close_up = ax is None and not is_home.all()
+    is_near = _is_near_centre(fixes)
+    has_close_up = ax is None and not is_near.all()
     if ax is None:
-        timeline_in = 0.6 + 0.15 * min(len(names), _NAMED_ANIMALS)
+        timeline_in = 0.6 + 0.15 * min(len(names), _MAX_NAMED_ANIMALS)
         figure, panels = plt.subplot_mosaic(
-            [["all", "home" if has_close_up else "all"], ["time", "time"]],
+            [["all", "close_up" if has_close_up else "all"], ["time", "time"]],
             figsize=(10 if has_close_up else 7.5, 5.4 + timeline_in),
             height_ratios=(4.8, timeline_in),
             layout="constrained",
         )
         axes = panels["all"]
-        _draw_timeline(panels["time"], fixes, is_home, colours)
+        _draw_timeline(panels["time"], fixes, is_near, colours)
     else:
         figure, (axes,) = style.panels(ax, (0, 0))
     _draw_map(axes, fixes, colours)
     axes.set_title(f"{counted(len(names), 'animal')}, {counted(len(fixes), 'fix', 'fixes')}")
     if has_close_up:
-        _draw_map(panels["home"], fixes[is_home], colours)
-        panels["home"].set_title(f"Close up: {is_home.mean():.0%} of fixes")
-        low_m, high_m = fixes.loc[is_home, ["x_m", "y_m"]].agg(["min", "max"]).to_numpy()
+        _draw_map(panels["close_up"], fixes[is_near], colours)
+        panels["close_up"].set_title(f"Close up: {is_near.mean():.0%} of fixes")
+        low_m, high_m = fixes.loc[is_near, ["x_m", "y_m"]].agg(["min", "max"]).to_numpy()
         axes.add_patch(Rectangle(low_m, *(high_m - low_m), fill=False, ec=style.INK, zorder=3))
     style.add_caption(figure, ax, _caption(tracks, has_close_up))
     return figure
 
 
-def _is_home(fixes: pd.DataFrame) -> "pd.Series[bool]":
+def _is_near_centre(fixes: pd.DataFrame) -> "pd.Series[bool]":
     """Mark the fixes near the middle of the herd's range: all of them, unless some are far off."""
     east_m, north_m = (fixes[axis] - fixes[axis].median() for axis in ("x_m", "y_m"))
     distance_m: pd.Series[float] = (east_m**2 + north_m**2) ** 0.5
@@ -66,12 +78,12 @@ def _is_home(fixes: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def _draw_map(axes: Axes, fixes: pd.DataFrame, colours: dict[str, Any]) -> None:
-    stride = len(fixes) // _DRAWN_FIXES + 1
+    stride = len(fixes) // _MAX_DRAWN_FIXES + 1
     alpha = float(np.clip(150 / np.sqrt(len(fixes) / stride), 0.3, 0.9))
     for name, track in fixes.groupby("animal"):
-        # Lift the pen where she left the map. Rows were numbered without gaps.
-        lifts = -(-(np.flatnonzero(np.diff(track.index) > 1) + 1) // stride)
-        path_m = np.insert(track[["x_m", "y_m"]].to_numpy()[::stride], lifts, np.nan, axis=0)
+        # Break the line where the animal left the map. Rows were numbered without gaps.
+        gaps = -(-(np.flatnonzero(np.diff(track.index) > 1) + 1) // stride)
+        path_m = np.insert(track[["x_m", "y_m"]].to_numpy()[::stride], gaps, np.nan, axis=0)
         marker = "." if len(track) < 100 else ""
         axes.plot(*path_m.T, marker=marker, color=colours[str(name)], linewidth=0.5, alpha=alpha)
     is_wide = max(np.ptp(fixes["x_m"]), np.ptp(fixes["y_m"])) > 5_000
@@ -84,20 +96,20 @@ def _draw_map(axes: Axes, fixes: pd.DataFrame, colours: dict[str, Any]) -> None:
 
 
 def _draw_timeline(
-    axes: Axes, fixes: pd.DataFrame, is_home: "pd.Series[bool]", colours: dict[str, Any]
+    axes: Axes, fixes: pd.DataFrame, is_near: "pd.Series[bool]", colours: dict[str, Any]
 ) -> None:
-    """Give each animal a row, which is also the key to her colour."""
+    """Give each animal a row, which is also the key to its colour."""
     times = fixes["time"].dt.tz_convert(None)
     width = max((times.max() - times.min()) / _TIME_BINS, pd.Timedelta(seconds=1))
     marks = pd.DataFrame({"animal": fixes["animal"], "bin": (times - times.min()) // width})
-    marks = marks.assign(is_home=is_home).drop_duplicates(["animal", "bin"])
+    marks = marks.assign(is_near=is_near).drop_duplicates(["animal", "bin"])
     rows = marks["animal"].map({name: row for row, name in enumerate(colours)})
     shades = [
-        colours[name] if home else _AWAY
-        for name, home in zip(marks["animal"], marks["is_home"], strict=True)
+        colours[name] if near else _OUTSIDE_COLOUR
+        for name, near in zip(marks["animal"], marks["is_near"], strict=True)
     ]
     axes.vlines(times[marks.index], rows - 0.36, rows + 0.36, colors=shades, linewidth=0.8)
-    named = list(colours) if len(colours) <= _NAMED_ANIMALS else []
+    named = list(colours) if len(colours) <= _MAX_NAMED_ANIMALS else []
     axes.set_yticks(range(len(named)), [name[:30] for name in named], fontsize=8)
     axes.set(ylim=(len(colours) - 0.4, -0.6), xlabel="Times with fixes (UTC)")
     style.use_calendar_ticks(axes.xaxis)
@@ -115,6 +127,6 @@ def _caption(tracks: Tracks, has_close_up: bool) -> str:
         )
     if has_close_up:
         sentences.append("Grey times were spent outside the close-up.")
-    if len(tracks.fixes) >= _DRAWN_FIXES:
-        sentences.append(f"The lines are thinned to under {_DRAWN_FIXES:,} fixes.")
+    if len(tracks.fixes) >= _MAX_DRAWN_FIXES:
+        sentences.append(f"The lines are thinned to under {_MAX_DRAWN_FIXES:,} fixes.")
     return " ".join(sentences)

@@ -1,4 +1,7 @@
-"""The `--column ROLE=NAME` option of every command that reads a table."""
+"""Parse ROLE=NAME assignments of a table's columns.
+
+Kept out of `tables`, so that importing it does not load pandas.
+"""
 
 from collections.abc import Iterable
 
@@ -6,7 +9,11 @@ from herdtag.errors import InputError
 
 
 def parse_columns(assignments: Iterable[str]) -> dict[str, str]:
-    """Return the header that each role was given."""
+    """Return the `columns` argument of a reader, from assignments as a user types them.
+
+    >>> parse_columns(["latitude=Breite", "animal = Kuh"])
+    {'latitude': 'Breite', 'animal': 'Kuh'}
+    """
     columns = {}
     for assignment in assignments:
         role, _, header = (part.strip() for part in assignment.partition("="))

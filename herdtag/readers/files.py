@@ -1,4 +1,4 @@
-"""Get at a user's bytes, archives and text, within limits."""
+"""Read a user's files, archives and text, within size limits."""
 
 import codecs
 import gzip
@@ -16,12 +16,23 @@ from herdtag.errors import InputError
 MAX_UNPACKED_BYTES = 1_000_000_000  # of any gzip file, since a small one could fill the memory
 ZIP_MAGIC = b"PK\x03\x04"
 _GZIP_MAGIC = b"\x1f\x8b"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
 
 
 @contextmanager
 def naming(place: object) -> Iterator[None]:
-    """Put `place` before any InputError raised inside, so that inner code need not know it."""
+    """Prefix any InputError raised inside with its place, so that inner code need not know it.
+
+    Parameters
+    ----------
+    place
+        What the error is about, such as a path or "row 3".
+
+    Returns
+    -------
+    context manager
+        It raises the error again as "place: message", with its options and cure kept.
+    """
     try:
         yield
     except InputError as error:
@@ -35,7 +46,7 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
             cause = "this is not a file" if path.exists() else "there is no such file"
             raise InputError(f"{cause}. Give the path of a file on this computer.")
         if path.stat().st_size > limit_bytes:
-            raise _too_large("the file is", limit_bytes)
+            raise _size_error("the file is", limit_bytes)
         data = path.read_bytes()
     except OSError as error:
         raise InputError(
@@ -46,10 +57,10 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
     limit_bytes = min(limit_bytes, MAX_UNPACKED_BYTES)
     try:
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit_bytes + 1)
-    except _DAMAGE as error:
+    except _ARCHIVE_ERRORS as error:
         raise InputError(f"the archive is damaged ({error}). Pack it again.") from error
     if len(data) > limit_bytes:
-        raise _too_large("the archive unpacks to", limit_bytes)
+        raise _size_error("the archive unpacks to", limit_bytes)
     return data
 
 
@@ -59,13 +70,13 @@ def unzip(data: bytes, limit_bytes: int) -> dict[str, bytes]:
         archive = zipfile.ZipFile(io.BytesIO(data))
         members = archive.infolist()
         if sum(member.file_size for member in members) <= limit_bytes:
-            # Ask for the stated size only, in case it is a lie.
+            # Ask for the stated size only, in case the real size is larger.
             return {m.filename: archive.open(m).read(m.file_size) for m in members}
-    except (*_DAMAGE, RuntimeError) as error:
+    except (*_ARCHIVE_ERRORS, RuntimeError) as error:
         raise InputError(
             "the archive is damaged or has a password. Pack it again as a plain zip."
         ) from error
-    raise _too_large("the archive unpacks to", limit_bytes)
+    raise _size_error("the archive unpacks to", limit_bytes)
 
 
 def decode(data: bytes) -> str:
@@ -104,7 +115,7 @@ def _likely_encodings(data: bytes) -> Iterator[str]:
     yield "cp1252"
 
 
-def _too_large(subject: str, limit_bytes: int) -> InputError:
+def _size_error(subject: str, limit_bytes: int) -> InputError:
     return InputError(
         f"{subject} more than the limit of {limit_bytes / 1e6:,g} MB. "
         "Export only the part that you need."

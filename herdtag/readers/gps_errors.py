@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError
-from herdtag.readers import positions, times
-from herdtag.readers.animals import drop
-from herdtag.readers.cells import MISSING, parse_numbers
-from herdtag.readers.headers import Layout
-from herdtag.readers.tables import Table, open_table
+from herdtag.readers import times
+from herdtag.readers.tables import Layout, Table, open_table
+from herdtag.readers.tables.cells import MISSING, parse_numbers
+from herdtag.readers.tables.roles import COORDINATE_PAIRS, POSITION_SPELLINGS, drop_rows
 
-_SUMMARIES = ("total", "grand total", "sum", "mean", "average", "median")
+_SUMMARY_LABELS = ("total", "grand total", "sum", "mean", "average", "median")
 
 
 def _offset_spellings(*axes: str) -> list[str]:
@@ -28,12 +27,14 @@ _SPELLINGS = {
     "dy": _offset_spellings("y", "n", "north", "northing"),
     "error": ("radialerror", "locationerror", "positionerror", "horizontalerror"),
 }
-_ERRORS = [("dx", "dy"), ("error",)]
+_ERROR_ROLES = [("dx", "dy"), ("error",)]
 _LAYOUT = Layout(
-    {**_SPELLINGS, "station": ("stationid", "site", "siteid"), **times.SPELLINGS}, _ERRORS
+    {**_SPELLINGS, "station": ("stationid", "site", "siteid"), **times.SPELLINGS}, _ERROR_ROLES
 )
-_EITHER_LAYOUT = Layout(
-    {**_SPELLINGS, **positions.SPELLINGS}, [*_ERRORS, *positions.PAIRS], numbers=positions.SPELLINGS
+_ERRORS_OR_POSITIONS = Layout(
+    {**_SPELLINGS, **POSITION_SPELLINGS},
+    [*_ERROR_ROLES, *COORDINATE_PAIRS],
+    numbers=POSITION_SPELLINGS,
 )
 
 
@@ -48,13 +49,15 @@ class GpsErrors(NamedTuple):
 
 def holds_errors(path: str | Path, columns: Mapping[str, str] | None = None) -> bool:
     """Tell a table of errors from a log of positions, by its header."""
-    known = {role: name for role, name in (columns or {}).items() if _EITHER_LAYOUT.role_of(role)}
-    with open_table(path, _EITHER_LAYOUT, known) as table:
+    known = {
+        role: name for role, name in (columns or {}).items() if _ERRORS_OR_POSITIONS.role_of(role)
+    }
+    with open_table(path, _ERRORS_OR_POSITIONS, known) as table:
         if table.chosen:
             return bool(table.chosen & _SPELLINGS.keys())
         # Beside positions, a lone "error" is what the receiver claims.
         roles = table.headers.keys()
-        return roles >= {"dx", "dy"} or not any(roles >= set(pair) for pair in positions.PAIRS)
+        return roles >= {"dx", "dy"} or not any(roles >= set(pair) for pair in COORDINATE_PAIRS)
 
 
 def read_gps_errors(
@@ -70,7 +73,7 @@ def read_gps_errors(
         notices = list(table.notices)
         rows = pd.DataFrame({"station": table.cells.get("station", "")}, table.cells.index)
         if {"dx", "dy"} <= table.headers.keys() and "error" not in table.chosen:
-            rows["east_m"], rows["north_m"] = _metres(table, "dx"), _metres(table, "dy")
+            rows["east_m"], rows["north_m"] = _parse_metres(table, "dx"), _parse_metres(table, "dy")
             rows["error_m"] = np.hypot(rows["east_m"], rows["north_m"])
             if table.headers.keys() & times.SPELLINGS.keys():
                 stations = rows["station"]
@@ -78,22 +81,22 @@ def read_gps_errors(
                     table, stations, zone, day_first, notices, elapsed=True
                 )
         else:
-            rows["error_m"] = _metres(table, "error")
-            _refuse(table, "error", rows["error_m"] < 0, "but a distance cannot be negative")
+            rows["error_m"] = _parse_metres(table, "error")
+            _refuse_rows(table, "error", rows["error_m"] < 0, "but a distance cannot be negative")
     faults = {
-        "summary row": rows["station"].str.casefold().isin(_SUMMARIES),
+        "summary row": rows["station"].str.casefold().isin(_SUMMARY_LABELS),
         "no error given": rows["error_m"].isna(),
     }
     dropped: Counter[str] = Counter()
-    return GpsErrors(drop(rows, faults, dropped), dict(dropped), tuple(notices))
+    return GpsErrors(drop_rows(rows, faults, dropped), dict(dropped), tuple(notices))
 
 
-def _metres(table: Table, role: str) -> "pd.Series[float]":
+def _parse_metres(table: Table, role: str) -> "pd.Series[float]":
     metres = parse_numbers(table.cells[role], table.separator)
-    _refuse(table, role, metres.isna() & ~table.cells[role].isin(MISSING), "not a number")
+    _refuse_rows(table, role, metres.isna() & ~table.cells[role].isin(MISSING), "not a number")
     return metres
 
 
-def _refuse(table: Table, role: str, is_bad: "pd.Series[bool]", cause: str) -> None:
+def _refuse_rows(table: Table, role: str, is_bad: "pd.Series[bool]", cause: str) -> None:
     if len(bad := table.cells.index[is_bad]):
         raise InputError(f"{table.quote(role, bad[0])}, {cause}. Correct the row, or delete it.")

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from herdtag.errors import InputError
-from herdtag.readers import animals, times
-from herdtag.readers.cells import MISSING, parse_numbers
+from herdtag.errors import InputError, Option
+from herdtag.readers import times
 from herdtag.readers.tables import Layout, Source, Table, open_table
+from herdtag.readers.tables.cells import MISSING, parse_numbers
+from herdtag.readers.tables.roles import ANIMAL_SPELLINGS, drop_rows, read_animals
 from herdtag.words import counted
 
 _SPELLINGS = {
@@ -30,18 +31,28 @@ _LIMITS = {
 }
 _SENSORS = ("rumination_min", "temperature_c", "activity_mg")
 _LAYOUT = Layout(
-    spellings={**animals.SPELLINGS, **times.SPELLINGS, **_SPELLINGS},
+    spellings={**ANIMAL_SPELLINGS, **times.SPELLINGS, **_SPELLINGS},
     needs=[(sensor,) for sensor in _SENSORS],
     numbers=set(times.SPELLINGS),
-    labels=set(animals.SPELLINGS),
+    labels=set(ANIMAL_SPELLINGS),
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """Clean summaries, and an account of the rows that were left out."""
+    """Clean health summaries, and an account of the rows that were left out.
 
-    # `animal`, `time` (UTC), `rumination` (a share of the time), `temperature_c`, `activity_mg`.
+    Attributes
+    ----------
+    rows
+        A row for each summary: `animal`, `time` (UTC), `rumination` (a fraction of the period),
+        `temperature_c` and `activity_mg` (in thousandths of g).
+    dropped
+        The number of rows left out for each reason.
+    notices
+        Sentences on whatever was left out or assumed.
+    """
+
     rows: pd.DataFrame = field(repr=False)
     dropped: dict[str, int]
     notices: tuple[str, ...]
@@ -54,17 +65,40 @@ def read_readings(
     timezone: str | None = None,
     day_first: bool | None = None,
 ) -> Readings:
-    """Read a file or a DataFrame. A sensor that it lacks is NaN. Options are as for tracks."""
+    """Read and clean tags' health summaries.
+
+    Parameters
+    ----------
+    source
+        A file, such as the server's health.csv, or a DataFrame.
+    columns
+        Headers by role, such as {"temperature_c": "Wärme"}, for any that are not recognised.
+    timezone
+        The zone of times that state no offset, such as "America/Boise" or "-07:00". Default: UTC.
+    day_first
+        Whether 01/02/2024 is in February. Needed only where no other date in the column shows it.
+
+    Returns
+    -------
+    Readings
+        The summaries, with NaN for a sensor that the source lacks.
+
+    Raises
+    ------
+    InputError
+        For any bad input, with the file, the row, the cause and the cure.
+    """
     zone = times.find_zone(timezone)
     dropped: Counter[str] = Counter()
     with open_table(source, _LAYOUT, columns) as table:
         notices = list(table.notices)
-        ids = animals.read_animals(table, source, notices)
-        rows = pd.DataFrame({role: _numbers(table, role, notices) for role in _SPELLINGS})
+        ids = read_animals(table, source, notices)
+        rows = pd.DataFrame({role: _parse_values(table, role, notices) for role in _SPELLINGS})
         if rows["rumination_min"].notna().any() and "period_min" not in table.headers:
             raise InputError(
                 f"{table.headers['rumination_min']} needs the minutes that each row covers. Add a "
-                "column period_min, or name it with --column period_min=NAME."
+                "column period_min.",
+                cure=("Or name it with ", Option("columns", {"period_min": "NAME"}), "."),
             )
         rows = pd.DataFrame(
             {
@@ -86,24 +120,24 @@ def read_readings(
             "no reading": rows.drop(columns=["animal", "time"]).isna().all(axis="columns"),
             "duplicate": rows.duplicated(),
         }
-        rows = animals.drop(rows, faults, dropped)
+        rows = drop_rows(rows, faults, dropped)
         if rows.empty:
             raise InputError("no row holds an animal, a time and a reading. Check the columns.")
-    if lacking := [sensor for sensor in _SENSORS if sensor not in table.headers]:
-        notices.append(f"Found no column for {' or '.join(lacking)}.")
+    if missing := [sensor for sensor in _SENSORS if sensor not in table.headers]:
+        notices.append(f"Found no column for {' or '.join(missing)}.")
     notices += [f"Left out {counted(count, 'row')}: {reason}." for reason, count in dropped.items()]
     return Readings(rows.reset_index(drop=True), dict(dropped), tuple(notices))
 
 
-def _numbers(table: Table, role: str, notices: list[str]) -> "pd.Series[float]":
+def _parse_values(table: Table, role: str, notices: list[str]) -> "pd.Series[float]":
     if role not in table.headers:
         return pd.Series(math.nan, table.cells.index)
     cells, (low, high) = table.cells[role], _LIMITS[role]
     numbers = parse_numbers(cells, table.separator)
-    is_given, is_sound = ~cells.isin(MISSING), numbers.between(low, high)
-    if len(bad := cells.index[is_given & ~is_sound]):
+    is_given, is_valid = ~cells.isin(MISSING), numbers.between(low, high)
+    if len(bad := cells.index[is_given & ~is_valid]):
         fault = f"{table.quote(role, bad[0])}, which is no number from {low:,} to {high:,}"
         if len(bad) > is_given.sum() / 2:
             raise InputError(f"{fault}. Write plain numbers, in the unit of {role}.")
         notices.append(f"Left out {counted(len(bad), 'value')}, first in {fault}.")
-    return numbers.where(is_sound)
+    return numbers.where(is_valid)

@@ -9,13 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from herdtag.errors import InputError, did_you_mean
-from herdtag.readers.cells import ISO_TIME, MISSING, parse_numbers
-from herdtag.readers.dates import parse_clocks, parse_dates, split_stamps
+from herdtag.errors import InputError, Message, Option, did_you_mean
 from herdtag.readers.tables import Table
+from herdtag.readers.tables.cells import (
+    ISO_TIME,
+    MISSING,
+    parse_clocks,
+    parse_dates,
+    parse_numbers,
+    split_timestamps,
+)
 from herdtag.words import counted
 
-# In order of preference.
+# The headers of each role, in order of preference.
 SPELLINGS = {
     "timestamp": (
         *("datetime", "dateandtime", "timestamputc", "datetimeutc", "utcdatetime", "utctimestamp"),
@@ -30,8 +36,9 @@ SPELLINGS = {
     "date": ("dateutc", "utcdate", "gmtdate", "dategmt", "localdate", "fixdate", "gpsdate"),
 }
 
-ZONE_IGNORED = "Ignored --timezone"
+ZONE_IGNORED = Message("Ignored ", Option("timezone"))  # begins a notice
 
+_NAME_TIME_COLUMN = ("Or name their column with ", Option("columns", {"time": "NAME"}), ".")
 _SAMPLE_CELLS = 200
 _DAY_S = 86_400
 _EXCEL_1970_DAYS = 25_569
@@ -39,7 +46,7 @@ _UNIX_S = (3e8, 4.2e9)  # 1979 to 2103
 _EXCEL_DAYS = (29_000, 74_000)  # the same years
 _NUMBER = re.compile(r"'?[+-]?[\d\s,.]*\d([eE][+-]?\d+)?")
 _DOTTED_DATE = re.compile(r"\d+\.\d\d?\.\d+.*")
-_CUT_SHORT = re.compile(r"\d\d:\d\d[.,]\d|\d([.,]\d{1,5})?E\+\d\d|#{3,}")
+_TRUNCATED = re.compile(r"\d\d:\d\d[.,]\d|\d([.,]\d{1,5})?E\+\d\d|#{3,}")
 _SAYS_UTC = re.compile(r"(utc|gmt)(?!\s*[+-]\s*\d)", re.IGNORECASE)
 _SAYS_SECONDS = re.compile(r"elapsed|sec|[\W_]s\W?$", re.IGNORECASE)
 
@@ -56,9 +63,9 @@ def find_zone(name: str | None) -> datetime.tzinfo | None:
         return zoneinfo.ZoneInfo(known[name.casefold()])
     city = "/" + name.casefold().replace(" ", "_")
     in_full = next((known[key] for key in sorted(known) if key.endswith(city)), None)
-    cure = did_you_mean(name, known.values(), "Give a name such as America/Boise, or -07:00.")
-    cure = f"Did you mean {in_full}?" if in_full else cure
-    raise InputError(f"--timezone {name!r} is unknown. {cure}")
+    advice = did_you_mean(name, known.values(), "Give a name such as America/Boise, or -07:00.")
+    advice = f"Did you mean {in_full}?" if in_full else advice
+    raise InputError(Option("timezone", name), f" is unknown. {advice}")
 
 
 def read_times(
@@ -71,21 +78,25 @@ def read_times(
     elapsed: bool = False,
 ) -> "pd.Series[pd.Timestamp]":
     """Return each row's instant. With `elapsed`, small numbers are seconds from any start."""
-    role = _best_role(table)
+    role = _choose_time_role(table)
     header = table.headers[role]
-    clock, offset_s = _read(table, role, day_first, notices, elapsed)
-    if (is_absurd := (clock < "1900") | (clock > "2200")).any():
-        clock = clock.mask(is_absurd)
+    clock, offset_s = _parse_time_column(table, role, day_first, notices, elapsed)
+    if (is_out_of_range := (clock < "1900") | (clock > "2200")).any():
+        clock = clock.mask(is_out_of_range)
     if clock.isna().all():
         raise InputError(
             f"{table.quote(role, table.cells.index[0])}, and no row has a time that can be read. "
-            "Write times as 2024-12-31 16:10:35, or name their column with --column time=NAME."
+            "Write times as 2024-12-31 16:10:35.",
+            cure=_NAME_TIME_COLUMN,
         )
     is_dates_alone = role == "date" and (clock.dt.normalize() == clock).sum() == clock.count()
-    if is_dates_alone and pd.DataFrame({"who": animals, "day": clock}).dropna().duplicated().any():
+    if (
+        is_dates_alone
+        and pd.DataFrame({"animal": animals, "day": clock}).dropna().duplicated().any()
+    ):
         raise InputError(
-            f"{header} gives no time of day, so an animal's rows have no order. "
-            "Add the times, or name their column with --column time=NAME."
+            f"{header} gives no time of day, so an animal's rows have no order. Add the times.",
+            cure=_NAME_TIME_COLUMN,
         )
     if len(bad := clock.index[clock.isna()]):
         quote = table.quote(role, bad[0])
@@ -97,24 +108,28 @@ def read_times(
     times = clock - pd.to_timedelta(offset_s.fillna(0), "s") if offset_s.any() else clock
     if not is_local.any() or _SAYS_UTC.search(header):
         if zone is not None:
-            notices.append(f"{ZONE_IGNORED}: the times in {header} state their own.")
+            notices.append(Message(ZONE_IGNORED, f": the times in {header} state their own."))
     elif zone is None:
-        notices.append("Took times with no offset for UTC. If they are local, give --timezone.")
+        cure = ("If they are local, give ", Option("timezone"), ".")
+        notices.append(Message("Took times with no offset for UTC.", cure=cure))
     else:
-        times = times.mask(is_local, _from_local(clock.where(is_local), animals, zone, notices))
+        times = times.mask(is_local, _local_to_utc(clock.where(is_local), animals, zone, notices))
     instants: pd.Series[pd.Timestamp] = times.dt.as_unit("us").dt.tz_localize("UTC")
     return instants
 
 
-def _best_role(table: Table) -> str:
+def _choose_time_role(table: Table) -> str:
     roles = [role for role in SPELLINGS if role in table.headers]
     if not roles:
-        raise InputError("no column holds the time. Name it with --column time=NAME.")
+        raise InputError(
+            "no column holds the time.",
+            cure=("Name it with ", Option("columns", {"time": "NAME"}), "."),
+        )
     chosen = [role for role in roles if role in table.chosen]
     return "time" if chosen == ["date"] and "time" in roles else (chosen or roles)[0]
 
 
-def _read(
+def _parse_time_column(
     table: Table, role: str, day_first: bool | None, notices: list[str], elapsed: bool
 ) -> tuple["pd.Series[Any]", "pd.Series[float]"]:
     """Return what the clock showed, and its offset from UTC, or NaN where none is stated."""
@@ -128,7 +143,9 @@ def _read(
     if _holds_numbers(table, role):
         numbers = parse_numbers(cells, table.separator)
         if has_date and numbers.between(0, 1).sum() == numbers.count():  # parts of a day
-            return _from_seconds(((_days(table, day_first) + numbers) * _DAY_S).round(3)), unstated
+            return _from_seconds(
+                ((_parse_date_column(table, day_first) + numbers) * _DAY_S).round(3)
+            ), unstated
         says_seconds = bool(_SAYS_SECONDS.search(table.headers[role]))
         if not says_seconds and (clock := _from_calendar_numbers(numbers, elapsed)) is not None:
             notices.append(f"Took {table.headers[role]} for dates written as numbers.")
@@ -149,7 +166,7 @@ def _read(
         return clock, offset_s
     codes, distinct = pd.factorize(rest)
     dates, clocks = (
-        half.iloc[codes].set_axis(rest.index) for half in split_stamps(pd.Series(distinct))
+        half.iloc[codes].set_axis(rest.index) for half in split_timestamps(pd.Series(distinct))
     )
     has_clock = clocks != ""
     if (has_clock & (dates != "")).sum() >= has_clock.sum() / 2:
@@ -157,18 +174,18 @@ def _read(
         # A spreadsheet leaves out the time at midnight.
         clocks = clocks.where(has_clock, "00:00")
     elif has_date:
-        days = _days(table, day_first)[rest.index]
+        days = _parse_date_column(table, day_first)[rest.index]
     else:
         raise InputError(
-            f"{table.quote(role, rest.index[has_clock][0])}, a time with no date. "
-            "Add the dates, or name their column with --column date=NAME."
+            f"{table.quote(role, rest.index[has_clock][0])}, a time with no date. Add the dates.",
+            cure=("Or name their column with ", Option("columns", {"date": "NAME"}), "."),
         )
     parsed = parse_clocks(clocks)
     clock = clock.fillna(_from_seconds(days * _DAY_S + parsed["clock_s"]))
     return clock, offset_s.mask(offset_s.index.isin(rest.index), parsed["offset_s"])
 
 
-def _sample(cells: "pd.Series[str]") -> "pd.Series[str]":
+def _sample_cells(cells: "pd.Series[str]") -> "pd.Series[str]":
     spread = cells.iloc[:: max(len(cells) // _SAMPLE_CELLS, 1)]
     return spread[~spread.isin(MISSING)]
 
@@ -176,8 +193,8 @@ def _sample(cells: "pd.Series[str]") -> "pd.Series[str]":
 def _holds_numbers(table: Table, role: str) -> bool:
     if table.cells[role].dtype.kind == "f":
         return True
-    sample = _sample(table.cells[role])
-    if len(cut := sample.index[sample.str.fullmatch(_CUT_SHORT)]):
+    sample = _sample_cells(table.cells[role])
+    if len(cut := sample.index[sample.str.fullmatch(_TRUNCATED)]):
         raise InputError(
             f"{table.quote(role, cut[0])}: a spreadsheet has cut the timestamp short. "
             "Use the original file, or format the column in full before saving."
@@ -186,7 +203,7 @@ def _holds_numbers(table: Table, role: str) -> bool:
     return bool(is_number.sum() > len(sample) / 2)
 
 
-def _days(table: Table, day_first: bool | None) -> "pd.Series[float]":
+def _parse_date_column(table: Table, day_first: bool | None) -> "pd.Series[float]":
     """Return the days since 1970 in a column of dates that goes with one of clock times."""
     cells = table.cells["date"]
     if cells.dtype.kind == "M":
@@ -199,7 +216,7 @@ def _days(table: Table, day_first: bool | None) -> "pd.Series[float]":
             )
     else:
         codes, distinct = pd.factorize(cells)
-        dates = split_stamps(pd.Series(distinct))[0]  # a workbook adds 00:00:00
+        dates = split_timestamps(pd.Series(distinct))[0]  # a workbook adds 00:00:00
         return parse_dates(dates.iloc[codes].set_axis(cells.index), day_first)
     days: pd.Series[float] = (clock - pd.Timestamp(0).as_unit("s")).dt.days.astype(float)
     return days
@@ -226,7 +243,7 @@ def _from_calendar_numbers(
 def _from_iso(cells: "pd.Series[str]") -> tuple["pd.Series[Any]", "pd.Series[float]"]:
     """Let pandas read a column of ISO 8601, which it does quickly. Leave the rest as NaT."""
     clock = pd.Series(pd.NaT, cells.index, "M8[us]")
-    forms = [form for cell in _sample(cells) if (form := ISO_TIME.fullmatch(cell))]
+    forms = [form for cell in _sample_cells(cells) if (form := ISO_TIME.fullmatch(cell))]
     if len({form["zone"] for form in forms}) == 1:
         with contextlib.suppress(ValueError):  # the offsets differ after all
             read = pd.to_datetime(cells, format="ISO8601", errors="coerce", cache=False)
@@ -244,22 +261,22 @@ def _from_seconds(seconds: "pd.Series[float]") -> "pd.Series[pd.Timestamp]":
     return pd.Series(micros.view("M8[us]"), seconds.index).where(is_time)
 
 
-def _from_local(
+def _local_to_utc(
     clock: "pd.Series[Any]", animals: "pd.Series[str]", zone: datetime.tzinfo, notices: list[str]
 ) -> Any:
     """Convert to UTC. In the hour that comes twice, an animal's clock stepping back tells which."""
-    summer, winter = (
-        clock.dt.tz_localize(zone, np.full(len(clock), is_summer), "NaT").dt.tz_convert(None)
-        for is_summer in (True, False)
+    daylight, standard = (
+        clock.dt.tz_localize(zone, np.full(len(clock), is_dst), "NaT").dt.tz_convert(None)
+        for is_dst in (True, False)
     )
-    twice = clock[summer.notna() & (summer != winter)]
-    nights = [animals[twice.index].astype(str), twice.dt.normalize()]
-    steps_back = (twice.groupby(nights).diff() <= pd.Timedelta(0)).groupby(nights)
-    settled = summer[twice.index].mask(steps_back.cumsum() > 0, winter[twice.index])
-    summer[twice.index] = settled.where(steps_back.transform("sum") == 1)
-    if len(lost := clock.index[clock.notna() & summer.isna()]):
+    ambiguous = clock[daylight.notna() & (daylight != standard)]
+    nights = [animals[ambiguous.index].astype(str), ambiguous.dt.normalize()]
+    steps_back = (ambiguous.groupby(nights).diff() <= pd.Timedelta(0)).groupby(nights)
+    resolved = daylight[ambiguous.index].mask(steps_back.cumsum() > 0, standard[ambiguous.index])
+    daylight[ambiguous.index] = resolved.where(steps_back.transform("sum") == 1)
+    if len(lost := clock.index[clock.notna() & daylight.isna()]):
         notices.append(
             f"No time in {counted(len(lost), 'row')}, first in row {lost[0]}: "
             f"{clock[lost[0]]} came twice or never in {zone}, as the clocks changed."
         )
-    return summer
+    return daylight

@@ -15,13 +15,13 @@ from herdtag.errors import InputError
 from herdtag.readers.boundaries import read_boundary
 
 GEOD = pyproj.Geod(ellps="WGS84")
-HOME = (-104.7, 40.8)
+CENTRE = (-104.7, 40.8)
 
 
-def place(points_m, home=HOME):
-    """Walk from `home` to each offset east and north, and return longitudes and latitudes."""
+def to_lonlat(points_m, centre=CENTRE):
+    """Return the longitude and latitude of each offset, in metres east and north of `centre`."""
     return [
-        GEOD.fwd(*home, np.degrees(np.arctan2(east, north)), np.hypot(east, north))[:2]
+        GEOD.fwd(*centre, np.degrees(np.arctan2(east, north)), np.hypot(east, north))[:2]
         for east, north in points_m
     ]
 
@@ -30,7 +30,7 @@ def box_m(west, south, east, north):
     return [(west, south), (east, south), (east, north), (west, north)]
 
 
-def close(ring):
+def close_ring(ring):
     return [*ring, ring[0]]
 
 
@@ -44,18 +44,18 @@ def projected(ring, crs):
     return [transformer.transform(*point) for point in ring]
 
 
-OUTER = place(box_m(-200, -150, 200, 150))  # 120,000 m²
-POND = place(box_m(-100, -20, -60, 30))  # 2,000 m²
-YARD = place(box_m(50, 50, 70, 75))  # 500 m²
-NEXT_DOOR = place(box_m(300, 0, 400, 100))  # 10,000 m²
+OUTER = to_lonlat(box_m(-200, -150, 200, 150))  # 120,000 m²
+POND = to_lonlat(box_m(-100, -20, -60, 30))  # 2,000 m²
+YARD = to_lonlat(box_m(50, 50, 70, 75))  # 500 m²
+NEIGHBOUR = to_lonlat(box_m(300, 0, 400, 100))  # 10,000 m²
 
 
 def polygon(*rings):
-    return {"type": "Polygon", "coordinates": [close(ring) for ring in rings]}
+    return {"type": "Polygon", "coordinates": [close_ring(ring) for ring in rings]}
 
 
 def multipolygon(*outers):
-    return {"type": "MultiPolygon", "coordinates": [[close(ring)] for ring in outers]}
+    return {"type": "MultiPolygon", "coordinates": [[close_ring(ring)] for ring in outers]}
 
 
 def feature(geometry, **properties):
@@ -71,7 +71,7 @@ def kml(body):
 
 
 def kml_ring(ring, tag="LinearRing", comma=","):
-    corners = " ".join(f"{x}{comma}{y}{comma}1650" for x, y in close(ring))
+    corners = " ".join(f"{x}{comma}{y}{comma}1650" for x, y in close_ring(ring))
     return f"<{tag}><coordinates>\n{corners}\n</coordinates></{tag}>"
 
 
@@ -136,15 +136,15 @@ def write_workbook(path, **sheets):
     return path
 
 
-def about(area_m2):
+def approx_m2(area_m2):
     return pytest.approx(area_m2, rel=1e-5)
 
 
-def noticed(boundary, words):
+def has_notice(boundary, words):
     return any(words in notice for notice in boundary.notices)
 
 
-def refusal(path, *args, **options):
+def read_error(path, *args, **options):
     """Return the message with which a file is refused, which must begin with its path."""
     with pytest.raises(InputError) as caught:
         read_boundary(path, *args, **options)

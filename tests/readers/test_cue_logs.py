@@ -91,7 +91,7 @@ def test_successes_are_spread_evenly_and_fake_no_trend():
         ("animal,time,tones,pulses\na,1,,0", "no row holds a cue"),
         ("animal,time,tones,pulses\na,1,99999999,0", "over 50,000,000 tones"),
         ("animal,time,turned\n,1,1\na,,1", "no row holds a cue"),
-        ("animal,time,outcome\na,1,1", "--column turned=NAME"),
+        ("animal,time,outcome\na,1,1", "columns={'turned': 'NAME'}"),
     ],
 )
 def test_refusals(write, text, words):
@@ -102,7 +102,7 @@ def test_refusals(write, text, words):
 def test_running_totals_under_the_header_of_counts_are_not_guessed():
     totals = {"No. Audios": 2 * np.arange(30), "No. Pulses": np.arange(30)}
     table = pd.DataFrame({"cow": "a", "time_s": 600 * np.arange(30), **totals})
-    with pytest.raises(InputError, match=r"running total.*--column total_tones='No. Audios'"):
+    with pytest.raises(InputError, match=r"running total.*columns={'total_tones': 'No. Audios'"):
         read_cue_log(table)
     as_totals = {"total_tones": "No. Audios", "total_pulses": "No. Pulses"}
     assert len(read_cue_log(table, columns=as_totals).bursts) == 58

@@ -33,7 +33,7 @@ def test_the_servers_export(read, is_european):
     assert list(readings.rows["activity_mg"]) == pytest.approx([42, math.nan, 40], nan_ok=True)
 
 
-def test_a_bad_value_and_a_repeat_are_left_out_aloud(read):
+def test_a_bad_value_and_a_repeat_are_left_out_with_a_notice(read):
     readings = read(EXPORT.replace("38.7,", "-327.68,") + EXPORT.splitlines()[1])
     assert (readings.rows["temperature_c"].count(), readings.dropped) == (2, {"duplicate": 1})
     assert "row 3: mean_temperature_c is '-327.68'" in readings.notices[0]

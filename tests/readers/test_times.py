@@ -47,7 +47,7 @@ def test_forms_and_offsets_may_mix(read):
     assert clock_times(read(*cells)) == ["01:00", "00:05", "12:05", "00:00"]
 
 
-def test_day_and_month_are_settled_from_the_whole_column(read):
+def test_day_and_month_are_inferred_from_the_whole_column(read):
     def month(*cells, **options):
         return read(*cells, **options).fixes.set_index("x_m")["time"][100].month
 
@@ -72,9 +72,9 @@ def test_when_the_clocks_change(read):
     autumn = [f"2021-11-07 {clock}" for clock in ("00:40", "01:10", "01:40", "01:10", "02:10")]
     in_utc = clock_times(read(*autumn, timezone="America/Boise"))
     assert in_utc == ["06:40", "07:10", "07:40", "08:10", "09:10"]
-    in_doubt = read(*autumn[:2], "2021-03-14 02:30", timezone="America/Boise")
-    assert in_doubt.dropped == {"no time": 2}
-    assert "came twice or never" in in_doubt.notices[-1]
+    ambiguous = read(*autumn[:2], "2021-03-14 02:30", timezone="America/Boise")
+    assert ambiguous.dropped == {"no time": 2}
+    assert "came twice or never" in ambiguous.notices[-1]
 
 
 def test_elapsed_seconds_need_a_header_that_says_so(read):
@@ -86,9 +86,9 @@ def test_elapsed_seconds_need_a_header_that_says_so(read):
     [
         (["00:53.0"], {}, "row 2: time is '00:53.0': a spreadsheet has cut"),
         (["1.63734E+12"], {}, "a spreadsheet has cut"),
-        (["01/02/2024 10:00"], {}, "row 2: .*--day-first or --month-first"),
+        (["01/02/2024 10:00"], {}, "row 2: .*day_first=True or day_first=False"),
         (["13/02/2024 10:00", "02/13/2024 10:00"], {}, "row 2: .* day first, but row 3"),
-        (["13/02/2024 10:00"], {"day_first": False}, "row 2: .*Give --day-first"),
+        (["13/02/2024 10:00"], {"day_first": False}, "row 2: .*give day_first=True"),
         (["10:00:05"], {}, "a time with no date"),
         (["2024-05-01", "2024-05-01"], {"header": "date"}, "no time of day"),
         (["161035"], {}, "no Unix time"),

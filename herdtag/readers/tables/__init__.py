@@ -1,6 +1,6 @@
 """The one table reader: delimited text, a workbook or a DataFrame in, cells by role out.
 
-`open_table` names the file in any error. `read_table` is given bytes, so its caller must.
+`headers` finds the header row, and `delimited` splits text. `cells` and `roles` parse the result.
 """
 
 import contextlib
@@ -18,9 +18,9 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError
-from herdtag.readers.delimited import HEAD_ROWS, MAX_COLUMNS, filled, head_of, split_body
 from herdtag.readers.files import ZIP_MAGIC, naming, read_bytes, to_utf8, unzip
-from herdtag.readers.headers import HeaderSearch, Layout, Rows, by_role
+from herdtag.readers.tables.delimited import HEAD_ROWS, MAX_COLUMNS, is_filled, read_body, read_head
+from herdtag.readers.tables.headers import HeaderSearch, Layout, Rows, resolve_roles
 from herdtag.words import counted
 
 __all__ = ["Layout", "Source", "Table", "open_table", "read_table"]
@@ -39,17 +39,40 @@ Source = str | Path | pd.DataFrame
 class Table:
     """The rows under the header, without blank rows and repeats of the header.
 
-    Cells are stripped text, but see `Layout.numbers` and `Layout.labels`.
+    Attributes
+    ----------
+    cells
+        A column for each role, indexed by the file's row from 1, or a DataFrame's from 0. Cells are
+        stripped text, but see `Layout.numbers` and `Layout.labels`.
+    headers
+        Each role's header, as the file spells it.
+    chosen
+        The roles that the user assigned.
+    separator
+        What separates the cells. None for a workbook or a DataFrame.
+    notices
+        Sentences on whatever was skipped.
     """
 
-    cells: pd.DataFrame  # a column a role; indexed by the file's row, from 1
-    headers: Mapping[str, str]  # role -> header as the file spells it
-    chosen: frozenset[str]  # the roles that the user assigned
-    separator: str | None  # None for a workbook or a DataFrame
+    cells: pd.DataFrame
+    headers: Mapping[str, str]
+    chosen: frozenset[str]
+    separator: str | None
     notices: tuple[str, ...]
 
     def quote(self, role: str, row: int) -> str:
-        """Begin a message about one cell."""
+        """Begin a message about one cell.
+
+        Parameters
+        ----------
+        role, row
+            The cell's column and index in `cells`.
+
+        Returns
+        -------
+        str
+            Text such as "row 3: Latitude is blank".
+        """
         cell = self.cells[role][row]
         shown = {"": "blank", "nan": "blank", "NaT": "blank", "inf": "no number"}.get(
             str(cell), repr(str(cell)[:40])
@@ -61,28 +84,58 @@ class Table:
 def open_table(
     source: Source, layout: Layout, columns: Mapping[str, str] | None = None
 ) -> Iterator[Table]:
-    """Read a file or a DataFrame, and name it in any InputError raised inside."""
+    """Read a table, and name its source in any InputError raised inside the `with` block.
+
+    Parameters
+    ----------
+    source
+        A DataFrame, or the path of delimited text or an .xlsx workbook, which may be gzipped.
+    layout
+        The roles to look for, and their usual headers.
+    columns
+        Headers by role, for any that `layout` does not recognise.
+
+    Yields
+    ------
+    Table
+        The columns that have a role.
+    """
     if isinstance(source, pd.DataFrame):
         with naming("the DataFrame (rows count from 0)"):
-            yield _read_frame(source, HeaderSearch(layout, by_role(columns or {}, layout)))
+            yield _read_frame(source, HeaderSearch(layout, resolve_roles(columns or {}, layout)))
     else:
         with naming(source):
             yield read_table(read_bytes(Path(source), MAX_FILE_BYTES), layout, columns)
 
 
 def read_table(data: bytes, layout: Layout, columns: Mapping[str, str] | None = None) -> Table:
-    """Read a table whose header fits `layout`. `columns` maps roles to headers by hand."""
-    search = HeaderSearch(layout, by_role(columns or {}, layout))
+    """Read a table from bytes. Errors name no file, so the caller should, with `files.naming`.
+
+    Parameters
+    ----------
+    data
+        Delimited text, or an .xlsx workbook.
+    layout
+        The roles to look for, and their usual headers.
+    columns
+        Headers by role, for any that `layout` does not recognise.
+
+    Returns
+    -------
+    Table
+        The columns that have a role.
+    """
+    search = HeaderSearch(layout, resolve_roles(columns or {}, layout))
     if data.startswith(_OLD_EXCEL_MAGIC):
         raise InputError("this workbook is .xls or has a password. Save it as .xlsx or CSV.")
     if data.startswith(ZIP_MAGIC):
         return _read_workbook(data, search)
     if len(data) > 2 * MAX_ROWS:  # a row with anything in it takes two bytes
-        _refuse_length((data.count(b"\n") or data.count(b"\r")) - 1)
+        _check_row_count((data.count(b"\n") or data.count(b"\r")) - 1)
     return _read_delimited(to_utf8(data), search)
 
 
-def _refuse_length(rows: int) -> None:
+def _check_row_count(rows: int) -> None:
     if rows > MAX_ROWS:
         raise InputError(f"the table has over {MAX_ROWS:,} rows. Split it by animal or by month.")
 
@@ -90,47 +143,49 @@ def _refuse_length(rows: int) -> None:
 def _read_delimited(text: bytes, search: HeaderSearch) -> Table:
     if b"\0" in (text := text.rstrip(b"\0\x1a")):  # loggers pad their files with these
         raise InputError("this is not a text table, or it is damaged. Save it as CSV or .xlsx.")
-    if re.search(b"\r[^\n]", text[:100_000]):  # pandas stumbles on these alone
+    if re.search(b"\r[^\n]", text[:100_000]):  # pandas misreads a lone carriage return
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     heads = {}
     for separator in _SEPARATORS:
-        head = heads[separator] = head_of(text, separator)
-        if (header_at := search.find(head)) is not None:
-            position_of = _settle(head, header_at, search)
-            grid = split_body(text, separator, head, header_at, position_of, search.layout)
-            return _tidy(grid, head[: header_at + 1], position_of, search, separator, notices=[])
+        head = heads[separator] = read_head(text, separator)
+        if (header_at := search.find_header(head)) is not None:
+            position_of = _assign_roles(head, header_at, search)
+            grid = read_body(text, separator, head, header_at, position_of, search.layout)
+            return _build_table(
+                grid, head[: header_at + 1], position_of, search, separator, notices=[]
+            )
     # Split at spaces, any title would look like the likeliest header.
-    raise search.failure([head for separator, head in heads.items() if separator != " "])
+    raise search.explain_failure([head for separator, head in heads.items() if separator != " "])
 
 
-def _settle(head: Rows, header_at: int, search: HeaderSearch) -> dict[str, int]:
+def _assign_roles(head: Rows, header_at: int, search: HeaderSearch) -> dict[str, int]:
     with naming(f"row {header_at + 1}"):
-        return search.settle(head[header_at])
+        return search.assign_roles(head[header_at])
 
 
 def _read_workbook(data: bytes, search: HeaderSearch) -> Table:
     unzip(data, _MAX_WORKBOOK_BYTES)  # only to refuse a damaged or oversized archive
-    sheets = dict(_sheets(data))
+    sheets = dict(_read_sheets(data))
     heads = {title: rows[:HEAD_ROWS] for title, rows in sheets.items()}
     for title, head in heads.items():
-        if (header_at := search.find(head)) is not None:
+        if (header_at := search.find_header(head)) is not None:
             others = [other for other in sheets if other != title and any(map(any, sheets[other]))]
             notices = [f"Read sheet {title} and left out {', '.join(others)}."] if others else []
             notices += [
                 f"Sheet {other} has such a table too, and its {len(sheets[other]) - at - 1:,} rows "
                 f"were not read. To use them, copy them under those of {title}."
                 for other in others
-                if (at := search.find(heads[other])) is not None
+                if (at := search.find_header(heads[other])) is not None
             ]
             padded_columns = itertools.zip_longest(*sheets[title], fillvalue="")
             grid = pd.DataFrame(dict(enumerate(padded_columns)), dtype=object)
             grid = grid.set_axis(grid.index + 1).iloc[header_at + 1 :]
-            position_of = _settle(head, header_at, search)
-            return _tidy(grid, head[: header_at + 1], position_of, search, None, notices)
-    raise search.failure(list(heads.values()))
+            position_of = _assign_roles(head, header_at, search)
+            return _build_table(grid, head[: header_at + 1], position_of, search, None, notices)
+    raise search.explain_failure(list(heads.values()))
 
 
-def _sheets(data: bytes) -> Iterator[tuple[str, Rows]]:
+def _read_sheets(data: bytes) -> Iterator[tuple[str, Rows]]:
     import openpyxl  # slow to import, and few tables need it
 
     try:
@@ -139,33 +194,33 @@ def _sheets(data: bytes) -> Iterator[tuple[str, Rows]]:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs state too few rows
                 rows = itertools.islice(sheet.values, _SHEET_ROWS)
-                yield sheet.title, [[_text(v) for v in row[:MAX_COLUMNS]] for row in rows]
+                yield sheet.title, [[_to_text(v) for v in row[:MAX_COLUMNS]] for row in rows]
     except Exception as error:  # openpyxl lets through whatever its parsers raise
-        raise InputError("this is not a sound .xlsx workbook. Save it again, or as CSV.") from error
+        raise InputError("this is not a valid .xlsx workbook. Save it again, or as CSV.") from error
 
 
 def _read_frame(frame: pd.DataFrame, search: HeaderSearch) -> Table:
-    _refuse_length(len(frame))
+    _check_row_count(len(frame))
     named = [name for name in frame.index.names if name is not None and name not in frame]
     frame = (frame.reset_index(named) if named else frame).reset_index(drop=True)
-    header = [_text(name) for name in frame.columns]
-    if search.find([header]) is None:
-        raise search.failure([[header]])
+    header = [_to_text(name) for name in frame.columns]
+    if search.find_header([header]) is None:
+        raise search.explain_failure([[header]])
     if frame.empty:
         raise InputError("it has no rows. Add some.")
-    cells, position_of = {}, search.settle(header)
+    cells, position_of = {}, search.assign_roles(header)
     for role, position in position_of.items():
         column = frame.iloc[:, position]
         if role in search.layout.numbers and column.dtype.kind in "iufmM":
             cells[role] = column if column.dtype.kind in "mM" else column.astype(float)
         else:
-            labels = _stripped(column, as_label=True)
+            labels = _strip_cells(column, as_label=True)
             cells[role] = labels if role in search.layout.labels else labels.astype(object)
     headers = {role: header[position] for role, position in position_of.items()}
     return Table(pd.DataFrame(cells), headers, frozenset(search.chosen), None, ())
 
 
-def _tidy(
+def _build_table(
     grid: pd.DataFrame,
     head: Rows,
     position_of: Mapping[str, int],
@@ -177,11 +232,11 @@ def _tidy(
     headers = {role: head[-1][position] for role, position in position_of.items()}
     texts = {role: i for role, i in position_of.items() if grid[i].dtype.kind not in "fM"}
     for role, i in texts.items():
-        grid[i] = _stripped(grid[i], as_label=role in search.layout.labels)
+        grid[i] = _strip_cells(grid[i], as_label=role in search.layout.labels)
     # Each column narrows the rows in question, so that most are looked at once.
     blank, repeated = np.ones(len(grid), bool), np.full(len(grid), bool(texts))
     for _, column in grid.items():
-        blank[blank] = ~filled(column[blank])
+        blank[blank] = ~is_filled(column[blank])
     for role, i in position_of.items():
         left = grid[i][repeated]
         # Where files were joined end to end, a byte-order mark may lead the repeated header.
@@ -200,17 +255,17 @@ def _tidy(
     return Table(kept, headers, frozenset(search.chosen), separator, tuple(notices))
 
 
-def _stripped(column: "pd.Series[Any]", as_label: bool) -> "pd.Series[Any]":
+def _strip_cells(column: "pd.Series[Any]", as_label: bool) -> "pd.Series[Any]":
     if not as_label:
         return pd.Series(list(map(str.strip, column.tolist())), column.index, object)
     labels = pd.Categorical(column)
     # pandas makes floats of a DataFrame's whole-number ids when one is missing.
     whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in labels.categories)
     # Names that look the same are the same, however their accents and spaces are stored.
-    names = [" ".join(unicodedata.normalize("NFC", _text(value)).split()) for value in whole]
+    names = [" ".join(unicodedata.normalize("NFC", _to_text(value)).split()) for value in whole]
     distinct = pd.Categorical([*names, ""])  # a missing cell's code is -1
     return pd.Series(distinct.take(labels.codes), column.index)
 
 
-def _text(value: object) -> str:
+def _to_text(value: object) -> str:
     return "" if value is None else str(value).strip()

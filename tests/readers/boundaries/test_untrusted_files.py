@@ -11,10 +11,9 @@ import pytest
 import shapely
 
 from herdtag.errors import InputError
-from herdtag.readers import formats
-from herdtag.readers.boundaries import list_paddocks, read_boundary
+from herdtag.readers.boundaries import formats, list_paddocks, read_boundary
 from tests.readers import samples as s
-from tests.readers.samples import OUTER, POND, noticed, refusal
+from tests.readers.samples import OUTER, POND, has_notice, read_error
 
 KML = s.kml(s.placemark(s.kml_polygon(OUTER, POND)))
 GEOJSON = s.geojson(s.feature(s.polygon(OUTER, POND), name="North"))
@@ -29,13 +28,13 @@ def test_a_virtual_data_source_is_not_followed(write, suffix):
         "</OGRVRTLayer></OGRVRTDataSource>"
     )
     write("a.shx", "")
-    refusal(write(f"a.{suffix}", vrt))
+    read_error(write(f"a.{suffix}", vrt))
 
 
 def test_gdal_never_sees_the_users_path(tmp_path):
     path = s.write_gis(tmp_path / "a.gpkg", [SHAPE])
     archive = s.write_zip(tmp_path / "a.zip", {"a.gpkg": path.read_bytes()})
-    assert "no such file" in refusal(f"/vsizip/{archive}/a.gpkg")
+    assert "no such file" in read_error(f"/vsizip/{archive}/a.gpkg")
     assert read_boundary(path.rename(tmp_path / "b.zip!c.gpkg")).holes == 1
 
 
@@ -51,27 +50,27 @@ def test_a_geopackage_loses_its_virtual_tables(tmp_path, write):
                 ('table', 'link', 'link', 0, 'CREATE VIRTUAL TABLE link USING VirtualOGR({other})');
         """)
     assert list_paddocks(path) == ["Own"]
-    assert noticed(read_boundary(path), "Left out layer link")
+    assert has_notice(read_boundary(path), "Left out layer link")
 
 
 def test_a_linked_crs_is_not_followed(tmp_path, write):
     other = write("other.prj", pyproj.CRS(4326).to_wkt())
     link = {"type": "link", "properties": {"href": other.as_uri(), "type": "ogcwkt"}}
-    assert "never followed" in refusal(
+    assert "never followed" in read_error(
         write("a.json", json.dumps(s.polygon(OUTER) | {"crs": link}))
     )
     path = s.write_gis(tmp_path / "a.shp", [SHAPE])
     for definition in (f"+init={other}:1", f"+proj=longlat +ellps=WGS84 +nadgrids={other}"):
         write("a.prj", definition)
-        assert "another file" in refusal(path)
+        assert "another file" in read_error(path)
 
 
 def test_xml_entities_and_network_links_are_not_followed(write):
     secret = write("secret.txt", "secret").as_uri()
     doctype = f'<!DOCTYPE kml [<!ENTITY name SYSTEM "{secret}">]>'
-    assert "entities" in refusal(write("a.kml", doctype + KML.replace("North", "&name;")))
+    assert "entities" in read_error(write("a.kml", doctype + KML.replace("North", "&name;")))
     link = f"<NetworkLink><Link><href>{write('b.kml', KML).as_uri()}</href></Link></NetworkLink>"
-    assert "never followed" in refusal(write("c.kml", s.kml(link)))
+    assert "never followed" in read_error(write("c.kml", s.kml(link)))
 
 
 def test_an_archive_writes_nothing_where_its_names_point(tmp_path):
@@ -91,7 +90,7 @@ def test_size_limits_on_both_sides(tmp_path, write, monkeypatch):
         yield s.write_zip(tmp_path / "a.kmz", {"doc.kml": text})
 
     assert all(read_boundary(path).holes == 1 for path in packed(5_000))
-    assert all("limit of 0.005 MB" in refusal(path) for path in packed(5_001))
+    assert all("limit of 0.005 MB" in read_error(path) for path in packed(5_001))
 
 
 @pytest.mark.parametrize(
@@ -103,7 +102,7 @@ def test_size_limits_on_both_sides(tmp_path, write, monkeypatch):
     ],
 )
 def test_deep_nesting(write, name, opening, middle, closing):
-    refusal(write(name, opening * 20_000 + middle + closing * 20_000))
+    read_error(write(name, opening * 20_000 + middle + closing * 20_000))
 
 
 @pytest.mark.parametrize("suffix", ["geojson", "kml", "kmz", "wkt", "csv", "xlsx", "shp", "gpkg"])
@@ -118,9 +117,9 @@ def test_damage_raises_nothing_but_input_errors(tmp_path, suffix):
     else:
         texts = {"geojson": GEOJSON, "kml": KML, "wkt": SHAPE.wkt, "csv": s.corner_table(OUTER)}
         path.write_text(texts[suffix])
-    sound, rng = path.read_bytes(), random.Random(1)
+    intact, rng = path.read_bytes(), random.Random(1)
     for _ in range(30):
-        data = bytearray(sound)
+        data = bytearray(intact)
         for _ in range(rng.randint(1, 3)):
             data[rng.randrange(len(data))] = rng.choice(b'\0\xff\n "(),-.09;[]e')
         path.write_bytes(data)

@@ -15,22 +15,22 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError
-from herdtag.readers.cells import ISO_TIME, MISSING, plain_numbers
-from herdtag.readers.headers import Layout, Rows
+from herdtag.readers.tables.cells import ISO_TIME, MISSING, find_plain_number_columns
+from herdtag.readers.tables.headers import Layout, Rows
 
 HEAD_ROWS = 200
 MAX_COLUMNS = 1_000
 _HEAD_BYTES = 100_000
 
 
-def head_of(text: bytes, separator: str) -> Rows:
+def read_head(text: bytes, separator: str) -> Rows:
     """Return the first rows, with their cells stripped."""
     lines = io.StringIO(text[:_HEAD_BYTES].decode(errors="ignore"), newline=None)
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     return [[cell.strip() for cell in row] for row in itertools.islice(rows, HEAD_ROWS)]
 
 
-def split_body(
+def read_body(
     text: bytes,
     separator: str,
     head: Rows,
@@ -47,20 +47,20 @@ def split_body(
         raise InputError(f"the table has over {MAX_COLUMNS:,} columns. Delete the unused ones.")
     header, body = head[header_at], head[header_at + 1 :]
     # One spare, for a late row that ends in a separator.
-    kinds: dict[int, Any] = dict.fromkeys(range(width + 1), "S1")
-    kinds |= dict.fromkeys(position_of.values(), object)  # as a category, pandas takes 007 for 7
+    dtypes: dict[int, Any] = dict.fromkeys(range(width + 1), "S1")
+    dtypes |= dict.fromkeys(position_of.values(), object)  # as a category, pandas takes 007 for 7
     samples = {
         i: [row[i] for row in body if i < len(row) and row[i] not in (header[i], *MISSING)]
         for role, i in position_of.items()
         if role in layout.numbers
     }
-    decimal, floats = plain_numbers(samples, separator)
+    decimal, floats = find_plain_number_columns(samples, separator)
     times = [i for i, cells in samples.items() if cells and all(map(ISO_TIME.fullmatch, cells))]
 
     def split(**options: Any) -> pd.DataFrame:
-        grid = _split(text, separator, names=range(width + 1), skiprows=header_at + 1, **options)
+        grid = _read_csv(text, separator, names=range(width + 1), skiprows=header_at + 1, **options)
         grid.index += header_at + 2
-        _refuse_overflow(grid, len(header))
+        _refuse_extra_cells(grid, len(header))
         return grid
 
     if typed := floats + times:
@@ -69,7 +69,7 @@ def split_body(
         repeats = {i: [header[i], f"\ufeff{header[i]}"] if has_text else [] for i in typed}
         with contextlib.suppress(ValueError):  # a later cell needs the parsers of text
             grid = split(
-                dtype={i: kind for i, kind in kinds.items() if i not in typed},
+                dtype={i: dtype for i, dtype in dtypes.items() if i not in typed},
                 parse_dates=times,
                 decimal=decimal,
                 na_values={i: [*MISSING, *repeats[i]] for i in typed},
@@ -80,7 +80,7 @@ def split_body(
                 if grid[i].dtype.kind != "M":  # a later cell is of another form
                     grid[i] = grid[i].fillna("").astype(str).astype(object)
             return grid
-    return split(dtype=kinds, na_filter=False)
+    return split(dtype=dtypes, na_filter=False)
 
 
 def _as_floats(column: "pd.Series[Any]", decimal: str) -> "pd.Series[float]":
@@ -102,7 +102,7 @@ def _as_floats(column: "pd.Series[Any]", decimal: str) -> "pd.Series[float]":
     return pd.Series(np.array(cells, float), column.index)
 
 
-def filled(column: "pd.Series[Any]") -> NDArray[np.bool_]:
+def is_filled(column: "pd.Series[Any]") -> NDArray[np.bool_]:
     """Mark the cells of a grid's column that hold anything."""
     if column.dtype.kind in "fM":
         return column.notna().to_numpy()
@@ -111,9 +111,9 @@ def filled(column: "pd.Series[Any]") -> NDArray[np.bool_]:
     return (column != "").to_numpy()
 
 
-def _split(text: bytes, separator: str, **options: Any) -> pd.DataFrame:
+def _read_csv(text: bytes, separator: str, **options: Any) -> pd.DataFrame:
     try:
-        with warnings.catch_warnings(action="ignore"):  # about odd cells, which we see to
+        with warnings.catch_warnings(action="ignore"):  # about odd cells, which are handled later
             grid: pd.DataFrame = pd.read_csv(
                 io.BytesIO(text),
                 engine="c",
@@ -126,21 +126,21 @@ def _split(text: bytes, separator: str, **options: Any) -> pd.DataFrame:
             )
     except pd.errors.ParserError as error:
         if long_row := re.search(r"fields in line (\d+)", str(error)):
-            raise _overflow(long_row[1]) from error
+            raise _extra_cells_error(long_row[1]) from error
         open_quote = re.search(r"starting at row (\d+)", str(error))
         place = f"row {int(open_quote[1]) + 1}" if open_quote else "a row"
         raise InputError(f"{place} opens a quote that never ends. Close or remove it.") from error
     return grid
 
 
-def _refuse_overflow(grid: pd.DataFrame, width: int) -> None:
+def _refuse_extra_cells(grid: pd.DataFrame, width: int) -> None:
     """Refuse cells beyond the header's, which mean that the others may have shifted."""
     for _, column in grid.iloc[:, width:].items():
-        if len(rows := column.index[filled(column)]):
-            raise _overflow(rows[0])
+        if len(rows := column.index[is_filled(column)]):
+            raise _extra_cells_error(rows[0])
 
 
-def _overflow(row: object) -> InputError:
+def _extra_cells_error(row: object) -> InputError:
     return InputError(
         f"row {row} has more cells than the header. Put quotes round a cell that holds the "
         "separator, such as a number with a decimal comma."

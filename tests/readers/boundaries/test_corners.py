@@ -2,14 +2,11 @@
 
 import gzip
 
-import pandas as pd
 import pytest
 
-from herdtag.errors import InputError
 from herdtag.readers.boundaries import list_paddocks, read_boundary
-from herdtag.readers.cells import parse_degrees, parse_numbers
 from tests.readers import samples as s
-from tests.readers.samples import OUTER, about, noticed, refusal
+from tests.readers.samples import OUTER, approx_m2, has_notice, read_error
 
 ROWS = [f"Bessie Ø,{y},{x}" for x, y in OUTER]
 HEADER = "paddock,latitude,longitude"
@@ -46,32 +43,32 @@ FORMS = {
 def test_same_as_clean(write, form):
     clean = read_boundary(write("clean.csv", CLEAN))
     boundary = read_boundary(write("a.csv.gz" if form == "gz" else "a.csv", FORMS[form]))
-    assert (boundary.name, boundary.area_m2) == ("Bessie Ø", about(120_000))
+    assert (boundary.name, boundary.area_m2) == ("Bessie Ø", approx_m2(120_000))
     assert (boundary.polygon_m, boundary.origin) == (clean.polygon_m, clean.origin)
 
 
 def test_workbook(tmp_path):
     rows = [["Survey"], [], ["Paddock", "Lon", "Lat"], *([7, x, y] for x, y in OUTER)]
     boundary = read_boundary(s.write_workbook(tmp_path / "a.xlsx", Notes=[["Hello"]], Fence=rows))
-    assert (boundary.name, boundary.area_m2) == ("7", about(120_000))
-    assert noticed(boundary, "left out Notes")
+    assert (boundary.name, boundary.area_m2) == ("7", approx_m2(120_000))
+    assert has_notice(boundary, "left out Notes")
     rows[4][1] = None
-    assert "row 5: Lon is blank" in refusal(s.write_workbook(tmp_path / "b.xlsx", Fence=rows))
+    assert "row 5: Lon is blank" in read_error(s.write_workbook(tmp_path / "b.xlsx", Fence=rows))
 
 
 def test_local_metres_are_kept_as_given_and_in_order(write):
     corners = [(100, 0), (300, 0), (300, 100), (200, 50), (100, 100)]
     boundary = read_boundary(write("a.txt", s.corner_table(corners, "X_m,Y_m").replace(",", "  ")))
     assert (boundary.name, boundary.origin, boundary.area_m2) == ("a", None, 15_000)
-    assert list(boundary.polygon_m.exterior.coords) == s.close(corners)
+    assert list(boundary.polygon_m.exterior.coords) == s.close_ring(corners)
 
 
 def test_x_and_y_take_a_crs(write):
     utm = write("a.csv", s.corner_table(s.projected(OUTER, 32613), "Easting,Northing"))
-    assert read_boundary(utm, crs="EPSG:32613").area_m2 == about(120_000)
+    assert read_boundary(utm, crs="EPSG:32613").area_m2 == approx_m2(120_000)
     degrees = write("b.csv", s.corner_table(OUTER, "X,Y"))
-    assert "EPSG:4326" in refusal(degrees)
-    assert read_boundary(degrees, crs="EPSG:4326").area_m2 == about(120_000)
+    assert "EPSG:4326" in read_error(degrees)
+    assert read_boundary(degrees, crs="EPSG:4326").area_m2 == approx_m2(120_000)
 
 
 def test_names_stay_text_and_a_bad_paddock_spoils_no_other(write):
@@ -79,24 +76,24 @@ def test_names_stay_text_and_a_bad_paddock_spoils_no_other(write):
     path = write("a.csv", "\n".join(["paddock,x,y", *rows, "NA,?,3"]))
     assert list_paddocks(path) == ["007", "7", "NA"]
     assert read_boundary(path, "7").area_m2 == 200
-    assert "row 14: x is '?'" in refusal(path, "NA")
+    assert "row 14: x is '?'" in read_error(path, "NA")
 
 
 def test_a_mistyped_name_does_not_take_a_corner_away_unnoticed(write):
     path = write("a.csv", CLEAN.replace("Bessie", "Besie", 1))
-    assert "Row 2 gives 'Besie Ø' fewer than three corners" in refusal(path)
-    assert noticed(read_boundary(path, "Bessie Ø"), "Row 2")
+    assert "Row 2 gives 'Besie Ø' fewer than three corners" in read_error(path)
+    assert has_notice(read_boundary(path, "Bessie Ø"), "Row 2")
 
 
 def test_a_name_that_comes_back_is_another_paddock(write):
     rows = [f"{name},{x},{y}" for name in "ABA" for x, y in s.box_m(0, 0, 20, 10)]
-    assert "[0] A, [2] A" in refusal(write("a.csv", "\n".join(["paddock,x,y", *rows])), "A")
+    assert "[0] A, [2] A" in read_error(write("a.csv", "\n".join(["paddock,x,y", *rows])), "A")
 
 
 def test_a_name_column_may_name_the_corners(write):
     boundary = read_boundary(write("a.csv", "name,x,y\nA,0,0\nB,10,0\nC,0,10\nA,0,0"))
     assert (boundary.name, boundary.area_m2) == ("a", 50)
-    assert noticed(boundary, "names of corners")
+    assert has_notice(boundary, "names of corners")
 
 
 @pytest.mark.parametrize(("header", "labels"), [("ring", "012"), ("Hole", ["", "pond", "yard"])])
@@ -107,18 +104,18 @@ def test_rings(write, header, labels):
     assert (boundary.holes, boundary.area_m2) == (2, 9_500)
 
 
-def test_columns_settle_unknown_and_rival_headers(write):
+def test_columns_resolve_unknown_and_ambiguous_headers(write):
     path = write("a.csv", s.corner_table(OUTER, "Länge,Breite"))
-    assert "'Länge', 'Breite'" in refusal(path)
-    assert "--column ROLE=NAME" in refusal(path)
+    assert "'Länge', 'Breite'" in read_error(path)
+    assert "columns={'latitude': 'NAME'}" in read_error(path)
     columns = {"lat": "breite", "longitude": "Länge"}
-    assert read_boundary(path, columns=columns).area_m2 == about(120_000)
-    assert "Did you mean Breite?" in refusal(path, columns=columns | {"lat": "Briete"})
-    assert "Did you mean latitude?" in refusal(path, columns={"latitud": "Breite"})
+    assert read_boundary(path, columns=columns).area_m2 == approx_m2(120_000)
+    assert "Did you mean Breite?" in read_error(path, columns=columns | {"lat": "Briete"})
+    assert "Did you mean latitude?" in read_error(path, columns={"latitud": "Breite"})
 
-    rivals = write("b.csv", "x,y,east\n0,0,0\n10,0,20\n0,10,0")
-    assert "--column x=NAME" in refusal(rivals)
-    assert read_boundary(rivals, columns={"x": "east"}).area_m2 == 100
+    ambiguous = write("b.csv", "x,y,east\n0,0,0\n10,0,20\n0,10,0")
+    assert "columns={'x': 'NAME'}" in read_error(ambiguous)
+    assert read_boundary(ambiguous, columns={"x": "east"}).area_m2 == 100
 
 
 @pytest.mark.parametrize(
@@ -139,31 +136,4 @@ def test_columns_settle_unknown_and_rival_headers(write):
     ],
 )
 def test_bad_tables_are_refused_with_the_row(write, text, words):
-    assert words in refusal(write("a.csv", text))
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        ["1234.5", "-2"],
-        ["1,234.5", "−2"],
-        ["1.234,5", "-2"],
-        ["1 234,5", "-2,0"],
-        ["1.2345e3", "-2"],
-    ],
-)
-def test_numbers(cells):
-    assert list(parse_numbers(pd.Series(cells), ";")) == [1234.5, -2]
-
-
-def test_a_comma_before_three_digits_is_ambiguous_until_another_cell_tells():
-    with pytest.raises(InputError, match="could be"):
-        parse_numbers(pd.Series(["1,234", "5"]), "\t")
-    assert list(parse_numbers(pd.Series(["1,234", "0,5"]), "\t")) == [1.234, 0.5]
-
-
-def test_degrees():
-    good = ["-104,755", "104.755° W", "W104 45.3", "104°45'18\"w", "-104:45:18"]
-    assert list(parse_degrees(pd.Series(good), "EW")) == pytest.approx([-104.755] * 5)
-    bad = ["", "NA", "inf", "104.7 N", "-104.7 W", "104 61", "104.5 30"]
-    assert parse_degrees(pd.Series(bad), "EW").isna().all()
+    assert words in read_error(write("a.csv", text))

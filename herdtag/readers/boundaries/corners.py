@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError
-from herdtag.readers import positions
-from herdtag.readers.features import Contents, Feature, Ring
+from herdtag.readers.boundaries.features import Contents, Feature, Ring
 from herdtag.readers.tables import Layout, Table, read_table
+from herdtag.readers.tables.roles import COORDINATE_PAIRS, POSITION_SPELLINGS, read_positions
 
 _LAYOUT = Layout(
     spellings={
-        **positions.SPELLINGS,
+        **POSITION_SPELLINGS,
         "paddock": (
             *("paddockname", "paddockid", "pasture", "pasturename", "pastureid"),
             *("field", "fieldname", "fieldid"),
@@ -21,7 +21,7 @@ _LAYOUT = Layout(
         "ring": ("ringid", "ringno", "ringnumber", "ringindex"),
         "hole": ("holeid", "holeno", "holenumber", "ishole"),
     },
-    needs=positions.PAIRS,
+    needs=COORDINATE_PAIRS,
 )
 
 
@@ -29,7 +29,7 @@ def read_corners(data: bytes, columns: Mapping[str, str] | None) -> Contents:
     """Read each run of rows with one name as a paddock, with its corners in row order."""
     table = read_table(data, _LAYOUT, columns)
     contents = Contents(notices=list(table.notices))
-    points = positions.read_positions(table, contents.notices)
+    points = read_positions(table, contents.notices)
     in_degrees = "latitude" in points
 
     names = _names(table, contents.notices)

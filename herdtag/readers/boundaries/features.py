@@ -36,7 +36,7 @@ class Ring:
     noun: str = "corner"
 
     @classmethod
-    def of(cls, positions: Iterable[Sequence[Any]]) -> "Ring":
+    def from_positions(cls, positions: Iterable[Sequence[Any]]) -> "Ring":
         """Make a ring from pairs of numbers or numerals, ignoring altitudes."""
         points = []
         for number, position in enumerate(positions, 1):
@@ -52,12 +52,12 @@ class Ring:
         return cls(np.array(points).reshape(-1, 2), np.arange(1, len(points) + 1))
 
     @classmethod
-    def along(cls, line: shapely.Geometry) -> "Ring":
+    def from_line(cls, line: shapely.Geometry) -> "Ring":
         """Make a ring from a shapely line."""
         points = shapely.get_coordinates(line)
         return cls(points, np.arange(1, len(points) + 1))
 
-    def place(self, position: int) -> str:
+    def describe_point(self, position: int) -> str:
         """Describe one point so that the user can find it."""
         x, y = self.points[position]
         return f"{self.noun} {self.numbers[position]} ({x:.10g}, {y:.10g})"
@@ -80,7 +80,7 @@ class Feature:
     error: InputError | None = None
 
     def __post_init__(self) -> None:
-        self.name = self.name or _name_among(self.attributes)
+        self.name = self.name or _find_name(self.attributes)
 
     @property
     def is_paddock(self) -> bool:
@@ -118,9 +118,9 @@ class Feature:
     def add_geometry(self, geometry: shapely.Geometry | None) -> None:
         """Add the polygons and lines of a shapely geometry."""
         if isinstance(geometry, shapely.Polygon):
-            self.add_polygon(map(Ring.along, shapely.get_rings(geometry)))
+            self.add_polygon(map(Ring.from_line, shapely.get_rings(geometry)))
         elif isinstance(geometry, shapely.LineString):
-            self.add_line(Ring.along(geometry))
+            self.add_line(Ring.from_line(geometry))
         elif isinstance(geometry, shapely.geometry.base.BaseMultipartGeometry):
             for member in geometry.geoms:
                 self.add_geometry(member)
@@ -141,10 +141,10 @@ def as_text(value: object) -> str:
     return "" if value is None or isinstance(value, list | dict) else str(value).strip()
 
 
-def _name_among(attributes: Mapping[str, object]) -> str:
-    plain = {key: re.sub(r"[\W_]+", "", key.casefold()) for key in attributes}
+def _find_name(attributes: Mapping[str, object]) -> str:
+    normalised = {key: re.sub(r"[\W_]+", "", key.casefold()) for key in attributes}
     for pattern in _NAME_FIELDS:
         for key, value in attributes.items():
-            if re.fullmatch(pattern, plain[key]):
+            if re.fullmatch(pattern, normalised[key]):
                 return as_text(value)
     return ""

@@ -10,13 +10,22 @@ from hypothesis import strategies as st
 
 from herdtag.readers.boundaries import list_paddocks, read_boundary
 from tests.readers import samples as s
-from tests.readers.samples import NEXT_DOOR, OUTER, POND, about, box_m, noticed, place, refusal
+from tests.readers.samples import (
+    NEIGHBOUR,
+    OUTER,
+    POND,
+    approx_m2,
+    box_m,
+    has_notice,
+    read_error,
+    to_lonlat,
+)
 
 UTM = s.projected(OUTER, "EPSG:32613")
 
 
 @pytest.fixture
-def file_of(write):
+def write_geojson(write):
     return lambda geometry, **members: write("a.geojson", json.dumps(geometry | members))
 
 
@@ -32,11 +41,11 @@ def test_any_paddock_anywhere_keeps_its_area_and_its_corners(
     tmp_path_factory, lon, lat, radii_m, clockwise, suffix
 ):
     angles = np.linspace(0, 2 * np.pi, len(radii_m), endpoint=False) * (-1 if clockwise else 1)
-    ring = place(np.transpose([np.cos(angles), np.sin(angles)] * np.array(radii_m)), (lon, lat))
+    ring = to_lonlat(np.transpose([np.cos(angles), np.sin(angles)] * np.array(radii_m)), (lon, lat))
     text = {
         "geojson": json.dumps(s.polygon(ring)),
         "kml": s.kml(s.placemark(s.kml_polygon(ring))),
-        "gpx": s.gpx(s.gpx_track(s.close(ring))),
+        "gpx": s.gpx(s.gpx_track(s.close_ring(ring))),
         "wkt": shapely.Polygon(ring).wkt,
         "csv": s.corner_table(ring),
     }[suffix]
@@ -46,15 +55,15 @@ def test_any_paddock_anywhere_keeps_its_area_and_its_corners(
     boundary = read_boundary(path)
     assert boundary.polygon_m.is_valid
     assert boundary.vertices == len(ring)
-    assert boundary.area_m2 == about(s.geodesic_m2(ring))
-    for x, y in place(boundary.polygon_m.exterior.coords, boundary.origin[::-1]):
+    assert boundary.area_m2 == approx_m2(s.geodesic_m2(ring))
+    for x, y in to_lonlat(boundary.polygon_m.exterior.coords, boundary.origin[::-1]):
         assert min(s.GEOD.inv(x, y, *corner)[2] for corner in ring) < 0.001
 
 
-def test_a_paddock_cut_at_the_180th_meridian_is_joined(file_of):
+def test_a_paddock_cut_at_the_180th_meridian_is_joined(write_geojson):
     halves = box_m(179.998, -16.8, 180, -16.797), box_m(-180, -16.8, -179.999, -16.797)
-    boundary = read_boundary(file_of(s.multipolygon(*halves)))
-    assert boundary.area_m2 == about(sum(map(s.geodesic_m2, halves)))
+    boundary = read_boundary(write_geojson(s.multipolygon(*halves)))
+    assert boundary.area_m2 == approx_m2(sum(map(s.geodesic_m2, halves)))
     assert boundary.origin == pytest.approx((-16.7985, 179.9995))
 
 
@@ -69,10 +78,10 @@ def test_a_paddock_cut_at_the_180th_meridian_is_joined(file_of):
         (OUTER, {"type": "name", "properties": {"name": "EPSG:4326"}}),
     ],
 )
-def test_old_crs_member(file_of, ring, member):
-    boundary = read_boundary(file_of(s.polygon(ring), crs=member))
-    assert boundary.area_m2 == about(120_000)
-    assert boundary.origin == pytest.approx(s.HOME[::-1], abs=1e-6)
+def test_old_crs_member(write_geojson, ring, member):
+    boundary = read_boundary(write_geojson(s.polygon(ring), crs=member))
+    assert boundary.area_m2 == approx_m2(120_000)
+    assert boundary.origin == pytest.approx(s.CENTRE[::-1], abs=1e-6)
 
 
 @pytest.mark.parametrize("name", ["a.geojson", "a.shp", "a.gpkg"])
@@ -82,42 +91,42 @@ def test_projected_numbers_need_a_crs(tmp_path, name):
         path.write_text(json.dumps(s.polygon(UTM)))
     else:
         s.write_gis(path, [shapely.Polygon(UTM)], crs=None)
-    assert "corner 1" in refusal(path)
-    assert "--crs (fence.crs=)" in refusal(path)
-    assert read_boundary(path, crs="EPSG:32613").area_m2 == about(120_000)
-    assert "unknown" in refusal(path, crs="EPSG:0")
-    assert "no place on a map" in refusal(path, crs="EPSG:4978")
+    assert "corner 1" in read_error(path)
+    assert "crs='EPSG:32613'" in read_error(path)
+    assert read_boundary(path, crs="EPSG:32613").area_m2 == approx_m2(120_000)
+    assert "unknown" in read_error(path, crs="EPSG:0")
+    assert "no place on a map" in read_error(path, crs="EPSG:4978")
 
 
 def test_a_stated_crs_wins_with_a_notice(write):
     path = write("a.wkt", f"SRID=32613;{shapely.Polygon(UTM).wkt}")
     assert read_boundary(path, crs="EPSG:32613").notices == ()
     boundary = read_boundary(path, crs="local")
-    assert boundary.area_m2 == about(120_000)
-    assert noticed(boundary, "Ignored")
+    assert boundary.area_m2 == approx_m2(120_000)
+    assert has_notice(boundary, "Ignored")
 
 
 def test_plain_metres_are_not_mistaken_for_degrees(write):
     path = write("a.wkt", shapely.box(0, 0, 80, 60).wkt)
-    assert "local" in refusal(path)
+    assert "local" in read_error(path)
     boundary = read_boundary(path, crs="local")
     assert (boundary.origin, boundary.polygon_m.bounds) == (None, (0, 0, 80, 60))
 
 
-def test_sliver_holes_are_counted_but_left_out(file_of):
-    under, over = place(box_m(0, 0, 1, 0.99)), place(box_m(10, 0, 11, 1.01))
-    boundary = read_boundary(file_of(s.polygon(OUTER, under, over, [s.HOME] * 3)))
+def test_sliver_holes_are_counted_but_left_out(write_geojson):
+    under, over = to_lonlat(box_m(0, 0, 1, 0.99)), to_lonlat(box_m(10, 0, 11, 1.01))
+    boundary = read_boundary(write_geojson(s.polygon(OUTER, under, over, [s.CENTRE] * 3)))
     assert (boundary.holes, boundary.sliver_holes, boundary.vertices) == (3, 2, 13)
     assert len(boundary.polygon_m.interiors) == 1
-    assert noticed(boundary, "2 sliver hole")
+    assert has_notice(boundary, "2 sliver hole")
 
 
-def test_holes_that_overlap_or_cross_the_edge_still_exclude_their_ground(file_of):
-    overlapping, astride = place(box_m(-80, -20, -40, 30)), place(box_m(190, 0, 210, 10))
-    boundary = read_boundary(file_of(s.polygon(OUTER, POND, overlapping, astride)))
+def test_holes_that_overlap_or_cross_the_edge_still_exclude_their_ground(write_geojson):
+    overlapping, astride = to_lonlat(box_m(-80, -20, -40, 30)), to_lonlat(box_m(190, 0, 210, 10))
+    boundary = read_boundary(write_geojson(s.polygon(OUTER, POND, overlapping, astride)))
     assert boundary.polygon_m.is_valid
-    assert boundary.area_m2 == about(120_000 - 3_000 - 100)
-    assert noticed(boundary, "overlap")
+    assert boundary.area_m2 == approx_m2(120_000 - 3_000 - 100)
+    assert has_notice(boundary, "overlap")
 
 
 @pytest.mark.parametrize("flip_outer", [False, True])
@@ -129,7 +138,7 @@ def test_either_winding_in_a_shapefile(tmp_path, flip_outer, flip_hole):
     flips = (flip_outer, flip_hole)
     flipped = [ring[::-1] if flip else ring for ring, flip in zip(rings, flips, strict=True)]
     path.write_bytes(data[:-160] + np.array(flipped).tobytes())
-    assert read_boundary(path).area_m2 == about(118_000)
+    assert read_boundary(path).area_m2 == approx_m2(118_000)
 
 
 @pytest.mark.parametrize(
@@ -141,13 +150,13 @@ def test_either_winding_in_a_shapefile(tmp_path, flip_outer, flip_hole):
         ([[(10, 50), (10.01, 50), (10.02, 50)]], "no area"),
         ([[(y, x) for x, y in OUTER]], "corner 1.*swapped"),
         ([[*OUTER, (0, 0)]], r"km across.*corner 5 \(0, 0\)"),
-        ([OUTER, NEXT_DOOR], "hole from corner 1.*outside"),
-        ([OUTER, place(box_m(0, -200, 10, 200))], "2 separate pieces"),
+        ([OUTER, NEIGHBOUR], "hole from corner 1.*outside"),
+        ([OUTER, to_lonlat(box_m(0, -200, 10, 200))], "2 separate pieces"),
     ],
 )
-def test_faulty_rings_are_refused_saying_where(file_of, rings, words):
+def test_faulty_rings_are_refused_saying_where(write_geojson, rings, words):
     with pytest.raises(ValueError, match=words):
-        read_boundary(file_of(s.polygon(*rings)))
+        read_boundary(write_geojson(s.polygon(*rings)))
 
 
 def test_vertex_limit_on_both_sides(write):
@@ -156,8 +165,8 @@ def test_vertex_limit_on_both_sides(write):
         ring = shapely.Polygon(500 * np.transpose([np.cos(angles), np.sin(angles)]))
         return write("a.wkt", ring.wkt)
 
-    assert read_boundary(circle(10_000), crs="local").area_m2 == about(np.pi * 500**2)
-    assert "10,001 vertices" in refusal(circle(10_001), crs="local")
+    assert read_boundary(circle(10_000), crs="local").area_m2 == approx_m2(np.pi * 500**2)
+    assert "10,001 vertices" in read_error(circle(10_001), crs="local")
 
 
 @pytest.mark.realdata
@@ -173,7 +182,7 @@ def test_vertex_limit_on_both_sides(write):
 def test_real_paddocks(real_data, file, name, holes, slivers, area_m2):
     boundary = read_boundary(real_data / "boundaries" / f"{file}.shp", name)
     assert (boundary.name, boundary.holes, boundary.sliver_holes) == (name, holes, slivers)
-    assert boundary.area_m2 == about(area_m2)
+    assert boundary.area_m2 == approx_m2(area_m2)
 
 
 @pytest.mark.proof

@@ -10,39 +10,75 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from herdtag.errors import InputError
-from herdtag.readers import animals, jumps, positions, times
-from herdtag.readers.animals import drop
-from herdtag.readers.cells import parse_booleans
+from herdtag.errors import InputError, Message, Option
+from herdtag.readers import times
 from herdtag.readers.tables import Layout, Source, Table, open_table
+from herdtag.readers.tables.cells import parse_booleans
+from herdtag.readers.tables.roles import (
+    ANIMAL_SPELLINGS,
+    COORDINATE_PAIRS,
+    POSITION_SPELLINGS,
+    animal_from_filename,
+    drop_rows,
+    read_animals,
+    read_positions,
+)
+from herdtag.readers.tracks import cleaning, projection
 from herdtag.words import counted
 
 MAX_SPEED_M_PER_S = 10.0  # about a cow's gallop
 
 _LAYOUT = Layout(
-    spellings={**animals.SPELLINGS, **times.SPELLINGS, **positions.SPELLINGS, "visible": ()},
-    needs=positions.PAIRS,
-    numbers={*times.SPELLINGS, *positions.SPELLINGS},
-    labels={*animals.SPELLINGS, "visible"},
+    spellings={
+        **ANIMAL_SPELLINGS,
+        **times.SPELLINGS,
+        **POSITION_SPELLINGS,
+        "visible": (),
+    },
+    needs=COORDINATE_PAIRS,
+    numbers={*times.SPELLINGS, *POSITION_SPELLINGS},
+    labels={*ANIMAL_SPELLINGS, "visible"},
 )
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
+_ANY_COLUMN = Option("columns", {"ROLE": "NAME"})
 _NEAR_ZERO_M = 25.0
-_A_COUNT = re.compile(r" \d[\d,]* [a-z]")
+_HAS_COUNT = re.compile(r" \d[\d,]* [a-z]")
 
 
 @dataclass(frozen=True, eq=False)
 class Tracks:
-    """Clean fixes, and an account of every row that was read."""
+    """Clean fixes, and an account of every row that was read.
 
-    # Sorted by `animal` and `time` (UTC), with `x_m`, `y_m`, and any `latitude` and `longitude`.
+    Attributes
+    ----------
+    fixes
+        A row for each fix, sorted by `animal` and `time` (UTC), with `x_m` and `y_m` in metres east
+        and north. It also has `latitude` and `longitude`, in degrees, if the source did.
+    origin
+        The latitude and longitude of 0, 0, in degrees. None if the source gave metres.
+    rows_read
+        The number of rows in the source, kept or dropped.
+    dropped
+        The number of rows left out for each reason.
+    notices
+        Sentences on whatever was left out or assumed.
+    """
+
     fixes: pd.DataFrame = field(repr=False)
-    origin: tuple[float, float] | None  # latitude and longitude of 0, 0; None for given metres
+    origin: tuple[float, float] | None
     rows_read: int
-    dropped: dict[str, int]  # rows, by reason
+    dropped: dict[str, int]
     notices: tuple[str, ...]
 
     def by_animal(self) -> pd.DataFrame:
-        """Return each animal's fixes, first and last time, and median interval and step."""
+        """Summarise each animal's track.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by animal: the number of `fixes`, the `start` and `end` (UTC), and the
+            `median_interval_s` and `median_step_m` between consecutive fixes.
+        """
         steps = self.fixes.groupby("animal")[["time", "x_m", "y_m"]].diff()
         return (
             self.fixes.assign(
@@ -68,54 +104,69 @@ def read_tracks(
     day_first: bool | None = None,
     max_speed_m_per_s: float = MAX_SPEED_M_PER_S,
 ) -> Tracks:
-    """Read and clean tracks.
+    """Read and clean GPS tracks.
 
-    Args:
-        source: A file, a folder, several of either, or a DataFrame.
-        columns: Headers by role, such as {"animal": "Kuh"}.
-        timezone: Of times that state no offset, such as "America/Boise". By default, UTC.
-        day_first: Whether 01/02/2024 is in February. Needed only where no date tells.
-        max_speed_m_per_s: A jump out and back that is faster is dropped. `math.inf` keeps all.
+    Parameters
+    ----------
+    source
+        A file, a folder, several of either, or a DataFrame.
+    columns
+        Headers by role, such as {"animal": "Kuh"}, for any that are not recognised.
+    timezone
+        The zone of times that state no offset, such as "America/Boise" or "-07:00". Default: UTC.
+    day_first
+        Whether 01/02/2024 is in February. Needed only where no other date in the column shows it.
+    max_speed_m_per_s
+        A jump out and back that is faster than this is dropped. `math.inf` keeps every fix.
 
-    Raises:
-        InputError: For any bad input, with the file, the row, the cause and the cure.
+    Returns
+    -------
+    Tracks
+        The fixes of all the sources together, and what was dropped or assumed.
+
+    Raises
+    ------
+    InputError
+        For any bad input, with the file, the row, the cause and the cure.
     """
     if not max_speed_m_per_s > 0:
-        raise InputError(f"--max-speed must be above 0 m/s, not {max_speed_m_per_s:g}.")
+        raise InputError(
+            Option("max_speed_m_per_s"), f" must be above 0 m/s, not {max_speed_m_per_s:g}."
+        )
     zone = times.find_zone(timezone)
     notices: list[str] = []
     dropped: Counter[str] = Counter()
     sources: Sequence[Source]
     sources = [source] if isinstance(source, pd.DataFrame) else list_files(source, notices)
-    parts, said = [], []
+    parts, notices_by_source = [], []
     for each in sources:
         with open_table(each, _LAYOUT, columns) as table:
-            said.append(list(table.notices))
-            parts.append(_read_rows(table, each, zone, day_first, dropped, said[-1]))
+            notices_by_source.append(list(table.notices))
+            parts.append(_read_rows(table, each, zone, day_first, dropped, notices_by_source[-1]))
             if list(parts[-1]) != list(parts[0]):
                 raise InputError(
                     f"this and {sources[0]} do not both give degrees, or both metres. "
-                    "Read them apart, or convert one."
+                    "Read them separately, or convert one."
                 )
-    _refuse_namesakes(sources, parts)
-    notices += _merged(sources, said)
+    _refuse_name_clashes(sources, parts)
+    notices += _merge_notices(sources, notices_by_source)
     rows_read = sum(map(len, parts)) + dropped.total()
     if rows_read == dropped.total():
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in dropped.items())
         place = "the DataFrame" if isinstance(sources[0], pd.DataFrame) else sources[0]
         raise InputError(
-            f"{place}: no row holds a usable fix ({reasons}). "
-            "Check the columns, and name them with --column ROLE=NAME."
+            f"{place}: no row holds a usable fix ({reasons}). Check the columns.",
+            cure=("Name them with ", _ANY_COLUMN, "."),
         )
 
-    rows, names = _in_order(parts)
-    rows = _without_repeats(rows, dropped)
+    rows, names = cleaning.sort_fixes(parts)
+    rows = cleaning.drop_duplicates(rows, dropped)
     origin = None
     if "latitude" in rows:
         degrees = rows["latitude"].to_numpy(), rows["longitude"].to_numpy()
-        origin = positions.middle(*degrees)
-        rows["x"], rows["y"] = positions.to_metres(*degrees, origin)
-    rows = _without_jumps(rows, max_speed_m_per_s, dropped, notices)
+        origin = projection.compute_origin(*degrees)
+        rows["x"], rows["y"] = projection.project_to_metres(*degrees, origin)
+    rows = cleaning.drop_jumps(rows, max_speed_m_per_s, dropped, notices)
     rows["animal"] = names.take(rows["animal"].to_numpy())
     order = ["animal", "time", "x", "y", *(("latitude", "longitude") if origin else ())]
     fixes = rows[order].rename(columns={"x": "x_m", "y": "y_m"}).reset_index(drop=True)
@@ -153,17 +204,17 @@ def _read_rows(
     notices: list[str],
 ) -> pd.DataFrame:
     """Return the rows of one table that have an animal, a time and a position."""
-    points = positions.read_positions(table, notices)
-    ids = animals.read_animals(table, source, notices)
+    points = read_positions(table, notices)
+    ids = read_animals(table, source, notices)
     rows = points.assign(animal=ids, time=times.read_times(table, ids, zone, day_first, notices))
-    faults = {"no time": rows["time"].isna(), **_position_faults(table, points, notices)}
+    faults = {"no time": rows["time"].isna(), **_find_position_faults(table, points, notices)}
     faults["no animal"] = ids == ""
     if "visible" in table.headers:  # Movebank's mark for an outlier
         faults["not visible"] = parse_booleans(table.cells["visible"]) == 0
-    return drop(rows, faults, dropped)
+    return drop_rows(rows, faults, dropped)
 
 
-def _position_faults(
+def _find_position_faults(
     table: Table, points: pd.DataFrame, notices: list[str]
 ) -> dict[str, "pd.Series[bool]"]:
     east, north = (points[role] for role in points)
@@ -172,24 +223,36 @@ def _position_faults(
         role = str(points.columns[int(east.notna().any())])
         raise InputError(
             f"{table.quote(role, points.index[0])}, and no row has a position that can be read. "
-            "Write plain numbers, such as -117.18, or name the columns with --column ROLE=NAME."
+            "Write plain numbers, such as -117.18.",
+            cure=("Or name the columns with ", _ANY_COLUMN, "."),
         )
     is_off_globe = (north.abs() > 90) | (east < -180) | (east > 360)
     if "latitude" in points:
         if is_off_globe.sum() > (~is_missing & ~is_zero).sum() / 2:
             row = points.index[is_off_globe][0]
             raise InputError(
-                f"row {row}: latitude {north[row]:g}, longitude {east[row]:g} is not on Earth. "
-                "If they are swapped, give --column latitude=NAME --column longitude=NAME; "
-                "if they are metres, --column x=NAME --column y=NAME."
+                f"row {row}: latitude {north[row]:g}, longitude {east[row]:g} is not on Earth.",
+                cure=(
+                    "If they are swapped, give ",
+                    Option("columns", {"latitude": "NAME", "longitude": "NAME"}),
+                    "; if they are metres, ",
+                    Option("columns", {"x": "NAME", "y": "NAME"}),
+                    ".",
+                ),
             )
         return {"no position": is_missing, "position 0,0": is_zero, "off the globe": is_off_globe}
     placed = points[~(is_missing | is_zero)]
     if not (table.chosen & {"x", "y"} or is_off_globe.any()) and _look_like_degrees(placed):
         x, y = table.headers["x"], table.headers["y"]
         raise InputError(
-            f"{x} and {y} look like degrees, not metres. Give --column longitude={x} "
-            f"--column latitude={y}; or if they are metres, --column x={x}."
+            f"{x} and {y} look like degrees, not metres.",
+            cure=(
+                "Give ",
+                Option("columns", {"longitude": x, "latitude": y}),
+                "; or if they are metres, ",
+                Option("columns", {"x": x}),
+                ".",
+            ),
         )
     if is_zero.any() and (placed["x"] ** 2 + placed["y"] ** 2 < _NEAR_ZERO_M**2).any():
         notices.append(
@@ -206,11 +269,13 @@ def _look_like_degrees(points: pd.DataFrame) -> bool:
     return bool(0 < spread < 0.5 and sample.abs().median().max() > 5)
 
 
-def _refuse_namesakes(sources: Sequence[Source], parts: Sequence[pd.DataFrame]) -> None:
+def _refuse_name_clashes(sources: Sequence[Source], parts: Sequence[pd.DataFrame]) -> None:
     """Refuse a/log.csv with b/log.csv, whose animals would be taken for one."""
     folders: dict[str, Path] = {}
     for path, rows in zip(sources, parts, strict=True):
-        if isinstance(path, Path) and list(rows["animal"][:1]) == [name := animals.name_of(path)]:
+        if isinstance(path, Path) and list(rows["animal"][:1]) == [
+            name := animal_from_filename(path)
+        ]:
             other = folders.setdefault(name, path)
             if other.parent.resolve() != path.parent.resolve():
                 raise InputError(
@@ -219,60 +284,17 @@ def _refuse_namesakes(sources: Sequence[Source], parts: Sequence[pd.DataFrame]) 
                 )
 
 
-def _merged(sources: Sequence[Source], said: Sequence[list[str]]) -> list[str]:
+def _merge_notices(sources: Sequence[Source], notices_by_source: Sequence[list[str]]) -> list[str]:
     """Say each notice once, and name its files unless it is true of all."""
     files_of: dict[str, list[str]] = {}
-    for source, notices in zip(sources, said, strict=True):
+    for source, notices in zip(sources, notices_by_source, strict=True):
         for notice in notices:
             files_of.setdefault(notice, []).append(source.name if isinstance(source, Path) else "")
-    merged = []
+    merged: list[str] = []
     for notice, files in files_of.items():
         if len(files) < len(sources):
-            merged.append(f"{', '.join(files)}: {notice}")
+            merged.append(Message(f"{', '.join(files)}: ", notice))
         else:
-            is_counted = len(files) > 1 and _A_COUNT.search(notice)
-            merged.append(f"In each file: {notice}" if is_counted else notice)
+            is_counted = len(files) > 1 and _HAS_COUNT.search(notice)
+            merged.append(Message("In each file: ", notice) if is_counted else notice)
     return merged
-
-
-def _in_order(parts: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, "pd.Index[str]"]:
-    """Join and sort the rows, with each animal's place among the names in place of her name."""
-    names = pd.Index(sorted({n for p in parts for n in p["animal"].cat.categories}), dtype=str)
-    coded = [p.assign(animal=p["animal"].cat.set_categories(names).cat.codes) for p in parts]
-    rows = pd.concat(coded, ignore_index=True)
-    if not rows["animal"].is_monotonic_increasing:
-        rows = rows.take(np.argsort(rows["animal"].to_numpy(), kind="stable"))
-    animal, time = rows["animal"].to_numpy(), rows["time"].astype("int64").to_numpy()
-    # Most logs have each animal's fixes in order already.
-    if ((time[1:] < time[:-1]) & (animal[1:] == animal[:-1])).any():
-        rows = rows.take(np.lexsort((time, animal)))
-    return rows, names
-
-
-def _without_repeats(rows: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
-    """Keep the first fix of each animal and instant."""
-    animal, time = rows["animal"].to_numpy(), rows["time"].astype("int64").to_numpy()
-    is_repeat = np.append(False, (animal[1:] == animal[:-1]) & (time[1:] == time[:-1]))
-    is_tied = is_repeat | np.roll(is_repeat, -1)
-    is_copy = is_tied.copy()
-    is_copy[is_tied] = rows[is_tied].duplicated()
-    return drop(rows, {"duplicate": is_copy, "same time, other position": is_repeat}, dropped)
-
-
-def _without_jumps(
-    rows: pd.DataFrame, max_speed_m_per_s: float, dropped: Counter[str], notices: list[str]
-) -> pd.DataFrame:
-    animal, time_s = rows["animal"].to_numpy(), rows["time"].astype("int64").to_numpy() / 1e6
-    place_m = np.empty(len(rows), complex)
-    place_m.real, place_m.imag = rows["x"], rows["y"]
-    is_fast = jumps.fast_steps(animal, time_s, place_m, max_speed_m_per_s)
-    if not is_fast.any():
-        return rows
-    kept = ~jumps.strays(animal, place_m, is_fast)
-    is_fast = jumps.fast_steps(animal[kept], time_s[kept], place_m[kept], max_speed_m_per_s)
-    if rides := is_fast.sum():
-        notices.append(
-            f"Kept {counted(rides, 'step')} faster than {max_speed_m_per_s:g} m/s that did not "
-            "come straight back: the animals or their loggers may have been in a vehicle."
-        )
-    return drop(rows, {"impossible jump": ~kept}, dropped)

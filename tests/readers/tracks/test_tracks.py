@@ -5,11 +5,10 @@ import math
 
 import numpy as np
 import pandas as pd
-import pyproj
 import pytest
 
-from herdtag.errors import InputError
-from herdtag.readers import files, positions, tables
+from herdtag.errors import InputError, Option
+from herdtag.readers import files, tables
 from herdtag.readers.tracks import read_tracks
 from tests.readers.samples import write_workbook
 
@@ -52,7 +51,7 @@ def assert_clean(tracks):
     assert tracks.rows_read == len(FIXES) + sum(tracks.dropped.values())
 
 
-def walk(x_m, step_s=60):
+def make_track(x_m, step_s=60):
     times = pd.date_range("2024-05-13", periods=len(x_m), freq=f"{step_s}s")
     return pd.DataFrame({"animal": "a", "time": times, "x": x_m, "y": 500.0})
 
@@ -70,7 +69,7 @@ def test_a_workbook_and_a_data_frame(tmp_path):
     assert_clean(book)
     assert_clean(read_tracks(book.fixes))
     assert_clean(read_tracks(pd.DataFrame(FIXES, columns=HEADER.split(",")).set_index("time")))
-    numbered = read_tracks(walk([1.0, 2, 3]).assign(animal=[7, 7, None]))
+    numbered = read_tracks(make_track([1.0, 2, 3]).assign(animal=[7, 7, None]))
     assert (list(numbered.fixes["animal"]), numbered.dropped) == (["7", "7"], {"no animal": 1})
 
 
@@ -82,11 +81,11 @@ def test_one_file_an_animal(write, tmp_path):
     assert_clean(tracks := read_tracks(tmp_path))
     assert "map.png" in tracks.notices[0]
     (tmp_path / "june").mkdir()
-    namesake = write("june/7.csv", "time,lat,lon\n2024-06-01 10:00,43,-117")
+    same_name = write("june/7.csv", "time,lat,lon\n2024-06-01 10:00,43,-117")
     with pytest.raises(InputError, match="would both be the animal '7'"):
-        read_tracks([tmp_path, namesake])
+        read_tracks([tmp_path, same_name])
     with pytest.raises(InputError, match="both metres"):
-        read_tracks([namesake, write("b.txt", "time,x,y\n2024-06-01 10:00,430,117")])
+        read_tracks([same_name, write("b.txt", "time,x,y\n2024-06-01 10:00,430,117")])
 
 
 @pytest.mark.parametrize(
@@ -128,38 +127,27 @@ def test_movebank(write):
     assert tracks.dropped == {"not visible": 1}
 
 
-@pytest.mark.parametrize("strays", [[0], [0, 1], [1], [9], [9, 10, 11], [4, 12], [9, 11], [19]])
-def test_strays_go_and_their_neighbours_stay(strays):
+@pytest.mark.parametrize("outliers", [[0], [0, 1], [1], [9], [9, 10, 11], [4, 12], [9, 11], [19]])
+def test_outliers_go_and_their_neighbours_stay(outliers):
     x_m = np.arange(20.0) * 10 + 100
-    x_m[strays] += 9_000
-    kept = read_tracks(walk(x_m)).fixes["x_m"]
-    assert list(kept) == list(np.delete(x_m, strays))
-    assert len(read_tracks(walk(x_m), max_speed_m_per_s=math.inf).fixes) == 20
+    x_m[outliers] += 9_000
+    kept = read_tracks(make_track(x_m)).fixes["x_m"]
+    assert list(kept) == list(np.delete(x_m, outliers))
+    assert len(read_tracks(make_track(x_m), max_speed_m_per_s=math.inf).fixes) == 20
 
 
 def test_a_truck_ride_and_gps_noise_are_no_jumps():
-    ride = read_tracks(walk(np.cumsum([10.0] * 8 + [1_500] * 4 + [10] * 8)))
+    ride = read_tracks(make_track(np.cumsum([10.0] * 8 + [1_500] * 4 + [10] * 8)))
     assert not ride.dropped
     assert "Kept 4 steps" in ride.notices[-1]
-    assert not read_tracks(walk([100.0, 100, 130, 100, 100], step_s=1)).dropped
+    assert not read_tracks(make_track([100.0, 100, 130, 100, 100], step_s=1)).dropped
 
 
 def test_local_metres_may_pass_through_zero():
-    assert not read_tracks(walk([-5.0, 0, 5]).assign(y=0.0)).dropped
-    assert read_tracks(walk([7e5, 0, 7e5 + 9]).assign(y=[5e6, 0, 5e6])).dropped == {
+    assert not read_tracks(make_track([-5.0, 0, 5]).assign(y=0.0)).dropped
+    assert read_tracks(make_track([7e5, 0, 7e5 + 9]).assign(y=[5e6, 0, 5e6])).dropped == {
         "position 0,0": 1
     }
-
-
-@pytest.mark.parametrize("origin", [(43.3, -117.2), (-37.0, 179.99), (0.0, 0.0), (78.0, 15.0)])
-@pytest.mark.parametrize(("distance_m", "error_m"), [(5e3, 0.001), (1e5, 0.1)])
-def test_metres_agree_with_geodesics(origin, distance_m, error_m):
-    bearing = np.arange(0.0, 360, 10)
-    start = np.full((2, 36), np.array(origin)[::-1, None])
-    lon, lat, _ = pyproj.Geod(ellps="WGS84").fwd(*start, bearing, np.full(36, distance_m))
-    x_m, y_m = positions.to_metres(lat, lon, origin)
-    assert np.abs(y_m + 1j * x_m - distance_m * np.exp(1j * np.radians(bearing))).max() < error_m
-    assert positions.middle(lat, lon) == pytest.approx(origin, abs=0.2)
 
 
 @pytest.mark.parametrize(
@@ -167,8 +155,8 @@ def test_metres_agree_with_geodesics(origin, distance_m, error_m):
     [
         (CLEAN.replace("latitude,longitude", "lon,lat"), "row 2: latitude -117.18.*swapped"),
         (CLEAN.replace("latitude,longitude", "y,x"), "look like degrees"),
-        (CLEAN.replace("time", "Zeit"), "--column time=NAME"),
-        (CLEAN.replace("latitude", "Breite"), "--column latitude=NAME"),
+        (CLEAN.replace("time", "Zeit"), "columns={'time': 'NAME'}"),
+        (CLEAN.replace("latitude", "Breite"), "columns={'latitude': 'NAME'}"),
         (CLEAN.replace(",-", ",minus "), "row 2: longitude is 'minus"),
         (CLEAN + "\n" * 300 + ROWS[0] + ",5", "row 314 has more cells"),
         (f"{HEADER}\na,2024-05-13 10:00,0,0", r"no row holds a usable fix \(position 0,0: 1"),
@@ -182,7 +170,7 @@ def test_refusals(write, text, words):
 def test_limits(write, monkeypatch):
     monkeypatch.setattr(tables, "MAX_ROWS", 12)
     assert_clean(read_tracks(write("a.csv", CLEAN)))
-    for source in (write("a.csv", CLEAN + ROWS[0] + "\n"), walk(np.arange(13.0))):
+    for source in (write("a.csv", CLEAN + ROWS[0] + "\n"), make_track(np.arange(13.0))):
         with pytest.raises(InputError, match="over 12 rows"):
             read_tracks(source)
     monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 100)
@@ -233,3 +221,14 @@ def test_ids_stay_text_when_all_look_like_numbers(write, ids):
 def test_a_count_that_holds_for_every_file_says_so(write):
     files = [write(f"{name}.csv", CLEAN + "7,never,43.28,-117.18") for name in "ab"]
     assert read_tracks(files).notices[0].startswith("In each file: No time in 1 row,")
+
+
+def test_notices_keep_their_options_when_merged(write):
+    local = write("a.csv", CLEAN)
+    unnamed = write("b.csv", "time,lat,lon\n2024-06-01T10:00Z,43,-117")
+    notices = read_tracks([local, unnamed]).notices
+    assert [notice.options for notice in notices] == [
+        [Option("timezone")],
+        [Option("columns", {"animal": "NAME"})],
+    ]
+    assert notices[0].reworded(lambda _: None) == "a.csv: Took times with no offset for UTC."

@@ -10,7 +10,7 @@ import shapely
 
 from herdtag.readers.boundaries import list_paddocks, read_boundary
 from tests.readers import samples as s
-from tests.readers.samples import NEXT_DOOR, OUTER, POND, YARD, about, noticed, refusal
+from tests.readers.samples import NEIGHBOUR, OUTER, POND, YARD, approx_m2, has_notice, read_error
 
 WITH_HOLES = shapely.Polygon(OUTER, [POND, YARD])
 KML = s.kml(s.placemark(s.kml_polygon(OUTER, POND, YARD)))  # two rings in one innerBoundaryIs
@@ -33,40 +33,42 @@ FORMS_WITH_HOLES = {
         )
         + "</Folder></Folder>"
     ),
-    "segments.gpx": s.gpx(s.gpx_track(*map(s.close, (POND, OUTER, YARD)))),
+    "segments.gpx": s.gpx(s.gpx_track(*map(s.close_ring, (POND, OUTER, YARD)))),
     "North.wkt": WITH_HOLES.wkt,
     "North.txt": "SRID=4326;" + shapely.force_3d(WITH_HOLES).wkt.lower().replace(",", ",\n"),
-    "North": shapely.GeometryCollection([shapely.Point(s.HOME), WITH_HOLES]).wkt,
+    "North": shapely.GeometryCollection([shapely.Point(s.CENTRE), WITH_HOLES]).wkt,
 }
 FORMS_WITHOUT_HOLES = {
     "clockwise.geojson": json.dumps(s.polygon(OUTER[::-1])),
     "open.geojson": json.dumps({"type": "Polygon", "coordinates": [OUTER]}),
-    "repeats.geojson": json.dumps(s.polygon([point for point in s.close(OUTER) for _ in "ab"])),
+    "repeats.geojson": json.dumps(
+        s.polygon([point for point in s.close_ring(OUTER) for _ in "ab"])
+    ),
     "altitudes.geojson": json.dumps(s.polygon([(x, y, 1650) for x, y in OUTER])),
-    "line.geojson": json.dumps({"type": "LineString", "coordinates": s.close(OUTER)}),
+    "line.geojson": json.dumps({"type": "LineString", "coordinates": s.close_ring(OUTER)}),
     "line.kml": s.kml(s.placemark(s.kml_ring(OUTER, "LineString"))),
     "ring.kml": s.kml(s.placemark(s.kml_ring(OUTER))),
     "track.kml": s.kml(
         s.placemark(
             "<gx:Track xmlns:gx='http://www.google.com/kml/ext/2.2'>"
-            + "".join(f"<gx:coord>{x} {y} 0</gx:coord>" for x, y in s.close(OUTER))
+            + "".join(f"<gx:coord>{x} {y} 0</gx:coord>" for x, y in s.close_ring(OUTER))
             + "</gx:Track>"
         )
     ),
-    "track.gpx": s.gpx(s.gpx_points("wpt", POND) + s.gpx_track(s.close(OUTER))),
-    "paused.gpx": s.gpx(s.gpx_track(OUTER[:2], s.close(OUTER)[2:])),
+    "track.gpx": s.gpx(s.gpx_points("wpt", POND) + s.gpx_track(s.close_ring(OUTER))),
+    "paused.gpx": s.gpx(s.gpx_track(OUTER[:2], s.close_ring(OUTER)[2:])),
     "route.gpx": s.gpx(f"<rte>{s.gpx_points('rtept', OUTER)}</rte>"),
     "waypoints.gpx": s.gpx(s.gpx_points("wpt", OUTER)),
     "open.wkt": "POLYGON((" + ",".join(f"{x} {y}" for x, y in OUTER) + "))",
-    "line.wkt": shapely.LineString(s.close(OUTER)).wkt,
+    "line.wkt": shapely.LineString(s.close_ring(OUTER)).wkt,
     "corners.csv": s.corner_table(OUTER),
 }
 
 
 def assert_is_north(boundary):
     assert (boundary.name, boundary.vertices, boundary.holes) == ("North", 12, 2)
-    assert boundary.area_m2 == about(117_500)
-    assert boundary.origin == pytest.approx(s.HOME[::-1], abs=1e-6)
+    assert boundary.area_m2 == approx_m2(117_500)
+    assert boundary.origin == pytest.approx(s.CENTRE[::-1], abs=1e-6)
     assert boundary.polygon_m.bounds == pytest.approx((-200, -150, 200, 150), abs=0.02)
     assert not boundary.polygon_m.contains(shapely.Point(60, 60))  # in the yard: no axis is flipped
 
@@ -79,13 +81,15 @@ def test_text_formats_keep_every_hole(write, name):
 @pytest.mark.parametrize("name", FORMS_WITHOUT_HOLES)
 def test_untidy_outlines_read_like_clean_ones(write, name):
     boundary = read_boundary(write(name, FORMS_WITHOUT_HOLES[name]))
-    assert (boundary.area_m2, boundary.vertices) == (about(120_000), 4)
+    assert (boundary.area_m2, boundary.vertices) == (approx_m2(120_000), 4)
     assert boundary.polygon_m.exterior.is_ccw
 
 
 def test_a_clean_file_has_no_notices_and_a_cluttered_one_does(write):
     assert read_boundary(write("a.kml", KML)).notices == ()
-    assert noticed(read_boundary(write("b.kml", FORMS_WITH_HOLES["cluttered.kml"])), "Left out 2")
+    assert has_notice(
+        read_boundary(write("b.kml", FORMS_WITH_HOLES["cluttered.kml"])), "Left out 2"
+    )
 
 
 @pytest.mark.parametrize("suffix", ["shp", "gpkg"])
@@ -113,37 +117,37 @@ def test_kmz(tmp_path):
 
 def test_a_broken_member_of_an_archive_is_reported_and_the_rest_read(tmp_path):
     boundary = read_boundary(s.write_zip(tmp_path / "a.zip", {"bad.kml": "<kml", "a.kml": KML}))
-    assert noticed(boundary, "bad.kml")
+    assert has_notice(boundary, "bad.kml")
 
 
 def test_geopackage_layers_each_have_their_own_crs(tmp_path):
     path = tmp_path / "farm.gpkg"
-    s.write_gis(path, [shapely.Point(s.HOME)], layer="troughs")
+    s.write_gis(path, [shapely.Point(s.CENTRE)], layer="troughs")
     s.write_gis(path, [WITH_HOLES], layer="paddocks", name=["North"])
-    s.write_gis(path, [shapely.Polygon(s.projected(NEXT_DOOR, 32613))], "EPSG:32613", "lease")
+    s.write_gis(path, [shapely.Polygon(s.projected(NEIGHBOUR, 32613))], "EPSG:32613", "lease")
     assert list_paddocks(path) == ["North", "lease"]
-    assert read_boundary(path, "lease").area_m2 == about(10_000)
+    assert read_boundary(path, "lease").area_m2 == approx_m2(10_000)
     assert_is_north(read_boundary(path, "paddocks"))
 
 
 def test_pieces_of_a_shapefile(tmp_path):
     path = s.write_gis(tmp_path / "a.shp", [WITH_HOLES], name=["North"])
-    assert "Give a.shp" in refusal(path.with_suffix(".dbf"))
+    assert "Give a.shp" in read_error(path.with_suffix(".dbf"))
     path.with_suffix(".dbf").unlink()
     path.with_suffix(".prj").unlink()
     boundary = read_boundary(path)
-    assert noticed(boundary, ".dbf")
-    assert noticed(boundary, "states no CRS")
+    assert has_notice(boundary, ".dbf")
+    assert has_notice(boundary, "states no CRS")
     path.with_suffix(".shx").unlink()
-    assert ".shx" in refusal(path)
+    assert ".shx" in read_error(path)
 
 
 def test_a_walk_may_stop_a_little_short_but_not_a_side_short(write):
-    walk = [*OUTER, *s.place([(-200, -140)])]
+    walk = [*OUTER, *s.to_lonlat([(-200, -140)])]
     boundary = read_boundary(write("a.gpx", s.gpx(s.gpx_track(walk))))
-    assert boundary.area_m2 == about(120_000)
-    assert noticed(boundary, "Joined")
-    assert "does not come back" in refusal(write("b.gpx", s.gpx(s.gpx_track(OUTER))))
+    assert boundary.area_m2 == approx_m2(120_000)
+    assert has_notice(boundary, "Joined")
+    assert "does not come back" in read_error(write("b.gpx", s.gpx(s.gpx_track(OUTER))))
 
 
 def test_names_survive_a_declared_encoding(write):
@@ -172,13 +176,13 @@ def test_names_survive_a_declared_encoding(write):
     ],
 )
 def test_bad_files_are_refused_with_the_cause(write, name, content, words):
-    assert words in refusal(write(name, content))
+    assert words in read_error(write(name, content))
 
 
 def test_bad_paths(tmp_path):
-    assert "no such file" in refusal(tmp_path / "absent.kml")
-    assert "not a file" in refusal(tmp_path)
-    assert "cannot be opened" in refusal(tmp_path / ("x" * 5000))
+    assert "no such file" in read_error(tmp_path / "absent.kml")
+    assert "not a file" in read_error(tmp_path)
+    assert "cannot be opened" in read_error(tmp_path / ("x" * 5000))
 
 
 def test_text_formats_import_no_heavy_library(write):
@@ -187,3 +191,10 @@ def test_text_formats_import_no_heavy_library(write):
         "read_boundary(sys.argv[1]); assert not {'pandas', 'pyogrio', 'openpyxl'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", script, write("a.kml", KML)], check=True)
+
+
+def test_a_skipped_member_of_an_archive_keeps_its_cure(tmp_path):
+    members = {"a.csv": s.corner_table(OUTER), "b.csv": "Länge,Breite\n1,2"}
+    (notice,) = read_boundary(s.write_zip(tmp_path / "a.zip", members)).notices
+    assert notice.startswith("Left out b.csv: ")
+    assert [option.name for option in notice.options] == ["columns"]

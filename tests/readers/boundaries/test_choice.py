@@ -2,11 +2,12 @@
 
 import pytest
 
+from herdtag.errors import InputError
 from herdtag.readers.boundaries import list_paddocks, read_boundary
 from tests.readers import samples as s
-from tests.readers.samples import NEXT_DOOR, OUTER, POND, YARD, about, noticed, refusal
+from tests.readers.samples import NEIGHBOUR, OUTER, POND, YARD, approx_m2, has_notice, read_error
 
-SLIVER = s.place(s.box_m(500, 0, 500.1, 0.1))
+SLIVER = s.to_lonlat(s.box_m(500, 0, 500.1, 0.1))
 
 
 @pytest.fixture
@@ -18,9 +19,9 @@ def farm(write):
             s.feature(s.polygon(POND), name="Twin"),
             s.feature(s.polygon(YARD), name="Twin"),
             s.feature({"type": "Polygon", "coordinates": 5}, name="Broken"),
-            s.feature(s.multipolygon(SLIVER, OUTER, NEXT_DOOR), name="Split"),
-            s.feature(s.multipolygon(SLIVER, NEXT_DOOR)),
-            s.feature({"type": "Point", "coordinates": s.HOME}, name="Gate"),
+            s.feature(s.multipolygon(SLIVER, OUTER, NEIGHBOUR), name="Split"),
+            s.feature(s.multipolygon(SLIVER, NEIGHBOUR)),
+            s.feature({"type": "Point", "coordinates": s.CENTRE}, name="Gate"),
         ),
     )
 
@@ -43,14 +44,15 @@ def test_names_come_in_row_order(farm):
     ],
 )
 def test_choices(farm, name, index, area_m2):
-    assert read_boundary(farm, name, index).area_m2 == about(area_m2)
+    assert read_boundary(farm, name, index).area_m2 == approx_m2(area_m2)
 
 
 @pytest.mark.parametrize(
     ("name", "index", "words"),
     [
-        (None, None, "(fence.name=, fence.index=): [0] Long Acre, [1] Twin, [2] Twin"),
-        ("Twin", None, "--index (fence.index=): [1] Twin, [2] Twin."),
+        (None, None, "in the file: [0] Long Acre, [1] Twin, [2] Twin"),
+        (None, None, "[5] farm. Choose with `name` or `index`."),
+        ("Twin", None, "[1] Twin, [2] Twin. Choose with `index`."),
         ("Lng Acre", None, "Did you mean Long Acre?"),
         ("zzz", None, "[0] Long Acre"),
         (None, 6, "no paddock at index 6"),
@@ -61,19 +63,19 @@ def test_choices(farm, name, index, area_m2):
         ("Split/3", None, "2 separate part"),
     ],
 )
-def test_choices_that_settle_nothing(farm, name, index, words):
-    assert words in refusal(farm, name, index)
+def test_ambiguous_or_unknown_choices_are_refused(farm, name, index, words):
+    assert words in read_error(farm, name, index)
 
 
 def test_another_attribute_serves_as_a_name(farm):
     boundary = read_boundary(farm, 14)  # a number, as a config parser gives it
     assert boundary.name == "Long Acre"
-    assert noticed(boundary, "attribute code")
+    assert has_notice(boundary, "attribute code")
 
 
 def test_parts_that_are_left_out_are_noticed(farm):
-    assert noticed(read_boundary(farm, index=5), "1 sliver part")
-    assert noticed(read_boundary(farm, "Split/2"), "1 other part")
+    assert has_notice(read_boundary(farm, index=5), "1 sliver part")
+    assert has_notice(read_boundary(farm, "Split/2"), "1 other part")
 
 
 @pytest.mark.parametrize("field", ["NAME", "Past_Name_", "Paddock", "field_name", "Label"])
@@ -83,16 +85,25 @@ def test_name_fields(write, field):
     assert list_paddocks(path) == ["North"]
 
 
-def test_kml_names_a_paddock_from_its_data_and_outlives_a_bad_placemark(write):
+def test_kml_names_a_paddock_from_its_data_and_skips_a_bad_placemark(write):
     data = "<ExtendedData><SchemaData><SimpleData name='Paddock'>Hill</SimpleData></SchemaData>"
     bad = s.placemark(s.kml_polygon(POND).replace("1650", "1650 oops"), "Bad")
     path = write(
         "a.kml", s.kml(bad + s.placemark(f"{data}</ExtendedData>{s.kml_polygon(OUTER)}", ""))
     )
-    assert read_boundary(path, "Hill").area_m2 == about(120_000)
-    assert "corner 2" in refusal(path, "Bad")
+    assert read_boundary(path, "Hill").area_m2 == approx_m2(120_000)
+    assert "corner 2" in read_error(path, "Bad")
 
 
 def test_wkt_has_a_paddock_a_geometry(write):
     path = write("a.wkt", "POLYGON ((0 0, 9\nPOLYGON ((0 0, 10 0, 0 10, 0 0))\n")
     assert read_boundary(path, index=1, crs="local").area_m2 == 50
+
+
+def test_the_choices_are_listed_where_no_option_can_be_given(write):
+    rows = [f"{name},{x},{y}" for name in "AB" for x, y in s.box_m(0, 0, 20, 10)]
+    path = write("a.csv", "\n".join(["paddock,x,y", *rows]))
+    with pytest.raises(InputError) as caught:
+        read_boundary(path)
+    without_cure = caught.value.message.reworded(lambda _: None)
+    assert without_cure == f"{path}: 2 paddocks are in the file: [0] A, [1] B."

@@ -5,14 +5,10 @@ from typing import Annotated
 
 import typer
 
-from herdtag.cli.apps import new_app
 from herdtag.cli.common import AsJson, Out, print_json
 from herdtag.cli.reading import Columns, Crs, Index, Name
 
-app = new_app("Work with boundary files.\n\nExample: herdtag fence show farm.kml --name North")
 
-
-@app.command()
 def show(
     file: Annotated[
         Path,
@@ -21,7 +17,7 @@ def show(
     name: Name = None,
     index: Index = None,
     crs: Crs = None,
-    column: Columns = None,
+    columns: Columns = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
@@ -29,18 +25,21 @@ def show(
 
     Example: herdtag fence show farm.kml --name North
     """
+    from herdtag.readers.boundaries import read_boundary
+    from herdtag.readers.columns import parse_columns
+
+    # Read first, so that bad input is refused before matplotlib and numba load.
+    boundary = read_boundary(file, name, index, crs=crs, columns=parse_columns(columns or ()))
+
     from herdtag.files import output_folder, unused_path, write_atomically
     from herdtag.plots import plot_fence
     from herdtag.plots.style import to_png
-    from herdtag.readers.boundaries import read_boundary
-    from herdtag.readers.columns import parse_columns
     from herdtag.sim.scenario import fence_of
 
-    boundary = read_boundary(file, name, index, crs=crs, columns=parse_columns(column or ()))
     fence = fence_of(boundary)
     png = to_png(plot_fence(fence))
-    picture = write_atomically(unused_path(output_folder(out) / "fence.png"), png)
-    facts = {
+    plot_path = write_atomically(unused_path(output_folder(out) / "fence.png"), png)
+    summary = {
         "name": boundary.name,
         "area_m2": boundary.area_m2,
         "vertices": boundary.vertices,
@@ -49,10 +48,10 @@ def show(
         "fence_vertices": fence.vertices,
         "length_m": fence.polygon.length,
         "origin": boundary.origin,
-        "plot": picture,
+        "plot": plot_path,
     }
     if as_json:
-        print_json(facts)
+        print_json(summary)
         return
     slivers = f", of which {boundary.sliver_holes} are slivers" if boundary.sliver_holes else ""
     kept = f" ({fence.vertices} in the tag's fence)" if fence.vertices != boundary.vertices else ""
@@ -63,4 +62,4 @@ def show(
     print(f"  holes     {boundary.holes}{slivers}")
     if boundary.origin:
         print("  origin    {:.6f}, {:.6f}  (latitude, longitude of 0, 0)".format(*boundary.origin))
-    print(f"  plot      {picture}")
+    print(f"  plot      {plot_path}")

@@ -14,8 +14,8 @@ from pathlib import Path
 import shapely
 
 from herdtag.errors import InputError
-from herdtag.readers.crs import refuse_linked_crs
-from herdtag.readers.features import Contents, Feature
+from herdtag.readers.boundaries.crs import refuse_linked_crs
+from herdtag.readers.boundaries.features import Contents, Feature
 from herdtag.readers.files import decode
 
 _SHAPEFILE_MAGIC = b"\x00\x00\x27\x0a"
@@ -51,11 +51,14 @@ def read_geopackage(files: Mapping[str, bytes]) -> Contents:
         for suffix in files.keys() & {".gpkg", ".gpkg-wal"}:
             Path(folder, "copy" + suffix).write_bytes(files[suffix])
         copy = Path(folder, "copy.gpkg")
-        notices = [f"Left out layer {name}: it is not a stored table." for name in _disarm(copy)]
+        notices = [
+            f"Left out layer {name}: it is not a stored table."
+            for name in _remove_executable_objects(copy)
+        ]
         return Contents(_read_layers(copy), notices)
 
 
-def _disarm(geopackage: Path) -> list[str]:
+def _remove_executable_objects(geopackage: Path) -> list[str]:
     """Delete all that could run or link: views, triggers, virtual tables. Return lost layers."""
     try:
         with closing(sqlite3.connect(geopackage, isolation_level=None)) as database:
@@ -73,7 +76,7 @@ def _disarm(geopackage: Path) -> list[str]:
             )
             return [name for (name,) in lost]
     except (sqlite3.Error, UnicodeError) as error:
-        raise InputError(f"this is not a sound GeoPackage ({error}). Export it again.") from error
+        raise InputError(f"this is not a valid GeoPackage ({error}). Export it again.") from error
 
 
 def _read_layers(path: Path) -> list[Feature]:
@@ -88,10 +91,10 @@ def _read_layers(path: Path) -> list[Feature]:
         raise InputError(f"the file is damaged ({cause:.150}). Export it again.") from error
 
     features = []
-    for layer, (about, _, shapes, fields) in read.items():
+    for layer, (metadata, _, shapes, fields) in read.items():
         for wkb, *values in zip(shapes, *fields, strict=True):
-            attributes = dict(zip(about["fields"], values, strict=True))
-            feature = Feature(attributes, about["crs"])
+            attributes = dict(zip(metadata["fields"], values, strict=True))
+            feature = Feature(attributes, metadata["crs"])
             if len(layers) > 1:
                 feature.attributes = {"layer": layer} | attributes
                 feature.name = feature.name or layer

@@ -1,0 +1,270 @@
+"""Read the text formats of a boundary: GeoJSON, KML, GPX and well-known text (WKT).
+
+GDAL is not used. In GeoJSON it follows a linked CRS and drops what it cannot parse, and in KML it
+keeps only one ring of an `innerBoundaryIs`.
+"""
+
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError
+
+import shapely
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from herdtag.errors import InputError, Option
+from herdtag.readers.boundaries.features import Contents, Feature, Ring
+from herdtag.readers.files import decode
+
+_WGS84 = "EPSG:4326"  # KML and GPX allow nothing else
+
+WKT_START = re.compile(
+    r"(?:SRID=(\d+)\s*;\s*)?"
+    r"((?:MULTI|CURVE)?(?:POLYGON|LINESTRING|POINT|SURFACE)|LINEARRING|GEOMETRYCOLLECTION)"
+    r"\s*(?:ZM|Z|M)?\s*(?:\(|EMPTY)",
+    re.IGNORECASE,
+)
+_MAX_WKT_COLLECTIONS = 100  # GEOS parses them by recursion, and can overflow the stack
+
+
+def read_geojson(data: bytes) -> Contents:
+    """Read GeoJSON: a collection, a feature, a bare geometry, or a list of these."""
+    try:
+        return Contents(list(_geojson_features(json.loads(decode(data)), crs_member=None)))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"line {error.lineno}, column {error.colno}: this is not valid JSON ({error.msg}). "
+            "Correct it, or export the file again."
+        ) from error
+    except (RecursionError, ValueError) as error:  # absurd nesting, or a number of 5,000 digits
+        raise InputError("this is not GeoJSON. Export the file again.") from error
+
+
+def _geojson_features(node: Any, crs_member: Any) -> Iterator[Feature]:
+    if isinstance(node, list):
+        for member in node:
+            yield from _geojson_features(member, crs_member)
+        return
+    node = node if isinstance(node, dict) else {}
+    crs_member = node.get("crs") or crs_member
+    if "features" in node:
+        yield from _geojson_features(node["features"] or [], crs_member)
+        return
+    properties = node.get("properties")
+    attributes = {key: node[key] for key in ("id", "name") if key in node}
+    attributes |= properties if isinstance(properties, dict) else {}
+    feature = Feature(attributes, assumed_crs="EPSG:4326")
+    with feature.deferring_errors():
+        geometry = node.get("geometry", None if node.get("type") == "Feature" else node)
+        if isinstance(geometry, dict):
+            crs_member = geometry.get("crs") or crs_member
+        feature.crs = _geojson_crs(crs_member) if crs_member else None
+        _add_geojson_geometry(feature, geometry)
+    yield feature
+
+
+def _geojson_crs(member: Any) -> str:
+    """Return the code in the `crs` member of GeoJSON from before 2016."""
+    text = json.dumps(member)
+    if not re.search(r'"link"|"href"', text):
+        if re.search(r"CRS:?84", text, re.IGNORECASE):
+            return "EPSG:4326"
+        if code := re.search(r'(EPSG|ESRI)(?:[:/][\d.]*[:/]|\D*)(\d+)["}]', text, re.IGNORECASE):
+            return f"{code[1]}:{code[2]}"
+    raise InputError(
+        f"the crs member {text:.120} gives no EPSG code, and links are never followed. "
+        "Delete the member.",
+        cure=("Then give the code with ", Option("crs"), "."),
+    )
+
+
+def _add_geojson_geometry(feature: Feature, geometry: Any) -> None:
+    match geometry:
+        case None | {"type": "Point" | "MultiPoint"}:
+            pass
+        case {"type": "GeometryCollection", "geometries": list(members)}:
+            for member in members:
+                _add_geojson_geometry(feature, member)
+        case {"type": "MultiPolygon" | "MultiLineString" as kind, "coordinates": list(members)}:
+            for member in members:
+                _add_geojson_geometry(
+                    feature, {"type": kind.removeprefix("Multi"), "coordinates": member}
+                )
+        case {"type": "Polygon", "coordinates": list(rings)} if all(
+            isinstance(ring, list) for ring in rings
+        ):
+            feature.add_polygon(map(Ring.from_positions, rings))
+        case {"type": "LineString", "coordinates": list(positions)}:
+            feature.add_line(Ring.from_positions(positions))
+        case _:
+            raise InputError(
+                f"{json.dumps(geometry):.80} is not a GeoJSON geometry, which has a type such as "
+                "Polygon and a list of coordinates. Export the file again as GeoJSON."
+            )
+
+
+def read_kml_or_gpx(data: bytes) -> Contents:
+    """Read KML or GPX, whichever the root element says."""
+    root = _parse_xml(decode(data))
+    if root.tag == "gpx":
+        return _read_gpx(root)
+    if root.tag in ("kml", "Document", "Folder", "Placemark"):
+        return _read_kml(root)
+    raise InputError(f"this is <{root.tag}> XML, not KML or GPX. Export it as one of those.")
+
+
+def _parse_xml(text: str) -> Element:
+    try:
+        root: Element = fromstring(text.lstrip())
+    except DefusedXmlException as error:
+        raise InputError(
+            "the XML declares entities, which could read other files. Delete its DOCTYPE."
+        ) from error
+    except (ParseError, ValueError) as error:
+        raise InputError(
+            f"this is not valid XML ({error}). Correct it, or export the file again."
+        ) from error
+    for element in root.iter():  # each version of each format has its own namespace
+        element.tag = element.tag.rpartition("}")[2]
+    return root
+
+
+def _read_kml(root: Element) -> Contents:
+    contents = Contents([_read_placemark(placemark) for placemark in root.iter("Placemark")])
+    if root.find(".//NetworkLink") is not None:
+        contents.notices.append("Left out a NetworkLink: links are never followed.")
+    return contents
+
+
+def _read_placemark(placemark: Element) -> Feature:
+    attributes = {data.get("name", ""): data.findtext("value") for data in placemark.iter("Data")}
+    attributes |= {data.get("name", ""): data.text for data in placemark.iter("SimpleData")}
+    feature = Feature(attributes, _WGS84, name=_element_name(placemark))
+    with feature.deferring_errors():
+        in_polygons = set(placemark.iterfind(".//Polygon//LinearRing"))
+        for element in placemark.iter():
+            if element.tag == "Polygon":
+                _add_kml_polygon(feature, element)
+            elif element.tag in ("LineString", "LinearRing") and element not in in_polygons:
+                ring = _kml_ring(element.findtext("coordinates", ""))
+                if element.tag == "LinearRing":
+                    feature.add_polygon([ring])
+                else:
+                    feature.add_line(ring)
+            elif element.tag == "Track":
+                feature.add_line(
+                    Ring.from_positions((c.text or "").split() for c in element.iter("coord"))
+                )
+    return feature
+
+
+def _add_kml_polygon(feature: Feature, polygon: Element) -> None:
+    outers, holes = (
+        [_kml_ring(found.text or "") for found in polygon.iterfind(f"{side}//coordinates")]
+        for side in ("outerBoundaryIs", "innerBoundaryIs")
+    )
+    if len(outers) > 1:
+        raise InputError("a Polygon has several outer rings. Give each a Polygon of its own.")
+    if outers:
+        feature.add_polygon(outers + holes)
+
+
+def _kml_ring(coordinates: str) -> Ring:
+    # Spaces separate the corners, except beside a comma.
+    corners = re.sub(" ?, ?", ",", " ".join(coordinates.split())).split()
+    positions = [corner.rstrip(",").split(",") for corner in corners]
+    for number, position in enumerate(positions, 1):
+        if len(position) > 3:
+            raise InputError(
+                f"corner {number}, {corners[number - 1]:.60}, has more than three numbers. "
+                "Write longitude,latitude with decimal points, and a space between corners."
+            )
+    return Ring.from_positions(positions)
+
+
+def _read_gpx(root: Element) -> Contents:
+    features = []
+    for element in root:
+        if element.tag in ("trk", "rte"):
+            features.append(feature := Feature({}, _WGS84, name=_element_name(element)))
+            with feature.deferring_errors():
+                _add_gpx_path(feature, element)
+    waypoints = root.findall("wpt")
+    if len(waypoints) < 3 or any(feature.is_paddock for feature in features):
+        return Contents(features + [Feature({}, name=_element_name(point)) for point in waypoints])
+    if features:  # an open track: the waypoints are more likely troughs than corners
+        return Contents(features)
+    feature = Feature({}, _WGS84, notices=["Took the waypoints, in file order, as the corners."])
+    with feature.deferring_errors():
+        feature.add_polygon([_gpx_ring(waypoints)])
+    return Contents([feature])
+
+
+def _add_gpx_path(feature: Feature, path: Element) -> None:
+    if path.tag == "rte":  # a list of corners, so it need not repeat the first
+        feature.add_polygon([_gpx_ring(path.iter("rtept"))])
+        return
+    # Segments are either rings of their own, or stretches of one walk with pauses between.
+    segments = [_gpx_ring(segment.iter("trkpt")) for segment in path.iter("trkseg")]
+    if not segments or any((s.points[:1] != s.points[-1:]).any() for s in segments):
+        segments = [_gpx_ring(path.iter("trkpt"))]
+    for segment in segments:
+        feature.add_line(segment)
+
+
+def _gpx_ring(points: Iterable[Element]) -> Ring:
+    return Ring.from_positions((point.get("lon"), point.get("lat")) for point in points)
+
+
+def _element_name(element: Element) -> str:
+    return " ".join(element.findtext("name", "").split())
+
+
+def read_wkt(data: bytes) -> Contents:
+    """Read each geometry in WKT, with any `SRID=...;` before it."""
+    text = decode(data)
+    starts = _find_wkt_starts(text)
+    if not starts:
+        raise InputError("found no WKT. It should look like POLYGON ((x y, x y, x y)).")
+    contents = Contents()
+    if text[: starts[0].start()].strip("\"' \t\r\n"):
+        contents.notices.append("Skipped the text before the first geometry.")
+    ends = [start.start() for start in starts[1:]] + [len(text)]
+    for start, end in zip(starts, ends, strict=True):
+        feature = Feature({}, crs=f"EPSG:{start[1]}" if (start[1] or "").strip("0") else None)
+        with feature.deferring_errors():
+            feature.add_geometry(_parse_wkt(text[start.start(2) : end].rstrip("\"',; \t\r\n")))
+        contents.features.append(feature)
+    return contents
+
+
+def _find_wkt_starts(text: str) -> list[re.Match[str]]:
+    """Find the geometries that are not members of a collection."""
+    starts: list[re.Match[str]] = []
+    depth = counted_to = 0
+    for start in WKT_START.finditer(text):
+        between = text[counted_to : start.start()]
+        depth += between.count("(") - between.count(")")
+        counted_to = start.start()
+        if not starts or depth <= 0 or starts[-1][2].upper() != "GEOMETRYCOLLECTION":
+            starts.append(start)
+            depth = 0
+    return starts
+
+
+def _parse_wkt(text: str) -> shapely.Geometry | None:
+    if len(re.findall("COLLECTION|SURFACE|CURVE", text, re.IGNORECASE)) > _MAX_WKT_COLLECTIONS:
+        raise InputError("the WKT nests too many collections. Export the paddock alone.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # "fix" closes open rings but hides the cause of any other fault, so ask again.
+            geometry = shapely.from_wkt(text, on_invalid="fix")
+            return shapely.from_wkt(text) if geometry is None else geometry
+    except (shapely.errors.ShapelyError, NotImplementedError, UnicodeError) as error:
+        raise InputError(
+            f"cannot read the WKT ({str(error).strip():.120}). "
+            "It should look like POLYGON ((x y, x y, x y))."
+        ) from error
