@@ -11,7 +11,7 @@ import herdtag
 FIRST_SEED = 200_000  # the controller was tuned on other seeds
 PADDOCK = Path(__file__).parents[2] / "shared/data/boundaries/cper_pastures_2017_clip.shp"
 
-_OTHER_WORLDS = (
+_OTHER_SCENARIOS = (
     "days=1 cows=140",
     "herd=range",
     "gps=collar_open",
@@ -20,7 +20,7 @@ _OTHER_WORLDS = (
 )
 
 
-def against_standard(seeds: int, *overrides: str) -> pd.DataFrame:
+def compare_with_standard(seeds: int, *overrides: str) -> pd.DataFrame:
     """Return the paired comparison by outcome. A seed is 140 cow-days."""
     weeks = [] if any(text.startswith("days=") for text in overrides) else ["days=7"]
     both = ["controller=standard,predictive", f"seed=range({FIRST_SEED},{FIRST_SEED + seeds})"]
@@ -31,14 +31,15 @@ def against_standard(seeds: int, *overrides: str) -> pd.DataFrame:
 def controllers() -> None:
     """Predictive against standard. Target: 4 times the battery, as tight, half the false cues."""
     for response in ("naive", "trained"):
-        _print_row(response, against_standard(400, f"response={response}"))
-    worlds = {text: text.split() for text in _OTHER_WORLDS}
+        _print_row(response, compare_with_standard(400, f"response={response}"))
+    scenarios = {text: text.split() for text in _OTHER_SCENARIOS}
     if PADDOCK.exists():
-        worlds["19N"] = [f"fence.file={PADDOCK}", "fence.name=19N"]
-    for name, overrides in worlds.items():
+        scenarios["19N"] = [f"fence.file={PADDOCK}", "fence.name=19N"]
+    for name, overrides in scenarios.items():
         for response in ("naive", "trained"):
             _print_row(
-                f"{response}, {name}", against_standard(100, f"response={response}", *overrides)
+                f"{response}, {name}",
+                compare_with_standard(100, f"response={response}", *overrides),
             )
 
 

@@ -25,11 +25,11 @@ static inline int64_t floor_shift(int64_t value, int bits) {
     return value >= 0 ? value >> bits : ~(~value >> bits);
 }
 
-#define ONE (INT64_C(1) << 16) // fractions are stored times this
+#define Q16_ONE (INT64_C(1) << 16) // in fixed point, with 16 bits of fraction
 
-// Multiply by a fraction, and round.
-static inline int64_t times(int64_t value, int64_t fraction) {
-    return floor_shift(value * fraction + ONE / 2, 16);
+// Multiply by a Q16 fixed-point number, and round.
+static inline int64_t mul_q16(int64_t value, int64_t fraction) {
+    return floor_shift(value * fraction + Q16_ONE / 2, 16);
 }
 
 static inline int64_t percent(int64_t value, int64_t hundredths) {

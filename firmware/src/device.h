@@ -31,7 +31,7 @@ typedef struct {
     uint8_t motion, health_sequence;
 } ht_device;
 
-// Take up the stored fence, settings and dose. The other two arguments must outlive the device.
+// Load the stored fence, settings and checkpoint. The other two arguments must outlive the device.
 // Return false if the built-in settings are out of range or past a welfare ceiling.
 bool ht_device_start(ht_device *device, const ht_board *board, const ht_settings *built_in);
 

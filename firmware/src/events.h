@@ -5,9 +5,9 @@
 #include <stdint.h>
 
 #define HT_CUE (UINT32_C(1) << 0)         // a burst sounded
-#define HT_TURNED (UINT32_C(1) << 1)      // she stopped closing
+#define HT_TURNED (UINT32_C(1) << 1)      // the cow stopped closing
 #define HT_CUE_IGNORED (UINT32_C(1) << 2) // still closing, and the episode's bursts are used up
-#define HT_CAPPED (UINT32_C(1) << 3)      // likewise, and the hour's or the day's are
+#define HT_CAPPED (UINT32_C(1) << 3)      // still closing, and the hour's or day's are used up
 #define HT_CANCELLED (UINT32_C(1) << 4)   // the fence changed during an episode
 #define HT_BREACH (UINT32_C(1) << 5)
 #define HT_RETURNED (UINT32_C(1) << 6)

@@ -5,16 +5,16 @@
 #include "arithmetic.h"
 #include "wire.h"
 
-#define HEADING_BYTES 14 // the id, the projection and the unit
+#define HEADER_BYTES 14 // the id, the projection and the unit
 #define CORNER_BYTES 4
 #define SCALE_BITS 15
 
-static ht_projection take_projection(ht_reader *fields) {
+static ht_projection read_projection(ht_bit_reader *fields) {
     ht_projection projection;
-    projection.lat_e7 = ht_take_signed(fields, 32);
-    projection.lon_e7 = ht_take_signed(fields, 32);
-    projection.east_scale = (uint16_t)ht_take(fields, 16);
-    projection.north_scale = (uint16_t)ht_take(fields, 16);
+    projection.lat_e7 = ht_read_signed_bits(fields, 32);
+    projection.lon_e7 = ht_read_signed_bits(fields, 32);
+    projection.east_scale = (uint16_t)ht_read_bits(fields, 16);
+    projection.north_scale = (uint16_t)ht_read_bits(fields, 16);
     return projection;
 }
 
@@ -26,9 +26,9 @@ static const uint8_t *corner_at(const uint8_t *ring, size_t number) {
 static size_t ring_bytes(const uint8_t *ring) { return 1 + (size_t)ring[0] * CORNER_BYTES; }
 
 static ht_point point_at(const uint8_t *ring, size_t number, int32_t unit_cm) {
-    ht_reader fields = {corner_at(ring, number), 0};
-    int32_t x_cm = ht_take_signed(&fields, 16) * unit_cm;
-    return (ht_point){x_cm, ht_take_signed(&fields, 16) * unit_cm};
+    ht_bit_reader fields = {corner_at(ring, number), 0};
+    int32_t x_cm = ht_read_signed_bits(&fields, 16) * unit_cm;
+    return (ht_point){x_cm, ht_read_signed_bits(&fields, 16) * unit_cm};
 }
 
 static bool ring_is_valid(const uint8_t *ring) {
@@ -41,14 +41,14 @@ static bool ring_is_valid(const uint8_t *ring) {
 }
 
 bool ht_fence_message_is_valid(const uint8_t *body, size_t length) {
-    if (length <= HEADING_BYTES || body[0] == 0) {
+    if (length <= HEADER_BYTES || body[0] == 0) {
         return length == 1 && body[0] == 0;
     }
-    ht_reader fields = {body, 8};
-    ht_projection projection = take_projection(&fields);
-    bool has_scale = projection.east_scale && projection.north_scale && ht_take(&fields, 8);
+    ht_bit_reader fields = {body, 8};
+    ht_projection projection = read_projection(&fields);
+    bool has_scale = projection.east_scale && projection.north_scale && ht_read_bits(&fields, 8);
     size_t corners = 0;
-    for (size_t at = HEADING_BYTES; at < length; at += ring_bytes(body + at)) {
+    for (size_t at = HEADER_BYTES; at < length; at += ring_bytes(body + at)) {
         if (ring_bytes(body + at) > length - at || !ring_is_valid(body + at)) {
             return false;
         }
@@ -64,10 +64,10 @@ void ht_fence_message_decode(ht_paddock *paddock, const uint8_t *body, size_t le
     if (paddock->fence_id == 0) {
         return;
     }
-    ht_reader fields = {body, 8};
-    paddock->projection = take_projection(&fields);
-    int32_t unit_cm = (int32_t)ht_take(&fields, 8);
-    for (const uint8_t *ring = body + HEADING_BYTES; ring < body + length;
+    ht_bit_reader fields = {body, 8};
+    paddock->projection = read_projection(&fields);
+    int32_t unit_cm = (int32_t)ht_read_bits(&fields, 8);
+    for (const uint8_t *ring = body + HEADER_BYTES; ring < body + length;
          ring += ring_bytes(ring)) {
         for (size_t number = 0; number < ring[0]; number++) {
             ht_point from = point_at(ring, number, unit_cm);
@@ -83,7 +83,7 @@ bool ht_is_on_earth(int32_t lat_e7, int32_t lon_e7) {
 
 static int32_t scaled_cm(int64_t offset_e7, uint16_t scale) {
     int64_t cm = floor_shift(offset_e7 * scale + (1 << (SCALE_BITS - 1)), SCALE_BITS);
-    return (int32_t)clamp(cm, -HT_REACH_CM, HT_REACH_CM);
+    return (int32_t)clamp(cm, -HT_MAX_RANGE_CM, HT_MAX_RANGE_CM);
 }
 
 ht_point ht_project(const ht_projection *projection, int32_t lat_e7, int32_t lon_e7) {

@@ -28,7 +28,7 @@ void ht_fence_message_decode(ht_paddock *paddock, const uint8_t *body, size_t le
 
 bool ht_is_on_earth(int32_t lat_e7, int32_t lon_e7);
 
-// The position must be on the Earth. The point is within reach.
+// The position must be on the Earth. The point is in range.
 ht_point ht_project(const ht_projection *projection, int32_t lat_e7, int32_t lon_e7);
 
 #endif

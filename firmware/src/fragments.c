@@ -8,12 +8,12 @@
 #define WORD_BYTES 2
 #define CRC_BYTES 4
 
-static uint32_t number_at(const uint8_t *bytes, int length) {
-    return ht_take(&(ht_reader){bytes, 0}, 8 * length);
+static uint32_t read_number(const uint8_t *bytes, int length) {
+    return ht_read_bits(&(ht_bit_reader){bytes, 0}, 8 * length);
 }
 
-static uint32_t arriving(const ht_assembler *assembler) {
-    return number_at(assembler->bytes, HT_REVISION_BYTES);
+static uint32_t get_arriving_revision(const ht_assembler *assembler) {
+    return read_number(assembler->bytes, HT_REVISION_BYTES);
 }
 
 // Revisions lie on a circle, so that none is the last that a tag will take.
@@ -31,7 +31,7 @@ static bool has_words(const ht_assembler *assembler, size_t count) {
     return true;
 }
 
-static bool is_whole(ht_assembler *assembler, uint8_t port) {
+static bool check_complete(ht_assembler *assembler, uint8_t port) {
     size_t body_bytes = ht_assembler_body_length(assembler);
     size_t checked_bytes = HT_LENGTH_BYTES + body_bytes + body_bytes % WORD_BYTES;
     if (!has_words(assembler, (checked_bytes + CRC_BYTES) / WORD_BYTES)) {
@@ -40,7 +40,7 @@ static bool is_whole(ht_assembler *assembler, uint8_t port) {
     memset(assembler->has_word, 0, sizeof assembler->has_word); // good or bad, it is used up
     checked_bytes += HT_REVISION_BYTES;
     uint32_t crc = ht_crc32(ht_crc32(0, &port, 1), assembler->bytes, checked_bytes);
-    return crc == number_at(assembler->bytes + checked_bytes, CRC_BYTES);
+    return crc == read_number(assembler->bytes + checked_bytes, CRC_BYTES);
 }
 
 bool ht_assembler_add(ht_assembler *assembler, uint8_t port, const uint8_t *payload,
@@ -48,37 +48,37 @@ bool ht_assembler_add(ht_assembler *assembler, uint8_t port, const uint8_t *payl
     if (length <= HEADER_BYTES || (length - HEADER_BYTES) % WORD_BYTES != 0) {
         return false;
     }
-    uint32_t revision = number_at(payload, HT_REVISION_BYTES);
+    uint32_t revision = read_number(payload, HT_REVISION_BYTES);
     size_t first = payload[HT_REVISION_BYTES], words = (length - HEADER_BYTES) / WORD_BYTES;
     if (first + words > HT_MAX_MESSAGE_BYTES / WORD_BYTES ||
         (assembler->has_revision && !is_newer(revision, assembler->revision))) {
         return false;
     }
-    if (!assembler->has_arriving || is_newer(revision, arriving(assembler))) {
+    if (!assembler->has_arriving || is_newer(revision, get_arriving_revision(assembler))) {
         assembler->has_arriving = true;
         memcpy(assembler->bytes, payload, HT_REVISION_BYTES);
         memset(assembler->has_word, 0, sizeof assembler->has_word);
     }
-    if (revision != arriving(assembler)) {
+    if (revision != get_arriving_revision(assembler)) {
         return false;
     }
-    uint8_t *place = assembler->bytes + HT_REVISION_BYTES + first * WORD_BYTES;
-    memcpy(place, payload + HEADER_BYTES, words * WORD_BYTES);
+    uint8_t *destination = assembler->bytes + HT_REVISION_BYTES + first * WORD_BYTES;
+    memcpy(destination, payload + HEADER_BYTES, words * WORD_BYTES);
     for (size_t word = first; word < first + words; word++) {
         assembler->has_word[word / 8] |= (uint8_t)(1 << word % 8);
     }
-    return is_whole(assembler, port);
+    return check_complete(assembler, port);
 }
 
 size_t ht_assembler_body_length(const ht_assembler *assembler) {
-    return number_at(assembler->bytes + HT_REVISION_BYTES, HT_LENGTH_BYTES);
+    return read_number(assembler->bytes + HT_REVISION_BYTES, HT_LENGTH_BYTES);
 }
 
 void ht_assembler_accept(ht_assembler *assembler) {
-    assembler->revision = arriving(assembler);
+    assembler->revision = get_arriving_revision(assembler);
     assembler->has_revision = assembler->has_arriving = true;
 }
 
 bool ht_assembler_is_current(const ht_assembler *assembler) {
-    return assembler->has_revision && arriving(assembler) == assembler->revision;
+    return assembler->has_revision && get_arriving_revision(assembler) == assembler->revision;
 }

@@ -11,12 +11,12 @@
 #define HT_MAX_MESSAGE_BYTES 304
 #define HT_BODY_OFFSET (HT_REVISION_BYTES + HT_LENGTH_BYTES)
 
-// One port's. All zero is one that has heard nothing.
+// Reassembles one port's fragments. All zero is one that has received none.
 typedef struct {
     uint32_t revision; // of the message in force
     bool has_revision, has_arriving;
     uint8_t has_word[HT_MAX_MESSAGE_BYTES / 16];
-    // The newest revision heard of, then its length, body and CRC.
+    // The newest revision received, then its length, body and CRC.
     uint8_t bytes[HT_REVISION_BYTES + HT_MAX_MESSAGE_BYTES];
 } ht_assembler;
 
@@ -28,7 +28,7 @@ size_t ht_assembler_body_length(const ht_assembler *assembler);
 // Note that the message in `bytes` is now in force.
 void ht_assembler_accept(ht_assembler *assembler);
 
-// Return whether a message is in force, and no newer one has been heard of.
+// Return whether a message is in force, and no fragment of a newer one has come.
 bool ht_assembler_is_current(const ht_assembler *assembler);
 
 #endif

@@ -6,7 +6,7 @@
 #define HALF_UNIT (INT64_C(1) << (UNIT_BITS - 1))
 
 // Set an edge's unit vector and length, rounded, from a root of 31 bits.
-static void measure(ht_edge *edge) {
+static void compute_unit_vector(ht_edge *edge) {
     int64_t dx_cm = edge->dx_cm, dy_cm = edge->dy_cm;
     int64_t squared = dx_cm * dx_cm + dy_cm * dy_cm;
     int shift = (62 - bit_length(squared)) / 2;
@@ -19,8 +19,8 @@ static void measure(ht_edge *edge) {
 
 bool ht_fence_add_edge(ht_fence *fence, ht_point from, ht_point to) {
     bool has_length = from.x_cm != to.x_cm || from.y_cm != to.y_cm;
-    if (fence->edge_count >= HT_MAX_CORNERS || !has_length || !ht_in_reach(from) ||
-        !ht_in_reach(to)) {
+    if (fence->edge_count >= HT_MAX_CORNERS || !has_length || !ht_is_in_range(from) ||
+        !ht_is_in_range(to)) {
         return false;
     }
     ht_edge *edge = &fence->edges[fence->edge_count++];
@@ -28,23 +28,23 @@ bool ht_fence_add_edge(ht_fence *fence, ht_point from, ht_point to) {
     edge->y_cm = from.y_cm;
     edge->dx_cm = to.x_cm - from.x_cm;
     edge->dy_cm = to.y_cm - from.y_cm;
-    measure(edge);
+    compute_unit_vector(edge);
     return true;
 }
 
-bool ht_in_reach(ht_point point) {
-    return -HT_REACH_CM <= point.x_cm && point.x_cm <= HT_REACH_CM && -HT_REACH_CM <= point.y_cm &&
-           point.y_cm <= HT_REACH_CM;
+bool ht_is_in_range(ht_point point) {
+    return -HT_MAX_RANGE_CM <= point.x_cm && point.x_cm <= HT_MAX_RANGE_CM &&
+           -HT_MAX_RANGE_CM <= point.y_cm && point.y_cm <= HT_MAX_RANGE_CM;
 }
 
 // Return how far a point is to the right of an edge's line.
-static int64_t across_cm(const ht_edge *edge, int32_t x_cm, int32_t y_cm) {
+static int64_t cross_track_cm(const ht_edge *edge, int32_t x_cm, int32_t y_cm) {
     int64_t east_cm = x_cm - edge->x_cm, north_cm = y_cm - edge->y_cm;
     return floor_shift(east_cm * edge->unit_y - north_cm * edge->unit_x + HALF_UNIT, UNIT_BITS);
 }
 
 // Return how far a point is beyond either end of an edge, along its line.
-static int64_t past_end_cm(const ht_edge *edge, int32_t x_cm, int32_t y_cm) {
+static int64_t overshoot_cm(const ht_edge *edge, int32_t x_cm, int32_t y_cm) {
     int64_t east_cm = x_cm - edge->x_cm, north_cm = y_cm - edge->y_cm;
     int64_t scaled = east_cm * edge->unit_x + north_cm * edge->unit_y;
     int64_t along_cm = floor_shift(scaled + HALF_UNIT, UNIT_BITS);
@@ -52,8 +52,9 @@ static int64_t past_end_cm(const ht_edge *edge, int32_t x_cm, int32_t y_cm) {
 }
 
 static int64_t squared_distance_cm2(const ht_edge *edge, int32_t x_cm, int32_t y_cm) {
-    int64_t beyond_cm = past_end_cm(edge, x_cm, y_cm), aside_cm = across_cm(edge, x_cm, y_cm);
-    return beyond_cm * beyond_cm + aside_cm * aside_cm;
+    int64_t beyond_cm = overshoot_cm(edge, x_cm, y_cm),
+            offset_cm = cross_track_cm(edge, x_cm, y_cm);
+    return beyond_cm * beyond_cm + offset_cm * offset_cm;
 }
 
 // A point on the line counts as nudged east by a hair and north by far less. Every tie then breaks
@@ -66,9 +67,10 @@ static bool is_left(int32_t line_x, int32_t line_y, int32_t x, int32_t y) {
     return line_y < 0 || (line_y == 0 && line_x > 0);
 }
 
-// Return whether an edge crosses the path to a point from due east, out of reach. Exact.
+// Return whether an edge crosses the path to a point from due east, out of range. Exact.
 static bool crosses(const ht_edge *edge, int32_t x_cm, int32_t y_cm) {
-    int32_t from_x = HT_REACH_CM + 1 - edge->x_cm, to_x = x_cm - edge->x_cm, y = y_cm - edge->y_cm;
+    int32_t from_x = HT_MAX_RANGE_CM + 1 - edge->x_cm, to_x = x_cm - edge->x_cm,
+            y = y_cm - edge->y_cm;
     int32_t dx = edge->dx_cm, dy = edge->dy_cm;
     if (is_left(dx, dy, from_x, y) == is_left(dx, dy, to_x, y)) {
         return false;

@@ -1,15 +1,15 @@
 // Signed distance to a fence, in whole centimetres.
 //
-// Coordinates are within HT_REACH_CM of the origin, so that every product here fits an int64.
+// Coordinates are within HT_MAX_RANGE_CM of the origin, so that every product here fits an int64.
 #ifndef HT_GEOMETRY_H
 #define HT_GEOMETRY_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#define HT_MAX_CORNERS 64              // of all rings together
-#define HT_REACH_CM (INT32_C(1) << 27) // 1,342 km
-#define HT_NO_FENCE_CM INT32_MAX       // with no fence, everywhere is this far inside
+#define HT_MAX_CORNERS 64                  // of all rings together
+#define HT_MAX_RANGE_CM (INT32_C(1) << 27) // 1,342 km
+#define HT_NO_FENCE_CM INT32_MAX           // with no fence, everywhere is this far inside
 
 typedef struct {
     int32_t x_cm, y_cm;
@@ -28,12 +28,12 @@ typedef struct {
     ht_edge edges[HT_MAX_CORNERS];
 } ht_fence;
 
-// Return false, and add nothing, if the fence is full or the edge has no length or is out of reach.
+// Return false, and add nothing, if the fence is full or the edge has no length or is out of range.
 bool ht_fence_add_edge(ht_fence *fence, ht_point from, ht_point to);
 
-bool ht_in_reach(ht_point point);
+bool ht_is_in_range(ht_point point);
 
-// Return the distance from a point in reach to the nearest edge: negative outside the fence.
+// Return the distance from a point in range to the nearest edge: negative outside the fence.
 int32_t ht_signed_distance_cm(const ht_fence *fence, int32_t x_cm, int32_t y_cm);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include <stdint.h>
 
-#include "dose.h"
 #include "events.h"
 #include "geometry.h"
 #include "interface.h"
@@ -15,11 +14,25 @@
 #include "standard.h"
 #include "trial_mode.h"
 
-// Where the tag believes she is. Only HT_INSIDE is ever cued.
+// Where the tag believes the cow is. Only HT_INSIDE is ever cued.
 enum { HT_UNPLACED, HT_INSIDE, HT_ESCAPED };
 
 #define HT_MIN_FIX_INTERVAL_MS INT32_C(100)
 #define HT_MAX_FIX_INTERVAL_MS INT32_C(86400000)
+
+#define HT_MINUTE_MS INT32_C(60000)
+#define HT_HOUR_MS INT32_C(3600000)
+
+enum { HT_MINUTE_SLOTS = 61, HT_HOUR_SLOTS = 25 };
+
+// Bursts are counted by the minute for the hour, and by the hour for the day, which takes a few
+// bytes whatever the caps. A slot is cleared only when all of it is out of the sliding window, so a
+// cap holds over any window and lifts up to one slot late.
+typedef struct {
+    int64_t counted_to_ms;
+    uint16_t by_minute[HT_MINUTE_SLOTS];
+    uint16_t by_hour[HT_HOUR_SLOTS];
+} ht_burst_counts;
 
 // The controllers' side. All of it starts at zero.
 typedef struct {
@@ -40,7 +53,7 @@ typedef struct {
     uint8_t fixes_outside;
     uint8_t episode_bursts; // 0 when no episode is open
     ht_settings settings;
-    ht_dose dose;
+    ht_burst_counts burst_counts;
     ht_trial trial;
     ht_state state;
 } ht_guard;

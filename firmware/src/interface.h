@@ -10,7 +10,7 @@
 // Kinds of input. A controller sees a rejected fix as a failed one.
 enum { HT_FIX, HT_FAILED_FIX, HT_MOTION, HT_TIMER, HT_NEW_FENCE };
 
-// What the accelerometer takes her to be doing. It reports each change.
+// The accelerometer's classes of motion. It reports each change.
 enum { HT_UNKNOWN, HT_RESTING, HT_GRAZING, HT_WALKING };
 
 typedef struct {
@@ -22,9 +22,9 @@ typedef struct {
     int32_t accuracy_cm;
     // The guard fills in the rest.
     int32_t distance_cm;    // of a fix from the fence, negative outside
-    int32_t silent_ms;      // until the least gap or a cool-down is over
+    int32_t silent_ms;      // until the gap between bursts or a cool-down is over
     uint8_t episode_bursts; // 0 when no episode is open
-    bool armed;             // she has been seen inside, and not escaped since
+    bool armed;             // the cow has been seen inside, and has not escaped since
 } ht_input;
 
 // HT_NOT_CLOSING ends an open episode as turned.
@@ -35,7 +35,7 @@ typedef enum { HT_WAIT, HT_SOUND, HT_NOT_CLOSING } ht_advice;
 typedef struct {
     ht_advice advice;
     int32_t next_fix_ms; // from now
-} ht_answer;
+} ht_output;
 
 // Return the time between two readings of the clock, up to 24.8 days either way.
 static inline int64_t ht_elapsed_ms(uint32_t now_clock_ms, uint32_t then_clock_ms) {

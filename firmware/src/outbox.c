@@ -49,18 +49,18 @@ static int64_t frame_ready_ms(const ht_outbox *outbox, bool scoring) {
     return count == HT_BURSTS_PER_FRAME ? 0 : 1000 * closed_s;
 }
 
-static void forget_oldest(ht_outbox *outbox, uint8_t count) {
+static void drop_oldest(ht_outbox *outbox, uint8_t count) {
     outbox->burst_count = (uint8_t)(outbox->burst_count - count);
     memmove(outbox->bursts, outbox->bursts + count, outbox->burst_count * sizeof(ht_burst));
 }
 
 static void log_burst(ht_outbox *outbox, bool sham, int64_t now_ms) {
-    if (outbox->burst_count == HT_BURSTS_HELD) {
-        forget_oldest(outbox, 1);
+    if (outbox->burst_count == HT_MAX_QUEUED_BURSTS) {
+        drop_oldest(outbox, 1);
     }
     outbox->bursts[outbox->burst_count++] = (ht_burst){.time_s = (uint32_t)(now_ms / 1000),
                                                        .n = outbox->cues,
-                                                       .outcome = HT_UNSCORED,
+                                                       .outcome = HT_OUTCOME_UNSCORED,
                                                        .sham = sham,
                                                        .opens_episode = !outbox->in_episode};
 }
@@ -78,7 +78,7 @@ void ht_outbox_note(ht_outbox *outbox, uint32_t done, int64_t now_ms, bool trial
     outbox->report_due |= (done & HT_UPLINK) != 0;
     if (outbox->burst_count > 0 && done & (HT_SEEN_TURN | HT_NO_TURN)) {
         ht_burst *last = &outbox->bursts[outbox->burst_count - 1];
-        last->outcome = done & HT_SEEN_TURN ? HT_DID_TURN : HT_NOT_TURNED;
+        last->outcome = done & HT_SEEN_TURN ? HT_OUTCOME_TURNED : HT_OUTCOME_NO_TURN;
     }
     if (done & (HT_CUE | HT_SHAM)) {
         if (trial_log) {
@@ -120,7 +120,7 @@ void ht_outbox_sent(ht_outbox *outbox, uint8_t port) {
         outbox->waiting[event] -= event != HT_EVENT_ROUTINE;
     } else if (port == HT_TRIAL_PORT) {
         outbox->sequence++;
-        forget_oldest(outbox, frame_bursts(outbox));
+        drop_oldest(outbox, frame_bursts(outbox));
     } else {
         outbox->health.port = 0;
     }

@@ -7,7 +7,7 @@
 
 #include "uplinks.h"
 
-#define HT_BURSTS_HELD 16 // beyond these, the oldest are lost, and show as a gap in n
+#define HT_MAX_QUEUED_BURSTS 16 // beyond these, the oldest are lost, and show as a gap in n
 #define HT_NEVER_MS INT64_MAX
 
 // All zero is an empty one.
@@ -19,10 +19,10 @@ typedef struct {
     bool report_due, breach_came_last, in_episode;
     uint8_t sequence, burst_count;
     ht_uplink health; // none if its port is 0
-    ht_burst bursts[HT_BURSTS_HELD];
+    ht_burst bursts[HT_MAX_QUEUED_BURSTS];
 } ht_outbox;
 
-// Take the bits of what the guard did with one input.
+// Record the event bits that the guard gave for one input.
 void ht_outbox_note(ht_outbox *outbox, uint32_t done, int64_t now_ms, bool trial_log);
 
 // Return when there is next something to send. `scoring` is whether a burst awaits its score.
@@ -31,7 +31,7 @@ int64_t ht_outbox_due_ms(const ht_outbox *outbox, bool scoring);
 // Return that uplink, once it is due. This fills in the event and the counters of `status`.
 ht_uplink ht_outbox_next(const ht_outbox *outbox, ht_report *status, int64_t now_ms, bool scoring);
 
-// Learn that the uplink just returned has gone.
+// Record that the uplink just returned has been sent.
 void ht_outbox_sent(ht_outbox *outbox, uint8_t port);
 
 #endif

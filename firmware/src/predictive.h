@@ -1,6 +1,6 @@
-// The predictive controller: sleep while she cannot reach the zone; cue only a sure approach.
+// The predictive controller: sleep while the cow cannot reach the zone; cue a clear approach.
 //
-// The tracker says where she is going, and the lookout how far she may have got.
+// kalman.h estimates the cow's velocity, and reachability.h bounds how far it may have gone.
 #ifndef HT_PREDICTIVE_H
 #define HT_PREDICTIVE_H
 
@@ -9,25 +9,25 @@
 
 #include "geometry.h"
 #include "interface.h"
-#include "lookout.h"
+#include "kalman.h"
+#include "reachability.h"
 #include "settings.h"
-#include "tracker.h"
 
 // All of it starts at zero.
 typedef struct {
     uint32_t clock_ms;
     bool has_track;
-    uint8_t failed_fixes;   // running
+    uint8_t failed_fixes;   // consecutive
     uint8_t episode_bursts; // at the last fix
     int32_t since_burst_ms;
-    int32_t deafness;    // the share of recent bursts that she has ignored
-    int32_t distance_cm; // of the last fix
+    int32_t ignore_rate_q16; // the share of recent bursts that the cow ignored
+    int32_t distance_cm;     // of the last fix
     int32_t closing_mm_per_s;
     ht_track track;
-    ht_lookout lookout;
+    ht_reach reach;
 } ht_predictive_state;
 
-ht_answer ht_predictive(ht_predictive_state *mind, const ht_settings *config, const ht_fence *fence,
-                        const ht_input *given);
+ht_output ht_predictive(ht_predictive_state *state, const ht_settings *config,
+                        const ht_fence *fence, const ht_input *given);
 
 #endif

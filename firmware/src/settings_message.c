@@ -49,7 +49,7 @@ static const setting SETTINGS[] = {
 
 #define SETTING_COUNT (sizeof SETTINGS / sizeof *SETTINGS)
 #define CHANGE_BYTES 5
-#define LEAST_HEALTH_INTERVAL_MS 60000 // unless it is 0, for never
+#define MIN_HEALTH_INTERVAL_MS 60000 // unless it is 0, for never
 
 _Static_assert(SETTING_COUNT * sizeof(int32_t) == sizeof(ht_settings), "a setting has no limits");
 
@@ -63,20 +63,20 @@ bool ht_settings_are_allowed(const ht_settings *settings) {
     }
     int32_t health_ms = settings->health_interval_ms;
     return settings->near_interval_ms <= settings->idle_interval_ms &&
-           (health_ms == 0 || health_ms >= LEAST_HEALTH_INTERVAL_MS);
+           (health_ms == 0 || health_ms >= MIN_HEALTH_INTERVAL_MS);
 }
 
 bool ht_settings_decode(ht_settings *settings, const uint8_t *body, size_t length) {
     if (length % CHANGE_BYTES != 0) {
         return false;
     }
-    ht_reader fields = {body, 0};
+    ht_bit_reader fields = {body, 0};
     for (size_t least = 0; fields.bit < 8 * length;) {
-        size_t number = ht_take(&fields, 8);
+        size_t number = ht_read_bits(&fields, 8);
         if (number < least || number >= SETTING_COUNT) {
             return false;
         }
-        int32_t value = ht_take_signed(&fields, 32);
+        int32_t value = ht_read_signed_bits(&fields, 32);
         memcpy((char *)settings + SETTINGS[number].offset, &value, sizeof value);
         least = number + 1;
     }

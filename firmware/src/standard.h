@@ -1,4 +1,4 @@
-// The standard controller: cue an animal who is closing on the fence; sleep when she is far.
+// The standard controller: cue a cow that is closing on the fence; sleep when it is far off.
 #ifndef HT_STANDARD_H
 #define HT_STANDARD_H
 
@@ -10,12 +10,12 @@
 
 // All of it starts at zero.
 typedef struct {
-    bool has_mark;
+    bool has_reference;
     bool closing;
-    int32_t mark_cm; // while closing, the nearest she has come; otherwise the furthest she has been
-    uint32_t mark_clock_ms;
+    int32_t reference_cm; // the cow's least distance while closing, and otherwise the greatest
+    uint32_t reference_clock_ms;
 } ht_standard_state;
 
-ht_answer ht_standard(ht_standard_state *state, const ht_settings *config, const ht_input *given);
+ht_output ht_standard(ht_standard_state *state, const ht_settings *config, const ht_input *given);
 
 #endif

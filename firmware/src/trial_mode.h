@@ -12,18 +12,18 @@
 #include "settings.h"
 
 typedef struct {
-    uint32_t dice; // xorshift32; never 0
-    bool is_sham;  // of the open episode
+    uint32_t rng_state; // xorshift32; never 0
+    bool is_sham;       // of the open episode
     int32_t burst_distance_cm;
     int64_t score_at_ms; // 0 when no burst awaits its score
 } ht_trial;
 
 // Start a burst's window. Return HT_CUE, or HT_SHAM if it is to be silent.
-uint32_t ht_trial_note_burst(ht_trial *trial, const ht_settings *config, int64_t now_ms,
-                             int32_t distance_cm, bool opens_episode);
+uint32_t ht_trial_mode_start_burst(ht_trial *trial, const ht_settings *config, int64_t now_ms,
+                                   int32_t distance_cm, bool opens_episode);
 
 // Close the window if this input ends it. With no good fix then, the burst gets no score.
-uint32_t ht_trial_score(ht_trial *trial, const ht_settings *config, int64_t now_ms,
-                        const ht_input *given);
+uint32_t ht_trial_mode_score_burst(ht_trial *trial, const ht_settings *config, int64_t now_ms,
+                                   const ht_input *given);
 
 #endif

@@ -16,7 +16,7 @@ enum {
     HT_FLAG_STALE_FIX = 4,
     HT_FLAG_DELAYED = 8
 };
-enum { HT_UNSCORED = 1, HT_NOT_TURNED, HT_DID_TURN };
+enum { HT_OUTCOME_UNSCORED = 1, HT_OUTCOME_NO_TURN, HT_OUTCOME_TURNED };
 
 #define HT_BURSTS_PER_FRAME 4
 #define HT_LONGEST_FRAME_GAP_S 511
@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
     uint32_t time_s;
-    uint32_t n; // the real bursts that she had heard before
+    uint32_t n; // the real bursts that the cow had heard before
     uint8_t outcome;
     bool sham, opens_episode;
 } ht_burst;
@@ -53,7 +53,7 @@ typedef struct {
 
 ht_uplink ht_encode_report(const ht_report *report);
 
-// The bursts are one to four running, each within HT_LONGEST_FRAME_GAP_S of the last.
+// The bursts are one to four consecutive ones, each within HT_LONGEST_FRAME_GAP_S of the last.
 ht_uplink ht_encode_trial_log(uint8_t sequence, const ht_burst *bursts, size_t count,
                               uint32_t now_s);
 

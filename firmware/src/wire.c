@@ -1,13 +1,13 @@
 #include "wire.h"
 
-void ht_put(ht_writer *writer, uint32_t value, int bits) {
+void ht_write_bits(ht_bit_writer *writer, uint32_t value, int bits) {
     for (; bits > 0; bits--, writer->bit++) {
         uint32_t bit = value >> (bits - 1) & 1;
         writer->bytes[writer->bit / 8] |= (uint8_t)(bit << (7 - writer->bit % 8));
     }
 }
 
-uint32_t ht_take(ht_reader *reader, int bits) {
+uint32_t ht_read_bits(ht_bit_reader *reader, int bits) {
     uint32_t value = 0;
     for (; bits > 0; bits--, reader->bit++) {
         value =
@@ -16,8 +16,8 @@ uint32_t ht_take(ht_reader *reader, int bits) {
     return value;
 }
 
-int32_t ht_take_signed(ht_reader *reader, int bits) {
-    int64_t value = ht_take(reader, bits);
+int32_t ht_read_signed_bits(ht_bit_reader *reader, int bits) {
+    int64_t value = ht_read_bits(reader, bits);
     return (int32_t)(value - (value >> (bits - 1) << bits));
 }
 

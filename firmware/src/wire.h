@@ -22,19 +22,19 @@ enum {
 typedef struct {
     uint8_t *bytes; // must start as zeros
     size_t bit;
-} ht_writer;
+} ht_bit_writer;
 
 typedef struct {
     const uint8_t *bytes;
     size_t bit;
-} ht_reader;
+} ht_bit_reader;
 
 // Append the low bits of a value, 32 at most.
-void ht_put(ht_writer *writer, uint32_t value, int bits);
+void ht_write_bits(ht_bit_writer *writer, uint32_t value, int bits);
 
-uint32_t ht_take(ht_reader *reader, int bits);
+uint32_t ht_read_bits(ht_bit_reader *reader, int bits);
 
-int32_t ht_take_signed(ht_reader *reader, int bits);
+int32_t ht_read_signed_bits(ht_bit_reader *reader, int bits);
 
 // Continue zlib's CRC-32, which starts from 0.
 uint32_t ht_crc32(uint32_t crc, const uint8_t *bytes, size_t length);

@@ -7,14 +7,14 @@
 #include "fake_board.h"
 #include "harness.h"
 
-#define MOST_NUMBERS (HT_SLOTS * HT_SLOT_BYTES)
+#define MAX_NUMBERS (HT_SLOTS * HT_SLOT_BYTES)
 
 static fake_board fake;
 static ht_device device;
 static ht_settings built_in;
 static bool is_on;
-static char line[5 * MOST_NUMBERS];
-static long long numbers[MOST_NUMBERS];
+static char line[5 * MAX_NUMBERS];
+static long long numbers[MAX_NUMBERS];
 
 static bool is(const char *command) { return strcmp(line, command) == 0; }
 
@@ -22,7 +22,7 @@ static bool is(const char *command) { return strcmp(line, command) == 0; }
 static size_t parse(void) {
     size_t count = 0;
     strtok(line, " \n");
-    for (char *word; count < MOST_NUMBERS && (word = strtok(NULL, " \n"));) {
+    for (char *word; count < MAX_NUMBERS && (word = strtok(NULL, " \n"));) {
         numbers[count++] = strtoll(word, NULL, 10);
     }
     return count;
@@ -55,7 +55,7 @@ static ht_uplink encode(size_t count) {
 }
 
 // Return whether the tag is then to be polled.
-static bool obey(size_t count) {
+static bool run_command(size_t count) {
     static uint8_t payload[256];
     const long long *n = numbers;
     if (is("clock")) {
@@ -102,10 +102,10 @@ static bool obey(size_t count) {
     return true;
 }
 
-static void answer(void) {
+static void handle_line(void) {
     if (setjmp(fake.power_failure)) {
         is_on = false;
-    } else if (!obey(parse())) {
+    } else if (!run_command(parse())) {
         fputs("done -1\n", fake.log);
         return;
     } else if (is_on) {
@@ -119,7 +119,7 @@ int main(int argc, char **argv) {
     harness files = harness_open(argc, argv);
     fake_board_init(&fake, files.output);
     while (fgets(line, sizeof line, files.input)) {
-        answer();
+        handle_line();
         fflush(files.output);
     }
     return harness_close(files);

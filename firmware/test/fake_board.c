@@ -6,7 +6,7 @@
 
 #define ERASED 0xFF
 
-static void note(void *context, const char *what, unsigned long number) {
+static void log_call(void *context, const char *what, unsigned long number) {
     fake_board *fake = context;
     if (fake->log) {
         fprintf(fake->log, "%s %lu\n", what, number);
@@ -23,7 +23,7 @@ void log_uplink(FILE *log, const ht_uplink *uplink) {
 
 static uint32_t clock_ms(void *context) { return ((fake_board *)context)->clock_ms; }
 
-static void gps_plan(void *context, uint32_t wait_ms) { note(context, "plan", wait_ms); }
+static void gps_plan(void *context, uint32_t wait_ms) { log_call(context, "plan", wait_ms); }
 
 static bool gps_read(void *context, ht_fix *fix) {
     fake_board *fake = context;
@@ -33,7 +33,7 @@ static bool gps_read(void *context, ht_fix *fix) {
     return had_fix;
 }
 
-static void accelerometer_power(void *context, bool on) { note(context, "accelerometer", on); }
+static void accelerometer_power(void *context, bool on) { log_call(context, "accelerometer", on); }
 
 static uint8_t accelerometer_motion(void *context) { return ((fake_board *)context)->motion; }
 
@@ -64,14 +64,14 @@ static bool radio_receive(void *context, ht_downlink *downlink) {
     return had_downlink;
 }
 
-static void sound(void *context) { note(context, "sound", ++((fake_board *)context)->sounds); }
+static void sound(void *context) { log_call(context, "sound", ++((fake_board *)context)->sounds); }
 
-static uint8_t *place_of(fake_board *fake, int slot, size_t offset, size_t length) {
+static uint8_t *flash_at(fake_board *fake, int slot, size_t offset, size_t length) {
     require(slot >= 0 && slot < HT_SLOTS && offset + length <= HT_SLOT_BYTES, "outside its slot");
     return &fake->flash[slot][offset];
 }
 
-static void change(fake_board *fake, uint8_t *byte, uint8_t value) {
+static void program_byte(fake_board *fake, uint8_t *byte, uint8_t value) {
     if (fake->bytes_of_power >= 0 && fake->bytes_of_power-- == 0) {
         *byte = (uint8_t)((*byte & 0x5A) | (value & 0xA5)); // half changed
         longjmp(fake->power_failure, 1);
@@ -80,22 +80,22 @@ static void change(fake_board *fake, uint8_t *byte, uint8_t value) {
 }
 
 static void storage_erase(void *context, int slot) {
-    uint8_t *place = place_of(context, slot, 0, HT_SLOT_BYTES);
-    for (int at = HT_SLOT_BYTES - 1; at >= 0; at--) { // the heading lasts longest: the worst case
-        change(context, &place[at], ERASED);
+    uint8_t *address = flash_at(context, slot, 0, HT_SLOT_BYTES);
+    for (int at = HT_SLOT_BYTES - 1; at >= 0; at--) { // the header lasts longest: the worst case
+        program_byte(context, &address[at], ERASED);
     }
 }
 
 static void storage_write(void *context, int slot, size_t offset, const uint8_t *bytes,
                           size_t length) {
-    uint8_t *place = place_of(context, slot, offset, length);
+    uint8_t *address = flash_at(context, slot, offset, length);
     for (size_t at = 0; at < length; at++) {
-        change(context, &place[at], place[at] & bytes[at]); // flash can only clear bits
+        program_byte(context, &address[at], address[at] & bytes[at]); // flash can only clear bits
     }
 }
 
 static void storage_read(void *context, int slot, size_t offset, uint8_t *bytes, size_t length) {
-    memcpy(bytes, place_of(context, slot, offset, length), length);
+    memcpy(bytes, flash_at(context, slot, offset, length), length);
 }
 
 void fake_board_init(fake_board *fake, FILE *log) {

@@ -9,7 +9,7 @@
 #include "settings_message.h"
 #include "wire.h"
 
-enum { RAW, SEALED, FIX, MOTION, WAIT, RESET, POWER_CUT, STEPS };
+enum { RAW, WITH_CRC, FIX, MOTION, WAIT, RESET, POWER_CUT, STEPS };
 
 static const ht_settings built_in = HT_BUILT_IN_SETTINGS;
 static fake_board fake;
@@ -46,18 +46,18 @@ static void deliver(uint8_t port, const uint8_t *bytes, size_t length) {
 }
 
 // A fuzzer would never find a CRC, so this gives one to a body of its choosing.
-static void deliver_sealed(void) {
+static void deliver_with_crc(void) {
     uint8_t port = next(1) & 1 ? HT_FENCE_PORT : HT_SETTINGS_PORT;
     uint8_t message[HT_REVISION_BYTES + HT_MAX_MESSAGE_BYTES] = {0};
-    ht_writer fields = {message, 0};
-    ht_put(&fields, next(1), 32);
+    ht_bit_writer fields = {message, 0};
+    ht_write_bits(&fields, next(1), 32);
     uint32_t length = next(2) % (HT_MAX_MESSAGE_BYTES - 5);
-    ht_put(&fields, length, 16);
+    ht_write_bits(&fields, length, 16);
     for (uint32_t at = 0; at < length; at++) {
-        ht_put(&fields, next(1), 8);
+        ht_write_bits(&fields, next(1), 8);
     }
     fields.bit += length % 2 * 8;
-    ht_put(&fields, ht_crc32(ht_crc32(0, &port, 1), message, fields.bit / 8), 32);
+    ht_write_bits(&fields, ht_crc32(ht_crc32(0, &port, 1), message, fields.bit / 8), 32);
 
     uint8_t fragment[sizeof message + 1] = {0};
     memcpy(fragment, message, HT_REVISION_BYTES);
@@ -66,7 +66,7 @@ static void deliver_sealed(void) {
     deliver(port, fragment, fields.bit / 8 + 1);
 }
 
-static void take_fix(void) {
+static void queue_fix(void) {
     const ht_projection *origin = &device.paddock.projection;
     int bits = next(1) & 1 ? 32 : 16; // anywhere, or near the fence
     uint32_t middle = UINT32_C(1) << (bits - 1);
@@ -85,10 +85,10 @@ static void step(void) {
             bytes[at] = (uint8_t)next(1);
         }
         deliver(port, bytes, length);
-    } else if (kind == SEALED) {
-        deliver_sealed();
+    } else if (kind == WITH_CRC) {
+        deliver_with_crc();
     } else if (kind == FIX) {
-        take_fix();
+        queue_fix();
     } else if (kind == MOTION) {
         fake.motion = (uint8_t)next(1);
     } else if (kind == RESET) {

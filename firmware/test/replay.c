@@ -2,19 +2,19 @@
 #include "guard.h"
 #include "harness.h"
 
-// One tag, from when it is switched on. Its stretches follow.
+// One tag, from when it is switched on. Its segments follow.
 typedef struct {
     ht_settings settings;
-    uint32_t clock_ms, seed, stretches;
-} life;
+    uint32_t clock_ms, seed, segments;
+} test_case;
 
 // Its time under one fence. The ends of each edge follow, then the inputs.
 typedef struct {
     uint32_t edges, inputs;
-} stretch;
+} segment;
 
 typedef struct {
-    uint32_t done;
+    uint32_t event_bits;
     int32_t distance_cm;
     int64_t next_fix_ms, next_report_ms;
 } decision;
@@ -29,19 +29,19 @@ static void read_fence(harness files, ht_fence *fence, uint32_t edges) {
     }
 }
 
-static void replay_stretch(harness files, ht_guard *tag) {
-    stretch header;
+static void replay_segment(harness files, ht_guard *tag) {
+    segment header;
     ht_fence fence = {0};
     harness_read(files, &header, sizeof header);
     read_fence(files, &fence, header.edges);
     for (uint32_t number = 0; number < header.inputs; number++) {
         ht_input given;
         harness_read(files, &given, sizeof given);
-        uint32_t done = ht_guard_handle(tag, &fence, &given);
-        decision made = {done, given.distance_cm, tag->next_fix_ms, tag->next_report_ms};
+        uint32_t event_bits = ht_guard_handle(tag, &fence, &given);
+        decision made = {event_bits, given.distance_cm, tag->next_fix_ms, tag->next_report_ms};
         harness_write(files, &made, sizeof made);
     }
-    harness_write(files, &tag->dose, sizeof tag->dose);
+    harness_write(files, &tag->burst_counts, sizeof tag->burst_counts);
     harness_write(files, &tag->state, sizeof tag->state);
     harness_write(files, &fence, sizeof fence);
 }
@@ -49,12 +49,12 @@ static void replay_stretch(harness files, ht_guard *tag) {
 int main(int argc, char **argv) {
     harness files = harness_open(argc, argv);
     while (harness_has_more(files)) {
-        life header;
+        test_case header;
         ht_guard tag;
         harness_read(files, &header, sizeof header);
         ht_guard_init(&tag, &header.settings, header.clock_ms, header.seed);
-        for (uint32_t number = 0; number < header.stretches; number++) {
-            replay_stretch(files, &tag);
+        for (uint32_t number = 0; number < header.segments; number++) {
+            replay_segment(files, &tag);
         }
     }
     return harness_close(files);

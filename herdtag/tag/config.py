@@ -44,7 +44,16 @@ _SEARCH_SPACES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Settings):
-    """What a tag is set to do. The defaults are `controller=standard`, and are all assumed."""
+    """What a tag is set to do. The defaults are `controller=standard`, and are all assumed.
+
+    Each field is a keyword argument, in the unit that ends its name. `herdtag keys controller`
+    lists them with their meanings and defaults.
+
+    Raises
+    ------
+    InputError
+        If a value is out of range.
+    """
 
     group: ClassVar[str] = "controller"
 
@@ -53,43 +62,77 @@ class Config(Settings):
     near_interval_s: float = setting(2.0, "Time between fixes near the fence", 0.1, 3600)
     idle_interval_s: float = setting(60.0, "Longest time between fixes", 0.1, DAY_S)
 
-    max_speed_m_per_s: float = setting(1.5, "standard: fastest approach allowed for", 0.01, 20)
-    closing_m: float = setting(1.0, "standard: approach that starts closing", 0.01, 100)
-    retreat_m: float = setting(3.0, "standard: retreat that ends closing", 0.01, 100)
-    stall_s: float = setting(20.0, "standard: so does this long no nearer", 0.1, 3600)
-
-    walk_speed_m_per_s: float = setting(0.8, "predictive: fastest walk allowed for", 0.1, 20)
-    graze_speed_m_per_s: float = setting(0.12, "predictive: fastest grazing allowed for", 0.01, 1)
-    sure_closing_m_per_s: float = setting(0.064, "predictive: approach that earns a cue", 0, 1)
-    graze_interval_s: float = setting(
-        6.0, "predictive: least time between a grazer's fixes", 1, 600
+    max_speed_m_per_s: float = setting(
+        1.5, "standard: fastest approach to the fence that is allowed for", 0.01, 20
     )
-    outside_interval_s: float = setting(120.0, "predictive: longest once escaped", 10, DAY_S)
-    doubt_s: float = setting(240.0, "predictive: how long a report may be wrong", 0, 3600)
+    closing_m: float = setting(
+        1.0, "standard: approach after which a cow counts as closing on the fence", 0.01, 100
+    )
+    retreat_m: float = setting(
+        3.0, "standard: retreat after which a cow no longer counts as closing", 0.01, 100
+    )
+    stall_s: float = setting(
+        20.0, "standard: time without coming nearer that ends a cow's closing", 0.1, 3600
+    )
+
+    walk_speed_m_per_s: float = setting(
+        0.8, "predictive: fastest walk that is allowed for", 0.1, 20
+    )
+    graze_speed_m_per_s: float = setting(
+        0.12, "predictive: fastest grazing that is allowed for", 0.01, 1
+    )
+    sure_closing_m_per_s: float = setting(
+        0.064, "predictive: closing speed that earns a grazing cow a cue at the zone's edge", 0, 1
+    )
+    graze_interval_s: float = setting(
+        6.0, "predictive: shortest time between a grazing cow's fixes", 1, 600
+    )
+    outside_interval_s: float = setting(
+        120.0, "predictive: longest time between an escaped cow's fixes", 10, DAY_S
+    )
+    doubt_s: float = setting(
+        240.0, "predictive: how long the accelerometer's report may stay wrong", 0, 3600
+    )
     gps_error_m: float = setting(2.12, "predictive: GPS error expected on each axis", 0.1, 30)
-    gps_memory_s: float = setting(60.0, "predictive: its correlation time", 1, 3600)
-    gps_jitter_fraction: float = setting(0.005, "predictive: its share new at each fix", 0, 1)
+    gps_memory_s: float = setting(60.0, "predictive: correlation time of the GPS error", 1, 3600)
+    gps_jitter_fraction: float = setting(
+        0.005, "predictive: share of the GPS error that is new at each fix", 0, 1
+    )
 
-    a: float = setting(0.0, "Free for a controller of your own", -1e9, 1e9)
-    b: float = setting(0.0, "Likewise", -1e9, 1e9)
-    c: float = setting(0.0, "Likewise", -1e9, 1e9)
-    d: float = setting(0.0, "Likewise", -1e9, 1e9)
-    source: str | None = setting(None, "Its Python text (default: read from controller.kind)")
-    accelerometer: bool | None = setting(None, "Power it (default: only for predictive)")
+    a: float = setting(0.0, "First free parameter for a controller of your own", -1e9, 1e9)
+    b: float = setting(0.0, "Second free parameter for a controller of your own", -1e9, 1e9)
+    c: float = setting(0.0, "Third free parameter for a controller of your own", -1e9, 1e9)
+    d: float = setting(0.0, "Fourth free parameter for a controller of your own", -1e9, 1e9)
+    source: str | None = setting(
+        None, "Python source of your own controller (default: read from controller.kind)"
+    )
+    accelerometer: bool | None = setting(
+        None, "Power the accelerometer (default: only for predictive)"
+    )
 
-    max_accuracy_m: float = setting(8.0, "Fixes that report worse are rejected", 0.1, 1000)
-    breach_margin_m: float = setting(3.0, "A fix further outside counts toward a breach", 0, 1000)
-    breach_fixes: int = setting(2, "Such fixes running that make a breach", 2, 100)
+    max_accuracy_m: float = setting(
+        8.0, "Worst reported accuracy at which a fix is accepted", 0.1, 1000
+    )
+    breach_margin_m: float = setting(
+        3.0, "Distance outside the fence beyond which a fix counts toward a breach", 0, 1000
+    )
+    breach_fixes: int = setting(
+        2, "Consecutive fixes beyond the breach margin that make a breach", 2, 100
+    )
     bursts_per_episode: int = setting(6, "Cap on bursts in one episode", 0, 100)
-    burst_gap_s: float = setting(5.0, "Least time between bursts", 1, 3600)
-    cooldown_s: float = setting(120.0, "Silence after an episode is given up", 0, DAY_S)
+    burst_gap_s: float = setting(5.0, "Shortest time between bursts", 1, 3600)
+    cooldown_s: float = setting(
+        120.0, "Silence after a cow ignores all of an episode's bursts", 0, DAY_S
+    )
     bursts_per_hour: int = setting(30, "Cap on bursts in any hour", 0, 3600)
     bursts_per_day: int = setting(150, "Cap on bursts in any 24 hours", 0, 10_000)
     report_interval_s: float = setting(900.0, "Time between routine uplinks", 1, DAY_S)
     sham_fraction: float = setting(0.0, "Share of episodes that run silently, for a trial", 0, 1)
-    trial: bool = setting(False, "Score each burst, even with no shams")
+    trial: bool = setting(False, "Score the response to each burst, even with no sham episodes")
     turn_retreat_m: float = setting(0.5, "Retreat after a burst that scores as a turn", -100, 100)
-    trial_log: bool | None = setting(None, "Send each burst by radio (default: in a trial)")
+    trial_log: bool | None = setting(
+        None, "Send a log of each burst by radio (default: in a trial)"
+    )
     health_interval_s: float = setting(
         math.inf, "Time between health summaries", 60, DAY_S, never=True
     )
@@ -110,7 +153,20 @@ class Config(Settings):
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """Return the settings that `controller=NAME` selects, with any changes."""
+        """Return the settings that `controller=NAME` selects, with any changes.
+
+        Parameters
+        ----------
+        name
+            "standard" or "predictive".
+        **changes
+            Fields to set, such as `warning_m=15`.
+
+        Returns
+        -------
+        Config
+            The preset with the changes.
+        """
         return cls.from_mapping(built_in_preset(cls.group, name) | changes)
 
     @property
@@ -133,22 +189,49 @@ class Config(Settings):
         """Return the keys that `herdtag optimize` varies unless told otherwise, as overrides.
 
         The welfare caps are not among them: they are limits, not means.
+
+        Returns
+        -------
+        dict
+            Each full key, such as "controller.warning_m", with its range, such as "interval(3,30)".
         """
         space = {"warning_m": "interval(3,30)", **_SEARCH_SPACES.get(self.kind, {})}
         return {self.full_name(name): text for name, text in space.items()}
 
     def as_record(self, dtype: np.dtype[np.void]) -> Record:
-        """Fill a record from the settings of the same names: `warning_cm` from `warning_m`."""
+        """Fill a record from the settings of the same names: `warning_cm` from `warning_m`.
+
+        Parameters
+        ----------
+        dtype
+            A structured dtype whose fields are named in a tag's units.
+
+        Returns
+        -------
+        Record
+            One record of that dtype.
+        """
         return new_record(dtype, **{name: self.field(name) for name in dtype.names or ()})
 
     def field(self, name: str) -> float:
-        """Return a setting in a tag's own name and unit, such as `warning_cm`."""
-        key, scale = setting_behind(name)
+        """Return a setting in a tag's own name and unit.
+
+        Parameters
+        ----------
+        name
+            The tag's name for it, such as "warning_cm".
+
+        Returns
+        -------
+        float
+            The value, rounded to a whole number if the unit differs from the key's.
+        """
+        key, scale = get_key_and_scale(name)
         value = float(getattr(self, key))
         return value if key == name else round(value * scale)
 
 
-def setting_behind(name: str) -> tuple[str, int]:
+def get_key_and_scale(name: str) -> tuple[str, int]:
     """Return the key that a tag's field comes from, and how many of its units make one."""
     for suffix, (key_suffix, scale) in _INTEGER_UNITS.items():
         if name.endswith(suffix):

@@ -1,9 +1,9 @@
 """What a tag can do in answer to one input, as bits of one integer."""
 
 CUE = 1 << 0  # a burst sounded
-TURNED = 1 << 1  # she stopped closing
-CUE_IGNORED = 1 << 2  # she is still closing, and the episode's bursts are used up
-CAPPED = 1 << 3  # she is still closing, and the hour's or the day's bursts are used up
+TURNED = 1 << 1  # the cow stopped closing
+CUE_IGNORED = 1 << 2  # still closing, and the episode's bursts are used up
+CAPPED = 1 << 3  # still closing, and the hour's or the day's bursts are used up
 CANCELLED = 1 << 4  # the fence changed during an episode
 BREACH = 1 << 5
 RETURNED = 1 << 6

@@ -10,21 +10,41 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from herdtag.errors import InputError
-from herdtag.tag.geometry import EDGE, MAX_EDGES, Geometry, edges_of, fill_distances_m
-from herdtag.tag.index import indexed, unindexed
+from herdtag.tag.geometry import EDGE, MAX_EDGES, Geometry, fill_distances_m, make_edges
+from herdtag.tag.spatial_index import build_indexed_geometry, build_plain_geometry
 
 MAX_VERTICES = MAX_EDGES
 MAX_COORDINATE_M = 200_000
 MIN_AREA_M2 = 1.0
 
-NO_FENCE = unindexed(np.zeros(0, EDGE))
+NO_FENCE = build_plain_geometry(np.zeros(0, EDGE))
 
 
 class Fence:
-    """The area to keep cattle in. Corners are (east, north) in metres, kept to the centimetre.
+    """The area to keep cattle in: a polygon in local metres, kept to the centimetre.
 
-    Rings may wind either way and need not be closed. Holes are exclusion zones.
+    Parameters
+    ----------
+    outer
+        The boundary's corners, as (east, north) in metres. A ring may wind either way, and need
+        not be closed.
+    holes
+        A ring of corners for each exclusion zone.
+    name
+        What messages and plots call the fence.
 
+    Attributes
+    ----------
+    polygon
+        The fence as a shapely polygon, in metres.
+
+    Raises
+    ------
+    InputError
+        If the rings make no valid polygon, or have over 10,000 corners.
+
+    Examples
+    --------
     >>> Fence([(0, 0), (100, 0), (100, 50), (0, 50)]).distance_m(10, 25)
     10.0
     """
@@ -33,7 +53,7 @@ class Fence:
         self, outer: ArrayLike, holes: Iterable[ArrayLike] = (), *, name: str = "fence"
     ) -> None:
         self.name = name
-        self._rings_cm = [_ring_cm(ring, name) for ring in (outer, *holes)]
+        self._rings_cm = [_to_ring_cm(ring, name) for ring in (outer, *holes)]
         if self.vertices > MAX_VERTICES:
             raise InputError(
                 f"{name} has {self.vertices:,} corners, and the limit is {MAX_VERTICES:,}. "
@@ -50,8 +70,21 @@ class Fence:
 
     @classmethod
     def from_polygon(cls, polygon_m: shapely.Polygon, *, name: str = "fence") -> Self:
-        """Build from a shapely polygon in metres."""
-        outer, *holes = map(shapely.get_coordinates, shapely.get_rings(_snapped(polygon_m)))
+        """Build a fence from a shapely polygon.
+
+        Parameters
+        ----------
+        polygon_m
+            The polygon, in metres east and north.
+        name
+            What messages and plots call the fence.
+
+        Returns
+        -------
+        Fence
+            The fence, with its corners moved to whole centimetres.
+        """
+        outer, *holes = map(shapely.get_coordinates, shapely.get_rings(_snap_to_cm(polygon_m)))
         return cls(outer, holes, name=name)
 
     @classmethod
@@ -86,7 +119,9 @@ class Fence:
     @functools.cached_property
     def geometry(self) -> Geometry:
         """The form that compiled code takes."""
-        return indexed(np.concatenate([edges_of(ring) for ring in self._rings_cm], dtype=EDGE))
+        return build_indexed_geometry(
+            np.concatenate([make_edges(ring) for ring in self._rings_cm], dtype=EDGE)
+        )
 
     @functools.cached_property
     def digest(self) -> str:
@@ -95,7 +130,18 @@ class Fence:
         return hashlib.sha256(corners.encode()).hexdigest()[:16]
 
     def distance_m(self, x_m: ArrayLike, y_m: ArrayLike) -> Any:
-        """Return the distance from a point, or arrays of them, to the fence: negative outside."""
+        """Return the signed distance from points to the fence.
+
+        Parameters
+        ----------
+        x_m, y_m
+            Metres east and north: numbers, or arrays that broadcast together.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            Metres to the nearest edge: positive inside, and negative outside.
+        """
         points_m = np.stack(np.broadcast_arrays(x_m, y_m), axis=-1).astype(float)
         if not np.isfinite(points_m).all():
             raise InputError("A position is NaN or infinite. Drop such points first.")
@@ -104,7 +150,18 @@ class Fence:
         return distances_m if distances_m.ndim else float(distances_m)
 
     def usable_fraction(self, warning_m: float) -> float:
-        """Return the share of the paddock that lies outside a warning zone of this width."""
+        """Return the share of the paddock that lies outside the warning zone.
+
+        Parameters
+        ----------
+        warning_m
+            The zone's width, in metres.
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+        """
         if warning_m not in self._usable_fractions:
             self._usable_fractions[warning_m] = self.polygon.buffer(-warning_m).area / self.area_m2
         return self._usable_fractions[warning_m]
@@ -128,7 +185,7 @@ def as_fence(fence: Fence | ArrayLike | None) -> Fence | None:
     return fence if fence is None or isinstance(fence, Fence) else Fence(fence)
 
 
-def _ring_cm(corners_m: ArrayLike, name: str) -> NDArray[np.int64]:
+def _to_ring_cm(corners_m: ArrayLike, name: str) -> NDArray[np.int64]:
     try:
         ring_m = np.array(corners_m, dtype=float)
     except (TypeError, ValueError):
@@ -147,7 +204,7 @@ def _ring_cm(corners_m: ArrayLike, name: str) -> NDArray[np.int64]:
     return np.asarray(ring_cm)
 
 
-def _snapped(polygon_m: shapely.Polygon) -> shapely.Polygon:
+def _snap_to_cm(polygon_m: shapely.Polygon) -> shapely.Polygon:
     """Move corners to whole centimetres. Plain rounding could make a hairline spike self-cross."""
     if not polygon_m.is_valid:
         return polygon_m

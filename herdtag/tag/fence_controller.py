@@ -12,31 +12,56 @@ from herdtag.tag import events, guard, interface
 from herdtag.tag.config import Config, as_config
 from herdtag.tag.controllers import controller_for
 from herdtag.tag.fence import NO_FENCE, Fence, as_fence
-from herdtag.tag.geometry import REACH_CM
+from herdtag.tag.geometry import MAX_RANGE_CM
 
 _CLOCK_PERIOD_MS = 1 << 32
-_LONGEST_STEP_MS = 1 << 30  # a longer step of the wrapping clock could pass for one backward
+_MAX_STEP_MS = 1 << 30  # a longer step of the wrapping clock could pass for one backward
 
 
 @dataclass(frozen=True)
 class Decision:
-    """What a tag did with one input."""
+    """What a tag did with one input.
+
+    Attributes
+    ----------
+    cue
+        Whether a burst sounded.
+    events
+        The names of what happened, such as "cue", "turned" or "breach".
+    uplink
+        Whether a report is to be sent.
+    rejected
+        Whether the fix was inaccurate, repeated or out of order.
+    next_fix_s
+        When to take the next fix, in seconds on the caller's clock.
+    next_report_s
+        When the next routine uplink is due, on that clock. Call `tick` then.
+    """
 
     cue: bool
     events: tuple[str, ...]
     uplink: bool
     rejected: bool
     next_fix_s: float
-    """When to take the next fix, on the caller's clock."""
     next_report_s: float
-    """When the next routine uplink is due. Call `tick` then."""
 
 
 class FenceController:
     """One tag. Give it fixes, and it decides when to cue, to report and to take the next fix.
 
-    In a trial, give each tag its own `seed`: it decides which episodes are shams.
+    Parameters
+    ----------
+    fence
+        A `Fence`, its corners in metres, or None for no fence.
+    config
+        The settings, or a preset's name. The default is "standard".
+    controller
+        A `step` function of your own, to use in place of `config.kind`.
+    seed
+        Decides which episodes are shams. In a trial, give each tag its own.
 
+    Examples
+    --------
     >>> tag = FenceController(Fence.default(), Config(warning_m=10))
     >>> tag.on_fix(time_s=0, x_m=0, y_m=-185, accuracy_m=3).cue
     False
@@ -65,63 +90,128 @@ class FenceController:
         return self._tag is not None and bool(self._tag["place"] == guard.ESCAPED)
 
     def on_fix(self, time_s: float, x_m: float, y_m: float, accuracy_m: float) -> Decision:
-        """Take a fix. One that is inaccurate, NaN, repeated or out of order is rejected."""
-        if not all(abs(metres) <= REACH_CM / 100 for metres in (x_m, y_m, accuracy_m)):
+        """Handle a fix. One that is inaccurate, NaN, repeated or out of order is rejected.
+
+        Parameters
+        ----------
+        time_s
+            Seconds on the caller's clock, such as a Unix time.
+        x_m, y_m
+            The position, in metres east and north.
+        accuracy_m
+            The accuracy that the receiver reports, in metres.
+
+        Returns
+        -------
+        Decision
+            What the tag did, and when it next wants a fix.
+        """
+        if not all(abs(metres) <= MAX_RANGE_CM / 100 for metres in (x_m, y_m, accuracy_m)):
             return self._handle(time_s, interface.FIX, accuracy_cm=-1)
         x_cm, y_cm, accuracy_cm = (round(metres * 100) for metres in (x_m, y_m, accuracy_m))
         return self._handle(time_s, interface.FIX, x_cm=x_cm, y_cm=y_cm, accuracy_cm=accuracy_cm)
 
     def on_failed_fix(self, time_s: float) -> Decision:
-        """Learn that the receiver found no position."""
+        """Handle an attempt in which the receiver found no position.
+
+        Parameters
+        ----------
+        time_s
+            Seconds on the caller's clock, such as a Unix time.
+
+        Returns
+        -------
+        Decision
+            What the tag did, and when it next wants a fix.
+        """
         return self._handle(time_s, interface.FAILED_FIX)
 
     def on_motion(self, time_s: float, motion: str) -> Decision:
-        """Learn that the accelerometer now reports "rest", "graze" or "walk"."""
+        """Handle a change in what the accelerometer reports.
+
+        Parameters
+        ----------
+        time_s
+            Seconds on the caller's clock, such as a Unix time.
+        motion
+            "rest", "graze" or "walk".
+
+        Returns
+        -------
+        Decision
+            What the tag did, and when it next wants a fix.
+        """
         if motion not in interface.MOTIONS:
             hint = did_you_mean(str(motion), interface.MOTIONS)
             raise InputError(f"motion={motion!r} is not valid. {hint}")
         return self._handle(time_s, interface.MOTION, motion=interface.MOTIONS[motion])
 
     def tick(self, time_s: float) -> Decision:
-        """Let time pass, and send a routine report if one is due."""
+        """Let time pass, and send a routine report if one is due.
+
+        Parameters
+        ----------
+        time_s
+            Seconds on the caller's clock, such as a Unix time.
+
+        Returns
+        -------
+        Decision
+            What the tag did, and when it next wants a fix.
+        """
         return self._handle(time_s, interface.TIMER)
 
     def set_fence(self, time_s: float, fence: Fence | ArrayLike | None) -> Decision:
-        """Change or clear the fence. The tag is then silent until it has seen her inside."""
-        _milliseconds(time_s)  # refuse a bad time before anything changes
+        """Change or clear the fence. The tag is then silent until it has seen the cow inside.
+
+        Parameters
+        ----------
+        time_s
+            Seconds on the caller's clock, such as a Unix time.
+        fence
+            A `Fence`, its corners in metres, or None for no fence.
+
+        Returns
+        -------
+        Decision
+            What the tag did, and when it next wants a fix.
+        """
+        _to_ms(time_s)  # refuse a bad time before anything changes
         fence = as_fence(fence)
         changed, self._fence = fence != self._fence, fence
         return self._handle(time_s, interface.NEW_FENCE if changed else interface.TIMER)
 
     def _handle(self, time_s: float, kind: int, **fields: int) -> Decision:
-        time_ms = _milliseconds(time_s)
+        time_ms = _to_ms(time_s)
         if self._tag is None:
             self._start_ms = time_ms
             self._tag = guard.new_tag(self._config, time_ms % _CLOCK_PERIOD_MS, self._seed)
         tag_time_ms = self._start_ms + int(self._tag["now_ms"])
-        ticks_ms = range(tag_time_ms + _LONGEST_STEP_MS, time_ms, _LONGEST_STEP_MS)
-        inputs = [_input(interface.TIMER, tick_ms) for tick_ms in ticks_ms]
-        inputs.append(_input(kind, max(time_ms, tag_time_ms - 1), **fields))
+        ticks_ms = range(tag_time_ms + _MAX_STEP_MS, time_ms, _MAX_STEP_MS)
+        inputs = [_make_input(interface.TIMER, tick_ms) for tick_ms in ticks_ms]
+        inputs.append(_make_input(kind, max(time_ms, tag_time_ms - 1), **fields))
 
         geometry = self._fence.geometry if self._fence else NO_FENCE
-        each = np.zeros(len(inputs), np.int32)
-        guard.replay(self._tag, geometry, self._controller, np.array(inputs, interface.INPUT), each)
-        done = int(np.bitwise_or.reduce(each))
+        bits_by_input = np.zeros(len(inputs), np.int32)
+        guard.replay(
+            self._tag, geometry, self._controller, np.array(inputs, interface.INPUT), bits_by_input
+        )
+        event_bits = int(np.bitwise_or.reduce(bits_by_input))
         return Decision(
-            cue=bool(done & events.CUE),
-            events=tuple(name for bit, name in events.NAMES.items() if done & bit),
-            uplink=bool(done & events.UPLINK),
-            rejected=bool(done & events.REJECTED),
+            cue=bool(event_bits & events.CUE),
+            events=tuple(name for bit, name in events.NAMES.items() if event_bits & bit),
+            uplink=bool(event_bits & events.UPLINK),
+            rejected=bool(event_bits & events.REJECTED),
             next_fix_s=(self._start_ms + int(self._tag["next_fix_ms"])) / 1000,
             next_report_s=(self._start_ms + int(self._tag["next_report_ms"])) / 1000,
         )
 
 
-def _input(kind: int, time_ms: int, **fields: int) -> Record:
+def _make_input(kind: int, time_ms: int, **fields: int) -> Record:
     return new_record(interface.INPUT, kind=kind, clock_ms=time_ms % _CLOCK_PERIOD_MS, **fields)
 
 
-def _milliseconds(time_s: float) -> int:
+def _to_ms(time_s: float) -> int:
     if not math.isfinite(time_s) or abs(time_s) > 1e11:
         raise InputError(f"time_s={time_s} is not valid. Give seconds, such as a Unix time.")
     return round(time_s * 1000)

@@ -1,6 +1,6 @@
 """Signed distance to a fence, in whole centimetres, with integer arithmetic that C can repeat.
 
-Coordinates are int32 within ±`REACH_CM`, so that every product here fits an int64.
+Coordinates are int32 within ±`MAX_RANGE_CM`, so that every product here fits an int64.
 """
 
 import math
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, called, hot_kernel, inlined, rarely, struct
 
-REACH_CM = 1 << 27  # 1,342 km
+MAX_RANGE_CM = 1 << 27  # 1,342 km
 NO_FENCE_CM = (1 << 31) - 1  # with no fence, everywhere is this far inside
 UNIT_BITS = 30  # an edge's unit vector is stored times 2**UNIT_BITS
 _HALF_UNIT = 1 << (UNIT_BITS - 1)
@@ -47,18 +47,18 @@ GEOMETRY_TYPE = numba.from_dtype(GEOMETRY)
 Geometry: TypeAlias = Record
 
 
-def edges_of(ring_cm: NDArray[np.int64]) -> Records:
+def make_edges(ring_cm: NDArray[np.int64]) -> Records:
     """Return the edges of a ring of corners, of which no two in a row are the same."""
     step_cm = np.roll(ring_cm, -1, axis=0) - ring_cm
     edges = np.zeros(len(ring_cm), EDGE)
     edges["x_cm"], edges["y_cm"] = ring_cm.T
     edges["dx_cm"], edges["dy_cm"] = step_cm.T
-    measures = np.array([_measure(*step) for step in step_cm.tolist()])
+    measures = np.array([_compute_unit_vector(*step) for step in step_cm.tolist()])
     edges["unit_x"], edges["unit_y"], edges["length_cm"] = measures.T
     return edges
 
 
-def _measure(dx_cm: int, dy_cm: int) -> tuple[int, int, int]:
+def _compute_unit_vector(dx_cm: int, dy_cm: int) -> tuple[int, int, int]:
     """Return an edge's unit vector and length, rounded, from a root of 31 bits."""
     squared = dx_cm * dx_cm + dy_cm * dy_cm
     shift = (62 - squared.bit_length()) // 2
@@ -69,32 +69,46 @@ def _measure(dx_cm: int, dy_cm: int) -> tuple[int, int, int]:
 
 @inlined
 def to_cm(metres: float) -> int:
-    """Round a coordinate to centimetres, within reach."""
-    return int(np.rint(min(max(metres * 100.0, -REACH_CM), REACH_CM)))
+    """Round a coordinate to centimetres, and clamp it to the range."""
+    return int(np.rint(min(max(metres * 100.0, -MAX_RANGE_CM), MAX_RANGE_CM)))
 
 
 @inlined
 def signed_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
-    """Return the distance to the nearest edge: positive inside the fence, negative outside."""
+    """Return the signed distance from a point to the fence.
+
+    Parameters
+    ----------
+    fence
+        The fence that a controller is given, or `Fence.geometry`.
+    x_cm, y_cm
+        Whole centimetres east and north, within ±`MAX_RANGE_CM`.
+
+    Returns
+    -------
+    int
+        Centimetres to the nearest edge: positive inside, and negative outside. With no fence it is
+        `NO_FENCE_CM`.
+    """
     if fence.grid_count > 0 and _covers(fence.grids[0], x_cm, y_cm):
         cell = _cell_at(fence, fence.grids[0], x_cm, y_cm)
         if cell.kind == BESIDE_ONE_EDGE:  # the usual case
-            distance_cm = abs(_across_cm(fence.edges[cell.first_candidate], x_cm, y_cm))
+            distance_cm = abs(_cross_track_cm(fence.edges[cell.first_candidate], x_cm, y_cm))
             return distance_cm if cell.corner_inside else -distance_cm
-    return _searched_distance_cm(fence, x_cm, y_cm)
+    return _search_distance_cm(fence, x_cm, y_cm)
 
 
 @called
-def _searched_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
+def _search_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
     rarely()
     for level in range(fence.grid_count):
         if _covers(fence.grids[level], x_cm, y_cm):
             return _distance_in_grid_cm(fence, fence.grids[level], x_cm, y_cm)
-    return _plain_distance_cm(fence, x_cm, y_cm)
+    return _brute_force_distance_cm(fence, x_cm, y_cm)
 
 
 @called
-def _plain_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
+def _brute_force_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
     """Return the signed distance by visiting every edge. This defines what the index must give."""
     rarely()
     if fence.edge_count == 0:
@@ -104,7 +118,7 @@ def _plain_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
     for number in range(fence.edge_count):
         edge = fence.edges[number]
         nearest_cm2 = min(nearest_cm2, _squared_distance_cm2(edge, x_cm, y_cm))
-        inside ^= crosses(edge, REACH_CM + 1, y_cm, x_cm, y_cm)
+        inside ^= crosses(edge, MAX_RANGE_CM + 1, y_cm, x_cm, y_cm)
     return _signed_root(nearest_cm2, inside)
 
 
@@ -149,19 +163,19 @@ def _cell_at(fence: Geometry, grid: Record, x_cm: int, y_cm: int) -> Record:
 
 @inlined
 def _squared_distance_cm2(edge: Record, x_cm: int, y_cm: int) -> int:
-    beyond_cm, aside_cm = past_end_cm(edge, x_cm, y_cm), _across_cm(edge, x_cm, y_cm)
-    return beyond_cm * beyond_cm + aside_cm * aside_cm
+    beyond_cm, offset_cm = overshoot_cm(edge, x_cm, y_cm), _cross_track_cm(edge, x_cm, y_cm)
+    return beyond_cm * beyond_cm + offset_cm * offset_cm
 
 
 @inlined
-def _across_cm(edge: Record, x_cm: int, y_cm: int) -> int:
+def _cross_track_cm(edge: Record, x_cm: int, y_cm: int) -> int:
     """Return how far a point is to the right of an edge's line."""
     scaled = (x_cm - edge.x_cm) * edge.unit_y - (y_cm - edge.y_cm) * edge.unit_x
     return int((scaled + _HALF_UNIT) >> UNIT_BITS)
 
 
 @inlined
-def past_end_cm(edge: Record, x_cm: int, y_cm: int) -> int:
+def overshoot_cm(edge: Record, x_cm: int, y_cm: int) -> int:
     """Return how far a point is beyond either end of an edge, along its line."""
     scaled = (x_cm - edge.x_cm) * edge.unit_x + (y_cm - edge.y_cm) * edge.unit_y
     along_cm = (scaled + _HALF_UNIT) >> UNIT_BITS

@@ -16,7 +16,7 @@ from herdtag.tag.geometry import GEOMETRY_TYPE, Geometry
 # Kinds of input. A controller sees a rejected fix as a failed one.
 FIX, FAILED_FIX, MOTION, TIMER, NEW_FENCE = range(5)
 
-# What the accelerometer takes her to be doing. It reports each change.
+# The accelerometer's classes of motion. It reports each change.
 UNKNOWN, RESTING, GRAZING, WALKING = range(4)
 MOTIONS = {"rest": RESTING, "graze": GRAZING, "walk": WALKING}
 
@@ -29,9 +29,9 @@ INPUT = struct(
     accuracy_cm="i4",
     # The guard fills in the rest, and never reads them back.
     distance_cm="i4",  # of a fix from the fence, negative outside
-    silent_ms="i4",  # until the least gap or a cool-down is over
+    silent_ms="i4",  # until the gap between bursts or a cool-down is over
     episode_bursts="u1",  # 0 when no episode is open
-    armed="?",  # she has been seen inside, and not escaped since
+    armed="?",  # the cow has been seen inside, and has not escaped since
 )
 
 CONFIG = struct(
@@ -62,16 +62,17 @@ CONFIG = struct(
 )
 
 STANDARD_STATE = struct(
-    has_mark="?",
+    has_reference="?",
     closing="?",
-    mark_cm="i4",  # while closing, the nearest she has come; otherwise the furthest she has been
-    mark_clock_ms="u4",
+    reference_cm="i4",  # the cow's least distance while closing, and otherwise the greatest
+    reference_clock_ms="u4",
 )
 
+# The state of `kalman`.
 TRACK = struct(
     x_cm="i4",  # the last fix
     y_cm="i4",
-    error_x_mm="i4",  # its likely error
+    error_x_mm="i4",  # its estimated GPS error
     error_y_mm="i4",
     east_mm_per_s="i4",
     north_mm_per_s="i4",
@@ -80,30 +81,31 @@ TRACK = struct(
     velocity_variance="i4",
 )
 
+# The state of `reachability`.
 LOOKOUT = struct(
     motion="u1",  # as last reported
-    trusted_motion="u1",  # the last report that outlived its doubt
-    walk_seen="?",  # by GPS
-    walk_presumed="?",  # from a report that no fix has yet ruled out
+    confirmed_motion="u1",  # the last report that lasted for `doubt_ms`
+    walk_detected="?",  # by GPS
+    walk_assumed="?",  # from a report that no fix has yet ruled out
     leaving="?",  # heading away from the fence, at the last fix
     since_fix_ms="i4",
     since_report_ms="i4",
     doubt_ms="i4",  # how much longer the report may be hiding a walk
-    likely_reach_mm="i4",  # how far she may have gone since the fix, if the report is right
-    doubted_reach_mm="i4",  # and if it is wrong
+    nominal_mm="i4",  # how far the cow may have gone since the fix, if the report is right
+    worst_case_mm="i4",  # and if it is wrong
 )
 
 PREDICTIVE_STATE = struct(
     clock_ms="u4",
     has_track="?",
-    failed_fixes="u1",  # running
+    failed_fixes="u1",  # consecutive
     episode_bursts="u1",  # at the last fix
     since_burst_ms="i4",
-    deafness="i4",  # the share of recent bursts that she has ignored
+    ignore_rate_q16="i4",  # the share of recent bursts that the cow ignored
     distance_cm="i4",  # of the last fix
     closing_mm_per_s="i4",
     track=TRACK,
-    lookout=LOOKOUT,
+    reach=LOOKOUT,
 )
 
 # All of it starts at zero. `scratch` is for a controller of your own.
@@ -125,5 +127,16 @@ CONTROLLER_TYPE = numba.types.FunctionType(
 
 @inlined
 def elapsed_ms(now_clock_ms: int, then_clock_ms: int) -> int:
-    """Return the time between two readings of the clock, up to 24.8 days either way."""
+    """Return the time between two readings of the tag's clock, which wraps.
+
+    Parameters
+    ----------
+    now_clock_ms, then_clock_ms
+        The later and the earlier `given.clock_ms`.
+
+    Returns
+    -------
+    int
+        Milliseconds, up to 24.8 days either way.
+    """
     return np.int64(np.int32(now_clock_ms - then_clock_ms))  # type: ignore[return-value]

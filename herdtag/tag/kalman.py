@@ -1,144 +1,149 @@
-"""A Kalman filter, in integers, for where a grazing cow is and which way she is going.
+"""A fixed-point Kalman filter for a grazing cow's position and velocity.
 
-GPS error drifts about as fast as she does, so it is a state of the filter beside her velocity, and
-what is measured is the step from one fix to the next. Both axes share one covariance. A walk is
-not filtered: it shows as a step that grazing cannot explain.
+GPS error drifts about as fast as the cow moves, so the state is velocity and GPS error, each a
+Gauss-Markov process, and the measurement is the step from one fix to the next. Both axes share
+one covariance. A walk is not filtered: it shows as an innovation that fails the gate.
 """
 
 import math
 
 from herdtag.jit import Record, inlined
-from herdtag.tag.geometry import REACH_CM, Geometry, signed_distance_cm
+from herdtag.tag.geometry import MAX_RANGE_CM, Geometry, signed_distance_cm
 
-ONE = 1 << 16  # fractions are stored times this
+Q16_ONE = 1 << 16  # in fixed point, with 16 bits of fraction
 
-HEADING_MEMORY_MS = 120_000
+VELOCITY_TIME_CONSTANT_MS = 120_000
 _LOOKAHEAD_S = 20
 
 # With the limits on the settings, these keep every product within an int64.
-_LONGEST_GAP_MS = 1_800_000
-_LONGEST_STEP_CM = 1_000_000
-_LARGEST_ESTIMATE = 1 << 18
-_LEAST_SPREAD_MM2 = 10_000
+_MAX_GAP_MS = 1_800_000
+_MAX_STEP_CM = 1_000_000
+_MAX_ESTIMATE = 1 << 18
+_MIN_VARIANCE_MM2 = 10_000
 
 
 @inlined
-def times(value: int, fraction: int) -> int:
-    """Multiply by a fraction, and round."""
-    return (value * fraction + ONE // 2) >> 16
+def mul_q16(value: int, fraction: int) -> int:
+    """Multiply by a Q16 fixed-point number, and round."""
+    return (value * fraction + Q16_ONE // 2) >> 16
 
 
 @inlined
-def restart(track: Record, config: Record, fix: Record) -> None:
-    """Take her to be at this fix, going any way."""
+def reset(track: Record, config: Record, fix: Record) -> None:
+    """Restart the filter at this fix, with an unknown velocity."""
     track.x_cm, track.y_cm = fix.x_cm, fix.y_cm
     track.east_mm_per_s = track.north_mm_per_s = track.covariance = 0
-    track.error_variance = _error_variance(config)
-    track.velocity_variance = _velocity_variance(config)
+    track.error_variance = _prior_error_variance(config)
+    track.velocity_variance = _prior_velocity_variance(config)
 
 
 @inlined
 def update(track: Record, config: Record, fix: Record, gap_ms: int, gate: int) -> tuple[int, int]:
-    """Take a fix as if she were grazing, or restart if its surprise is over `gate`.
+    """Filter a fix as a grazing cow's, or reset if its `nis_x10` is over `gate`.
 
-    Return the surprise, which for a grazer is ten times a chi-squared of two degrees of freedom;
-    and the variance on each axis, in mm², of where the fix was expected.
+    Return `nis_x10`, ten times the normalised innovation squared (chi-squared with two degrees of
+    freedom while grazing), and the innovation's variance on each axis, in mm².
     """
-    gap_ms = min(gap_ms, _LONGEST_GAP_MS)
-    heading_kept = _decay(gap_ms, HEADING_MEMORY_MS)
-    error_kept = _decay(gap_ms, config.gps_memory_ms)
-    error_kept -= error_kept * config.gps_jitter_ppm // 1_000_000
-    new_velocity = times(_velocity_variance(config), ONE - times(heading_kept, heading_kept))
-    new_error = times(_error_variance(config), ONE - times(error_kept, error_kept))
+    gap_ms = min(gap_ms, _MAX_GAP_MS)
+    velocity_decay = _compute_decay(gap_ms, VELOCITY_TIME_CONSTANT_MS)
+    error_decay = _compute_decay(gap_ms, config.gps_memory_ms)
+    error_decay -= error_decay * config.gps_jitter_ppm // 1_000_000
+    velocity_prior, error_prior = _prior_velocity_variance(config), _prior_error_variance(config)
+    velocity_noise = mul_q16(velocity_prior, Q16_ONE - mul_q16(velocity_decay, velocity_decay))
+    error_noise = mul_q16(error_prior, Q16_ONE - mul_q16(error_decay, error_decay))
 
-    # A step is stride * velocity + drift * error, and what is new in each. Velocity changes midway.
-    half_gap = gap_ms * ONE // 2000
-    stride, drift = times(half_gap, ONE + heading_kept), error_kept - ONE
-    with_old_velocity = times(track.velocity_variance, stride) + times(track.covariance, drift)
-    with_old_error = times(track.covariance, stride) + times(track.error_variance, drift)
-    with_velocity = times(with_old_velocity, heading_kept) + times(new_velocity, half_gap)
-    with_error = times(with_old_error, error_kept) + new_error
-    spread = times(with_old_velocity, stride) + times(with_old_error, drift)
-    spread += times(times(new_velocity, half_gap), half_gap) + new_error
-    spread = max(spread, _LEAST_SPREAD_MM2)
+    # A step is h_velocity * velocity + h_error * error, plus the process noise of each. The
+    # velocity changes midway. Each cov_* is a state's covariance with the step.
+    half_gap = gap_ms * Q16_ONE // 2000
+    h_velocity, h_error = mul_q16(half_gap, Q16_ONE + velocity_decay), error_decay - Q16_ONE
+    cov_old_velocity = mul_q16(track.velocity_variance, h_velocity)
+    cov_old_velocity += mul_q16(track.covariance, h_error)
+    cov_old_error = mul_q16(track.covariance, h_velocity) + mul_q16(track.error_variance, h_error)
+    cov_velocity = mul_q16(cov_old_velocity, velocity_decay) + mul_q16(velocity_noise, half_gap)
+    cov_error = mul_q16(cov_old_error, error_decay) + error_noise
+    variance_mm2 = mul_q16(cov_old_velocity, h_velocity) + mul_q16(cov_old_error, h_error)
+    variance_mm2 += mul_q16(mul_q16(velocity_noise, half_gap), half_gap) + error_noise
+    variance_mm2 = max(variance_mm2, _MIN_VARIANCE_MM2)
 
-    miss_x = _step_mm(fix.x_cm - track.x_cm) - times(track.east_mm_per_s, stride)
-    miss_y = _step_mm(fix.y_cm - track.y_cm) - times(track.north_mm_per_s, stride)
-    miss_x -= times(track.error_x_mm, drift)
-    miss_y -= times(track.error_y_mm, drift)
-    surprise = 10 * (miss_x * miss_x + miss_y * miss_y) // spread
-    track.error_x_mm = times(track.error_x_mm, error_kept)
-    track.error_y_mm = times(track.error_y_mm, error_kept)
-    if surprise > gate:
-        restart(track, config, fix)
-        return surprise, spread
+    innovation_x = _to_step_mm(fix.x_cm - track.x_cm) - mul_q16(track.east_mm_per_s, h_velocity)
+    innovation_y = _to_step_mm(fix.y_cm - track.y_cm) - mul_q16(track.north_mm_per_s, h_velocity)
+    innovation_x -= mul_q16(track.error_x_mm, h_error)
+    innovation_y -= mul_q16(track.error_y_mm, h_error)
+    nis_x10 = 10 * (innovation_x * innovation_x + innovation_y * innovation_y) // variance_mm2
+    track.error_x_mm = mul_q16(track.error_x_mm, error_decay)
+    track.error_y_mm = mul_q16(track.error_y_mm, error_decay)
+    if nis_x10 > gate:
+        reset(track, config, fix)
+        return nis_x10, variance_mm2
 
-    velocity_gain, error_gain = with_velocity * ONE // spread, with_error * ONE // spread
+    velocity_gain = cov_velocity * Q16_ONE // variance_mm2
+    error_gain = cov_error * Q16_ONE // variance_mm2
     track.x_cm, track.y_cm = fix.x_cm, fix.y_cm
-    track.error_x_mm = _bounded(track.error_x_mm + times(miss_x, error_gain))
-    track.error_y_mm = _bounded(track.error_y_mm + times(miss_y, error_gain))
-    east = times(track.east_mm_per_s, heading_kept)
-    north = times(track.north_mm_per_s, heading_kept)
-    track.east_mm_per_s = _bounded(east + times(miss_x, velocity_gain))
-    track.north_mm_per_s = _bounded(north + times(miss_y, velocity_gain))
+    track.error_x_mm = _saturate_estimate(track.error_x_mm + mul_q16(innovation_x, error_gain))
+    track.error_y_mm = _saturate_estimate(track.error_y_mm + mul_q16(innovation_y, error_gain))
+    east = mul_q16(track.east_mm_per_s, velocity_decay)
+    north = mul_q16(track.north_mm_per_s, velocity_decay)
+    track.east_mm_per_s = _saturate_estimate(east + mul_q16(innovation_x, velocity_gain))
+    track.north_mm_per_s = _saturate_estimate(north + mul_q16(innovation_y, velocity_gain))
 
-    error_variance = times(track.error_variance, times(error_kept, error_kept)) + new_error
-    velocity_variance = times(track.velocity_variance, times(heading_kept, heading_kept))
-    covariance = times(track.covariance, times(heading_kept, error_kept))
-    track.error_variance = max(error_variance - times(with_error, error_gain), 0)
-    velocity_variance += new_velocity - times(with_velocity, velocity_gain)
+    error_variance = mul_q16(track.error_variance, mul_q16(error_decay, error_decay)) + error_noise
+    velocity_variance = mul_q16(track.velocity_variance, mul_q16(velocity_decay, velocity_decay))
+    covariance = mul_q16(track.covariance, mul_q16(velocity_decay, error_decay))
+    track.error_variance = max(error_variance - mul_q16(cov_error, error_gain), 0)
+    velocity_variance += velocity_noise - mul_q16(cov_velocity, velocity_gain)
     track.velocity_variance = max(velocity_variance, 0)
-    track.covariance = covariance - times(with_velocity, error_gain)
-    return surprise, spread
+    track.covariance = covariance - mul_q16(cov_velocity, error_gain)
+    return nis_x10, variance_mm2
 
 
 @inlined
-def approach(track: Record, fence: Geometry) -> tuple[int, int, int]:
-    """Return her distance inside the fence in cm, and her mm/s toward it and along it."""
+def compute_approach(track: Record, fence: Geometry) -> tuple[int, int, int]:
+    """Return the distance inside the fence in cm, and the mm/s toward it and along it."""
     east, north = track.east_mm_per_s, track.north_mm_per_s
     x_mm, y_mm = 10 * track.x_cm - track.error_x_mm, 10 * track.y_cm - track.error_y_mm
-    now_cm = _distance_cm(fence, x_mm, y_mm)
-    soon_cm = _distance_cm(fence, x_mm + _LOOKAHEAD_S * east, y_mm + _LOOKAHEAD_S * north)
+    now_cm = _compute_distance_cm(fence, x_mm, y_mm)
+    soon_cm = _compute_distance_cm(fence, x_mm + _LOOKAHEAD_S * east, y_mm + _LOOKAHEAD_S * north)
     closing = 10 * (now_cm - soon_cm) // _LOOKAHEAD_S
     along = int(math.sqrt(max(east * east + north * north - closing * closing, 0)))
     return now_cm, closing, along
 
 
 @inlined
-def _distance_cm(fence: Geometry, x_mm: int, y_mm: int) -> int:
-    return signed_distance_cm(fence, _within(x_mm // 10, REACH_CM), _within(y_mm // 10, REACH_CM))
+def _compute_distance_cm(fence: Geometry, x_mm: int, y_mm: int) -> int:
+    x_cm, y_cm = _saturate(x_mm // 10, MAX_RANGE_CM), _saturate(y_mm // 10, MAX_RANGE_CM)
+    return signed_distance_cm(fence, x_cm, y_cm)
 
 
 @inlined
-def _step_mm(step_cm: int) -> int:
-    return 10 * _within(step_cm, _LONGEST_STEP_CM)
+def _to_step_mm(step_cm: int) -> int:
+    return 10 * _saturate(step_cm, _MAX_STEP_CM)
 
 
 @inlined
-def _bounded(estimate: int) -> int:
-    return _within(estimate, _LARGEST_ESTIMATE)
+def _saturate_estimate(estimate: int) -> int:
+    return _saturate(estimate, _MAX_ESTIMATE)
 
 
 @inlined
-def _within(value: int, limit: int) -> int:
+def _saturate(value: int, limit: int) -> int:
     return min(max(value, -limit), limit)
 
 
 @inlined
-def _error_variance(config: Record) -> int:
+def _prior_error_variance(config: Record) -> int:
     return int(config.gps_error_mm * config.gps_error_mm)
 
 
 @inlined
-def _velocity_variance(config: Record) -> int:
-    """On each axis, she goes at about half the fastest speed allowed for."""
+def _prior_velocity_variance(config: Record) -> int:
+    """On each axis, a cow grazes at about half the fastest speed allowed for."""
     return int(config.graze_speed_mm_per_s * config.graze_speed_mm_per_s // 4)
 
 
 @inlined
-def _decay(gap_ms: int, memory_ms: int) -> int:
-    """Return exp(−gap / memory), to within 0.005, as the fourth power of a short series."""
-    quarter = gap_ms * (ONE // 4) // memory_ms
-    root = ONE * ONE // (ONE + quarter + times(quarter, quarter) // 2)
-    square = times(root, root)
-    return times(square, square)
+def _compute_decay(gap_ms: int, time_constant_ms: int) -> int:
+    """Return exp(−gap / time constant), to within 0.005, as the fourth power of a short series."""
+    quarter = gap_ms * (Q16_ONE // 4) // time_constant_ms
+    root = Q16_ONE * Q16_ONE // (Q16_ONE + quarter + mul_q16(quarter, quarter) // 2)
+    square = mul_q16(root, root)
+    return mul_q16(square, square)

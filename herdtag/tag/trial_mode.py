@@ -26,20 +26,20 @@ TRIAL = struct(
 
 
 @inlined
-def note_burst(trial: Record, now_ms: int, distance_cm: int, opens_episode: bool) -> int:
+def start_burst(trial: Record, now_ms: int, distance_cm: int, opens_episode: bool) -> int:
     """Start a burst's window. Return CUE, or SHAM if it is to be silent."""
     config = trial.config
     if not (config.trial or config.sham_ppm > 0):
         return events.CUE
     if opens_episode:
-        trial.is_sham = _roll(trial) % 1_000_000 < config.sham_ppm
+        trial.is_sham = _xorshift32(trial) % 1_000_000 < config.sham_ppm
     trial.burst_distance_cm = distance_cm
     trial.score_at_ms = now_ms + config.burst_gap_ms
     return events.SHAM if trial.is_sham else events.CUE
 
 
 @called
-def score(trial: Record, now_ms: int, given: Record) -> int:
+def score_burst(trial: Record, now_ms: int, given: Record) -> int:
     """Close the window if this input ends it. With no good fix then, the burst gets no score."""
     rarely()
     late_ms = now_ms - trial.score_at_ms
@@ -54,7 +54,7 @@ def score(trial: Record, now_ms: int, given: Record) -> int:
 
 
 @inlined
-def _roll(trial: Record) -> int:
+def _xorshift32(trial: Record) -> int:
     trial.dice ^= trial.dice << 13
     trial.dice ^= trial.dice >> 17
     trial.dice ^= trial.dice << 5

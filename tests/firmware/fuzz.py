@@ -7,7 +7,7 @@ import shapely
 
 from herdtag.sim import Config
 from herdtag.tag import wire
-from herdtag.tag.wire.header import c_header
+from herdtag.tag.wire.settings_message import format_c_header
 from tests.firmware import toolchain
 
 SECONDS = 600
@@ -58,26 +58,26 @@ def _c_seeds():
         bytes([2, 0]) + (32768 - north_e7).to_bytes(2) + bytes([128, 0, 50, 60])
         for north_e7 in range(2000, 6000, 250)
     )
-    sealed = [
+    with_crc = [
         bytes([1, each is _FENCE, 1]) + len(each.encode()).to_bytes(2) + each.encode()
         for each in (_FENCE, _SETTINGS)
     ]
     raw = b"".join(bytes([0, _FENCE.port, len(each)]) + each for each in _FENCE.downlinks(1))
-    return [raw + walk, sealed[0] + walk + bytes([5]), b"".join(sealed) + walk]
+    return [raw + walk, with_crc[0] + walk + bytes([5]), b"".join(with_crc) + walk]
 
 
 def fuzz_c(*options) -> str:
     """Run libFuzzer, and return its last line. A fault raises."""
     folder = toolchain.new_folder()
-    (folder / "ht_config.h").write_text(c_header(Config()))
+    (folder / "ht_config.h").write_text(format_c_header(Config()))
     (corpus := folder / "corpus").mkdir()
     for number, seed in enumerate(_c_seeds()):
         (corpus / str(number)).write_bytes(seed)
     flags = (*toolchain.SANITISED, "-fsanitize=fuzzer", f"-I{folder}")
     program = toolchain.for_host("fuzz_downlinks.c", "fake_board.c", compiler="clang", flags=flags)
     command = 'exec "$0" "$@" 2>&1'  # it reports on standard error
-    said = toolchain.call("sh", "-c", command, program.path, corpus, "-max_len=1500", *options)
-    return said.splitlines()[-1]
+    output = toolchain.call("sh", "-c", command, program.path, corpus, "-max_len=1500", *options)
+    return output.splitlines()[-1]
 
 
 def fuzz_python(seconds):

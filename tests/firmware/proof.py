@@ -10,24 +10,24 @@ from joblib import Parallel, delayed
 
 from herdtag.tag import events
 from tests.firmware import toolchain
-from tests.firmware.lives import random_lives
+from tests.firmware.random_cases import make_random_cases
 from tests.firmware.twin import Replay
 
-FIXES_A_SEED = 2_000_000
-INPUTS_A_STRETCH = 3000
+FIXES_PER_SEED = 2_000_000
+INPUTS_PER_SEGMENT = 3000
 
 
 def check_seed(program, seed):
     """Return counts of what this seed's replay held."""
-    replay = Replay(random_lives(seed, FIXES_A_SEED, INPUTS_A_STRETCH))
+    replay = Replay(make_random_cases(seed, FIXES_PER_SEED, INPUTS_PER_SEGMENT))
     try:
         replay.check(program)
     except AssertionError as error:
         error.add_note(f"To repeat: python -m tests.firmware.proof --first-seed {seed} --fixes 1")
         raise
-    done = np.concatenate([outcome.decisions["done"] for outcome in replay.outcomes])
-    counts = {"fixes": replay.fixes, "inputs": len(done), "tags": len(replay.lives)}
-    return counts | {name: np.count_nonzero(done & bit) for bit, name in events.NAMES.items()}
+    event_bits = np.concatenate([outcome.decisions["event_bits"] for outcome in replay.outcomes])
+    counts = {"fixes": replay.fixes, "inputs": len(event_bits), "tags": len(replay.cases)}
+    return counts | {name: np.count_nonzero(event_bits & bit) for bit, name in events.NAMES.items()}
 
 
 def main():
@@ -39,7 +39,9 @@ def main():
 
     start_s, totals = time.monotonic(), collections.Counter()
     program = toolchain.for_host("replay.c")
-    seeds = range(options.first_seed, options.first_seed + math.ceil(options.fixes / FIXES_A_SEED))
+    seeds = range(
+        options.first_seed, options.first_seed + math.ceil(options.fixes / FIXES_PER_SEED)
+    )
     jobs = (delayed(check_seed)(program, seed) for seed in seeds)
     for counts in Parallel(options.jobs, return_as="generator")(jobs):
         totals.update(counts)

@@ -80,14 +80,14 @@ def in_c(tag, message):
     if isinstance(m, Report):
         place = known(m.lat, 0, E7), known(m.lon, 0, E7), m.lat is not None
         state = known(m.battery_percent, 255), STATES.index(m.state), EVENTS.index(m.event)
-        tag.tell("report", *place, *state, m.flags, m.fence_id, m.cues, m.turns)
+        tag.command("report", *place, *state, m.flags, m.fence_id, m.cues, m.turns)
     elif isinstance(m, Health):
         counts = (known(each, 65535) for each in (m.activity_mg, m.rumination_min))
         degrees = (known(each, -32768, 100) for each in (m.mean_temperature_c, m.max_temperature_c))
-        tag.tell("health", m.sequence, m.period_min, *counts, *degrees)
+        tag.command("health", m.sequence, m.period_min, *counts, *degrees)
     else:
         rows = [(10**6 - b.age_s, b.n, 2 + known(b.turned, -1), *b[2::2]) for b in m.bursts]
-        tag.tell("trial_log", m.sequence, 10**6, *np.ravel(rows))
+        tag.command("trial_log", m.sequence, 10**6, *np.ravel(rows))
     return tag.uplinks[-1][1:]
 
 
@@ -117,7 +117,7 @@ def test_version_1_downlinks_in_python_and_c(tag, vector):
     assert message.downlinks(vector["revision"], vector["region"]) == payloads
 
     tag.start()
-    tag.hear(port, payloads)
+    tag.receive(port, payloads)
     flag = wire.FLAG_FENCE_ACK if port == wire.FENCE_PORT else wire.FLAG_SETTINGS_ODD
     assert (tag.status().flags, tag.status().fence_id) == (flag, getattr(message, "fence_id", 0))
 

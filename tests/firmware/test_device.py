@@ -5,7 +5,7 @@ import pytest
 
 from herdtag.tag import events, wire
 from herdtag.tag.wire import FenceMessage, Report
-from tests.firmware.field import ORIGIN, SQUARE, approach, stand
+from tests.firmware.console import ORIGIN, SQUARE, approach, give_fixes
 
 
 def test_a_new_tag_reports_no_fence_and_no_fix_and_stays_silent(tag):
@@ -15,18 +15,18 @@ def test_a_new_tag_reports_no_fence_and_no_fix_and_stays_silent(tag):
     assert tag.status().lat == pytest.approx(ORIGIN[0] - 170 / 111_000, abs=2e-5)
 
 
-def test_reports_follow_her_state(tag):
+def test_reports_follow_the_cows_state(tag):
     tag.start()
-    tag.take(SQUARE, 1)
+    tag.receive_message(SQUARE, 1)
     states = [tag.status().state]
     for depth_m in (50, 5, -10, 50):
-        stand(tag, depth_m, depth_m)
+        give_fixes(tag, depth_m, depth_m)
         states.append(tag.status().state)
     assert states == ["unplaced", "inside", "warning", "escaped", "inside"]
     for found, lat_e7, accuracy_cm in [(0, 0, 300), (1, 900_000_001, 300), (1, 0, 801)]:
-        stand(tag, 50)
+        give_fixes(tag, 50)
         good = tag.status()
-        tag.tell("fix", found, lat_e7, 0, accuracy_cm)
+        tag.command("fix", found, lat_e7, 0, accuracy_cm)
         assert (tag.status().lat, tag.status().flags) == (
             good.lat,
             good.flags | wire.FLAG_STALE_FIX,
@@ -35,9 +35,9 @@ def test_reports_follow_her_state(tag):
 
 def test_events_wait_for_the_duty_cycle_and_none_is_dropped(tag):
     tag.start(silence_ratio=99)
-    tag.tell("radio", True, 1483)  # SF12
-    tag.take(SQUARE, 1)
-    stand(tag, 50, 50, *[-10, -10, 50, 50] * 20)
+    tag.command("radio", True, 1483)  # SF12
+    tag.receive_message(SQUARE, 1)
+    give_fixes(tag, 50, 50, *[-10, -10, 50, 50] * 20)
     tag.wait(3 * 3600)
     times_ms, reports = zip(*tag.messages(Report), strict=True)
     assert np.diff([-1483, *times_ms]).min() == 148_300
@@ -49,33 +49,33 @@ def test_events_wait_for_the_duty_cycle_and_none_is_dropped(tag):
 @pytest.mark.parametrize("airtime_ms", [0, 371])  # the radio is busy, or sends a MAC answer
 def test_a_report_that_did_not_go_is_sent_again(tag, airtime_ms):
     tag.start()
-    tag.take(SQUARE, 1)
-    stand(tag, 50, 50)
-    tag.tell("radio", False, airtime_ms)
-    stand(tag, -10, -10)
-    tag.tell("radio", True, 371)
+    tag.receive_message(SQUARE, 1)
+    give_fixes(tag, 50, 50)
+    tag.command("radio", False, airtime_ms)
+    give_fixes(tag, -10, -10)
+    tag.command("radio", True, 371)
     tag.uplinks.clear()
     tag.wait(60)
     assert [report.event for _, report in tag.messages(Report)] == ["breach"]
 
 
-def test_crossings_keep_their_order_after_a_fence_is_cleared_with_her_outside(tag):
+def test_crossings_keep_their_order_after_a_fence_is_cleared_with_the_cow_outside(tag):
     tag.start(silence_ratio=99)
-    tag.take(SQUARE, 1)
-    stand(tag, -10, -10)
+    tag.receive_message(SQUARE, 1)
+    give_fixes(tag, -10, -10)
     tag.wait(600)
-    tag.take(FenceMessage(), 2)
-    tag.take(SQUARE, 3)
-    stand(tag, -10, -10, 50, 50)
+    tag.receive_message(FenceMessage(), 2)
+    tag.receive_message(SQUARE, 3)
+    give_fixes(tag, -10, -10, 50, 50)
     tag.wait(600)
-    said = [report.event for _, report in tag.messages(Report) if report.event != "routine"]
-    assert said == ["breach", "breach", "returned"]
+    sent_events = [report.event for _, report in tag.messages(Report) if report.event != "routine"]
+    assert sent_events == ["breach", "breach", "returned"]
 
-    outbox, said = wire.Outbox(), []
+    outbox, sent_events = wire.Outbox(), []
     for happened in ([events.BREACH], [events.BREACH, events.RETURNED]):
         for done in happened:
             outbox.note(done, 0)
         while uplink := outbox.next_uplink(Report(), 0):
             outbox.sent(uplink, 0, 0)
-            said.append(uplink.event)
-    assert said == ["breach", "breach", "returned"]
+            sent_events.append(uplink.event)
+    assert sent_events == ["breach", "breach", "returned"]

@@ -10,45 +10,47 @@ import pytest
 from herdtag.sim import Config
 from herdtag.tag import events, interface
 from herdtag.tag.config import KINDS
-from herdtag.tag.geometry import REACH_CM, edges_of
-from herdtag.tag.index import unindexed
+from herdtag.tag.geometry import MAX_RANGE_CM, make_edges
+from herdtag.tag.spatial_index import build_plain_geometry
 from tests.firmware import toolchain, twin
-from tests.firmware.lives import number_keys, random_lives
-from tests.firmware.twin import MAX_CORNERS, DifferenceError, Life, Replay, Stretch
+from tests.firmware.random_cases import make_random_cases, number_keys
+from tests.firmware.twin import MAX_CORNERS, Case, DifferenceError, Replay, Segment
 
 FIXES = 1_000_000
 SAMPLE_FIXES = 200_000  # for QEMU, which is slower
 
 # The modules of herdtag.tag that have a twin.
-CORE = ("dose", "geometry", "guard", "lookout", "predictive", "standard", "tracker", "trial_mode")
+CORE = ("geometry", "guard", "kalman", "predictive", "reachability", "standard", "trial_mode")
 
 FAULTS = {
     "a division that rounds toward zero": ("arithmetic.h", "~(~dividend /", "(dividend /"),
     "a clock that cannot wrap": ("interface.h", "(uint32_t)(now_", "((int64_t)now_"),
-    "one burst too many in an hour": ("dose.c", "in_hour >= per_hour", "in_hour > per_hour"),
+    "one burst too many in an hour": ("guard.c", "in_hour >= per_hour", "in_hour > per_hour"),
 }
 
 
 @pytest.fixture(scope="module")
 def replay():
-    return Replay([offered_bad_edges(), *random_lives(0, FIXES)])
+    return Replay([make_bad_edge_case(), *make_random_cases(0, FIXES)])
 
 
 @pytest.fixture(scope="module")
 def sample(replay):
-    fixes_so_far = np.cumsum([twin.count_fixes(life) for life in replay.lives])
-    return Replay(replay.lives[: np.searchsorted(fixes_so_far, SAMPLE_FIXES) + 1])
+    fixes_so_far = np.cumsum([twin.count_fixes(case) for case in replay.cases])
+    return Replay(replay.cases[: np.searchsorted(fixes_so_far, SAMPLE_FIXES) + 1])
 
 
-def offered_bad_edges():
-    """Return a life whose C is offered a full fence, and each edge that it must refuse."""
-    ring_cm = np.array([(x, x * x) for x in range(MAX_CORNERS - 2)] + [(REACH_CM,) * 2] * 2)
+def make_bad_edge_case():
+    """Return a case whose C is offered a full fence, and each edge that it must refuse."""
+    ring_cm = np.array([(x, x * x) for x in range(MAX_CORNERS - 2)] + [(MAX_RANGE_CM,) * 2] * 2)
     ring_cm[-1] *= -1
     good = np.hstack([ring_cm, np.roll(ring_cm, -1, axis=0)])
-    out_of_reach = (REACH_CM + 1) * np.vstack([np.eye(4), -np.eye(4)])
-    ends_cm = np.vstack([(5, 7, 5, 7), out_of_reach, good, good[0]])
-    stretch = Stretch(ends_cm, unindexed(edges_of(ring_cm)), np.zeros(1, interface.INPUT))
-    return Life(Config(), 0, 2**32 - 1, [stretch])
+    out_of_range = (MAX_RANGE_CM + 1) * np.vstack([np.eye(4), -np.eye(4)])
+    ends_cm = np.vstack([(5, 7, 5, 7), out_of_range, good, good[0]])
+    segment = Segment(
+        ends_cm, build_plain_geometry(make_edges(ring_cm)), np.zeros(1, interface.INPUT)
+    )
+    return Case(Config(), 0, 2**32 - 1, [segment])
 
 
 @pytest.mark.proof
@@ -70,24 +72,24 @@ def test_a_cortex_m4_gives_the_same_decisions(sample):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_controller_meets_every_event(replay, kind):
-    pairs = zip(replay.stretches, replay.outcomes, strict=True)
-    done = np.concatenate(
-        [o.decisions["done"] for (life, _), o in pairs if life.config.kind == kind]
+    pairs = zip(replay.segments, replay.outcomes, strict=True)
+    event_bits = np.concatenate(
+        [o.decisions["event_bits"] for (case, _), o in pairs if case.config.kind == kind]
     )
     bits = {name: bit for name, bit in vars(events).items() if name.isupper() and name != "NAMES"}
-    assert {name for name, bit in bits.items() if np.count_nonzero(done & bit) < 10} == set()
+    assert {name for name, bit in bits.items() if np.count_nonzero(event_bits & bit) < 10} == set()
 
 
 def test_the_replay_takes_each_setting_to_both_its_limits(replay):
     for name, key in number_keys().items():
-        values = [getattr(life.config, name) for life in replay.lives]
+        values = [getattr(case.config, name) for case in replay.cases]
         assert (min(values), max(values)) == (key.metadata["low"], key.metadata["high"]), name
 
 
 def test_the_replay_has_empty_and_full_fences_and_wraps_the_clock(replay):
-    stretches = [stretch for _, stretch in replay.stretches]
-    assert {0, 3, MAX_CORNERS} <= {len(stretch.ends_cm) for stretch in stretches}
-    clocks_ms = [stretch.inputs["clock_ms"].astype(np.int64) for stretch in stretches]
+    segments = [segment for _, segment in replay.segments]
+    assert {0, 3, MAX_CORNERS} <= {len(segment.ends_cm) for segment in segments}
+    clocks_ms = [segment.inputs["clock_ms"].astype(np.int64) for segment in segments]
     assert sum((np.diff(clock_ms) < 60_000 - 2**32).any() for clock_ms in clocks_ms) >= 10
 
 

@@ -69,7 +69,7 @@ def c_files(source=SOURCE) -> list[Path]:
 
 
 def call(program, *arguments, folder=None) -> str:
-    """Run a program and return what it prints. Fail with its complaint, if it has one."""
+    """Run a program and return what it prints. If it fails, raise with its output."""
     if not shutil.which(program):
         pytest.skip(f"{program} is not installed")
     result = subprocess.run(
@@ -82,8 +82,8 @@ def call(program, *arguments, folder=None) -> str:
         timeout=_HUNG_S,
     )
     if result.returncode:
-        complaint = result.stdout + result.stderr
-        raise AssertionError(f"{program} exited with {result.returncode}:\n{complaint}")
+        output = result.stdout + result.stderr
+        raise AssertionError(f"{program} exited with {result.returncode}:\n{output}")
     return result.stdout
 
 

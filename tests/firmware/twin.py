@@ -9,7 +9,6 @@ from herdtag.jit import Record, Records, new_record, struct, typed_kernel
 from herdtag.tag import guard, interface, trial_mode
 from herdtag.tag.config import KINDS, Config
 from herdtag.tag.controllers import controller_for
-from herdtag.tag.dose import DOSE
 from herdtag.tag.geometry import EDGE, GEOMETRY_TYPE, Geometry
 
 MAX_CORNERS = 64
@@ -18,12 +17,12 @@ _GROUPS = (guard.LIMITS, interface.CONFIG, trial_mode.TRIAL_CONFIG)
 _NUMBERS = struct(**{n: "i4" for group in _GROUPS for n in group.names if group[n].kind != "f"})
 SETTING_NAMES = ("kind", "accelerometer", *_NUMBERS.names, "trial_log", "health_interval_ms")
 
-DECISION = struct(done="u4", distance_cm="i4", next_fix_ms="i8", next_report_ms="i8")
+DECISION = struct(event_bits="u4", distance_cm="i4", next_fix_ms="i8", next_report_ms="i8")
 
 # A wrong rounding may take long to change a decision, so what the tag remembers is compared too.
-MEMORY = np.dtype(
+FINAL_STATE = np.dtype(
     [
-        ("dose", DOSE),
+        ("burst_counts", guard.BURST_COUNTS),
         ("standard", interface.STANDARD_STATE),
         ("predictive", interface.PREDICTIVE_STATE),
         ("edge_count", "i4"),
@@ -32,7 +31,7 @@ MEMORY = np.dtype(
 )
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """A tag's inputs under one fence."""
 
     ends_cm: np.ndarray  # rows of (x, y, x, y): the edges that the C is offered
@@ -40,20 +39,20 @@ class Stretch(NamedTuple):
     inputs: Records
 
 
-class Life(NamedTuple):
+class Case(NamedTuple):
     """All that happens to one tag."""
 
     config: Config
     clock_ms: int
     seed: int
-    stretches: list[Stretch]
+    segments: list[Segment]
 
 
 class Outcome(NamedTuple):
-    """What a tag made of one stretch."""
+    """What a tag made of one segment."""
 
     decisions: Records
-    memory: Record
+    final_state: Record
 
 
 class DifferenceError(AssertionError):
@@ -61,71 +60,71 @@ class DifferenceError(AssertionError):
 
 
 class Replay:
-    """Some lives, and what the Python tag made of each of their stretches."""
+    """Some cases, and what the Python tag made of each of their segments."""
 
-    def __init__(self, lives: list[Life]) -> None:
-        self.lives = lives
-        self.stretches = [(life, stretch) for life in lives for stretch in life.stretches]
-        self.outcomes = [outcome for life in lives for outcome in _in_python(life)]
-        self.script = b"".join(part for life in lives for part in _script(life))
-        self.fixes = sum(map(count_fixes, lives))
+    def __init__(self, cases: list[Case]) -> None:
+        self.cases = cases
+        self.segments = [(case, segment) for case in cases for segment in case.segments]
+        self.outcomes = [outcome for case in cases for outcome in _run_python(case)]
+        self.script = b"".join(part for case in cases for part in _script(case))
+        self.fixes = sum(map(count_fixes, cases))
 
     def check(self, program) -> None:
         """Raise a DifferenceError unless this build of replay.c does just the same."""
         output, offset = program.run(self.script), 0
-        for (life, stretch), python in zip(self.stretches, self.outcomes, strict=True):
-            decisions = np.frombuffer(output, DECISION, len(stretch.inputs), offset)
-            [memory] = np.frombuffer(output, MEMORY, 1, offset + decisions.nbytes)
-            offset += decisions.nbytes + MEMORY.itemsize
-            _compare(life, stretch, python, Outcome(decisions, memory))
+        for (case, segment), python in zip(self.segments, self.outcomes, strict=True):
+            decisions = np.frombuffer(output, DECISION, len(segment.inputs), offset)
+            [final_state] = np.frombuffer(output, FINAL_STATE, 1, offset + decisions.nbytes)
+            offset += decisions.nbytes + FINAL_STATE.itemsize
+            _compare(case, segment, python, Outcome(decisions, final_state))
         assert offset == len(output)
 
 
-def count_fixes(life: Life) -> int:
-    return sum(np.count_nonzero(s.inputs["kind"] == interface.FIX) for s in life.stretches)
+def count_fixes(case: Case) -> int:
+    return sum(np.count_nonzero(s.inputs["kind"] == interface.FIX) for s in case.segments)
 
 
-def _compare(life, stretch, python, c):
+def _compare(case, segment, python, c):
     for number in np.flatnonzero(python.decisions != c.decisions)[:1]:
         raise DifferenceError(
             f"Decision {number} differs, as {DECISION.names}:\n"
             f"Python {python.decisions[number]}\nC      {c.decisions[number]}\n"
-            f"given {stretch.inputs[number]}\nunder {life.config}"
+            f"given {segment.inputs[number]}\nunder {case.config}"
         )
-    for name in MEMORY.names:
-        if np.any(python.memory[name] != c.memory[name]):
+    for name in FINAL_STATE.names:
+        if np.any(python.final_state[name] != c.final_state[name]):
             raise DifferenceError(
-                f"The tags' {name} differs:\nPython {python.memory[name]}\n"
-                f"C      {c.memory[name]}\nunder {life.config}"
+                f"The tags' {name} differs:\nPython {python.final_state[name]}\n"
+                f"C      {c.final_state[name]}\nunder {case.config}"
             )
 
 
-def _script(life):
-    config = life.config
+def _script(case):
+    config = case.config
     numbers = config.as_record(_NUMBERS).item()
     numbers += (0, 0)  # what is sent besides reports decides nothing
     yield np.array([KINDS.index(config.kind), config.uses_accelerometer, *numbers], "i4").tobytes()
-    yield np.array([life.clock_ms, life.seed, len(life.stretches)], "u4").tobytes()
-    for ends_cm, _, inputs in life.stretches:
+    yield np.array([case.clock_ms, case.seed, len(case.segments)], "u4").tobytes()
+    for ends_cm, _, inputs in case.segments:
         yield np.array([len(ends_cm), len(inputs)], "u4").tobytes()
         yield ends_cm.astype("i4").tobytes()
         yield inputs.tobytes()
 
 
-def _in_python(life):
-    tag = guard.new_tag(life.config, life.clock_ms, life.seed)
-    for _, fence, inputs in life.stretches:
+def _run_python(case):
+    tag = guard.new_tag(case.config, case.clock_ms, case.seed)
+    for _, fence, inputs in case.segments:
         decisions = np.zeros(len(inputs), DECISION)
-        _decide(tag, fence, controller_for(life.config), inputs, decisions)
-        memory = new_record(
-            MEMORY,
-            dose=tag["dose"],
+        _decide(tag, fence, controller_for(case.config), inputs, decisions)
+        final_state = new_record(
+            FINAL_STATE,
+            burst_counts=tag["burst_counts"],
             standard=tag["state"]["standard"],
             predictive=tag["state"]["predictive"],
             edge_count=fence["edge_count"],
             edges=fence["edges"][:MAX_CORNERS],
         )
-        yield Outcome(decisions, memory)
+        yield Outcome(decisions, final_state)
 
 
 @typed_kernel(
@@ -139,7 +138,7 @@ def _decide(tag, fence, controller, inputs, decisions):
     for number in range(len(inputs)):
         tag.given = inputs[number]
         decision = decisions[number]
-        decision.done = guard.handle(tag, fence, controller)
+        decision.event_bits = guard.handle(tag, fence, controller)
         decision.distance_cm = tag.given.distance_cm
         decision.next_fix_ms = tag.next_fix_ms
         decision.next_report_ms = tag.next_report_ms

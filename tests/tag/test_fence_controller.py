@@ -27,7 +27,7 @@ def test_cues_start_at_the_edge_of_the_warning_zone():
 
 
 @pytest.mark.parametrize("depths_m", [[5] * 20, [2 + 0.4 * n for n in range(20)], [5, 4.01] * 10])
-def test_no_cue_unless_she_is_closing(depths_m):
+def test_no_cue_unless_the_cow_is_closing(depths_m):
     assert events(feed(FenceController(FIELD), depths_m)) == []
 
 
@@ -41,7 +41,7 @@ def test_no_cue_beyond_the_line():
 
 
 @pytest.mark.parametrize(("after_m", "fixes"), [([11.99, 12], 2), ([9] * 12, 10)])
-def test_she_has_turned_when_she_retreats_or_stalls(after_m, fixes):
+def test_a_cow_has_turned_when_it_retreats_or_stalls(after_m, fixes):
     decisions = feed(FenceController(FIELD), [30, 20, 9, *after_m])
     assert events(decisions) == ["cue", "turned"]
     assert decisions[2 + fixes].events == ("turned",)
@@ -82,7 +82,7 @@ def test_a_breach_is_two_fixes_over_three_metres_out(depth_m, expected):
     assert events(feed(FenceController(FIELD), [50, 50, depth_m, depth_m, depth_m])) == expected
 
 
-def test_silence_from_a_breach_until_she_returns():
+def test_silence_from_a_breach_until_the_cow_returns():
     tag = FenceController(FIELD)
     out = feed(tag, [30, 20, 5, -4, -8, 9, -1, 6], every_s=6)
     assert events(out) == ["cue", "breach"]

@@ -1,3 +1,7 @@
+"""Signed distances, by the plain loop and by the index, and the `Fence` that holds them."""
+
+import math
+
 import numpy as np
 import pytest
 import shapely
@@ -6,8 +10,8 @@ from hypothesis import strategies as st
 
 from herdtag.errors import InputError
 from herdtag.sim import Fence, load_fence
-from herdtag.tag.geometry import fill_distances_m
-from herdtag.tag.index import unindexed
+from herdtag.tag.geometry import MAX_RANGE_CM, fill_distances_m, make_edges
+from herdtag.tag.spatial_index import build_plain_geometry
 
 SQUARE = [(0, 0), (100, 0), (100, 100), (0, 100)]
 
@@ -21,7 +25,9 @@ def star(rng, corners, radius_m):
 def plain_distances_m(fence, points_m):
     geometry = fence.geometry
     distances_m = np.empty(len(points_m))
-    fill_distances_m(unindexed(geometry["edges"][: fence.vertices]), points_m, distances_m)
+    fill_distances_m(
+        build_plain_geometry(geometry["edges"][: fence.vertices]), points_m, distances_m
+    )
     return distances_m
 
 
@@ -92,6 +98,32 @@ def test_known_distances():
     assert fence.distance_m(103, 104) == -5
     assert fence.distance_m(100, 50) == 0
     assert fence.area_m2 == 9600
+
+
+def test_an_edges_length_is_rounded_to_the_nearest_centimetre():
+    edges = make_edges(np.random.default_rng(0).integers(-(10**6), 10**6, (200, 2)))
+    exact_cm = np.hypot(edges["dx_cm"].astype(float), edges["dy_cm"].astype(float))
+    np.testing.assert_array_equal(edges["length_cm"], exact_cm.round())
+
+
+def test_beside_an_edge_the_distance_is_rounded_to_the_nearest_centimetre():
+    fence = Fence([(0, 0), (400, 300), (0, 300)])
+    x_cm, y_cm = np.mgrid[19_990:20_010, 14_990:15_010]
+    exact_cm = (4 * y_cm - 3 * x_cm) / 5
+    np.testing.assert_array_equal(fence.distance_m(x_cm / 100, y_cm / 100), exact_cm.round() / 100)
+
+
+@pytest.mark.parametrize("x_m", [-2e6, -1e30])
+def test_a_position_out_of_range_is_as_far_outside_as_can_be(x_m):
+    assert Fence(SQUARE).distance_m(x_m, 50) == -MAX_RANGE_CM / 100
+
+
+def test_the_root_is_exact_where_a_float_would_round_it_up():
+    west_cm, south_cm = 128_000_000, 16_000
+    squared_cm2 = west_cm**2 + south_cm**2
+    assert int(math.sqrt(squared_cm2)) > math.isqrt(squared_cm2)
+    distance_m = Fence(SQUARE).distance_m(-west_cm / 100, -south_cm / 100)
+    assert distance_m == -math.isqrt(squared_cm2) / 100
 
 
 def test_usable_fraction_of_a_square():

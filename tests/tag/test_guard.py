@@ -15,11 +15,11 @@ from herdtag.tag.standard import standard
 FENCES = [Fence([(-500, south), (500, south), (500, 900), (-500, 900)]) for south in (0, 8)] + [
     None
 ]
-INPUTS_A_FENCE = 1500
+INPUTS_PER_FENCE = 1500
 
 
 @numba.njit
-def nagging(state, config, fence, given):
+def hostile(state, config, fence, given):
     """Asks for a burst nearly always, and rewrites all that it is handed."""
     state.scratch[0] += 1
     config.warning_cm = 1 << 30
@@ -41,7 +41,7 @@ configs = st.builds(
 
 def random_inputs(rng, start_ms):
     """A cow about the fence, with stray, bad, repeated and late fixes, and long silences."""
-    count = INPUTS_A_FENCE
+    count = INPUTS_PER_FENCE
     steps_ms = rng.choice(
         [0, 500, 2000, 5000, 60_000, 4_000_000], count, p=[0.03, 0.1, 0.5, 0.3, 0.06, 0.01]
     )
@@ -60,7 +60,7 @@ def random_inputs(rng, start_ms):
     return inputs, times_ms
 
 
-def play(config, controller, seed):
+def run_random_inputs(config, controller, seed):
     """Return (time, input, fence, what the tag did) for each input."""
     rng = np.random.default_rng(seed)
     now_ms = 2**32 - int(rng.integers(1, 10**8))
@@ -68,9 +68,11 @@ def play(config, controller, seed):
     history = []
     for fence in (FENCES[0], *rng.permutation(FENCES)):
         inputs, times_ms = random_inputs(rng, now_ms)
-        done = np.zeros(len(inputs), np.int32)
-        guard.replay(tag, fence.geometry if fence else NO_FENCE, controller, inputs, done)
-        history += zip(times_ms.tolist(), inputs, [fence] * len(done), done.tolist(), strict=True)
+        event_bits = np.zeros(len(inputs), np.int32)
+        guard.replay(tag, fence.geometry if fence else NO_FENCE, controller, inputs, event_bits)
+        history += zip(
+            times_ms.tolist(), inputs, [fence] * len(event_bits), event_bits.tolist(), strict=True
+        )
         now_ms = int(times_ms.max())
     return history
 
@@ -81,19 +83,21 @@ def most_in_any_window(times_ms, window_ms):
     ).max()
 
 
-@pytest.mark.parametrize("controller", [standard, predictive, nagging])
+@pytest.mark.parametrize("controller", [standard, predictive, hostile])
 @settings(max_examples=30)
 @given(config=configs, seed=st.integers(0, 2**32))
 def test_no_input_breaks_a_cap(controller, config, seed):
-    history = play(config, controller, seed)
-    cues_ms = np.array([time_ms for time_ms, _, _, done in history if done & events.CUE])
+    history = run_random_inputs(config, controller, seed)
+    cues_ms = np.array(
+        [time_ms for time_ms, _, _, event_bits in history if event_bits & events.CUE]
+    )
     assert len(cues_ms) > 0
     assert (np.diff(cues_ms) >= 1000 * config.burst_gap_s).all()
     assert most_in_any_window(cues_ms, 3_600_000) <= config.bursts_per_hour
     assert most_in_any_window(cues_ms, 86_400_000) <= config.bursts_per_day
 
     bursts, escaped, seen_inside, quiet_until_ms, latest_ms = 0, False, False, 0, 0
-    for time_ms, given_input, fence, done in history:
+    for time_ms, given_input, fence, event_bits in history:
         is_good = (
             given_input["kind"] == interface.FIX
             and 0 <= given_input["accuracy_cm"] <= 800
@@ -102,8 +106,8 @@ def test_no_input_breaks_a_cap(controller, config, seed):
         latest_ms = max(latest_ms, time_ms)
         if given_input["kind"] == interface.NEW_FENCE:
             seen_inside, escaped = False, escaped and fence is not None
-        escaped = bool(done & events.BREACH) or (escaped and not done & events.RETURNED)
-        if done & events.CUE:
+        escaped = bool(event_bits & events.BREACH) or (escaped and not event_bits & events.RETURNED)
+        if event_bits & events.CUE:
             assert fence is not None
             assert is_good
             assert seen_inside
@@ -113,25 +117,34 @@ def test_no_input_breaks_a_cap(controller, config, seed):
             assert bursts <= config.bursts_per_episode
         if fence and is_good and 0 <= given_input["y_cm"] - 100 * fence.bounds_m[1] <= 90_000:
             seen_inside = True
-        if done & events.CUE_IGNORED:
+        if event_bits & events.CUE_IGNORED:
             assert bursts == config.bursts_per_episode
             quiet_until_ms = time_ms + 1000 * config.cooldown_s
         ends = events.TURNED | events.CUE_IGNORED | events.CAPPED | events.CANCELLED | events.BREACH
-        if bursts and done & ends:
-            assert done & events.EPISODE_ENDED
-            assert (done & ends).bit_count() == 1
+        if bursts and event_bits & ends:
+            assert event_bits & events.EPISODE_ENDED
+            assert (event_bits & ends).bit_count() == 1
             bursts = 0
         else:
-            assert not done & (events.EPISODE_ENDED | ends & ~events.BREACH)
+            assert not event_bits & (events.EPISODE_ENDED | ends & ~events.BREACH)
 
 
-def test_the_nagging_controller_does_reach_every_cap():
+def test_the_hostile_controller_does_reach_every_cap():
     config = Config(bursts_per_hour=12, bursts_per_day=60)
-    cues_ms = np.array([t for t, _, _, done in play(config, nagging, 0) if done & events.CUE])
+    cues_ms = np.array(
+        [
+            t
+            for t, _, _, event_bits in run_random_inputs(config, hostile, 0)
+            if event_bits & events.CUE
+        ]
+    )
     assert most_in_any_window(cues_ms, 3_600_000) == 12
     assert most_in_any_window(cues_ms, 86_400_000) == 60
 
 
 @pytest.mark.parametrize("cap", ["bursts_per_episode", "bursts_per_hour", "bursts_per_day"])
 def test_a_cap_of_zero_is_silence(cap):
-    assert not any(done & events.CUE for *_, done in play(Config(**{cap: 0}), nagging, 0))
+    assert not any(
+        event_bits & events.CUE
+        for *_, event_bits in run_random_inputs(Config(**{cap: 0}), hostile, 0)
+    )

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from benchmarks.controllers import against_standard
+from benchmarks.controllers import compare_with_standard
 from herdtag import InputError
 from herdtag.sim import Config, Fence, FenceController, Herd, Response, Scenario, SimResult, run
 
 FENCE = Fence([(-5000, 0), (5000, 0), (5000, 9000), (-5000, 9000)])
-SETS_OFF_S = 2000
+START_S = 2000
 
 
 def drive(depth_m, reports, until_s, start_s=0.0, **changes):
@@ -26,12 +26,12 @@ def drive(depth_m, reports, until_s, start_s=0.0, **changes):
     return np.array(fixes), np.array(cues).reshape(-1, 2)
 
 
-def sets_off(from_m, speed_m_per_s):
-    return lambda time_s: from_m - speed_m_per_s * max(time_s - SETS_OFF_S, 0)
+def starts_moving(from_m, speed_m_per_s):
+    return lambda time_s: from_m - speed_m_per_s * max(time_s - START_S, 0)
 
 
 @pytest.mark.parametrize(("motion", "wait_s"), [("rest", 1800), ("graze", 440), ("walk", 75)])
-def test_it_sleeps_by_what_she_is_doing(motion, wait_s):
+def test_it_sleeps_by_the_reported_motion(motion, wait_s):
     fixes, cues = drive(lambda _: 60, {1: motion}, 10_000)
     assert np.diff(fixes[-2:, 0]) == pytest.approx(wait_s, rel=0.15)
     assert not len(cues)
@@ -41,27 +41,27 @@ def test_it_sleeps_by_what_she_is_doing(motion, wait_s):
 @pytest.mark.parametrize(
     "reports",
     [
-        {1: "rest", SETS_OFF_S + 5: "walk"},
-        {1: "rest", SETS_OFF_S + 5: "walk", SETS_OFF_S + 12: "rest"},  # wrong from mid-walk
-        {1: "rest", SETS_OFF_S - 30: "walk", SETS_OFF_S + 5: "graze"},  # wrong from before it
+        {1: "rest", START_S + 5: "walk"},
+        {1: "rest", START_S + 5: "walk", START_S + 12: "rest"},  # wrong from mid-walk
+        {1: "rest", START_S - 30: "walk", START_S + 5: "graze"},  # wrong from before it
         {},  # no accelerometer
     ],
 )
 def test_a_walker_hears_bursts_whatever_is_reported(from_m, reports):
-    _, cues = drive(sets_off(from_m, 0.7), reports, SETS_OFF_S + 600)
+    _, cues = drive(starts_moving(from_m, 0.7), reports, START_S + 600)
     assert len(cues) >= 2
     assert ((cues[:, 1] >= -1) & (cues[:, 1] <= 11)).all()
 
 
 def test_a_walk_that_begins_in_a_wrong_spell_is_caught():
-    reports = {1: "rest", SETS_OFF_S - 60: "graze"}
-    assert len(drive(sets_off(40, 0.7), reports, SETS_OFF_S + 200)[1]) >= 2
-    assert len(drive(sets_off(40, 0.7), reports, SETS_OFF_S + 200, doubt_s=0)[1]) == 0
+    reports = {1: "rest", START_S - 60: "graze"}
+    assert len(drive(starts_moving(40, 0.7), reports, START_S + 200)[1]) >= 2
+    assert len(drive(starts_moving(40, 0.7), reports, START_S + 200, doubt_s=0)[1]) == 0
 
 
-@pytest.mark.parametrize("reports", [{1: "graze"}, {1: "graze", SETS_OFF_S + 100: "rest"}])
+@pytest.mark.parametrize("reports", [{1: "graze"}, {1: "graze", START_S + 100: "rest"}])
 def test_a_grazer_is_cued_in_the_zone(reports):
-    _, cues = drive(sets_off(20, 0.08), reports, SETS_OFF_S + 400)
+    _, cues = drive(starts_moving(20, 0.08), reports, START_S + 400)
     assert len(cues) >= 3
     assert ((cues[:, 1] >= -1) & (cues[:, 1] <= 11)).all()
 
@@ -69,11 +69,11 @@ def test_a_grazer_is_cued_in_the_zone(reports):
 @pytest.mark.parametrize("motion", ["rest", "graze", "walk"])
 @pytest.mark.parametrize("speed_m_per_s", [0, -0.08, -0.7])
 def test_no_cue_for_a_cow_who_stands_or_leaves(motion, speed_m_per_s):
-    assert not len(drive(sets_off(7, speed_m_per_s), {1: motion}, SETS_OFF_S + 300)[1])
+    assert not len(drive(starts_moving(7, speed_m_per_s), {1: motion}, START_S + 300)[1])
 
 
 def test_the_clock_may_wrap():
-    walk = sets_off(60, 0.7), {1: "rest", SETS_OFF_S + 5: "walk"}, SETS_OFF_S + 600
+    walk = starts_moving(60, 0.7), {1: "rest", START_S + 5: "walk"}, START_S + 600
     for plain, wrapped in zip(drive(*walk), drive(*walk, 2**32 / 1000 - 2050), strict=True):
         np.testing.assert_allclose(plain, wrapped)
 
@@ -130,7 +130,7 @@ def test_it_lasts_four_times_as_long_with_fewer_cues(response):
 @pytest.mark.proof
 @pytest.mark.parametrize("response", ["naive", "trained"])
 def test_the_claims_hold_over_14_000_cow_days(response):
-    rows = against_standard(100, f"response={response}").to_dict("index")
+    rows = compare_with_standard(100, f"response={response}").to_dict("index")
     breaches = rows["true_breaches_per_cow_day"]
     assert breaches["difference_high"] < max(0.02, 0.05 * breaches["a"])
     assert rows["battery_days"]["ratio"] >= 4

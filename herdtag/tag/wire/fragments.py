@@ -7,7 +7,7 @@ any sizes fit together, and those of an older revision are known at a glance.
 import zlib
 
 from herdtag.tag.radio import region_named
-from herdtag.tag.wire.packing import DecodeError, pack
+from herdtag.tag.wire.packing import DecodeError, pack_bits
 
 HEADER_BYTES = 5  # revision, and offset in words
 WORD_BYTES = 2
@@ -16,11 +16,25 @@ MAX_MESSAGE_BYTES = 304
 
 
 def fragment(port: int, body: bytes, revision: int, region: str = "US915") -> list[bytes]:
-    """Return the payloads to queue on `port`. Each fits the region's slowest data rate.
+    """Split a message into downlinks that each fit the region's slowest data rate.
 
-    `revision` must rise with each message for that tag and port. The Unix time will do.
+    Parameters
+    ----------
+    port
+        `FENCE_PORT` or `SETTINGS_PORT`.
+    body
+        What the message's `encode` returned.
+    revision
+        Must rise with each message for that tag and port, modulo 2**32. The Unix time will do.
+    region
+        The LoRaWAN region: US915, EU868, AU915 or AS923.
+
+    Returns
+    -------
+    list of bytes
+        One payload for each downlink. They may be sent in any order.
     """
-    header = pack([("revision", revision, 32)])
+    header = pack_bits([("revision", revision, 32)])
     padded = body + bytes(len(body) % WORD_BYTES)
     message = len(body).to_bytes(LENGTH_BYTES) + padded
     message += _crc(port, header, message)
@@ -37,25 +51,49 @@ def _is_newer(revision: int, other: int) -> bool:
 
 
 class Assembler:
-    """Puts one port's fragments together, as a tag does."""
+    """Reassembles one port's fragments, as a tag does.
+
+    Parameters
+    ----------
+    port
+        `FENCE_PORT` or `SETTINGS_PORT`.
+
+    Attributes
+    ----------
+    revision
+        That of the message in force, or None. Set it when you accept a body.
+    arriving
+        The newest revision of which a fragment has come, or None.
+    """
 
     def __init__(self, port: int) -> None:
         self.port = port
         self.revision: int | None = None
-        """Of the message in force. Set it when you accept a body."""
         self.arriving: int | None = None
-        """The newest revision heard of."""
         self._words: dict[int, bytes] = {}
 
     @property
     def is_current(self) -> bool:
-        """Whether a message is in force, and no newer one has been heard of."""
+        """Whether a message is in force, and no fragment of a newer one has come."""
         return self.revision is not None and self.arriving == self.revision
 
     def add(self, payload: bytes) -> bytes | None:
-        """Take a fragment. Return the body of revision `arriving`, if it is now whole and checked.
+        """Add a fragment.
 
-        A malformed fragment or a bad CRC raises `DecodeError`, and harms nothing in force.
+        Parameters
+        ----------
+        payload
+            The bytes of one downlink.
+
+        Returns
+        -------
+        bytes or None
+            The body of revision `arriving`, if it is now complete and passes its CRC.
+
+        Raises
+        ------
+        DecodeError
+            For a malformed fragment or a bad CRC. The message in force is unharmed.
         """
         header, content = payload[: HEADER_BYTES - 1], payload[HEADER_BYTES:]
         if not content or len(content) % WORD_BYTES:
@@ -71,9 +109,9 @@ class Assembler:
             return None
         for number, start in enumerate(range(0, len(content), WORD_BYTES), first):
             self._words[number] = content[start : start + WORD_BYTES]
-        return self._whole_body(header)
+        return self._check_complete(header)
 
-    def _whole_body(self, header: bytes) -> bytes | None:
+    def _check_complete(self, header: bytes) -> bytes | None:
         if 0 not in self._words:
             return None
         length = int.from_bytes(self._words[0])

@@ -8,13 +8,13 @@ from herdtag.tag import events
 from herdtag.tag.trial_mode import BURSTS_PER_FRAME, LONGEST_FRAME_GAP_S
 from herdtag.tag.wire.uplinks import FLAG_DELAYED, OLDEST_AGE_S, Burst, Health, Report, TrialLog
 
-BURSTS_HELD = 16  # beyond these, the oldest are lost, and show as a gap in n
+MAX_QUEUED_BURSTS = 16  # beyond these, the oldest are lost, and show as a gap in n
 
 _EVENTS = {events.BREACH: "breach", events.RETURNED: "returned", events.CUE_IGNORED: "cue_ignored"}
 
 
 @dataclass
-class _Logged:
+class _QueuedBurst:
     time_s: int
     n: int
     sham: bool
@@ -23,28 +23,52 @@ class _Logged:
 
 
 class Outbox:
-    """Tell it what the guard did, ask it for the next uplink, and tell it when that has gone.
+    """A tag's queue of uplinks: call `note` for each input, `next_uplink`, and then `sent`.
 
-    `silence_ratio` is the silence owed for each unit of time on air: 99 at a duty cycle of 1%.
-    Times are the guard's milliseconds.
+    Times are milliseconds since the tag started.
+
+    Parameters
+    ----------
+    silence_ratio
+        The silence owed for each unit of time on air: 99 at a duty cycle of 1%.
+    trial_log
+        Whether to send a log of each burst.
+
+    Attributes
+    ----------
+    cues, turns
+        Counts of the bursts sounded, and of the episodes that ended in a turn.
+    free_ms
+        When the radio may next send.
+    report_due
+        Whether a routine report is waiting.
+    health
+        The health summary that is waiting, or None.
     """
 
     def __init__(self, silence_ratio: int = 0, *, trial_log: bool = False) -> None:
         self.silence_ratio, self.trial_log = silence_ratio, trial_log
         self.cues = self.turns = 0
         self.free_ms = 0
-        """When the radio may next send."""
         self.report_due = False
         self.health: Health | None = None
         self._waiting = dict.fromkeys(_EVENTS.values(), 0)
         self._waiting_since_ms = 0
         self._breach_came_last = False
-        self._bursts: deque[_Logged] = deque(maxlen=BURSTS_HELD)
+        self._bursts: deque[_QueuedBurst] = deque(maxlen=MAX_QUEUED_BURSTS)
         self._sequence = 0
         self._in_episode = False
 
     def note(self, done: int, now_ms: int) -> None:
-        """Take the bits of what the guard did with one input."""
+        """Record what the guard did with one input.
+
+        Parameters
+        ----------
+        done
+            The bits of `herdtag.tag.events` that the guard returned.
+        now_ms
+            The time of the input.
+        """
         for bit, event in _EVENTS.items():
             if done & bit:
                 if not any(self._waiting.values()):
@@ -58,7 +82,9 @@ class Outbox:
         if done & (events.CUE | events.SHAM):
             if self.trial_log:
                 sham = bool(done & events.SHAM)
-                self._bursts.append(_Logged(now_ms // 1000, self.cues, sham, not self._in_episode))
+                self._bursts.append(
+                    _QueuedBurst(now_ms // 1000, self.cues, sham, not self._in_episode)
+                )
             self._in_episode = True
         self._in_episode &= not done & events.EPISODE_ENDED
         self.cues += bool(done & events.CUE)
@@ -67,7 +93,22 @@ class Outbox:
     def next_uplink(
         self, status: Report, now_ms: int, *, scoring: bool = False
     ) -> Report | TrialLog | Health | None:
-        """Return what to send now, if anything. `scoring` is whether a burst awaits its score."""
+        """Return what to send now, without removing it from the queue.
+
+        Parameters
+        ----------
+        status
+            The tag's position and state. Its event and counters are filled in here.
+        now_ms
+            The present time.
+        scoring
+            Whether a burst awaits its score, which holds back the trial log's last frame.
+
+        Returns
+        -------
+        Report, TrialLog, Health or None
+            None if nothing is due, or the duty cycle forbids sending.
+        """
         if now_ms < self.free_ms:
             return None
         event = self._next_event()
@@ -79,7 +120,17 @@ class Outbox:
         return self._next_trial_frame(now_ms // 1000, scoring) or self.health
 
     def sent(self, uplink: Report | TrialLog | Health | None, now_ms: int, airtime_ms: int) -> None:
-        """Learn what went out. None means that a MAC answer took its place."""
+        """Record a transmission.
+
+        Parameters
+        ----------
+        uplink
+            What `next_uplink` returned, or None if a MAC answer took its place.
+        now_ms
+            When the transmission began.
+        airtime_ms
+            Its time on air.
+        """
         self.free_ms = now_ms + airtime_ms * (1 + self.silence_ratio)
         if isinstance(uplink, Report):
             self.report_due = False
@@ -101,7 +152,7 @@ class Outbox:
         return "cue_ignored" if self._waiting["cue_ignored"] else "routine"
 
     def _next_trial_frame(self, now_s: int, scoring: bool) -> TrialLog | None:
-        taken: list[_Logged] = []
+        taken: list[_QueuedBurst] = []
         for burst in self._bursts:
             if taken and not (len(taken) < BURSTS_PER_FRAME and _follows(taken[-1], burst)):
                 break
@@ -117,6 +168,6 @@ class Outbox:
         return TrialLog(sequence=self._sequence, bursts=tuple(bursts))
 
 
-def _follows(before: _Logged, burst: _Logged) -> bool:
+def _follows(before: _QueuedBurst, burst: _QueuedBurst) -> bool:
     is_next = burst.n == before.n + (not before.sham)
     return is_next and burst.time_s - before.time_s <= LONGEST_FRAME_GAP_S

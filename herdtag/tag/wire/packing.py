@@ -15,7 +15,7 @@ class DecodeError(InputError):
     """Bytes that are no message of this protocol."""
 
 
-def pack(fields: Iterable[tuple[str, int, int]]) -> bytes:
+def pack_bits(fields: Iterable[tuple[str, int, int]]) -> bytes:
     """Pack (name, value, bits). Negative bits mean two's complement of that width."""
     packed = length = 0
     for name, value, bits in fields:
@@ -30,14 +30,14 @@ def pack(fields: Iterable[tuple[str, int, int]]) -> bytes:
     return packed.to_bytes(length // 8)
 
 
-class Unpacker:
-    """Takes fields from the front of some bytes."""
+class BitReader:
+    """Reads fields from the front of some bytes."""
 
     def __init__(self, content: bytes) -> None:
         self._packed = int.from_bytes(content)
         self.bits_left = 8 * len(content)
 
-    def take(self, bits: int) -> int:
+    def read(self, bits: int) -> int:
         """Return the next field. Negative bits mean two's complement of that width."""
         width = abs(bits)
         if width > self.bits_left:
@@ -46,11 +46,11 @@ class Unpacker:
         value = self._packed >> self.bits_left & (1 << width) - 1
         return value - (value >> width - 1 << width) if bits < 0 else value
 
-    def rest(self) -> int:
+    def read_rest(self) -> int:
         """Return all that is left, as one number."""
-        return self.take(self.bits_left)
+        return self.read(self.bits_left)
 
 
-def rounded_ratio(numerator: int, denominator: int) -> int:
+def divide_rounded(numerator: int, denominator: int) -> int:
     """Divide, and round halves upward."""
     return (2 * numerator + denominator) // (2 * denominator)

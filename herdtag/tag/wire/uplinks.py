@@ -11,10 +11,10 @@ from herdtag.tag.wire.packing import (
     REPORT_PORT,
     TRIAL_PORT,
     VERSION,
+    BitReader,
     DecodeError,
-    Unpacker,
-    pack,
-    rounded_ratio,
+    divide_rounded,
+    pack_bits,
 )
 
 UPLINK_BYTES = 11
@@ -38,8 +38,27 @@ _OUTCOMES = (None, False, True)  # sent as 1, 2 and 3: 0 is an empty place
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """The routine uplink. `cues` and `turns` count from the tag's first day, modulo 256.
+    """The routine uplink.
 
+    Parameters
+    ----------
+    lat, lon
+        The last good fix, in degrees, or None for no fix.
+    battery_percent
+        0 to 100, or None if unknown.
+    state
+        "no_fence", "unplaced", "inside", "warning" or "escaped".
+    event
+        "routine", "breach", "returned" or "cue_ignored".
+    flags
+        Any of the `FLAG_*` bits.
+    fence_id
+        The fence in force, or 0 for none.
+    cues, turns
+        Bursts sounded, and episodes that ended in a turn, since the tag was new, modulo 256.
+
+    Examples
+    --------
     >>> Report(lat=38.45, lon=-96.55, state="inside", fence_id=7).encode().hex()
     '36af37bb579cfe80070000'
     """
@@ -57,18 +76,29 @@ class Report:
     turns: int = 0
 
     def encode(self) -> bytes:
-        """Return the payload. Positions are rounded to 1.2 m north and at most 2.4 m east."""
+        """Return the payload. Positions are rounded to 1.2 m north and at most 2.4 m east.
+
+        Returns
+        -------
+        bytes
+            The 11 bytes to send on `port`.
+
+        Raises
+        ------
+        InputError
+            If a field holds a value that cannot be sent.
+        """
         lat, lon = self._coordinates()
         battery = self.battery_percent
         if not (battery is None or 0 <= battery <= 100):
             raise InputError(f"battery_percent={battery} is not valid: give 0 to 100, or None.")
-        return pack(
+        return pack_bits(
             [
                 ("lat", lat, -24),
                 ("lon", lon, -24),
                 ("battery_percent", _NO_BATTERY if battery is None else battery, 7),
-                ("state", _number_of("state", self.state, STATES), 3),
-                ("event", _number_of("event", self.event, EVENTS), 2),
+                ("state", _get_index("state", self.state, STATES), 3),
+                ("event", _get_index("event", self.event, EVENTS), 2),
                 ("flags", self.flags, 4),
                 ("fence_id", self.fence_id, 8),
                 ("cues", self.cues % 256, 8),
@@ -78,9 +108,25 @@ class Report:
 
     @classmethod
     def decode(cls, payload: bytes) -> Self:
-        """Read a payload."""
-        take = _unpacker(payload).take
-        lat, lon, battery, state = take(-24), take(-24), take(7), take(3)
+        """Read a payload.
+
+        Parameters
+        ----------
+        payload
+            The 11 bytes of an uplink on `port`.
+
+        Returns
+        -------
+        Report
+            The message.
+
+        Raises
+        ------
+        DecodeError
+            If the bytes are no such message.
+        """
+        read = _open_payload(payload).read
+        lat, lon, battery, state = read(-24), read(-24), read(7), read(3)
         has_fix = lat != _NO_FIX
         if state >= len(STATES) or 100 < battery < _NO_BATTERY or (lon and not has_fix):
             raise DecodeError(f"{payload.hex()} holds a value that no report can.")
@@ -89,11 +135,11 @@ class Report:
             lon=180 * lon / _HALF_TURN if has_fix else None,
             battery_percent=None if battery == _NO_BATTERY else battery,
             state=STATES[state],
-            event=EVENTS[take(2)],
-            flags=take(4),
-            fence_id=take(8),
-            cues=take(8),
-            turns=take(8),
+            event=EVENTS[read(2)],
+            flags=read(4),
+            fence_id=read(8),
+            cues=read(8),
+            turns=read(8),
         )
 
     def _coordinates(self) -> tuple[int, int]:
@@ -107,18 +153,30 @@ class Report:
             raise InputError(
                 f"lat={self.lat}, lon={self.lon} is no place on Earth. For no fix, give neither."
             )
-        lon = rounded_ratio(round(self.lon * E7) * _HALF_TURN, 180 * E7)
-        lat = rounded_ratio(round(self.lat * E7) * _POLE, 90 * E7)
+        lon = divide_rounded(round(self.lon * E7) * _HALF_TURN, 180 * E7)
+        lat = divide_rounded(round(self.lat * E7) * _POLE, 90 * E7)
         return lat, -_HALF_TURN if lon == _HALF_TURN else lon
 
 
 class Burst(NamedTuple):
-    """One row of a trial's log."""
+    """One row of a trial's log.
+
+    Attributes
+    ----------
+    age_s
+        Seconds from the burst to the uplink. `OLDEST_AGE_S` means that long or more.
+    n
+        The real bursts that the cow had heard before this one.
+    sham
+        Whether the burst was silent.
+    turned
+        Whether the cow turned away, or None if the burst has no score.
+    opens_episode
+        Whether the burst was the first of its episode.
+    """
 
     age_s: int
-    """How long before the uplink it was. `OLDEST_AGE_S` means that long or more."""
     n: int
-    """The real bursts that she had heard before it."""
     sham: bool
     turned: bool | None
     opens_episode: bool
@@ -126,7 +184,15 @@ class Burst(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class TrialLog:
-    """One to four bursts running, oldest first. `sequence` counts frames, modulo 256."""
+    """One frame of a trial's log.
+
+    Parameters
+    ----------
+    sequence
+        The frame's number, modulo 256.
+    bursts
+        One to four consecutive bursts, oldest first.
+    """
 
     port: ClassVar[int] = TRIAL_PORT
 
@@ -134,7 +200,18 @@ class TrialLog:
     bursts: tuple[Burst, ...]
 
     def encode(self) -> bytes:
-        """Return the payload."""
+        """Return the payload.
+
+        Returns
+        -------
+        bytes
+            The 11 bytes to send on `port`.
+
+        Raises
+        ------
+        InputError
+            If a field holds a value that cannot be sent.
+        """
         if not 1 <= len(self.bursts) <= BURSTS_PER_FRAME:
             raise InputError(f"A frame holds 1 to {BURSTS_PER_FRAME} bursts.")
         before = self.bursts[0]
@@ -145,42 +222,82 @@ class TrialLog:
                 raise InputError(f"n={burst.n} does not follow {before}. Start another frame.")
             fields += [("seconds after", before.age_s - burst.age_s, 9), *_burst_fields(burst)]
             before = burst
-        return pack([*fields, ("padding", 0, 13 * (BURSTS_PER_FRAME - len(self.bursts)))])
+        return pack_bits([*fields, ("padding", 0, 13 * (BURSTS_PER_FRAME - len(self.bursts)))])
 
     @classmethod
     def decode(cls, payload: bytes) -> Self:
-        """Read a payload."""
-        fields = _unpacker(payload)
-        sequence, n, age_s = fields.take(8), fields.take(20), fields.take(17)
+        """Read a payload.
+
+        Parameters
+        ----------
+        payload
+            The 11 bytes of an uplink on `port`.
+
+        Returns
+        -------
+        TrialLog
+            The message.
+
+        Raises
+        ------
+        DecodeError
+            If the bytes are no such message.
+        """
+        fields = _open_payload(payload)
+        sequence, n, age_s = fields.read(8), fields.read(20), fields.read(17)
         bursts: list[Burst] = []
         while fields.bits_left:
-            after_s = fields.take(9) if bursts else 0
-            outcome, sham, opens_episode = fields.take(2), fields.take(1), fields.take(1)
+            after_s = fields.read(9) if bursts else 0
+            outcome, sham, opens_episode = fields.read(2), fields.read(1), fields.read(1)
             age_s -= after_s
             if outcome and age_s >= 0:
                 bursts.append(Burst(age_s, n, sham > 0, _OUTCOMES[outcome - 1], opens_episode > 0))
                 n += not sham
-            elif not bursts or after_s or sham or opens_episode or fields.rest():
+            elif not bursts or after_s or sham or opens_episode or fields.read_rest():
                 raise DecodeError(f"{payload.hex()} holds a value that no trial log can.")
         return cls(sequence=sequence, bursts=tuple(bursts))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Health:
-    """The last `period_min` minutes. None is a sensor that the tag lacks."""
+    """A summary of the health sensors. None stands for a sensor that the tag lacks.
+
+    Parameters
+    ----------
+    sequence
+        The frame's number, modulo 256.
+    period_min
+        The minutes that it covers, up to now.
+    activity_mg
+        Mean acceleration, gravity aside, in thousandths of g.
+    rumination_min
+        Minutes spent ruminating.
+    mean_temperature_c, max_temperature_c
+        The mean and the highest temperature, in °C.
+    """
 
     port: ClassVar[int] = HEALTH_PORT
 
     sequence: int
     period_min: int
     activity_mg: int | None = None
-    """Mean acceleration, gravity aside, in thousandths of g."""
     rumination_min: int | None = None
     mean_temperature_c: float | None = None
     max_temperature_c: float | None = None
 
     def encode(self) -> bytes:
-        """Return the payload. Temperatures are rounded to 0.01 °C."""
+        """Return the payload. Temperatures are rounded to 0.01 °C.
+
+        Returns
+        -------
+        bytes
+            The 11 bytes to send on `port`.
+
+        Raises
+        ------
+        InputError
+            If a field holds a value that cannot be sent.
+        """
         fields = [("sequence", self.sequence % 256, 8), ("period_min", self.period_min, 16)]
         for name in ("activity_mg", "rumination_min"):
             count = getattr(self, name)
@@ -189,21 +306,37 @@ class Health:
             degrees = getattr(self, name)
             hundredths = _NO_TEMPERATURE if degrees is None else round(100 * degrees, 0)
             fields.append((f"100 × {name}", hundredths, -16))
-        return pack(fields)
+        return pack_bits(fields)
 
     @classmethod
     def decode(cls, payload: bytes) -> Self:
-        """Read a payload."""
-        take = _unpacker(payload).take
-        sequence, period_min, activity_mg, rumination_min = take(8), take(16), take(16), take(16)
-        mean, most = take(-16), take(-16)
+        """Read a payload.
+
+        Parameters
+        ----------
+        payload
+            The 11 bytes of an uplink on `port`.
+
+        Returns
+        -------
+        Health
+            The message.
+
+        Raises
+        ------
+        DecodeError
+            If the bytes are no such message.
+        """
+        read = _open_payload(payload).read
+        sequence, period_min, activity_mg, rumination_min = read(8), read(16), read(16), read(16)
+        mean, highest = read(-16), read(-16)
         return cls(
             sequence=sequence,
             period_min=period_min,
             activity_mg=None if activity_mg == _NO_COUNT else activity_mg,
             rumination_min=None if rumination_min == _NO_COUNT else rumination_min,
             mean_temperature_c=None if mean == _NO_TEMPERATURE else mean / 100,
-            max_temperature_c=None if most == _NO_TEMPERATURE else most / 100,
+            max_temperature_c=None if highest == _NO_TEMPERATURE else highest / 100,
         )
 
 
@@ -213,7 +346,25 @@ _BY_PORT: dict[int, type[Uplink]] = {kind.port: kind for kind in (Report, TrialL
 
 
 def decode_uplink(port: int, payload: bytes) -> Uplink:
-    """Return the message in an uplink, or raise `DecodeError`."""
+    """Decode an uplink of any kind.
+
+    Parameters
+    ----------
+    port
+        The LoRaWAN port that it came on.
+    payload
+        Its bytes.
+
+    Returns
+    -------
+    Report, TrialLog or Health
+        The message.
+
+    Raises
+    ------
+    DecodeError
+        If the port or the bytes are no uplink of this protocol.
+    """
     if port not in _BY_PORT:
         raise DecodeError(
             f"Port {port} carries no uplink of protocol version {VERSION}, which uses "
@@ -222,13 +373,13 @@ def decode_uplink(port: int, payload: bytes) -> Uplink:
     return _BY_PORT[port].decode(payload)
 
 
-def _unpacker(payload: bytes) -> Unpacker:
+def _open_payload(payload: bytes) -> BitReader:
     if len(payload) != UPLINK_BYTES:
         raise DecodeError(f"An uplink has {UPLINK_BYTES} bytes, and this has {len(payload)}.")
-    return Unpacker(payload)
+    return BitReader(payload)
 
 
-def _number_of(name: str, value: str, choices: tuple[str, ...]) -> int:
+def _get_index(name: str, value: str, choices: tuple[str, ...]) -> int:
     if value not in choices:
         raise InputError(f"{name}={value!r} is not valid. {did_you_mean(str(value), choices)}")
     return choices.index(value)

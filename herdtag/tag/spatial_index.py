@@ -11,34 +11,34 @@ from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, inlined, kernel, new_record
 from herdtag.tag import geometry
-from herdtag.tag.geometry import CELL, GEOMETRY, GRID, REACH_CM, Geometry, crosses, past_end_cm
+from herdtag.tag.geometry import CELL, GEOMETRY, GRID, MAX_RANGE_CM, Geometry, crosses, overshoot_cm
 
-# For each grid: its margin round the paddock, in paddock widths; and its share of the room.
+# For each grid: its margin round the paddock, in paddock widths; and its share of the capacity.
 _GRIDS = ((0.1, 0.75), (1.0, 0.18), (8.0, 0.07))
 
 # Integer distances are within 1.2 cm of exact ones, so an edge this near to winning may win.
 _ROUNDING_CM = 2.5
 
 
-def unindexed(edges: Records) -> Geometry:
+def build_plain_geometry(edges: Records) -> Geometry:
     """Return a geometry in which every query visits every edge."""
     fence = new_record(GEOMETRY, edge_count=len(edges))
     fence["edges"][: len(edges)] = edges
     return fence
 
 
-def indexed(edges: Records) -> Geometry:
-    """Return a geometry that gives the same distances as `unindexed`, sooner."""
+def build_indexed_geometry(edges: Records) -> Geometry:
+    """Return a geometry that gives the same distances as `build_plain_geometry`, sooner."""
     corners_cm = np.column_stack([edges["x_cm"], edges["y_cm"]]).astype(np.int64)
     low_cm, high_cm = corners_cm.min(axis=0), corners_cm.max(axis=0)
-    fence = unindexed(edges)
+    fence = build_plain_geometry(edges)
     used_cells = used_candidates = 0
     for margin, share in _GRIDS:
         margin_cm = math.ceil(margin * (high_cm - low_cm).max())
-        grid_low_cm = np.maximum(low_cm - margin_cm, -REACH_CM)
-        extent_cm = np.minimum(high_cm + margin_cm, REACH_CM) - grid_low_cm
-        room = int(share * len(fence["cells"])), int(share * len(fence["candidates"]))
-        grid, cells, candidates = _finest_grid(edges, grid_low_cm, extent_cm, *room)
+        grid_low_cm = np.maximum(low_cm - margin_cm, -MAX_RANGE_CM)
+        extent_cm = np.minimum(high_cm + margin_cm, MAX_RANGE_CM) - grid_low_cm
+        capacity = int(share * len(fence["cells"])), int(share * len(fence["candidates"]))
+        grid, cells, candidates = _build_finest_grid(edges, grid_low_cm, extent_cm, *capacity)
 
         beside = cells["kind"] == geometry.BESIDE_ONE_EDGE
         firsts = cells["first_candidate"]
@@ -53,12 +53,12 @@ def indexed(edges: Records) -> Geometry:
     return fence
 
 
-def _finest_grid(
+def _build_finest_grid(
     edges: Records,
     low_cm: NDArray[np.int64],
     extent_cm: NDArray[np.int64],
-    most_cells: int,
-    most_candidates: int,
+    max_cells: int,
+    max_candidates: int,
 ) -> tuple[Record, Records, NDArray[np.uint16]]:
     # Start from one cell that holds every edge. Its corner lies in the margin, so is outside.
     cells = np.zeros(1, CELL)
@@ -66,21 +66,21 @@ def _finest_grid(
     candidates = np.arange(len(edges), dtype=np.uint16)
     for bits in reversed(range(int(extent_cm.max()).bit_length())):
         columns, rows = (extent_cm >> bits) + 1
-        if columns * rows > most_cells:
+        if columns * rows > max_cells:
             break
         finer = new_record(
             GRID, x_cm=low_cm[0], y_cm=low_cm[1], cell_bits=bits, columns=columns, rows=rows
         )
         finer_cells, kept = np.zeros(columns * rows, CELL), np.empty(4 * len(candidates), np.uint16)
-        used = _halve(edges, cells, candidates, finer, finer_cells, kept)
-        if used > most_candidates:
+        used = _subdivide(edges, cells, candidates, finer, finer_cells, kept)
+        if used > max_candidates:
             break
         grid, cells, candidates = finer, finer_cells, kept[:used]
     return grid, cells, candidates
 
 
 @kernel
-def _halve(
+def _subdivide(
     edges: Records,
     parents: Records,
     inherited: NDArray[np.uint16],
@@ -94,16 +94,20 @@ def _halve(
     for row in range(grid.rows):
         for column in range(grid.columns):
             parent = parents[row // 2 * ((grid.columns + 1) // 2) + column // 2]
-            rivals = inherited[parent.first_candidate : parent.first_candidate + parent.candidates]
+            contenders = inherited[
+                parent.first_candidate : parent.first_candidate + parent.candidates
+            ]
             x_cm, y_cm = grid.x_cm + column * size_cm, grid.y_cm + row * size_cm
             parent_x_cm, parent_y_cm = x_cm - column % 2 * size_cm, y_cm - row % 2 * size_cm
 
             cell = cells[row * grid.columns + column]
             cell.corner_inside = parent.corner_inside
-            for rival in rivals:
-                cell.corner_inside ^= crosses(edges[rival], parent_x_cm, parent_y_cm, x_cm, y_cm)
+            for contender in contenders:
+                cell.corner_inside ^= crosses(
+                    edges[contender], parent_x_cm, parent_y_cm, x_cm, y_cm
+                )
             cell.first_candidate = used
-            _choose_candidates(edges, rivals, x_cm, y_cm, size_cm, cell, candidates)
+            _choose_candidates(edges, contenders, x_cm, y_cm, size_cm, cell, candidates)
             used += cell.candidates
     return used
 
@@ -111,30 +115,30 @@ def _halve(
 @inlined
 def _choose_candidates(
     edges: Records,
-    rivals: NDArray[np.uint16],
+    contenders: NDArray[np.uint16],
     x_cm: int,
     y_cm: int,
     size_cm: int,
     cell: Record,
     candidates: NDArray[np.uint16],
 ) -> None:
-    """Keep each rival that the edge nearest the centre does not beat all over the cell."""
+    """Keep each contender that the edge nearest the centre does not beat all over the cell."""
     half_cm = size_cm / 2
     centre_x, centre_y = x_cm + half_cm, y_cm + half_cm
     best, best_cm = edges[0], math.inf
-    for rival in rivals:
-        distance_cm = _offset_cm(edges[rival], centre_x, centre_y)[0]
+    for contender in contenders:
+        distance_cm = _offset_cm(edges[contender], centre_x, centre_y)[0]
         if distance_cm < best_cm:
-            best, best_cm = edges[rival], distance_cm
+            best, best_cm = edges[contender], distance_cm
 
-    # Distance to an edge is convex. So a rival is nowhere nearer than its tangent plane at the
+    # Distance to an edge is convex. So a contender is nowhere nearer than its tangent plane at the
     # centre, and if the best edge beats that plane at all four corners it does so between them.
     west, east = centre_x - half_cm, centre_x + half_cm
     south, north = y_cm + 0.0, y_cm + 2 * half_cm
     south_west, south_east = _offset_cm(best, west, south)[0], _offset_cm(best, east, south)[0]
     north_west, north_east = _offset_cm(best, west, north)[0], _offset_cm(best, east, north)[0]
-    for rival in rivals:
-        distance_cm, east_cm, north_cm = _offset_cm(edges[rival], centre_x, centre_y)
+    for contender in contenders:
+        distance_cm, east_cm, north_cm = _offset_cm(edges[contender], centre_x, centre_y)
         scale = half_cm / max(distance_cm, 1e-3)
         rise_east, rise_north = east_cm * scale, north_cm * scale
         needed_cm = max(
@@ -142,7 +146,7 @@ def _choose_candidates(
             max(north_west + rise_east, north_east - rise_east) - rise_north,
         )
         if distance_cm <= needed_cm + _ROUNDING_CM:
-            candidates[cell.first_candidate + cell.candidates] = rival
+            candidates[cell.first_candidate + cell.candidates] = contender
             cell.candidates += 1
 
     if best_cm <= half_cm * math.sqrt(2) + _ROUNDING_CM:
@@ -156,8 +160,8 @@ def _choose_candidates(
 @inlined
 def _is_beside(edge: Record, west: int, south: int, east: int, north: int) -> bool:
     """Return whether no part of a box is beyond either end of an edge."""
-    south_cm = past_end_cm(edge, west, south) + past_end_cm(edge, east, south)
-    return south_cm + past_end_cm(edge, west, north) + past_end_cm(edge, east, north) == 0
+    south_cm = overshoot_cm(edge, west, south) + overshoot_cm(edge, east, south)
+    return south_cm + overshoot_cm(edge, west, north) + overshoot_cm(edge, east, north) == 0
 
 
 @inlined

@@ -1,9 +1,9 @@
-// Records that survive a reset, also one in mid-write.
+// Records in flash that survive a reset, also one in mid-write.
 //
 // Each has two slots, and a write goes to the one that does not hold its newest good copy. A slot
 // is: format version (1 byte), sequence (4), length (2), content, and a CRC-32 of all that (4).
-#ifndef HT_STORE_H
-#define HT_STORE_H
+#ifndef HT_STORAGE_H
+#define HT_STORAGE_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,15 +11,16 @@
 
 #include "board.h"
 
-#define HT_STORE_VERSION 1
+#define HT_STORAGE_VERSION 1
 #define HT_MAX_RECORD_BYTES (HT_SLOT_BYTES - 11)
 
-typedef enum { HT_FENCE_RECORD, HT_SETTINGS_RECORD, HT_LEDGER_RECORD } ht_record;
+typedef enum { HT_FENCE_RECORD, HT_SETTINGS_RECORD, HT_CHECKPOINT_RECORD } ht_record;
 
 // Return whether it was written, and reads back whole.
-bool ht_store_save(const ht_board *board, ht_record record, const uint8_t *content, size_t length);
+bool ht_storage_save(const ht_board *board, ht_record record, const uint8_t *content,
+                     size_t length);
 
 // Return the length of the newest good copy, or 0 if there is none that fits.
-size_t ht_store_load(const ht_board *board, ht_record record, uint8_t *content, size_t capacity);
+size_t ht_storage_load(const ht_board *board, ht_record record, uint8_t *content, size_t capacity);
 
 #endif

@@ -60,7 +60,7 @@ def test_it_cannot_write_past_its_own_state():
 
 
 @pytest.mark.parametrize(
-    ("source", "said"),
+    ("source", "expected_text"),
     [
         (None, "Cannot read bad.py"),
         ("def step(:", "does not run: SyntaxError"),
@@ -72,9 +72,9 @@ def test_it_cannot_write_past_its_own_state():
         (f"{STEP}return 0, 'a' + 1", r"function add.*\(line 2\)"),
     ],
 )
-def test_a_bad_file_is_refused_before_any_run(source, said):
+def test_a_bad_file_is_refused_before_any_run(source, expected_text):
     if source:
         Path("bad.py").write_text(source)
-    with pytest.raises(herdtag.InputError, match=said) as raised:
+    with pytest.raises(herdtag.InputError, match=expected_text) as raised:
         plan_sweep(["controller.kind=bad.py"], TASKS)
     assert len(str(raised.value)) < 400

@@ -11,7 +11,7 @@ from herdtag.tag.config import KINDS
 from herdtag.tag.controllers import controller_for
 from herdtag.tag.wire import Report, TrialLog
 from tests.firmware import console, toolchain
-from tests.firmware.field import square
+from tests.firmware.console import make_square
 
 pytestmark = pytest.mark.proof
 
@@ -26,12 +26,12 @@ class Twin:
         self.sounds_ms = []
 
     def give(self, time_ms, kind, **fields):
-        inputs, done = np.zeros(1, interface.INPUT), np.zeros(1, np.int32)
+        inputs, event_bits = np.zeros(1, interface.INPUT), np.zeros(1, np.int32)
         for name, value in {"kind": kind, "clock_ms": time_ms, **fields}.items():
             inputs[name] = value
-        guard.replay(self.state, self.geometry, controller_for(self.config), inputs, done)
-        self.outbox.note(int(done[0]), time_ms)
-        self.sounds_ms += [time_ms] * bool(done[0] & events.CUE)
+        guard.replay(self.state, self.geometry, controller_for(self.config), inputs, event_bits)
+        self.outbox.note(int(event_bits[0]), time_ms)
+        self.sounds_ms += [time_ms] * bool(event_bits[0] & events.CUE)
 
     def expect(self, uplinks):
         for time_ms, port, payload in uplinks:
@@ -43,9 +43,9 @@ class Twin:
             self.outbox.sent(uplink, time_ms, 371)
 
 
-def live(tag, config, silence_ratio):
+def run_side_by_side(tag, config, silence_ratio):
     """Hand C and Python a simulated cow, at the times that the C asks for."""
-    fence = square(1, half_m=40)
+    fence = make_square(1, half_m=40)
     herd = HerdModel(return_after_s=300, graze_chance=0.8)
     day = run(1, 0.4, "naive", fence.fence(), config, pull=0.4, seed=4, herd=herd, record=True)
     truth, rng = day.tracks, np.random.default_rng(0)
@@ -56,7 +56,7 @@ def live(tag, config, silence_ratio):
     tag.start(config, silence_ratio)
     twin.outbox.report_due = True
     twin.expect(tag.uplinks)
-    tag.take(fence, 1)
+    tag.receive_message(fence, 1)
     twin.give(0, interface.NEW_FENCE)
     twin.outbox.report_due = True
     while tag.now_ms < 8 * 3_600_000:
@@ -72,10 +72,10 @@ def live(tag, config, silence_ratio):
             x_cm, y_cm = fence.projection.to_cm(lat, lon)
             twin.give(time_ms, interface.FIX, x_cm=x_cm, y_cm=y_cm, accuracy_cm=100 * accuracy_m)
         elif time_ms == round(min(motion_ms, 1e12)):
-            tag.tell("motion", motion := 1 + motions.pop(motion_ms))
+            tag.command("motion", motion := 1 + motions.pop(motion_ms))
             twin.give(time_ms, interface.MOTION, motion=motion)
         else:
-            tag.tell("poll")
+            tag.command("poll")
             if time_ms >= twin.state["next_report_ms"]:
                 twin.give(time_ms, interface.TIMER)
         assert tag.fix_ms == twin.state["next_fix_ms"]
@@ -84,19 +84,19 @@ def live(tag, config, silence_ratio):
 
 
 @pytest.mark.parametrize(("kind", "silence_ratio"), list(zip(KINDS, (0, 99), strict=True)))
-def test_life_on_the_air_is_what_python_does_on_the_host_and_on_a_cortex_m4(
-    tag, kind, silence_ratio
-):
-    twin = live(tag, Config.preset(kind, sham_fraction=0.3, near_interval_s=5), silence_ratio)
+def test_the_main_loop_matches_python_on_the_host_and_on_a_cortex_m4(tag, kind, silence_ratio):
+    twin = run_side_by_side(
+        tag, Config.preset(kind, sham_fraction=0.3, near_interval_s=5), silence_ratio
+    )
     assert tag.sounds_ms == twin.sounds_ms
     assert len(tag.sounds_ms) > 30
     assert {report.event for _, report in tag.messages(Report)} >= {"breach", "returned"}
-    emulated = toolchain.for_cortex_m4(*console.HARNESS).run("".join(tag.said).encode())
-    assert emulated.decode() == "".join(tag.heard)
+    emulated = toolchain.for_cortex_m4(*console.HARNESS).run("".join(tag.input_lines).encode())
+    assert emulated.decode() == "".join(tag.output_lines)
 
 
 def test_a_trial_log_with_lost_frames_keeps_n_and_can_be_fitted(tag):
-    live(tag, Config(sham_fraction=0.3, near_interval_s=5), 0)
+    run_side_by_side(tag, Config(sham_fraction=0.3, near_interval_s=5), 0)
     frames = tag.messages(TrialLog)
     del frames[2::3]
     log = pd.DataFrame(

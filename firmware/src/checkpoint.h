@@ -1,10 +1,10 @@
 // What a reset must not forget: the bursts of the last hour and day, the counters, and the events
 // that are still to be sent.
 //
-// A tag has no calendar, so it takes up again at the time of its last save, as if none had passed.
+// A tag has no calendar, so it resumes at the time of its last save, as if none had passed.
 // A cap can then lift late, and never early.
-#ifndef HT_LEDGER_H
-#define HT_LEDGER_H
+#ifndef HT_CHECKPOINT_H
+#define HT_CHECKPOINT_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,10 +14,10 @@
 #include "outbox.h"
 
 // `cues` stands in for the outbox's count, so that a burst can be saved before it sounds.
-bool ht_ledger_save(const ht_board *board, const ht_guard *guard, const ht_outbox *outbox,
-                    uint32_t cues);
+bool ht_checkpoint_save(const ht_board *board, const ht_guard *guard, const ht_outbox *outbox,
+                        uint32_t cues);
 
 // Call this on a guard and an outbox that have just been set up.
-void ht_ledger_load(const ht_board *board, ht_guard *guard, ht_outbox *outbox);
+void ht_checkpoint_load(const ht_board *board, ht_guard *guard, ht_outbox *outbox);
 
 #endif
