@@ -1,11 +1,13 @@
-"""The examples in the README and the docs run as written."""
+"""The docs' examples run as written, and their links, paths, names and flags exist."""
 
+import pkgutil
 import re
 import shlex
 from pathlib import Path
 
 import matplotlib as mpl
 import pytest
+import typer
 from typer.testing import CliRunner
 
 import herdtag
@@ -15,6 +17,9 @@ from tests.server.running import server_process
 mpl.use("Agg")
 
 ROOT = Path(__file__).parents[1]
+MANUAL = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md"))
+PAGES = ["README.md", "CHANGELOG.md", "examples/README.md", *MANUAL]
+SOURCE_FOLDERS = r"(?:\.ci|benchmarks|conf|docs|examples|firmware|herdtag|notebooks|server|tests)"
 
 
 def blocks(page, language):
@@ -65,29 +70,80 @@ def test_the_examples_hold_what_their_readme_says():
     assert len(herdtag.read_tracks("examples/collars.csv").by_animal()) == 12
 
 
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
-    def anchors(page):
-        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-        return {re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings}
-
-    pages = sorted(ROOT.glob("docs/*.md"))
-    for page in (ROOT / "README.md", *pages):
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), (page.name, path)
-            assert not anchor or anchor in anchors(target), (page.name, path, anchor)
-    assert all(f"(docs/{page.name})" in (ROOT / "README.md").read_text() for page in pages)
+def prose(path):
+    return re.sub(r"```.*?```", "", path.read_text(), flags=re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def links(page):
+    """Return the file and the anchor of each link that stays inside the project."""
+    source = ROOT / page
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(source))
+    return [((source.parent / path if path else source).resolve(), at) for path, at in found]
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_and_anchors_resolve(page):
+    for target, anchor in links(page):
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), (target, anchor)
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {target for target, _ in links("README.md")}
+    assert {(ROOT / page).resolve() for page in ["CHANGELOG.md", *MANUAL]} <= linked
+
+
+def test_every_picture_is_shown():
+    linked = {target for page in PAGES for target, _ in links(page)}
+    assert {path.resolve() for path in ROOT.glob("docs/images/*")} <= linked
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_source_paths_exist(page):
+    # A leading space or quote, so that neither a URL nor my-conf/ matches.
+    paths = re.findall(rf"""[ `"@]({SOURCE_FOLDERS}/[\w./-]*)""", (ROOT / page).read_text())
+    gymnasium_id = "herdtag/Shepherd-v0"
+    assert [path for path in paths if path != gymnasium_id and not (ROOT / path).exists()] == []
+
+
+def test_dotted_python_names_exist():
+    text = "".join(prose(ROOT / page) for page in PAGES)
+    for name in set(re.findall(r"`(herdtag(?:\.\w+)+)", text)) - {"herdtag.json"}:
+        if not name.startswith("herdtag.shepherd.physics"):  # it needs an extra
+            pkgutil.resolve_name(name)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```sh" in (ROOT / page).read_text()])
+def test_commands_and_flags_exist(page):
+    for program, *words in commands(page):
+        if program == "herdtag":
+            command = typer.main.get_command(app)
+            while hasattr(command, "commands"):
+                command = command.commands[words.pop(0)]
+            flags = {flag for each in command.params for flag in each.opts + each.secondary_opts}
+            assert {word for word in words if word.startswith("--")} <= flags
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide/python.md"])
 def test_python_examples(page, capsys):
     for block in blocks(page, "python"):
         exec(block, {})
     assert "cue bursts" in capsys.readouterr().out
 
 
+@pytest.mark.proof
+def test_the_social_guides_python():
+    for block in blocks("docs/guide/social-and-health.md", "python"):
+        exec(block, {})
+
+
 def test_the_saved_sweep():
-    for block in blocks("docs/sweeps.md", "yaml"):
+    for block in blocks("docs/guide/sweeps.md", "yaml"):
         path = Path(block.split()[1])
         path.parent.mkdir(parents=True)
         path.write_text(block)
