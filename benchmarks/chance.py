@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.social import SOCIAL
 from herdtag.sim import Herd, HerdModel, Response, Scenario
 from herdtag.social import GraphSettings
-from herdtag.social.chance import compare_with_chance
+from herdtag.social.permutation import run_permutation_test
 from herdtag.words import counted
 
 _COWS = 12
@@ -25,7 +25,9 @@ def p_value(model: HerdModel, days: int, seed: int) -> float:
         positions_m[tick] += herd.positions_m()
     positions_m[rng.random((len(times_s), _COWS)) < 0.1] = np.nan
     ids = tuple(map(str, range(_COWS)))
-    test = compare_with_chance(ids, times_s, positions_m, tick_s, GraphSettings.radius_m, 199, seed)
+    test = run_permutation_test(
+        ids, times_s, positions_m, tick_s, GraphSettings.radius_m, 199, seed
+    )
     assert test
     return test.p
 

@@ -14,12 +14,12 @@ from scipy.spatial import cKDTree
 
 from herdtag.sim import Fence, Herd, HerdModel, Response, Scenario, run
 from herdtag.social import Graph, GraphSettings, Tracker
-from herdtag.social.backbone import STRONG, STRONGEST, WEAKEST
+from herdtag.social.metrics import MIN_WEIGHT, STRONG_WEIGHT, TOP_TIES
 
 SOCIAL = HerdModel(clique_size=6, rest_s=1000, night_activity=0.25)  # conf/herd/social.yaml
 
 _DAY_TICKS, _TIMED_TICKS = 288, 12
-_M2_A_COW = 2_000
+_M2_PER_COW = 2_000
 _NEGLIGIBLE, _ROUNDING = 1e-12, 1e-9
 
 
@@ -34,7 +34,7 @@ class NetworkxTracker:
         self.stability = dict.fromkeys(range(cows), 1.0)
 
     def step(self, positions_m: NDArray[np.float64]) -> dict[str, Any]:
-        """Play one tick, and return each metric by cow, the backbone and its density."""
+        """Process one tick, and return each metric by cow, the backbone and its density."""
         self._associate(positions_m)
         backbone = self._backbone()
         last, self.labels = self.labels, _next_labels(backbone, self.labels)
@@ -67,28 +67,28 @@ class NetworkxTracker:
         for a, b in close:
             if not ties.has_edge(a, b):
                 ticks = (self.observed[a] & self.observed[b]).bit_count()
-                ties.add_edge(a, b, together=0.0, unfilled=decay**ticks)
+                ties.add_edge(a, b, ewma=0.0, bias=decay**ticks)
         faded = []
         for a, b, tie in ties.edges(data=True):
             if is_seen[a] and is_seen[b]:
-                tie["together"] = together = decay * tie["together"] + (1 - decay) * (
-                    (a, b) in close
-                )
-                tie["unfilled"] = unfilled = decay * tie["unfilled"]
-                tie["weight"] = min(together / (1 - unfilled), 1)
-                if together <= _NEGLIGIBLE:
+                tie["ewma"] = ewma = decay * tie["ewma"] + (1 - decay) * ((a, b) in close)
+                tie["bias"] = bias = decay * tie["bias"]
+                tie["weight"] = min(ewma / (1 - bias), 1)
+                if ewma <= _NEGLIGIBLE:
                     faded.append((a, b))
         ties.remove_edges_from(faded)
         self.observed = [bits << 1 | now for bits, now in zip(self.observed, is_seen, strict=True)]
 
     def _backbone(self) -> "nx.Graph[int]":
         kept = {}
-        for cow, hers in self.ties.adjacency():
+        for cow, neighbours in self.ties.adjacency():
             ranked = sorted(
-                (-tie["weight"], other) for other, tie in hers.items() if tie["weight"] >= WEAKEST
+                (-tie["weight"], other)
+                for other, tie in neighbours.items()
+                if tie["weight"] >= MIN_WEIGHT
             )
             for rank, (minus_weight, other) in enumerate(ranked):
-                if rank < STRONGEST or -minus_weight > STRONG:
+                if rank < TOP_TIES or -minus_weight > STRONG_WEIGHT:
                     kept[min(cow, other), max(cow, other)] = -minus_weight
         backbone: nx.Graph[int] = nx.empty_graph(len(self.ties))
         backbone.add_weighted_edges_from((a, b, kept[a, b]) for a, b in sorted(kept))
@@ -102,10 +102,10 @@ def _next_labels(backbone: "nx.Graph[int]", last: dict[int, int]) -> dict[int, i
     parts = {cow: cow for cow in backbone}
     _propagate(backbone, parts, within=merged)
     _propagate(backbone, parts)
-    claims = Counter((parts[cow], label) for cow, label in last.items() if label >= 0)
+    overlaps = Counter((parts[cow], label) for cow, label in last.items() if label >= 0)
     number_of: dict[int, int] = {}
     taken = set()
-    for part, old in sorted(claims, key=lambda claim: (-claims[claim], claim)):
+    for part, old in sorted(overlaps, key=lambda key: (-overlaps[key], key)):
         if part not in number_of and old not in taken:
             number_of[part] = old
             taken.add(old)
@@ -123,9 +123,9 @@ def _propagate(
     changed = True
     while changed:
         changed = False
-        for cow, hers in backbone.adjacency():
+        for cow, neighbours in backbone.adjacency():
             totals: dict[int, float] = defaultdict(float)
-            for other, tie in hers.items():
+            for other, tie in neighbours.items():
                 if within is None or within[other] == within[cow]:
                     totals[labels[other]] += tie["weight"]
             most = totals[labels[cow]]
@@ -134,7 +134,7 @@ def _propagate(
                     labels[cow], most, changed = label, total, True
 
 
-def check_same(ours: Graph, theirs: dict[str, Any]) -> None:
+def assert_same_graph(ours: Graph, theirs: dict[str, Any]) -> None:
     """Raise unless the two ticks gave the same backbone and metrics."""
     kept = ours.backbone
     assert list(zip(ours.a[kept], ours.b[kept], strict=True)) == sorted(theirs["backbone"].edges)
@@ -145,7 +145,7 @@ def check_same(ours: Graph, theirs: dict[str, Any]) -> None:
 
 def simulate_ticks(cows: int, ticks: int) -> list[NDArray[np.float64]]:
     """Return a social herd's positions every 5 minutes, with 3 m of noise and a tenth missing."""
-    side_m = math.sqrt(cows * _M2_A_COW)
+    side_m = math.sqrt(cows * _M2_PER_COW)
     fence = Fence([(0, 0), (side_m, 0), (side_m, side_m), (0, side_m)])
     scenario = Scenario(cows=cows, days=2, herd=SOCIAL, response=Response.preset("trained"))
     herd, rng, positions_m = Herd(scenario, fence=fence), np.random.default_rng(0), []
@@ -156,15 +156,15 @@ def simulate_ticks(cows: int, ticks: int) -> list[NDArray[np.float64]]:
     return positions_m
 
 
-def _least_cpu_s(*contenders: Callable[[], Callable[[], object]], rounds: int = 5) -> list[float]:
-    """Time, in turns, the function that each contender prepares."""
-    least_s = [math.inf] * len(contenders)
+def _min_cpu_s(*candidates: Callable[[], Callable[[], object]], rounds: int = 5) -> list[float]:
+    """Time, in turns, the function that each candidate prepares."""
+    min_s = [math.inf] * len(candidates)
     for _ in range(rounds):
-        for place, prepare in enumerate(contenders):
+        for index, prepare in enumerate(candidates):
             work, started_s = prepare(), time.process_time()
             work()
-            least_s[place] = min(least_s[place], time.process_time() - started_s)
-    return least_s
+            min_s[index] = min(min_s[index], time.process_time() - started_s)
+    return min_s
 
 
 def _replay(tracker: Any, ticks: list[tuple[Any, ...]]) -> Callable[[], Callable[[], object]]:
@@ -177,23 +177,23 @@ def _replay(tracker: Any, ticks: list[tuple[Any, ...]]) -> Callable[[], Callable
 
 def social() -> None:
     """A tick after a day. Targets: 15 times for ten times the cows, and 20 times networkx."""
-    contenders = []
+    candidates = []
     for cows in (500, 5_000):
         ticks = list(enumerate(simulate_ticks(cows, _DAY_TICKS + _TIMED_TICKS)))
-        tracker, rival = Tracker(), NetworkxTracker(cows, GraphSettings())
+        tracker, reference = Tracker(), NetworkxTracker(cows, GraphSettings())
         tracker.number(map(str, range(cows)))
         for tick in ticks[:_DAY_TICKS]:
             graph = tracker.step(*tick)
             if cows == 500:
-                check_same(graph, rival.step(tick[1]))
+                assert_same_graph(graph, reference.step(tick[1]))
         print(
             f"  {cows:,} cows: each has met {2 * len(graph.a) / cows:.0f}, "
             f"and has {graph.degree.mean():.1f} backbone ties"
         )
-        contenders.append(_replay(tracker, ticks[_DAY_TICKS:]))
+        candidates.append(_replay(tracker, ticks[_DAY_TICKS:]))
         if cows == 500:
-            contenders.append(_replay(rival, [tick[1:] for tick in ticks[_DAY_TICKS:]]))
-    small, plain, large = (1e3 * each_s / _TIMED_TICKS for each_s in _least_cpu_s(*contenders))
+            candidates.append(_replay(reference, [tick[1:] for tick in ticks[_DAY_TICKS:]]))
+    small, plain, large = (1e3 * each_s / _TIMED_TICKS for each_s in _min_cpu_s(*candidates))
     print(
         f"  ms a tick: 500 cows {small:.2f}, 5,000 cows {large:.1f} ({large / small:.1f}x), "
         f"500 in networkx {plain:.0f} ({plain / small:.0f}x)"
@@ -210,7 +210,7 @@ def social_herd() -> None:
     for cows in (20, 200):
         ratios = []
         for name in ("none", "naive", "trained"):
-            social_s, default_s = _least_cpu_s(
+            social_s, default_s = _min_cpu_s(
                 *(prepare(cows, name, herd) for herd in (SOCIAL, HerdModel())), rounds=3
             )
             ratios.append(f"{name} {social_s / default_s:.2f}x")

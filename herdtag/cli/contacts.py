@@ -24,11 +24,13 @@ _LISTED_PAIRS = 15
 
 def contacts(
     files: TrackFiles,
-    radius: Annotated[float, typer.Option(help="A pair within this is close.", metavar="M")] = 15,
+    radius_m: Annotated[
+        float, typer.Option("--radius", help="Distance within which a pair is close.", metavar="M")
+    ] = 15,
     tolerance_s: Annotated[
         float | None,
         typer.Option(
-            help="Two fixes within this of each other are simultaneous.",
+            help="Time within which two animals' fixes are simultaneous.",
             metavar="S",
             show_default="half the time between fixes",
         ),
@@ -39,10 +41,10 @@ def contacts(
     ] = False,
     start: Start = None,
     end: End = None,
-    column: Columns = None,
+    columns: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
-    max_speed: MaxSpeed = None,
+    max_speed_m_per_s: MaxSpeed = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
@@ -53,31 +55,33 @@ def contacts(
     from herdtag import social
     from herdtag.files import output_folder, unused_path, write_csv
 
-    read = read_track_files(files, column, timezone, day_first, max_speed)
-    found = social.contacts(read, radius, tolerance_s, fixed_bins=fixed_bins, start=start, end=end)
-    table = write_csv(unused_path(output_folder(out) / "contacts.csv"), found.pairs)
+    tracks = read_track_files(files, columns, timezone, day_first, max_speed_m_per_s)
+    result = social.contacts(
+        tracks, radius_m, tolerance_s, fixed_bins=fixed_bins, start=start, end=end
+    )
+    table = write_csv(unused_path(output_folder(out) / "contacts.csv"), result.pairs)
     if as_json:
         names = ("simultaneous", "close", "radius_m", "tolerance_s", "time_groups")
-        facts = {name: getattr(found, name) for name in names}
-        print_json(facts | {"table": table, "pairs": as_records(found.pairs)})
+        summary = {name: getattr(result, name) for name in names}
+        print_json(summary | {"table": table, "pairs": as_records(result.pairs)})
     else:
-        _print(found)
+        _print_summary(result)
         print(f"\ntable   {table}")
 
 
-def _print(found: "Contacts") -> None:
-    rule = f"fixes within {found.tolerance_s:g} s of each other"
-    if found.time_groups is not None:
-        rule = f"{found.time_groups:,} time groups of {found.tolerance_s:g} s"
-    print(f"{found.simultaneous:,} simultaneous pair observations ({rule})")
-    if not found.simultaneous:
+def _print_summary(result: "Contacts") -> None:
+    rule = f"fixes within {result.tolerance_s:g} s of each other"
+    if result.time_groups is not None:
+        rule = f"{result.time_groups:,} time groups of {result.tolerance_s:g} s"
+    print(f"{result.simultaneous:,} simultaneous pair observations ({rule})")
+    if not result.simultaneous:
         return
-    share = found.close / found.simultaneous
-    print(f"{found.close:,} close ({share:.1%} within {found.radius_m:g} m)\n")
+    share = result.close / result.simultaneous
+    print(f"{result.close:,} close ({share:.1%} within {result.radius_m:g} m)\n")
     rows = (
         [a, b, f"{simultaneous:,}", f"{close:,}", f"{share:.1%}"]
-        for a, b, simultaneous, close, share in found.pairs.head(_LISTED_PAIRS).to_numpy()
+        for a, b, simultaneous, close, share in result.pairs.head(_LISTED_PAIRS).to_numpy()
     )
     print_table(["a", "b", "simultaneous", "close", "share"], rows)
-    if len(found.pairs) > _LISTED_PAIRS:
-        print(f"and {len(found.pairs) - _LISTED_PAIRS:,} more pairs, which the table lists")
+    if len(result.pairs) > _LISTED_PAIRS:
+        print(f"and {len(result.pairs) - _LISTED_PAIRS:,} more pairs, which the table lists")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from herdtag.cli.apps import with_flags
 from herdtag.cli.common import (
     AsJson,
     Out,
@@ -27,7 +28,7 @@ from herdtag.words import counted
 
 if TYPE_CHECKING:
     from herdtag.social import Analysis, GraphSettings
-    from herdtag.social.chance import ChanceTest
+    from herdtag.social.permutation import PermutationTest
 
 _LISTED_ANIMALS = 30
 _SIGNIFICANT = 0.05
@@ -35,25 +36,29 @@ _SIGNIFICANT = 0.05
 
 def social(
     files: TrackFiles,
-    radius: Annotated[
-        float, typer.Option(help="Two animals within this are together.", metavar="M")
+    radius_m: Annotated[
+        float,
+        typer.Option(
+            "--radius", help="Distance within which two animals are together.", metavar="M"
+        ),
     ] = 15,
     tick_s: Annotated[
-        float, typer.Option(help="How often the herd is looked at.", metavar="S")
+        float, typer.Option(help="Time between samples of the herd's positions.", metavar="S")
     ] = 300,
     half_life_h: Annotated[
-        float, typer.Option(help="Half-life of a tie, in time observed.", metavar="H")
+        float,
+        typer.Option(help="Half-life of a tie, while both animals are observed.", metavar="H"),
     ] = 4,
     permutations: Annotated[
-        int, typer.Option(help="For the test against chance; 0 skips it.", metavar="N")
+        int, typer.Option(help="Permutations for the test against chance; 0 skips it.", metavar="N")
     ] = 999,
-    seed: Annotated[int, typer.Option(help="Of the permutations.", metavar="N")] = 0,
+    seed: Annotated[int, typer.Option(help="Random seed of the permutations.", metavar="N")] = 0,
     start: Start = None,
     end: End = None,
-    column: Columns = None,
+    columns: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
-    max_speed: MaxSpeed = None,
+    max_speed_m_per_s: MaxSpeed = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
@@ -61,15 +66,12 @@ def social(
 
     Example: herdtag social collars/ --radius 30 --half-life-h 24
     """
-    settings = graph_settings(radius, tick_s, half_life_h)
+    settings = graph_settings(radius_m, tick_s, half_life_h)
 
-    from herdtag.files import output_folder, unused_path, write_atomically
-    from herdtag.plots import plot_social_history, plot_sociogram
-    from herdtag.plots.style import to_png
     from herdtag.social import analyse
 
-    found = analyse(
-        read_track_files(files, column, timezone, day_first, max_speed),
+    result = analyse(
+        read_track_files(files, columns, timezone, day_first, max_speed_m_per_s),
         settings.radius_m,
         settings.tick_s,
         settings.half_life_s,
@@ -78,18 +80,23 @@ def social(
         permutations=permutations,
         seed=seed,
     )
+
+    from herdtag.files import output_folder, unused_path, write_atomically
+    from herdtag.plots import plot_social_history, plot_sociogram
+    from herdtag.plots.style import to_png
+
     pngs = {
-        "sociogram": to_png(plot_sociogram(found)),
-        "strength": to_png(plot_social_history(found.history)),
+        "sociogram": to_png(plot_sociogram(result)),
+        "strength": to_png(plot_social_history(result.history)),
     }
     folder = output_folder(out)
-    paths = found.save(folder)
+    paths = result.save(folder)
     for name, png in pngs.items():
         paths[name] = write_atomically(unused_path(folder / f"{name}.png"), png)
     if as_json:
-        print_json(_facts(found) | {"files": paths})
+        print_json(_to_json(result) | {"files": paths})
     else:
-        _print(found)
+        _print_summary(result)
         print()
         print_footer({}, paths)
 
@@ -109,30 +116,30 @@ def graph_settings(radius_m: float, tick_s: float, half_life_h: float) -> "Graph
     return GraphSettings(radius_m=radius_m, tick_s=tick_s, half_life_s=3600 * half_life_h)
 
 
-def _facts(found: "Analysis") -> dict[str, Any]:
-    figures = ("share", "chance_share", "p", "permutations", "animals", "by_whole_days")
+def _to_json(result: "Analysis") -> dict[str, Any]:
+    fields = ("share", "chance_share", "p", "permutations", "animals", "by_whole_days")
     return {
-        "time": found.time.isoformat(),
-        "ticks": found.history.sizes["time"],
-        **{name: getattr(found.settings, name) for name in type(found.settings).keys()},  # noqa: SIM118
-        "density": found.graph.density,
-        "communities": found.graph.communities,
-        "chance": found.chance and {name: getattr(found.chance, name) for name in figures},
-        **found.spacing._asdict(),
-        "warnings": found.warnings,
-        "animals": as_records(found.graph.animals()),
-        "ties": as_records(found.graph.ties()),
+        "time": result.time.isoformat(),
+        "ticks": result.history.sizes["time"],
+        **{name: getattr(result.settings, name) for name in type(result.settings).keys()},  # noqa: SIM118
+        "density": result.graph.density,
+        "communities": result.graph.communities,
+        "chance": result.chance and {name: getattr(result.chance, name) for name in fields},
+        **result.spacing._asdict(),
+        "warnings": [with_flags(warning) for warning in result.warnings],
+        "animals": as_records(result.graph.animals()),
+        "ties": as_records(result.graph.ties()),
     }
 
 
-def _print(found: "Analysis") -> None:
-    graph = found.graph
+def _print_summary(result: "Analysis") -> None:
+    graph = result.graph
     print(
-        f"{len(graph.ids):,} animals at {found.time:%Y-%m-%d %H:%M} UTC, the last of "
-        f"{counted(found.history.sizes['time'], 'tick')}\n"
+        f"{len(graph.ids):,} animals at {result.time:%Y-%m-%d %H:%M} UTC, the last of "
+        f"{counted(result.history.sizes['time'], 'tick')}\n"
         f"backbone ties {graph.backbone.sum():,}, density {graph.density:.2f}, "
         f"communities {graph.communities:,}, mean strength {graph.strength.mean():.2f}\n"
-        f"Ties fade by half in {found.settings.half_life_s / 3600:g} h. For a longer view, raise "
+        f"Ties fade by half in {result.settings.half_life_s / 3600:g} h. For a longer view, raise "
         "--half-life-h.\n"
     )
     animals = graph.animals().sort_values("strength", ascending=False, kind="stable")
@@ -147,20 +154,20 @@ def _print(found: "Analysis") -> None:
     if len(animals) > _LISTED_ANIMALS:
         print(f"and {len(animals) - _LISTED_ANIMALS:,} more, which the table of animals lists")
     print()
-    if found.chance:
-        _print_chance(found.chance, found)
+    if result.chance:
+        _print_chance(result.chance, result)
     else:
         print("Not tested against chance, which takes --permutations and two ticks or more.")
 
 
-def _print_chance(chance: "ChanceTest", found: "Analysis") -> None:
+def _print_chance(chance: "PermutationTest", result: "Analysis") -> None:
     verdict = "Ties exceed chance" if chance.p <= _SIGNIFICANT else "No sign of ties beyond chance"
     print(
-        f"{verdict} (p = {chance.p:.3g}): pairs were within {found.settings.radius_m:g} m "
-        f"{chance.share:.1%} of the time,\nagainst {chance.chance_share:.1%} with each track slid "
-        f"in time{' by whole days' if chance.by_whole_days else ''}."
+        f"{verdict} (p = {chance.p:.3g}): pairs were within {result.settings.radius_m:g} m "
+        f"{chance.share:.1%} of the time,\nagainst {chance.chance_share:.1%} with each track "
+        f"shifted in time{' by whole days' if chance.by_whole_days else ''}."
     )
     if not chance.by_whole_days:
-        print("There are too few days to slide by whole ones, so a shared daily round counts too.")
-    if chance.animals < len(found.graph.ids):
+        print("There are too few days to shift by whole ones, so a shared daily round counts too.")
+    if chance.animals < len(result.graph.ids):
         print(f"The test took {chance.animals:,} of the animals at random.")

@@ -1,19 +1,18 @@
-"""Who keeps company with whom. One tracker serves track files, the simulator and the server.
+"""The herd's proximity network. One tracker serves track files, the simulator and the server.
 
 `analyse` follows the graph through whole tracks, and `contacts` counts pair observations.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from herdtag.social.graph import Graph
-from herdtag.social.settings import GraphSettings
-from herdtag.social.tracker import Tracker
+import lazy_loader
 
 if TYPE_CHECKING:
     from herdtag.social.analysis import Analysis, analyse
-    from herdtag.social.counting import Contacts, contacts
-    from herdtag.social.history import load_history
+    from herdtag.social.export import load_history
+    from herdtag.social.graph import Graph, GraphSettings
+    from herdtag.social.proximity import Contacts, contacts
+    from herdtag.social.tracker import Tracker
 
 __all__ = [
     "Analysis",
@@ -26,17 +25,14 @@ __all__ = [
     "load_history",
 ]
 
-# Imported on first use, so that a live tracker does not wait for xarray and the readers.
-_HOMES = {
-    "Analysis": "analysis",
-    "analyse": "analysis",
-    "Contacts": "counting",
-    "contacts": "counting",
-    "load_history": "history",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# Lazy, so that a live tracker does not wait for xarray and the readers.
+__getattr__, __dir__, _ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "analysis": ["Analysis", "analyse"],
+        "export": ["load_history"],
+        "graph": ["Graph", "GraphSettings"],
+        "proximity": ["Contacts", "contacts"],
+        "tracker": ["Tracker"],
+    },
+)

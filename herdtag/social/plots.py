@@ -27,84 +27,47 @@ from herdtag.plots.style import (
     styled,
     use_calendar_ticks,
 )
-from herdtag.social import Analysis, Graph
+from herdtag.social.analysis import Analysis
+from herdtag.social.graph import Graph
 from herdtag.words import counted
 
-_MOST_RELAXED = 250  # beyond this, relaxing every pair is slow and the result is a tangle
-_ROUNDS = 200
+_MAX_RELAXED_COWS = 250  # beyond this, relaxing every pair is slow and the result is a tangle
+_LAYOUT_ITERATIONS = 200
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
-
-def compute_layout(graph: Graph) -> NDArray[np.float64]:
-    """Return a point for each cow: near her strong ties and her community, and clear of others."""
-    points = _in_bunches(graph)
-    if not 1 < len(points) <= _MOST_RELAXED:
-        return points
-    wanted = _wanted_distances(graph)
-    pull = 1 / (wanted**2 + np.eye(len(points)))
-    np.fill_diagonal(pull, 0)
-    for _ in range(_ROUNDS):  # stress majorisation, damped so that it cannot swing
-        apart = squareform(pdist(points)) + 1e-9
-        force = pull * (wanted / apart - 1)
-        step = force.sum(axis=1)[:, None] * points - force @ points
-        points = points + 0.9 * step / pull.sum(axis=1)[:, None]
-    for _ in range(_ROUNDS // 4):
-        apart = squareform(pdist(points)) + 1e-9
-        force = np.maximum(1 / apart - 1, 0) / 3
-        np.fill_diagonal(force, 0)
-        points = points + force.sum(axis=1)[:, None] * points - force @ points
-    points -= points.mean(axis=0)
-    return np.asarray(points @ np.linalg.svd(points, full_matrices=False)[2].T)  # widest across
-
-
-def _wanted_distances(graph: Graph) -> NDArray[np.float64]:
-    a, b, weight = graph.a[graph.backbone], graph.b[graph.backbone], graph.weight[graph.backbone]
-    length = 2.2 - 1.2 * weight / weight.max(initial=1e-9)
-    length += 1.2 * (graph.community[a] != graph.community[b])
-    count = len(graph.ids)
-    paths = shortest_path(coo_array((length, (a, b)), (count, count)).tocsr(), directed=False)
-    return np.asarray(np.minimum(paths, 2.5 + 0.55 * np.sqrt(count)))  # unlinked cows stay in view
-
-
-def _in_bunches(graph: Graph) -> NDArray[np.float64]:
-    """Put each community in a disc, and the discs in rows, the largest first."""
-    labels, sizes = np.unique(graph.community, return_counts=True)
-    widths = 1.3 * np.sqrt(sizes) + 1
-    row_width = 1.2 * np.sqrt((widths**2).sum())
-    points = np.zeros((len(graph.ids), 2))
-    left = top = height = 0.0
-    for at in np.argsort(-sizes, kind="stable"):
-        if left + widths[at] > row_width:
-            left, top, height = 0.0, top - height, 0.0
-        height = max(height, widths[at])
-        place = np.arange(sizes[at])
-        spiral = 0.62 * np.sqrt(place + 0.5) * np.exp(1j * _GOLDEN_ANGLE * place)
-        spiral += complex(left + widths[at] / 2, top - height / 2)
-        points[graph.community == labels[at]] = np.column_stack([spiral.real, spiral.imag])
-        left += widths[at]
-    return points
-
-
 _COLOURS = (*PALETTE[:6], "#882255", "#999933", "#332288", "#44AA99", "#AA4499", "#8C613C")
-_ALONE = "#B5B5B5"
-_MOST_NAMED = 80
-_LONGEST_NAME = 16
-_MOST_COLUMNS = 3_000
+_NO_COMMUNITY_COLOUR = "#B5B5B5"
+_MAX_LABELLED_COWS = 80
+_MAX_NAME_LENGTH = 16
+_MAX_COLUMNS = 3_000
 
 
 @styled
 def plot_sociogram(source: Analysis | Graph, ax: Axes | None = None) -> Figure:
-    """Draw the backbone. A cow's size is her strength, her colour her community."""
+    """Draw the graph's backbone. A cow's size is her strength, and her colour her community.
+
+    Parameters
+    ----------
+    source
+        The result of `analyse`, or the graph at one tick.
+    ax
+        Axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that holds the plot.
+    """
     graph = source if isinstance(source, Graph) else source.graph
     figure, (axes,) = panels(ax, (8.0, 6.0))
-    points, colours = compute_layout(graph), _community_colours(graph)
-    reach = np.maximum(np.ptp(points, axis=0) / 2 + 0.6, [3.2, 2.0])
+    points, colours = _compute_layout(graph), _community_colours(graph)
+    half_size = np.maximum(np.ptp(points, axis=0) / 2 + 0.6, [3.2, 2.0])
     middle = (points.max(axis=0) + points.min(axis=0)) / 2
-    xlim, ylim = np.column_stack([middle - reach, middle + reach])
+    xlim, ylim = np.column_stack([middle - half_size, middle + half_size])
     axes.set(xlim=xlim, ylim=ylim, aspect="equal")
     axes.set_axis_off()
-    room_pt = 72 * figure.get_size_inches() * axes.get_position(original=True).size
-    unit_pt = float((room_pt / (2 * reach)).min())
+    axes_size_pt = 72 * figure.get_size_inches() * axes.get_position(original=True).size
+    unit_pt = float((axes_size_pt / (2 * half_size)).min())
 
     ties = np.flatnonzero(graph.backbone)
     ties = ties[np.argsort(graph.weight[ties])]
@@ -128,85 +91,55 @@ def plot_sociogram(source: Analysis | Graph, ax: Axes | None = None) -> Figure:
     edge_pt = min(1.2, largest_pt / 15)
     x, y = points.T
     axes.scatter(x, y, s=diameters_pt**2, c=colours, ec="white", lw=edge_pt, zorder=3)
-    if len(points) <= _MOST_NAMED:
-        _name_cows(axes, graph.ids, points, diameters_pt)
+    if len(points) <= _MAX_LABELLED_COWS:
+        _label_cows(axes, graph.ids, points, diameters_pt)
 
     examples = strongest * np.array([1, 0.25])
-    keys = [
-        Line2D([], [], ls="", marker="o", ms=size_pt, color=_ALONE, label=f"strength {value:.2g}")
+    handles = [
+        Line2D(
+            [],
+            [],
+            ls="",
+            marker="o",
+            ms=size_pt,
+            color=_NO_COMMUNITY_COLOUR,
+            label=f"strength {value:.2g}",
+        )
         for value, size_pt in zip(examples, diameter_pt(examples), strict=True)
         if graph.strength.any()
     ] + [
-        Line2D([], [], lw=widest_pt * share, color=_ALONE, label=f"weight {heaviest * share:.2g}")
+        Line2D(
+            [],
+            [],
+            lw=widest_pt * share,
+            color=_NO_COMMUNITY_COLOUR,
+            label=f"weight {heaviest * share:.2g}",
+        )
         for share in (1, 0.25)
         if len(ties)
     ]
-    if keys:
-        add_legend(axes, handles=keys, labelspacing=2, handletextpad=1.2)
-    _describe(figure, axes, ax, source)
+    if handles:
+        add_legend(axes, handles=handles, labelspacing=2, handletextpad=1.2)
+    _add_title_and_caption(figure, axes, ax, source)
     return figure
-
-
-def _community_colours(graph: Graph) -> NDArray[np.float64]:
-    """A community keeps the colour of its number, unless a larger one has taken that."""
-    labels, sizes = np.unique(graph.community, return_counts=True)
-    colour_of: dict[int, str] = {}
-    for label in labels[np.argsort(-sizes, kind="stable")][: graph.communities]:
-        turn = label % len(_COLOURS)
-        choices, taken = _COLOURS[turn:] + _COLOURS[:turn], set(colour_of.values())
-        colour_of[label] = next((each for each in choices if each not in taken), choices[0])
-    return to_rgba_array([colour_of.get(label, _ALONE) for label in graph.community])
-
-
-def _name_cows(
-    axes: Axes, ids: Sequence[str], points: NDArray[np.float64], diameters_pt: NDArray[np.float64]
-) -> None:
-    halo = [patheffects.withStroke(linewidth=2, foreground="white")]
-    for name, point, diameter_pt in zip(_short_names(ids), points, diameters_pt, strict=True):
-        axes.annotate(
-            name,
-            tuple(point),
-            (0, -diameter_pt / 2 - 1),
-            textcoords="offset points",
-            ha="center",
-            va="top",
-            fontsize=8 if len(ids) <= 30 else 6,
-            color=INK,
-            path_effects=halo,
-        )
-
-
-def _short_names(ids: Sequence[str]) -> list[str]:
-    """Where names are long, leave out the start that they share."""
-    shared = os.path.commonprefix(list(ids)).rstrip("0123456789")  # noqa: RUF071
-    if max(map(len, ids)) > _LONGEST_NAME and shared and shared not in ids:
-        ids = ["…" + id_[len(shared) :] for id_ in ids]
-    return [id_ if len(id_) <= _LONGEST_NAME else f"{id_[:7]}…{id_[-8:]}" for id_ in ids]
-
-
-def _describe(figure: Figure, axes: Axes, ax: Axes | None, source: Analysis | Graph) -> None:
-    graph = source if isinstance(source, Graph) else source.graph
-    title = f"{len(graph.ids):,} animals"
-    caption = (
-        "Size is strength, colour is community (grey: none), and width is weight. Only the "
-        "backbone is drawn, and this is not a map."
-    )
-    if isinstance(source, Analysis):
-        title += f" at {source.time:%Y-%m-%d %H:%M} UTC"
-        if source.is_simulated:
-            title = f"{len(graph.ids):,} simulated cows after {graph.time_s / 3600:,.0f} h"
-        caption += (
-            f" Weight is the share of recent time within {source.settings.radius_m:g} m "
-            f"(half-life {source.settings.half_life_s / 3600:g} h)."
-        )
-    communities = counted(graph.communities, "community", "communities")
-    axes.set_title(f"{title}: {communities}, density {graph.density:.2f}", loc="left")
-    add_caption(figure, ax, caption)
 
 
 @styled
 def plot_social_history(history: xr.Dataset, ax: Axes | None = None) -> Figure:
-    """Draw each cow's strength over time, as a row that is blank where she was not observed."""
+    """Draw each cow's strength over time, as a row that is blank where she was not observed.
+
+    Parameters
+    ----------
+    history
+        `Analysis.history`, or the result of `load_history`.
+    ax
+        Axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that holds the plot.
+    """
     count = history.sizes["animal"]
     figure, (axes,) = panels(ax, (9.0, min(2.2 + 0.15 * count, 8.0)))
     order = np.argsort(history["community"][-1].to_numpy(), kind="stable")
@@ -214,7 +147,7 @@ def plot_social_history(history: xr.Dataset, ax: Axes | None = None) -> Figure:
     days = mdates.date2num(history["time"].to_numpy())  # type: ignore[no-untyped-call]
     # Empty ticks are absent from the history, so average into even columns.
     step_days = float(np.median(np.diff(days))) if len(days) > 1 else 1 / 288
-    step_days *= np.ceil((days[-1] - days[0] + step_days) / step_days / _MOST_COLUMNS)
+    step_days *= np.ceil((days[-1] - days[0] + step_days) / step_days / _MAX_COLUMNS)
     column = ((days - days[0]) / step_days + 1e-3).astype(int)
     totals, counts = np.zeros((2, column[-1] + 1, count))
     np.add.at(totals, column, np.nan_to_num(strength))
@@ -236,3 +169,112 @@ def plot_social_history(history: xr.Dataset, ax: Axes | None = None) -> Figure:
     caption = "Times are UTC. Rows are in order of last community, and blank where not observed."
     add_caption(figure, ax, caption)
     return figure
+
+
+def _compute_layout(graph: Graph) -> NDArray[np.float64]:
+    """Return a point for each cow: near her strong ties and her community, and clear of others."""
+    points = _initial_layout(graph)
+    if not 1 < len(points) <= _MAX_RELAXED_COWS:
+        return points
+    target = _target_distances(graph)
+    stiffness = 1 / (target**2 + np.eye(len(points)))
+    np.fill_diagonal(stiffness, 0)
+    for _ in range(_LAYOUT_ITERATIONS):  # stress majorisation, damped so that it cannot oscillate
+        distances = squareform(pdist(points)) + 1e-9
+        force = stiffness * (target / distances - 1)
+        step = force.sum(axis=1)[:, None] * points - force @ points
+        points = points + 0.9 * step / stiffness.sum(axis=1)[:, None]
+    for _ in range(_LAYOUT_ITERATIONS // 4):
+        distances = squareform(pdist(points)) + 1e-9
+        force = np.maximum(1 / distances - 1, 0) / 3
+        np.fill_diagonal(force, 0)
+        points = points + force.sum(axis=1)[:, None] * points - force @ points
+    points -= points.mean(axis=0)
+    return np.asarray(points @ np.linalg.svd(points, full_matrices=False)[2].T)  # widest across
+
+
+def _target_distances(graph: Graph) -> NDArray[np.float64]:
+    a, b, weight = graph.a[graph.backbone], graph.b[graph.backbone], graph.weight[graph.backbone]
+    length = 2.2 - 1.2 * weight / weight.max(initial=1e-9)
+    length += 1.2 * (graph.community[a] != graph.community[b])
+    count = len(graph.ids)
+    paths = shortest_path(coo_array((length, (a, b)), (count, count)).tocsr(), directed=False)
+    return np.asarray(np.minimum(paths, 2.5 + 0.55 * np.sqrt(count)))  # unlinked cows stay in view
+
+
+def _initial_layout(graph: Graph) -> NDArray[np.float64]:
+    """Put each community in a disc, and the discs in rows, the largest first."""
+    labels, sizes = np.unique(graph.community, return_counts=True)
+    widths = 1.3 * np.sqrt(sizes) + 1
+    row_width = 1.2 * np.sqrt((widths**2).sum())
+    points = np.zeros((len(graph.ids), 2))
+    left = top = height = 0.0
+    for at in np.argsort(-sizes, kind="stable"):
+        if left + widths[at] > row_width:
+            left, top, height = 0.0, top - height, 0.0
+        height = max(height, widths[at])
+        rank = np.arange(sizes[at])
+        spiral = 0.62 * np.sqrt(rank + 0.5) * np.exp(1j * _GOLDEN_ANGLE * rank)
+        spiral += complex(left + widths[at] / 2, top - height / 2)
+        points[graph.community == labels[at]] = np.column_stack([spiral.real, spiral.imag])
+        left += widths[at]
+    return points
+
+
+def _community_colours(graph: Graph) -> NDArray[np.float64]:
+    """A community keeps the colour of its number, unless a larger one has taken that."""
+    labels, sizes = np.unique(graph.community, return_counts=True)
+    colour_of: dict[int, str] = {}
+    for label in labels[np.argsort(-sizes, kind="stable")][: graph.communities]:
+        turn = label % len(_COLOURS)
+        choices, taken = _COLOURS[turn:] + _COLOURS[:turn], set(colour_of.values())
+        colour_of[label] = next((each for each in choices if each not in taken), choices[0])
+    return to_rgba_array([colour_of.get(label, _NO_COMMUNITY_COLOUR) for label in graph.community])
+
+
+def _label_cows(
+    axes: Axes, ids: Sequence[str], points: NDArray[np.float64], diameters_pt: NDArray[np.float64]
+) -> None:
+    halo = [patheffects.withStroke(linewidth=2, foreground="white")]
+    for name, point, diameter_pt in zip(_short_names(ids), points, diameters_pt, strict=True):
+        axes.annotate(
+            name,
+            tuple(point),
+            (0, -diameter_pt / 2 - 1),
+            textcoords="offset points",
+            ha="center",
+            va="top",
+            fontsize=8 if len(ids) <= 30 else 6,
+            color=INK,
+            path_effects=halo,
+        )
+
+
+def _short_names(ids: Sequence[str]) -> list[str]:
+    """Where names are long, leave out the start that they share."""
+    shared = os.path.commonprefix(list(ids)).rstrip("0123456789")  # noqa: RUF071
+    if max(map(len, ids)) > _MAX_NAME_LENGTH and shared and shared not in ids:
+        ids = ["…" + id_[len(shared) :] for id_ in ids]
+    return [id_ if len(id_) <= _MAX_NAME_LENGTH else f"{id_[:7]}…{id_[-8:]}" for id_ in ids]
+
+
+def _add_title_and_caption(
+    figure: Figure, axes: Axes, ax: Axes | None, source: Analysis | Graph
+) -> None:
+    graph = source if isinstance(source, Graph) else source.graph
+    title = f"{len(graph.ids):,} animals"
+    caption = (
+        "Size is strength, colour is community (grey: none), and width is weight. Only the "
+        "backbone is drawn, and this is not a map."
+    )
+    if isinstance(source, Analysis):
+        title += f" at {source.time:%Y-%m-%d %H:%M} UTC"
+        if source.is_simulated:
+            title = f"{len(graph.ids):,} simulated cows after {graph.time_s / 3600:,.0f} h"
+        caption += (
+            f" Weight is the share of recent time within {source.settings.radius_m:g} m "
+            f"(half-life {source.settings.half_life_s / 3600:g} h)."
+        )
+    communities = counted(graph.communities, "community", "communities")
+    axes.set_title(f"{title}: {communities}, density {graph.density:.2f}", loc="left")
+    add_caption(figure, ax, caption)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from herdtag.social import Tracker
-from herdtag.social.health.episodes import draw_cases, play
+from herdtag.social.health.episodes import draw_cases, simulate_episode
 from herdtag.social.health.monitor import Observer
 from herdtag.social.health.task import HealthTask
 from herdtag.study.plan import plan_single
@@ -18,7 +18,17 @@ _START = pd.Timestamp("2025-06-01", tz="UTC")
 
 
 class Reports(NamedTuple):
-    """What `read_tracks` and `read_readings` take, and the truth."""
+    """What a simulated herd's tags reported, and the truth.
+
+    Attributes
+    ----------
+    fixes
+        `animal`, `time`, `x_m` and `y_m`, as `read_tracks` takes them.
+    readings
+        Sensor summaries, as `read_readings` takes them.
+    cases
+        The `animal`, `time` of onset and `condition` of each case.
+    """
 
     fixes: pd.DataFrame
     readings: pd.DataFrame
@@ -26,13 +36,24 @@ class Reports(NamedTuple):
 
 
 def simulate_reports(overrides: str | Iterable[str] = ()) -> Reports:
-    """Run one herd of the health task, and return what its tags reported."""
+    """Simulate one herd of the health task.
+
+    Parameters
+    ----------
+    overrides
+        Settings as `KEY=VALUE`, in a list or in one string. `herdtag keys` lists them.
+
+    Returns
+    -------
+    Reports
+        The fixes and readings that the tags reported, and the true cases.
+    """
     plan = plan_single(overrides, {"health": HealthTask}, None)
     scenario = plan.setups[0].scenario.with_seed(plan.seeds[0])
     cases = draw_cases(scenario.health, scenario.cows, scenario.seed)
     cases = [case for case in cases if case.start_s < scenario.days * DAY_S]
-    recorder = _Recorder(scenario.health.report_interval_s / 60)
-    play(scenario, scenario.health, cases, recorder, plan.setups[0].fence)
+    recorder = _ReportRecorder(scenario.health.report_interval_s / 60)
+    simulate_episode(scenario, scenario.health, cases, recorder, plan.setups[0].fence)
     truth = recorder.tracker.table([c.animal for c in cases], [c.start_s for c in cases])
     truth["condition"] = [case.condition for case in cases]
     return Reports(recorder.tracker.fixes, recorder.readings, truth)
@@ -50,7 +71,7 @@ class _FixRecorder(Tracker):
         return pd.DataFrame({"animal": np.array(self.ids)[np.asarray(animals, int)], "time": times})
 
 
-class _Recorder(Observer):
+class _ReportRecorder(Observer):
     tracker: _FixRecorder
 
     def __init__(self, period_min: float) -> None:

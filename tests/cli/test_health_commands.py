@@ -26,10 +26,10 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def herdtag_(line, code=0):
-    ended = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-    assert ended.exit_code == code, ended.stderr
-    return ended
+def invoke(line, code=0):
+    outcome = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    assert outcome.exit_code == code, outcome.stderr
+    return outcome
 
 
 def write_standing_herd(name, hours_by_cow):
@@ -44,15 +44,15 @@ def write_standing_herd(name, hours_by_cow):
 
 def test_score_accounts_for_the_time_that_it_could_not_score():
     write_standing_herd("t.csv", {**dict.fromkeys("abc", range(8)), "d": [0, 7]})
-    ended = herdtag_("health score t.csv --json")
-    facts = json.loads(ended.stdout)
-    assert "only from simulated cows" in ended.stderr
-    assert (facts["alerts"], facts["raised"], facts["sensors"]) == (0, [], [])
-    hours = {reason: 24 * days for reason, days in facts["unscored_cow_days"].items()}
-    assert 24 * facts["scored_cow_days"] + sum(hours.values()) == pytest.approx(32, abs=0.4)
+    outcome = invoke("health score t.csv --json")
+    result = json.loads(outcome.stdout)
+    assert "only from simulated cows" in outcome.stderr
+    assert (result["alerts"], result["raised"], result["sensors"]) == (0, [], [])
+    hours = {reason: 24 * days for reason, days in result["unscored_cow_days"].items()}
+    assert 24 * result["scored_cow_days"] + sum(hours.values()) == pytest.approx(32, abs=0.4)
     assert hours[NO_POSITION] == pytest.approx(6, abs=0.4)
-    assert 3 * 4 < hours[TOO_FEW] <= 3 * 6  # she counts for a while after her last fix
-    assert pd.read_csv(facts["table"]).empty
+    assert 3 * 4 < hours[TOO_FEW] <= 3 * 6  # cow d counts for a while after her last fix
+    assert pd.read_csv(result["table"]).empty
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,8 @@ def test_score_accounts_for_the_time_that_it_could_not_score():
         ("score apart.csv --model three.csv", "three.csv: this is no whole health model"),
         ("score apart.csv --ignore socail", "Did you mean social"),
         ("eval --seeds 0", "--seeds 0"),
+        ("eval --first-seed -1", "--first-seed -1 is not"),
+        ("eval --model a.json health.model=b.json", "--model and health.model"),
         ("eval seed=3", "--first-seed"),
         ("eval cows=10,20", "herdtag sweep"),
         ("eval --all herd=subtle", "--all sets herd"),
@@ -80,46 +82,46 @@ def test_bad_input_exits_2_and_leaves_nothing(line, message):
     Path("other.csv").write_text("animal,time,temperature\nz,2025-06-01 00:00,38\n")
     Path("later.csv").write_text("animal,time,temperature\na,2026-06-01 00:00,38\n")
     Path("taken.json").touch()
-    ended = herdtag_(f"health {line}", code=2)
-    assert message in ended.stderr
-    assert (ended.stdout, Path("outputs").exists()) == ("", False)
+    outcome = invoke(f"health {line}", code=2)
+    assert message in outcome.stderr
+    assert (outcome.stdout, Path("outputs").exists()) == ("", False)
 
 
 def test_keys_lists_the_health_tasks():
-    keys = json.loads(herdtag_("keys --json").stdout)
+    keys = json.loads(invoke("keys --json").stdout)
     assert (keys["health.ignore"]["default"], keys["social.radius_m"]["default"]) == ("nothing", 15)
     assert keys["cows"]["default"] == 20
-    assert json.loads(herdtag_("keys --task health --json").stdout)["cows"]["default"] == 60
+    assert json.loads(invoke("keys --task health --json").stdout)["cows"]["default"] == 60
 
 
 def test_score_finds_a_simulated_case_in_files():
     fixes, readings, cases = simulate_reports("cows=12 days=1.5 health.first_onset_h=6 seed=3")
     for name, table in {"t.csv": fixes, "h.csv": readings}.items():
         table.assign(animal="=" + table["animal"]).to_csv(name, index=False)
-    facts = json.loads(herdtag_("health score t.csv --readings h.csv --json").stdout)
+    result = json.loads(invoke("health score t.csv --readings h.csv --json").stdout)
     (case,) = cases.itertuples()
-    alert = next(each for each in facts["raised"] if each["level"] == "alert")
-    assert (alert["animal"], facts["alerts"]) == (f"={case.animal}", 1)
+    alert = next(each for each in result["raised"] if each["level"] == "alert")
+    assert (alert["animal"], result["alerts"]) == (f"={case.animal}", 1)
     assert pd.Timedelta(0) < pd.Timestamp(alert["time"]) - case.time < pd.Timedelta(hours=6)
     assert alert["reasons"]
-    assert pd.read_csv(facts["table"])["animal"][0].startswith("'=")
+    assert pd.read_csv(result["table"])["animal"][0].startswith("'=")
 
 
 def test_eval_gives_every_scenario_and_the_targets():
     HealthModel.load().save("a model, moved.json")
     line = f"health eval {TINY} --all --seeds 1 --jobs 1 --model 'a model, moved.json'"
-    facts = json.loads(herdtag_(f"{line} --json").stdout)
-    assert (facts["simulated"], list(facts["scenarios"])) == (True, list(SCENARIOS))
-    assert facts["targets"]["lame_median_min"]["limit"] == 240
-    assert facts["scenarios"]["flat batteries"]["ill_median_min"]["estimate"] is None
-    assert "at most 0.005" in herdtag_(line).stdout
+    result = json.loads(invoke(f"{line} --json").stdout)
+    assert (result["simulated"], list(result["scenarios"])) == (True, list(SCENARIOS))
+    assert result["targets"]["lame_median_min"]["limit"] == 240
+    assert result["scenarios"]["flat batteries"]["ill_median_min"]["estimate"] is None
+    assert "at most 0.005" in invoke(line).stdout
 
 
 def test_a_sweep_writes_its_own_report_and_is_redrawn():
-    printed = herdtag_(f"sweep task=health {TINY} seed=1,2 --jobs 1 --out o").stdout
+    printed = invoke(f"sweep task=health {TINY} seed=1,2 --jobs 1 --out o").stdout
     assert "false alerts" in printed
     assert "Illness alerts in simulated herds" in Path("o/report.html").read_text()
-    (plot,) = json.loads(herdtag_("plot o --json").stdout)["plots"]
+    (plot,) = json.loads(invoke("plot o --json").stdout)["plots"]
     assert Path(plot).read_bytes() == Path("o/detection.png").read_bytes()
 
 
@@ -128,7 +130,7 @@ def test_train_passes_on_the_herd_and_writes_a_model_that_loads(monkeypatch):
         assert (base.pull, base.herd.clique_size, base.seed, herds, jobs) == (0.1, 6, 2, 8, 1)
         return HealthModel.load()
 
-    monkeypatch.setattr("herdtag.social.health.training.train", train)
-    facts = json.loads(herdtag_("health train pull=0.1 seed=2 --herds 8 --jobs 1 --json").stdout)
-    model = HealthModel.load(facts["model"])
-    assert (model.digest, model.training["overrides"]) == (facts["digest"], "pull=0.1 seed=2")
+    monkeypatch.setattr("herdtag.social.health.training_run.train", train)
+    result = json.loads(invoke("health train pull=0.1 seed=2 --herds 8 --jobs 1 --json").stdout)
+    model = HealthModel.load(result["model"])
+    assert (model.digest, model.training["overrides"]) == (result["digest"], "pull=0.1 seed=2")

@@ -7,7 +7,7 @@ import pytest
 from herdtag.social import GraphSettings, Tracker
 
 
-def play(positions_m, **settings):
+def step_through(positions_m, **settings):
     tracker = Tracker(GraphSettings(**settings))
     tracker.number(map(str, range(len(positions_m[0]))))
     return [tracker.step(300 * n, np.array(each, float)) for n, each in enumerate(positions_m)]
@@ -19,7 +19,7 @@ def as_matrix(graph):
     return weights + weights.T
 
 
-def wandering(seed, ticks=200, cows=30, missing=0.3):
+def random_walks(seed, ticks=200, cows=30, missing=0.3):
     rng = np.random.default_rng(seed)
     positions_m = rng.uniform(0, 120, (cows, 2)) + rng.normal(0, 3, (ticks, cows, 2)).cumsum(0)
     positions_m[rng.random((ticks, cows)) < missing] = np.nan
@@ -28,8 +28,8 @@ def wandering(seed, ticks=200, cows=30, missing=0.3):
 
 @pytest.mark.parametrize(("seed", "half_life_s"), [(0, 14_400), (1, 600), (2, 1e6)])
 def test_weights_are_the_weighted_mean_over_ticks_when_both_were_observed(seed, half_life_s):
-    positions_m = wandering(seed)
-    weights = as_matrix(play(positions_m, half_life_s=half_life_s)[-1])
+    positions_m = random_walks(seed)
+    weights = as_matrix(step_through(positions_m, half_life_s=half_life_s)[-1])
     for a, b in itertools.combinations(range(30), 2):
         apart_m = np.linalg.norm(positions_m[:, a] - positions_m[:, b], axis=1)
         close = apart_m[~np.isnan(apart_m)] <= 15
@@ -39,25 +39,25 @@ def test_weights_are_the_weighted_mean_over_ticks_when_both_were_observed(seed, 
 
 
 def test_a_tie_is_whole_at_the_first_tick_and_halves_in_four_hours_apart():
-    graphs = play([[[0, 0], [15, 0]]] * 2500 + [[[0, 0], [15.1, 0]]] * 48)
+    graphs = step_through([[[0, 0], [15, 0]]] * 2500 + [[[0, 0], [15.1, 0]]] * 48)
     assert [graphs[n].weight[0] for n in (0, 1, -1)] == pytest.approx([1, 1, 0.5])
 
 
 def test_a_flat_battery_is_not_time_apart():
-    graphs = play([[[0, 0], [5, 0]]] * 3 + [[[0, 0], [np.nan, np.nan]]] * 500)
+    graphs = step_through([[[0, 0], [5, 0]]] * 3 + [[[0, 0], [np.nan, np.nan]]] * 500)
     assert graphs[-1].strength == pytest.approx([1, 1])
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_backbone_and_its_metrics_agree_with_networkx(seed):
-    for graph in play(wandering(seed))[::40]:
+    for graph in step_through(random_walks(seed))[::40]:
         full = nx.from_numpy_array(as_matrix(graph))
         backbone = nx.empty_graph(full)
         for cow in full:
-            hers = sorted(full.edges(cow, "weight"), key=lambda tie: (-tie[2], tie[1]))
+            own_ties = sorted(full.edges(cow, "weight"), key=lambda tie: (-tie[2], tie[1]))
             backbone.add_weighted_edges_from(
                 tie
-                for rank, tie in enumerate(hers)
+                for rank, tie in enumerate(own_ties)
                 if tie[2] > 0.15 or (rank < 3 and tie[2] >= 0.05)
             )
         ours = zip(graph.a[graph.backbone], graph.b[graph.backbone], strict=True)
@@ -76,7 +76,7 @@ def test_the_backbone_and_its_metrics_agree_with_networkx(seed):
 def test_communities_split_and_merge_and_the_larger_part_keeps_its_number():
     one = [[cow, 0] for cow in range(9)] + [[900, 0], [901, 0]]
     two = [[cow + 300 * (cow < 4), 0] for cow in range(9)] + one[9:]
-    graphs = play([one] * 100 + [two] * 100 + [one] * 300)
+    graphs = step_through([one] * 100 + [two] * 100 + [one] * 300)
     first, split, merged = (graphs[n].community.tolist() for n in (99, 199, -1))
     assert first == merged == [0] * 9 + [1] * 2
     assert split == [2] * 4 + [0] * 5 + [1] * 2

@@ -48,8 +48,8 @@ def evaluate(
     table = benchmark.run_evaluation(plans, workers)
     path = write_csv(unused_path(folder / "evaluation.csv"), table.reset_index())
     if as_json:
-        facts = {"simulated": True, **table.attrs, "seeds": seeds, "first_seed": first_seed}
-        common.print_json(facts | _results(table) | {"table": path})
+        summary = {"simulated": True, **table.attrs, "seeds": seeds, "first_seed": first_seed}
+        common.print_json(summary | _to_json(table) | {"table": path})
         return
     print(f"\n{table.attrs['caption']}")
     print(f"{counted(seeds, 'unseen herd')} from seed {first_seed}, with 95% intervals.\n")
@@ -61,23 +61,23 @@ def evaluate(
     common.print_footer({}, {"table": path})
 
 
-def _results(table: "pd.DataFrame") -> dict[str, Any]:
+def _to_json(table: "pd.DataFrame") -> dict[str, Any]:
     from herdtag.social.health.benchmark import TARGETS
 
-    def plain(value: float) -> float | str | None:
+    def json_number(value: float) -> float | str | None:
         return None if math.isnan(value) else "never" if math.isinf(value) else value
 
-    def figure(row: "pd.Series[float]", name: str) -> Any:
+    def json_outcome(row: "pd.Series[float]", name: str) -> Any:
         if f"{name}_low" not in row:
             return row[name] if name.endswith("days") else int(row[name])
         ends = {"estimate": "", "low": "_low", "high": "_high"}
-        return {part: plain(row[name + end]) for part, end in ends.items()}
+        return {part: json_number(row[name + end]) for part, end in ends.items()}
 
     names = [name for name in table.columns if not name.endswith(("_low", "_high"))]
     first = table.iloc[0]
     return {
         "scenarios": {
-            scenario: {name: figure(row, name) for name in names}
+            scenario: {name: json_outcome(row, name) for name in names}
             for scenario, row in table.iterrows()
         },
         "targets": {
@@ -89,30 +89,30 @@ def _results(table: "pd.DataFrame") -> dict[str, Any]:
 
 def _print_targets(row: "pd.Series[float]") -> None:
     from herdtag.social.health.benchmark import TARGETS
-    from herdtag.social.health.plots import TITLES, amount_text, figure_text
+    from herdtag.social.health.plots import TITLES, format_estimate, format_value
 
     lines = [
         ["cases", f"{row['cases']:,.0f}"],
         ["healthy cow-days", f"{row['healthy_cow_days']:,.0f}"],
     ]
     for name, title in TITLES.items():
-        lines.append([title, figure_text(row.to_dict(), name)])
+        lines.append([title, format_estimate(row.to_dict(), name)])
         if target := TARGETS.get(name):
             verdict = target.verdict(*(row[name + end] for end in ("", "_low", "_high")))
-            lines[-1] += [f"{target.how} {amount_text(name, target.limit)}", verdict]
+            lines[-1] += [f"{target.how} {format_value(name, target.limit)}", verdict]
     common.print_table([str(row.name), "simulated", "target", ""], lines, justify="left")
 
 
 def _print_scenarios(table: "pd.DataFrame") -> None:
-    from herdtag.social.health.plots import IN_TABLE, TITLES, figure_text
+    from herdtag.social.health.plots import TABLE_OUTCOMES, TITLES, format_estimate
 
     common.print_table(
         [
             "simulated",
-            *(TITLES[name].replace(" (", "\n(").replace(" /", "\n/") for name in IN_TABLE),
+            *(TITLES[name].replace(" (", "\n(").replace(" /", "\n/") for name in TABLE_OUTCOMES),
         ],
         (
-            [str(scenario), *(figure_text(row, name) for name in IN_TABLE)]
+            [str(scenario), *(format_estimate(row, name) for name in TABLE_OUTCOMES)]
             for scenario, row in table.to_dict("index").items()
         ),
         justify="left",

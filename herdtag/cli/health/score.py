@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from herdtag.cli import common
+from herdtag.cli.apps import with_flags
 from herdtag.cli.reading import Columns, DayFirst, MaxSpeed, Timezone, TrackFiles, read_track_files
+from herdtag.errors import InputError, Message, Option
 
 if TYPE_CHECKING:
     from herdtag.readers.readings import Readings
@@ -16,12 +18,14 @@ if TYPE_CHECKING:
 Model = Annotated[
     Path | None,
     typer.Option(
-        help="From `herdtag health train`.", show_default="the one that ships", metavar="FILE"
+        help="A model from `herdtag health train`.",
+        show_default="the one that ships",
+        metavar="FILE",
     ),
 ]
 
-_LISTED = 20
-_STEPS = 100
+_MAX_LISTED = 20
+_PROGRESS_STEPS = 100
 _LONG_DAYS = 30  # a shorter record is scored before a progress bar could be read
 
 
@@ -33,18 +37,25 @@ def score(
     ] = None,
     model: Model = None,
     ignore: Annotated[
-        str, typer.Option(help="Do without social, sensors or one sensor; A+B.", metavar="NAME")
+        str,
+        typer.Option(help="Inputs to ignore: social, sensors or one sensor; A+B.", metavar="NAME"),
     ] = "nothing",
-    radius: Annotated[
-        float, typer.Option(help="Cows within this are together.", metavar="M")
+    radius_m: Annotated[
+        float,
+        typer.Option("--radius", help="Distance within which two cows are together.", metavar="M"),
     ] = 15.0,
-    column: Columns = None,
-    readings_column: Annotated[
-        list[str] | None, typer.Option(help="As --column, for --readings.", metavar="ROLE=NAME")
+    columns: Columns = None,
+    readings_columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--readings-column",
+            help="Which column of the --readings file is which.",
+            metavar="ROLE=NAME",
+        ),
     ] = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
-    max_speed: MaxSpeed = None,
+    max_speed_m_per_s: MaxSpeed = None,
     out: common.Out = None,
     as_json: common.AsJson = False,
 ) -> None:
@@ -55,36 +66,38 @@ def score(
     Example: herdtag health score tracks.csv --readings health.csv
     """
     from herdtag.console import progress_bar
-    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
-    from herdtag.plots.style import to_png
     from herdtag.social import GraphSettings
     from herdtag.social.health import HealthModel
-    from herdtag.social.health.plots import plot_alerts
     from herdtag.social.health.scoring import score_health
 
-    settings, loaded = GraphSettings(radius_m=radius), HealthModel.load(model)
-    tracks = read_track_files(files, column, timezone, day_first, max_speed)
-    read = _read_readings(readings, readings_column or [], timezone, day_first)
-    with progress_bar("Scoring", _STEPS, shown=_is_long(tracks)) as advance:
+    settings, loaded = GraphSettings(radius_m=radius_m), HealthModel.load(model)
+    tracks = read_track_files(files, columns, timezone, day_first, max_speed_m_per_s)
+    read = _read_readings(readings, readings_columns or [], timezone, day_first)
+    with progress_bar("Scoring", _PROGRESS_STEPS, shown=_is_long(tracks)) as advance:
         done = 0
 
         def on_tick(share: float) -> None:
             nonlocal done
-            advance(step := round(_STEPS * share) - done)
+            advance(step := round(_PROGRESS_STEPS * share) - done)
             done += step
 
         scores = score_health(
             tracks, read, model=loaded, ignore=ignore, settings=settings, on_tick=on_tick
         )
+
+    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
+    from herdtag.plots.style import to_png
+    from herdtag.social.health.plots import plot_alerts
+
     png, folder = to_png(plot_alerts(scores)), output_folder(out)
     paths = {
         "table": write_csv(unused_path(folder / "alerts.csv"), scores.alerts),
         "plot": write_atomically(unused_path(folder / "alerts.png"), png),
     }
     if as_json:
-        common.print_json(_facts(scores) | paths)
+        common.print_json(_to_json(scores) | paths)
     else:
-        _print(scores)
+        _print_summary(scores)
         common.print_footer({}, paths)
 
 
@@ -93,30 +106,32 @@ def _is_long(tracks: "Tracks") -> bool:
 
 
 def _read_readings(
-    path: Path | None, column: list[str], timezone: str | None, day_first: bool | None
+    path: Path | None, assignments: list[str], timezone: str | None, day_first: bool | None
 ) -> "Readings | None":
     from herdtag.console import say
-    from herdtag.errors import InputError
     from herdtag.readers.columns import parse_columns
     from herdtag.readers.readings import read_readings
 
     if path is None:
-        if column:
+        if assignments:
             raise InputError("--readings-column describes a file of readings. Give --readings.")
         return None
-    # The table reader's advice names the option that here belongs to the tracks.
-    options = ("--column", "--readings-column")
     try:
-        columns = parse_columns(column)
+        columns = parse_columns(assignments)
         read = read_readings(path, columns=columns, timezone=timezone, day_first=day_first)
     except InputError as error:
-        raise InputError(str(error).replace(*options)) from error
+        raise InputError(error.message.reworded(_for_readings)) from error
     for notice in read.notices:
-        say(f"{path.name}: {notice.replace(*options)}")
+        say(with_flags(Message(f"{path.name}: ", notice).reworded(_for_readings)))
     return read
 
 
-def _facts(scores: "HealthScores") -> dict[str, object]:
+def _for_readings(option: Option) -> Option:
+    """The reader advises `columns`, which in this command belongs to the tracks."""
+    return Option("readings_columns", option.value) if option.name == "columns" else option
+
+
+def _to_json(scores: "HealthScores") -> dict[str, object]:
     from herdtag.social.health.scoring import SIMULATED_ONLY
 
     times = {
@@ -138,11 +153,13 @@ def _facts(scores: "HealthScores") -> dict[str, object]:
     }
 
 
-def _print(scores: "HealthScores") -> None:
+def _print_summary(scores: "HealthScores") -> None:
     from herdtag.plots.labels import number_text
 
     rises = scores.alerts
-    listed = rises if len(rises) <= _LISTED else rises[rises["level"] == "alert"].tail(_LISTED)
+    listed = (
+        rises if len(rises) <= _MAX_LISTED else rises[rises["level"] == "alert"].tail(_MAX_LISTED)
+    )
     for rise in listed.to_dict("records"):
         print(
             f"{rise['time']:%Y-%m-%d %H:%M} UTC  {rise['level']}  {rise['animal']}  "

@@ -10,9 +10,9 @@ import joblib
 import pandas as pd
 
 from herdtag.console import progress_bar
-from herdtag.errors import InputError
-from herdtag.social.health.scenario import NOTHING
-from herdtag.social.health.task import HealthTask, Setup, run_each, seen_seeds
+from herdtag.errors import InputError, Option
+from herdtag.social.health.inputs import NOTHING
+from herdtag.social.health.task import HealthTask, Setup, find_training_seeds, run_ablations
 from herdtag.study.execution import raise_warnings
 from herdtag.study.journal import Finished
 from herdtag.study.overrides import MAX_RUNS, split_override
@@ -76,9 +76,31 @@ def evaluate_health(
     jobs: int | None = None,
     config_dir: str | Path | None = None,
 ) -> pd.DataFrame:
-    """Return a row for each scenario: outcomes over a herd for each seed, with 95% intervals.
+    """Measure a health model on simulated herds that it was not trained on.
 
-    Its `attrs` hold the caption and the model's digest. Every figure is of simulated cows.
+    Parameters
+    ----------
+    overrides
+        Settings as `KEY=VALUE`, in a list or in one string. `herdtag keys` lists them.
+    seeds
+        How many herds to simulate.
+    first_seed
+        The first herd's seed.
+    model
+        A model's file. By default, the model that ships.
+    all_scenarios
+        Also measure subtle cases, positions alone, 900 s reports, no social features, flat
+        batteries and a hot day.
+    jobs
+        Processes to run at once. By default, one for each core.
+    config_dir
+        A folder of your own presets.
+
+    Returns
+    -------
+    DataFrame
+        A row for each scenario, with each outcome and its 95% interval (`_low`, `_high`). Its
+        `attrs` hold the caption and the model's digest. Every figure is of simulated cows.
     """
     plans = plan_evaluation(
         as_overrides(overrides), seeds, first_seed, model, all_scenarios, config_dir
@@ -96,30 +118,36 @@ def plan_evaluation(
 ) -> dict[str, Plan]:
     """Check each scenario, before anything runs."""
     if not 1 <= seeds <= MAX_RUNS:
-        raise InputError(f"--seeds {seeds} is not valid: give 1 to {MAX_RUNS:,}.")
+        raise InputError(Option("seeds", seeds), f" is not valid: give 1 to {MAX_RUNS:,}.")
     if not 0 <= first_seed <= 2**32 - seeds:
-        raise InputError(f"--first-seed {first_seed} is not valid: give 0 to {2**32 - seeds:,}.")
+        raise InputError(
+            Option("first_seed", first_seed), f" is not valid: give 0 to {2**32 - seeds:,}."
+        )
     given = {split_override(text)[0] for text in overrides}
     if SEED in given:
-        raise InputError("seed does not apply. Choose the herds with --seeds and --first-seed.")
+        raise InputError(
+            "The key seed does not apply.",
+            cure=("Choose the herds with ", Option("seeds"), " and ", Option("first_seed"), "."),
+        )
     if model is not None and "health.model" in given:
-        raise InputError("--model and health.model are both given. Drop one.")
+        raise InputError(Option("model"), " and health.model are both given. Drop one.")
     first = next(iter(SCENARIOS))
     scenarios = SCENARIOS if all_scenarios else {" ".join(overrides) or first: ()}
-    for key in given & {split_override(text)[0] for more in scenarios.values() for text in more}:
-        raise InputError(f"--all sets {key} itself. Drop one of the two.")
+    for key in given & {split_override(text)[0] for extra in scenarios.values() for text in extra}:
+        raise InputError(Option("all_scenarios", True), f" sets {key} itself. Drop one of the two.")
 
     plans = {}
-    for name, more in scenarios.items():
-        plan = plan_single([*overrides, *more], {"health": HealthTask}, config_dir)
+    for name, extra in scenarios.items():
+        plan = plan_single([*overrides, *extra], {"health": HealthTask}, config_dir)
         setup: Setup = plan.setups[0]
         if model is not None:  # not as an override, whose grammar a path may break
             health = dataclasses.replace(setup.scenario.health, model=str(model))
             setup = plan.task.prepare(dataclasses.replace(setup.scenario, health=health))
         chosen = list(range(first_seed, first_seed + seeds))
-        if seen := seen_seeds(setup.model, chosen):
+        if seen := find_training_seeds(setup.model, chosen):
             raise InputError(
-                f"The model learnt from the herd of seed {seen[0]}. Give another --first-seed."
+                f"The model was trained on the herd of seed {seen[0]}.",
+                cure=("Give another ", Option("first_seed"), "."),
             )
         plans[name] = dataclasses.replace(plan, seeds=chosen, setups=[setup])
     return plans
@@ -130,11 +158,11 @@ def run_evaluation(plans: Mapping[str, Plan], jobs: int) -> pd.DataFrame:
     gathered = {name: Gatherer(plan) for name, plan in plans.items()}
     work = [
         (names, number, seed)
-        for names in _sharing_a_simulation(plans)
+        for names in _group_by_simulation(plans)
         for number, seed in enumerate(plans[names[0]].seeds)
     ]
     calls = (
-        joblib.delayed(run_each)(
+        joblib.delayed(run_ablations)(
             plans[names[0]].setups[0],
             seed,
             [plans[name].setups[0].scenario.health.ignore for name in names],
@@ -159,12 +187,12 @@ def run_evaluation(plans: Mapping[str, Plan], jobs: int) -> pd.DataFrame:
     return table
 
 
-def _sharing_a_simulation(plans: Mapping[str, Plan]) -> list[list[str]]:
+def _group_by_simulation(plans: Mapping[str, Plan]) -> list[list[str]]:
     """Group the scenarios that differ only in what the model ignores."""
     groups: dict[str, list[str]] = {}
     for name, plan in plans.items():
         setup: Setup = plan.setups[0]
         health = dataclasses.replace(setup.scenario.health, ignore=NOTHING)
-        heeding = setup._replace(scenario=dataclasses.replace(setup.scenario, health=health))
-        groups.setdefault(plan.task.identify(heeding), []).append(name)
+        unablated = setup._replace(scenario=dataclasses.replace(setup.scenario, health=health))
+        groups.setdefault(plan.task.identify(unablated), []).append(name)
     return list(groups.values())

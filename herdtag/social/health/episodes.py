@@ -8,30 +8,66 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from herdtag.errors import InputError
 from herdtag.settings import Settings, setting
 from herdtag.sim import Fence, Herd, Scenario, log
+from herdtag.sim.scenario import MAX_DAYS
 from herdtag.sim.vitals import Readings, Vitals
+from herdtag.social.graph import GraphSettings
+from herdtag.social.health.features import FEWEST_COWS
+from herdtag.social.health.inputs import NOTHING, parse_ignored_sources
 from herdtag.social.health.model import CLASSES
 from herdtag.social.health.monitor import Observer
 from herdtag.tag import events
 from herdtag.tag.config import DAY_S
 
-_STEPS_M = (1.9, 1.2)  # a report's rounding, east and north, at middle latitudes
+_RESOLUTION_M = (1.9, 1.2)  # a report's rounding, east and north, at middle latitudes
 _HOT_H = (9, 21)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Episode(Settings):
-    """What befalls the herd, and what reaches the server."""
+    """The cases and the weather of a simulated herd, and the reports that reach the server."""
 
     group: ClassVar[str] = "health"
 
-    report_interval_s: float = setting(300.0, "Between reports, and health summaries", 30, 7200)
-    missing_fraction: float = setting(0.1, "Share of each that is lost", 0, 0.99)
+    report_interval_s: float = setting(
+        300.0, "Time between a tag's reports of position and health", 30, 7200
+    )
+    missing_fraction: float = setting(
+        0.1, "Share of position and health reports that are lost", 0, 0.99
+    )
     case_fraction: float = setting(0.05, "Share of cows who fall ill, lame or into oestrus", 0, 0.5)
-    first_onset_h: float = setting(24.0, "Cases begin within a day from this hour", 0, 87_600)
+    first_onset_h: float = setting(
+        24.0, "Cases begin within a day from this hour of the run", 0, 87_600
+    )
     flat_fraction: float = setting(0.0, "Share of tags whose battery goes flat", 0, 1)
     heat: float = setting(0.0, "How hot the second day is, from 0 to 1", 0, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HealthSettings(Episode):
+    """An episode, and the model that monitors it."""
+
+    model: str | None = setting(None, "File of a health model (default: the one that ships)")
+    ignore: str = setting(NOTHING, "Inputs the model ignores: social, sensors or one sensor; A+B")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            parse_ignored_sources(self.ignore)
+        except InputError as error:
+            raise InputError(f"health.ignore={self.ignore} is not valid. ", error.message) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HealthScenario(Scenario):
+    """One run of the health task."""
+
+    cows: int = setting(60, "Size of the herd", FEWEST_COWS, 100_000)
+    days: float = setting(3.0, "Length of the run", 0.1, MAX_DAYS)
+    health: HealthSettings = HealthSettings()
+    social: GraphSettings = GraphSettings()
 
 
 class Case(NamedTuple):
@@ -54,7 +90,7 @@ def draw_cases(episode: Episode, cows: int, seed: int) -> list[Case]:
     ]
 
 
-def play(
+def simulate_episode(
     scenario: Scenario,
     episode: Episode,
     cases: list[Case],
@@ -69,29 +105,29 @@ def play(
     goes_flat = rng.random(scenario.cows) < episode.flat_fraction
     flat_s = np.where(goes_flat, rng.uniform(0, scenario.days * DAY_S, scenario.cows), math.inf)
 
-    def arrives(animals: NDArray[np.int64], times_s: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def is_delivered(animals: NDArray[np.int64], times_s: NDArray[np.float64]) -> NDArray[np.bool_]:
         return (rng.random(len(animals)) >= episode.missing_fraction) & (times_s < flat_s[animals])
 
-    read = [(time_s, vitals.read()) for time_s in _advance(herd, episode, cases)]
-    if read:
-        times_s = np.repeat([time_s for time_s, _ in read], scenario.cows)
-        animals = np.tile(np.arange(scenario.cows), len(read))
-        heard = arrives(animals, times_s)
-        sent = Readings(*np.hstack([readings for _, readings in read])[:, heard])
+    summaries = [(time_s, vitals.read()) for time_s in _advance_herd(herd, episode, cases)]
+    if summaries:
+        times_s = np.repeat([time_s for time_s, _ in summaries], scenario.cows)
+        animals = np.tile(np.arange(scenario.cows), len(summaries))
+        delivered = is_delivered(animals, times_s)
+        sent = Readings(*np.hstack([readings for _, readings in summaries])[:, delivered])
         observer.add_readings(
-            animals[heard],
-            times_s[heard],
+            animals[delivered],
+            times_s[delivered],
             rumination=sent.rumination_min / sent.period_min,
             temperature_c=sent.temperature_c,
             activity_mg=sent.activity_mg,
         )
 
-    animals, times_s, positions_m = _reports(herd, episode.report_interval_s, rng)
-    heard = arrives(animals, times_s)
-    observer.tracker.add_fixes(animals[heard], times_s[heard], positions_m[heard])
+    animals, times_s, positions_m = _position_reports(herd, episode.report_interval_s, rng)
+    delivered = is_delivered(animals, times_s)
+    observer.tracker.add_fixes(animals[delivered], times_s[delivered], positions_m[delivered])
 
 
-def _reports(
+def _position_reports(
     herd: Herd, interval_s: float, rng: np.random.Generator
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
     """Each tag reports at times of its own, with its last good fix, rounded as on the air."""
@@ -102,16 +138,16 @@ def _reports(
     count = int(herd.now_ms / 1000 // interval_s)
     times_s = (interval_s * (rng.random((cows, 1)) + np.arange(count))).ravel()
     animals = np.repeat(np.arange(cows), count)
-    asked = animals << 40 | (1000 * times_s).astype(np.int64)
-    passed = np.searchsorted(keys[order], asked, "right")
+    report_keys = animals << 40 | (1000 * times_s).astype(np.int64)
+    passed = np.searchsorted(keys[order], report_keys, "right")
     has_fix = passed > np.searchsorted(keys[order], animals << 40)
     last = rows[order[passed[has_fix] - 1]]
     positions_m = np.column_stack([last["fix_x_cm"], last["fix_y_cm"]]) / 100
-    return animals[has_fix], times_s[has_fix], np.rint(positions_m / _STEPS_M) * _STEPS_M
+    return animals[has_fix], times_s[has_fix], np.rint(positions_m / _RESOLUTION_M) * _RESOLUTION_M
 
 
-def _advance(herd: Herd, episode: Episode, cases: list[Case]) -> Iterator[float]:
-    """Yield each time at which the tags sum up their sensors."""
+def _advance_herd(herd: Herd, episode: Episode, cases: list[Case]) -> Iterator[float]:
+    """Yield each time at which the tags summarise their sensors."""
     changes = [(case.start_s, case.animal, case.condition) for case in cases]
     changes += [(case.end_s, case.animal, "healthy") for case in cases]
     changes.sort(reverse=True)
@@ -123,7 +159,7 @@ def _advance(herd: Herd, episode: Episode, cases: list[Case]) -> Iterator[float]
             herd.advance(change_s)
             herd.set_condition(animal, condition)
         if episode.heat:
-            through = (time_s / 3600 - 24 - _HOT_H[0]) / (_HOT_H[1] - _HOT_H[0])
-            herd.heat = episode.heat * math.sin(math.pi * through) if 0 < through < 1 else 0
+            progress = (time_s / 3600 - 24 - _HOT_H[0]) / (_HOT_H[1] - _HOT_H[0])
+            herd.heat = episode.heat * math.sin(math.pi * progress) if 0 < progress < 1 else 0
         herd.advance(time_s)
         yield time_s

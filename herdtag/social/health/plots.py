@@ -1,4 +1,4 @@
-"""What is shown of a sweep of the health task."""
+"""The plots of health alerts, and the report of a sweep of the health task."""
 
 import math
 import re
@@ -26,36 +26,68 @@ from herdtag.plots.labels import (
 )
 from herdtag.plots.report import Report, draw_slices
 from herdtag.plots.series import some_places
-from herdtag.social.health.evaluation import CONDITIONS, IN_TIME_MIN
 from herdtag.social.health.monitor import ALERT, WATCH
 from herdtag.social.health.scoring import SIMULATED_ONLY, HealthScores
+from herdtag.social.health.task import ALERT_DEADLINE_MIN, CONDITIONS
 from herdtag.study.plan import SAMPLE
 from herdtag.study.summary import choice_at, over_seeds, summarise, swept_dims, swept_keys
 from herdtag.tag.config import DAY_S
 from herdtag.words import counted
 
 _COLOURS = {"scored": "#d9d9d9", "watch": style.PALETTE[4], "alert": "#b2182b"}
-_MOST_COWS = 60
-_LONGEST_NAME = 24
+_MAX_COWS = 60
+_MAX_NAME_LENGTH = 24
+
+_FALSE_ALERTS = "false_alerts_per_cow_day"
+TITLES = {
+    "alerted_12h_fraction": "alerted in 12 h",
+    "alerted_fraction": "alerted by the end",
+    **{f"{name}_median_min": f"{name} (median min)" for name in CONDITIONS},
+    "named_fraction": "named rightly",
+    _FALSE_ALERTS: "false alerts /cow-day",
+    "false_watches_per_cow_day": "false watches /cow-day",
+}
+TABLE_OUTCOMES = (
+    "alerted_12h_fraction",
+    *(f"{name}_median_min" for name in CONDITIONS),
+    _FALSE_ALERTS,
+)
+
+_MAX_LINES = 7
 
 
 @style.styled
 def plot_alerts(scores: HealthScores, ax: Axes | None = None) -> Figure:
-    """Draw a band for each cow, or in a large herd for those longest at a raised level."""
+    """Draw each cow's level over time. In a large herd, only those longest at a raised level.
+
+    Parameters
+    ----------
+    scores
+        The result of `score_health`.
+    ax
+        Axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that holds the plot.
+    """
     is_scored = scores.ticks["score"].notnull().values
     levels = np.where(is_scored, scores.ticks["level"].values, -1)
     ids = scores.ticks["animal"].values
-    worst = np.argsort(-levels.clip(0).sum(axis=0), kind="stable")[:_MOST_COWS]
-    shown = sorted(worst, key=lambda at: _in_counting_order(str(ids[at])))
+    worst = np.argsort(-levels.clip(0).sum(axis=0), kind="stable")[:_MAX_COWS]
+    shown = sorted(worst, key=lambda at: _natural_sort_key(str(ids[at])))
     figure, (axes,) = style.panels(ax, (8.5, 1.9 + 0.15 * len(shown)))
     days, tick_days = dates.date2num(scores.ticks["time"].values), scores.tick_s / DAY_S  # type: ignore[no-untyped-call]
     for row, animal in enumerate(shown):
-        for colour, least in zip(_COLOURS.values(), (0, WATCH, ALERT), strict=True):
-            spans = _spans(days[levels[:, animal] >= least], tick_days)
+        for colour, min_level in zip(_COLOURS.values(), (0, WATCH, ALERT), strict=True):
+            spans = _spans(days[levels[:, animal] >= min_level], tick_days)
             # The edge keeps a short spell in a long record in sight.
             axes.broken_barh(spans, (row - 0.35, 0.7), color=colour, linewidth=0.4)
     names = [str(name) for name in ids[shown]]
-    labels = [name if len(name) <= _LONGEST_NAME else f"…{name[-_LONGEST_NAME:]}" for name in names]
+    labels = [
+        name if len(name) <= _MAX_NAME_LENGTH else f"…{name[-_MAX_NAME_LENGTH:]}" for name in names
+    ]
     axes.set_yticks(range(len(shown)), labels, fontsize=7.5)
     axes.set(ylim=(len(shown) - 0.5, -0.5), xlabel="Time (UTC)")
     axes.set_title(
@@ -73,41 +105,32 @@ def plot_alerts(scores: HealthScores, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _in_counting_order(name: str) -> str:
-    """Return a key that sorts cow-2 before cow-10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
-
-
-def _spans(days: NDArray[np.float64], tick_days: float) -> list[tuple[float, float]]:
-    """Join ticks that follow one another into (start, length)."""
-    runs = np.split(days, 1 + np.flatnonzero(np.diff(days) > 1.5 * tick_days))
-    return [(run[0], run[-1] - run[0] + tick_days) for run in runs if len(run)]
-
-
-_FALSE_ALERTS = "false_alerts_per_cow_day"
-TITLES = {
-    "alerted_12h_fraction": "alerted in 12 h",
-    "alerted_fraction": "alerted by the end",
-    **{f"{name}_median_min": f"{name} (median min)" for name in CONDITIONS},
-    "named_fraction": "named rightly",
-    _FALSE_ALERTS: "false alerts /cow-day",
-    "false_watches_per_cow_day": "false watches /cow-day",
-}
-IN_TABLE = ("alerted_12h_fraction", *(f"{name}_median_min" for name in CONDITIONS), _FALSE_ALERTS)
-
-_MOST_LINES = 7
-
-
 @style.styled
 def plot_detection(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     """Draw the share of each condition's cases alerted by each hour, and the false alerts.
 
-    Given an `ax`, it draws all conditions' cases together.
+    Parameters
+    ----------
+    dataset
+        A sweep with `task=health`.
+    ax
+        Axes on which to draw all conditions' cases together. By default, a new figure has a panel
+        for each condition.
+
+    Returns
+    -------
+    Figure
+        The figure that holds the plot.
+
+    Raises
+    ------
+    InputError
+        If the sweep is of another task.
     """
     if _FALSE_ALERTS not in dataset:
         raise InputError("These results hold no alerts. Sweep with task=health.")
     dims = swept_dims(dataset)
-    places, thinned = some_places(dataset, dims, _MOST_LINES)
+    places, thinned = some_places(dataset, dims, _MAX_LINES)
     choices = [choice_at(dataset, place) for place in places]
     colours = style.series_colours(choices)
     figure, panels = style.panels(ax, (2.7, 3.3), len(CONDITIONS) + 1)
@@ -117,8 +140,8 @@ def plot_detection(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         for place, choice, colour in zip(places, choices, colours, strict=True):
             _draw_alerted(axes, delays_min.isel(place), color=colour, label=_label(choice))
         axes.set(title=", ".join(names), xlabel="Hours since it began", ylim=(-0.02, 1.02))
-        axes.set(xlim=(0, 2 * IN_TIME_MIN / 60), xticks=range(0, 25, 4))
-        axes.axvline(IN_TIME_MIN / 60, color=style.MUTED, linewidth=0.8, zorder=1)
+        axes.set(xlim=(0, 2 * ALERT_DEADLINE_MIN / 60), xticks=range(0, 25, 4))
+        axes.axvline(ALERT_DEADLINE_MIN / 60, color=style.MUTED, linewidth=0.8, zorder=1)
         axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
     panels[0].set_ylabel("Cases alerted")
     notes = [caption_text(dataset), "Missed cases keep a curve under 100%."]
@@ -138,6 +161,36 @@ def plot_detection(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     return figure
 
 
+def format_estimate(row: Mapping[Any, Any], name: str) -> str:
+    """Return one of a summary's outcomes, and its interval."""
+    if math.isnan(row[name]):
+        return "–"
+    estimate, low, high = (format_value(name, row[name + end]) for end in ("", "_low", "_high"))
+    if name.endswith("_per_cow_day") and not row[name]:
+        return f"0 (< {high})"
+    return f"{estimate} ({low.removesuffix('%')}–{high})"
+
+
+def format_value(name: str, value: float) -> str:
+    """Return a value as suits its outcome."""
+    if name.endswith("_fraction"):
+        return f"{100 * value:.1f}".removesuffix(".0") + "%"
+    if name.endswith("_min"):
+        return "never" if math.isinf(value) else f"{value:,.0f}"
+    return number_text(round(value, 5), 2)
+
+
+def _natural_sort_key(name: str) -> str:
+    """Return a key that sorts cow-2 before cow-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def _spans(days: NDArray[np.float64], tick_days: float) -> list[tuple[float, float]]:
+    """Join ticks that follow one another into (start, length)."""
+    runs = np.split(days, 1 + np.flatnonzero(np.diff(days) > 1.5 * tick_days))
+    return [(run[0], run[-1] - run[0] + tick_days) for run in runs if len(run)]
+
+
 def _detection_table(dataset: xr.Dataset, most_per_key: int) -> pd.DataFrame:
     """Return a row of text for each setting, or for so many a swept key, evenly spread."""
     table = summarise(dataset)
@@ -148,28 +201,9 @@ def _detection_table(dataset: xr.Dataset, most_per_key: int) -> pd.DataFrame:
     return pd.DataFrame(
         {key: value_text(row[key]) for key in keys}
         | {"cases": f"{row['cases']:,.0f}"}
-        | {TITLES[name]: figure_text(row, name) for name in IN_TABLE}
+        | {TITLES[name]: format_estimate(row, name) for name in TABLE_OUTCOMES}
         for row in rows
     )
-
-
-def figure_text(row: Mapping[Any, Any], name: str) -> str:
-    """Return one of a summary's outcomes, and its interval."""
-    if math.isnan(row[name]):
-        return "–"
-    estimate, low, high = (amount_text(name, row[name + end]) for end in ("", "_low", "_high"))
-    if name.endswith("_per_cow_day") and not row[name]:
-        return f"0 (< {high})"
-    return f"{estimate} ({low.removesuffix('%')}–{high})"
-
-
-def amount_text(name: str, value: float) -> str:
-    """Return a value as suits its outcome."""
-    if name.endswith("_fraction"):
-        return f"{100 * value:.1f}".removesuffix(".0") + "%"
-    if name.endswith("_min"):
-        return "never" if math.isinf(value) else f"{value:,.0f}"
-    return number_text(round(value, 5), 2)
 
 
 def _draw_alerted(axes: Axes, delays_min: xr.DataArray, **line: Any) -> None:
@@ -184,7 +218,7 @@ def _label(choice: Mapping[str, object]) -> str:
     return choice_text(rounded).replace(", ", ",\n")
 
 
-def _draw_others(dataset: xr.Dataset) -> dict[str, bytes]:
+def _draw_other_plots(dataset: xr.Dataset) -> dict[str, bytes]:
     names = {"alerted_12h_fraction": "alerted", "capped_delay_min": "delay"}
     shown = names if dataset["cases"].sum() else {}
     return draw_slices(dataset, shown | {_FALSE_ALERTS: "false_alerts"})
@@ -194,7 +228,7 @@ HEALTH_REPORT = Report(
     title="Illness alerts in simulated herds",
     plot_name="detection.png",
     plot=plot_detection,
-    draw_others=_draw_others,
+    draw_others=_draw_other_plots,
     table_title="Alerts, with 95% intervals",
     table_note=(
         "Cases are pooled over seeds, and a missed one is infinitely late. False alerts are for "

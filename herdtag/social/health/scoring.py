@@ -14,12 +14,12 @@ from herdtag.errors import InputError, warn
 from herdtag.readers.readings import Readings, read_readings
 from herdtag.readers.tables import Source
 from herdtag.readers.tracks import Tracks, read_tracks
-from herdtag.social.feeding import add_tracks, fix_interval_s, times_s
+from herdtag.social.fixes import add_tracks, median_fix_interval_s, to_unix_s
+from herdtag.social.graph import GraphSettings
 from herdtag.social.health.features import FEWEST_COWS
+from herdtag.social.health.inputs import NOTHING, parse_ignored_sources
 from herdtag.social.health.model import HealthModel
 from herdtag.social.health.monitor import ALERT, LEVELS, WATCH, Assessment, Monitor
-from herdtag.social.health.scenario import NOTHING, ignored_sources
-from herdtag.social.settings import GraphSettings
 from herdtag.tag.config import DAY_S
 from herdtag.words import counted
 
@@ -30,34 +30,68 @@ SIMULATED_ONLY = (
 TOO_FEW = f"fewer than {FEWEST_COWS} cows placed at once"
 NO_POSITION = "no fix near enough in time"
 
-_SLOWEST_LEARNT_S = 900
-_SLOW_S = 1.25 * _SLOWEST_LEARNT_S
+_MAX_TRAINED_INTERVAL_S = 900
+_SPARSE_INTERVAL_S = 1.25 * _MAX_TRAINED_INTERVAL_S
 _MANY_ALERTS, _IMPLAUSIBLE_PER_COW_DAY = 10, 0.1  # a herd all in season gives 1 in 21 days
 _ALERT_COLUMNS = ["animal", "time", "level", "until", "suspected", "score", "reasons"]
 
 
 @dataclass(frozen=True, eq=False)
 class HealthScores:
-    """What the monitor made of some tracks."""
+    """The watches and alerts that `score_health` found in some tracks.
+
+    Attributes
+    ----------
+    alerts
+        A row each time that a cow's level rises. `until` is NaT if it had not fallen by the end.
+    ticks
+        `score` and `level` by `time` (UTC, as it could first be known) and `animal`.
+    scored_cow_days
+        How much of the tracks was scored.
+    unscored_cow_days
+        The rest, by reason, between each cow's first fix and her last.
+    sensors
+        The sensors that were used, besides positions.
+    tick_s
+        The time between ticks.
+    """
 
     alerts: pd.DataFrame = field(repr=False)
-    """A row each time that a cow's level rises. `until` is NaT if it had not fallen by the end."""
     ticks: xr.Dataset = field(repr=False)
-    """`score` and `level` by `time` (UTC, as it could first be known) and `animal`."""
     scored_cow_days: float
     unscored_cow_days: dict[str, float]
-    """By reason, between each cow's first fix and her last."""
     sensors: tuple[str, ...]
-    """Those that were used, besides positions."""
     tick_s: float
 
     def count(self, level: str = "alert") -> int:
-        """Return how often a cow rose to `alert`, or from normal to at least `watch`."""
+        """Count the rises to a level.
+
+        Parameters
+        ----------
+        level
+            `alert`, or `watch` for rises from normal to either level.
+
+        Returns
+        -------
+        int
+            The number of rises, over all cows.
+        """
         reached = self.ticks["level"].values >= LEVELS.index(level)
         return int(np.count_nonzero(np.diff(reached.astype(np.int8), axis=0, prepend=0) > 0))
 
     def per_cow_day(self, level: str = "alert") -> float:
-        """Return that count for each scored cow-day."""
+        """Give the rate of rises to a level.
+
+        Parameters
+        ----------
+        level
+            As for `count`.
+
+        Returns
+        -------
+        float
+            Rises for each scored cow-day.
+        """
         return self.count(level) / self.scored_cow_days
 
 
@@ -70,25 +104,42 @@ def score_health(
     settings: GraphSettings | None = None,
     on_tick: Callable[[float], None] = lambda _: None,
 ) -> HealthScores:
-    """Return the watches and alerts that a live monitor would have raised.
+    """Find the watches and alerts that a live monitor would have raised.
 
-    Args:
-        tracks: What `read_tracks` takes or returns.
-        readings: Health summaries of the same animals, such as the server's health.csv.
-        model: A model or its file. By default, the one that ships.
-        ignore: What to do without, as in `health.ignore`.
-        settings: The graph's. The model learnt with the defaults.
-        on_tick: Is given the share of the time that is done.
+    Parameters
+    ----------
+    tracks
+        What `read_tracks` takes or returns.
+    readings
+        Sensor summaries of the same animals, such as the server's health.csv.
+    model
+        A model or its file. By default, the model that ships.
+    ignore
+        Inputs to do without: `social`, `sensors` or one sensor, joined by `+`.
+    settings
+        The social graph's settings. The model that ships was trained with the defaults.
+    on_tick
+        Called at each tick with the share of the time that is done, from 0 to 1.
+
+    Returns
+    -------
+    HealthScores
+        The alerts, and every score.
+
+    Raises
+    ------
+    InputError
+        For bad input, or fewer than four animals observed at once.
     """
-    ignoring, settings = ignored_sources(ignore), settings or GraphSettings()
+    ignoring, settings = parse_ignored_sources(ignore), settings or GraphSettings()
     model = model if isinstance(model, HealthModel) else HealthModel.load(model)
     fixes = (tracks if isinstance(tracks, Tracks) else read_tracks(tracks)).fixes
     if (count := fixes["animal"].nunique()) < FEWEST_COWS:
         raise InputError(
-            f"These tracks hold {counted(count, 'animal')}, and each is judged against her herd. "
+            f"These tracks hold {counted(count, 'animal')}, and each is compared with its herd. "
             f"Give at least {FEWEST_COWS} that were together."
         )
-    interval_s = fix_interval_s(fixes)
+    interval_s = median_fix_interval_s(fixes)
     monitor = Monitor(settings, interval_s, model, ignoring)
     add_tracks(monitor.tracker, fixes)
     sensors: list[str] = []
@@ -96,24 +147,24 @@ def score_health(
         read = readings if isinstance(readings, Readings) else read_readings(readings)
         sensors = [name for name in _add_readings(monitor, read, fixes) if name not in ignoring]
 
-    fix_times_s = times_s(fixes)
+    fix_times_s = to_unix_s(fixes)
     first_s, length_s = fix_times_s.min(), max(np.ptp(fix_times_s), 1)
-    record = _Record(len(monitor.tracker.ids))
+    recorder = _ScoreRecorder(len(monitor.tracker.ids))
     for now in monitor.ticks_until():
-        record.add(now)
+        recorder.add(now)
         on_tick(min(max((now.graph.time_s - first_s) / length_s, 0), 1))
-    if not record.scored:
+    if not recorder.scored:
         raise InputError(
             f"No {FEWEST_COWS} of these {count} animals were ever placed at once, so none can be "
             "scored. Give tracks that overlap in time."
         )
 
     warn(SIMULATED_ONLY)
-    if interval_s > _SLOW_S:
+    if interval_s > _SPARSE_INTERVAL_S:
         warn(
             f"Fixes are {interval_s / 60:,.0f} min apart, and the model learnt from "
-            f"{_SLOWEST_LEARNT_S // 60} at most. Only the ticks near a fix are scored, so the "
-            "rates are not comparable with a herd's that reports more often."
+            f"{_MAX_TRAINED_INTERVAL_S // 60} at most. Only the ticks near a fix are scored, so "
+            "the rates are not comparable with a herd's that reports more often."
         )
     if length_s < DAY_S / 2:
         warn(
@@ -123,13 +174,13 @@ def score_health(
     spans_s = pd.Series(fix_times_s).groupby(fixes["animal"].to_numpy()).agg(np.ptp)
     tick_days = settings.tick_s / DAY_S
     unscored = {
-        TOO_FEW: (record.observed - record.scored) * tick_days,
-        NO_POSITION: float(spans_s.sum()) / DAY_S - record.observed * tick_days,
+        TOO_FEW: (recorder.observed - recorder.scored) * tick_days,
+        NO_POSITION: float(spans_s.sum()) / DAY_S - recorder.observed * tick_days,
     }
     scores = HealthScores(
-        alerts=record.alerts(),
-        ticks=record.ticks(monitor.tracker.ids).assign_attrs(model=model.digest),
-        scored_cow_days=record.scored * tick_days,
+        alerts=recorder.alerts(),
+        ticks=recorder.ticks(monitor.tracker.ids).assign_attrs(model=model.digest),
+        scored_cow_days=recorder.scored * tick_days,
         unscored_cow_days={reason: days for reason, days in unscored.items() if days > 0},
         sensors=tuple(sensors),
         tick_s=settings.tick_s,
@@ -163,14 +214,14 @@ def _add_readings(monitor: Monitor, readings: Readings, fixes: pd.DataFrame) -> 
             f"{fixes['time'].min():%Y-%m-%d %H:%M}, and they never overlap. Give the same days."
         )
     values = {name: rows[name].to_numpy() for name in rows.columns.drop(["animal", "time"])}
-    monitor.add_readings(monitor.tracker.number(rows["animal"]), times_s(rows), **values)
+    monitor.add_readings(monitor.tracker.number(rows["animal"]), to_unix_s(rows), **values)
     cows = {name.partition("_")[0]: rows["animal"][rows[name].notna()].nunique() for name in values}
     if few := [sensor for sensor, count in cows.items() if 0 < count < FEWEST_COWS]:
         warn(f"Fewer than {FEWEST_COWS} animals report {' or '.join(few)}, so that is not used.")
     return [sensor for sensor, count in cows.items() if count >= FEWEST_COWS]
 
 
-class _Record:
+class _ScoreRecorder:
     """Keeps each tick's scores, and each rise in a level."""
 
     def __init__(self, cows: int) -> None:
@@ -179,7 +230,7 @@ class _Record:
         self._scores: list[Any] = []
         self._levels = [np.zeros(cows, np.int8)]
         self._rises: list[dict[str, Any]] = []
-        self._standing: dict[int, list[dict[str, Any]]] = {}
+        self._open_rises: dict[int, list[dict[str, Any]]] = {}
 
     def add(self, now: Assessment) -> None:
         self.observed += int(np.count_nonzero(now.graph.is_observed))
@@ -187,10 +238,10 @@ class _Record:
         before = self._levels[-1]
         for animal in np.flatnonzero(now.level != before).tolist():
             if now.level[animal] > before[animal]:
-                self._rises.append(rise := _rise(now, animal))
-                self._standing.setdefault(animal, []).append(rise)
+                self._rises.append(rise := _alert_row(now, animal))
+                self._open_rises.setdefault(animal, []).append(rise)
             elif now.level[animal] < WATCH:  # a level falls only to normal
-                for rise in self._standing.pop(animal):
+                for rise in self._open_rises.pop(animal):
                     rise["until"] = now.known_s
         self._times_s.append(now.known_s)
         self._scores.append(now.score.astype(np.float32))
@@ -215,7 +266,7 @@ class _Record:
         )
 
 
-def _rise(now: Assessment, animal: int) -> dict[str, Any]:
+def _alert_row(now: Assessment, animal: int) -> dict[str, Any]:
     return {
         "animal": now.graph.ids[animal],
         "time": now.known_s,

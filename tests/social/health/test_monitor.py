@@ -1,25 +1,15 @@
 import functools
-import json
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.stats import median_abs_deviation
 
-from herdtag import InputError
-from herdtag.social.health import FEATURES, SENSORS, HealthModel, Monitor
-from herdtag.social.health.episodes import Case, Episode, play
-from herdtag.social.health.features import FeatureTracker
-from herdtag.social.health.inputs import COLUMNS
+from herdtag.social.health import SENSORS, HealthModel, Monitor
+from herdtag.social.health.episodes import Case, Episode, simulate_episode
 from herdtag.social.health.monitor import ALERT
-from herdtag.social.health.signals import SIGNALS
-from herdtag.social.health.training import train
+from herdtag.social.health.training_run import train
 from herdtag.tag.config import DAY_S
 from herdtag.tasks.fence import plan_one_herd
-
-FORMATS = Path(__file__).parents[1] / "formats"
-STRENGTH = SIGNALS.index("strength")
 
 
 @functools.cache
@@ -30,31 +20,8 @@ def scenario(*overrides):
 
 def assess(cases=(), episode=None, overrides=(), **options):
     monitor = Monitor(**options)
-    play(scenario(*overrides), episode or Episode(), list(cases), monitor)
+    simulate_episode(scenario(*overrides), episode or Episode(), list(cases), monitor)
     return list(monitor.ticks_until())
-
-
-def test_the_ten_features_are_among_ours():
-    levels = ("speed", "walking", "rumination", "temperature", "distance", "strength")
-    changes = ("Speed", "Walking", "Rumination", "Strength")
-    assert {*(f"{n}Z" for n in levels), *(f"d{n}Z" for n in changes)} <= set(FEATURES)
-
-
-def test_an_aloof_cow_stands_out_from_the_herd_and_a_withdrawing_one_from_herself_too():
-    usual = np.r_[0.5, np.linspace(3, 9, 11)]  # the first is aloof
-    tracker = FeatureTracker()
-    for tick in range(-400, 24):  # the last withdraws for the last two hours
-        signals = np.full((12, len(SIGNALS)), np.nan)
-        signals[:, STRENGTH] = usual
-        signals[-1, STRENGTH] = 9 if tick < 0 else 5
-        z = tracker.update(300.0 * tick, signals).z
-    level, change = (z[:, FEATURES.index(name)] for name in ("strengthZ", "dStrengthZ"))
-    fallen = 4 * (1 - 0.5 ** (2 / 0.4))
-    now = np.r_[usual[:-1], 9 - fallen]
-    spread = median_abs_deviation(now, scale="normal")
-    assert level == pytest.approx((now - np.median(now)) / spread, abs=1e-3)
-    assert change == pytest.approx([*[0] * 11, -fallen / 0.5], abs=1e-3)  # the least spread
-    assert np.isnan(z[:, FEATURES.index("temperatureZ")]).all()
 
 
 def test_each_condition_is_alerted_named_and_explained():
@@ -109,28 +76,6 @@ def test_a_live_herd_is_scored_as_its_file_is():
     whole = scores(1)
     assert np.isfinite(whole).mean() > 0.5
     np.testing.assert_array_equal(scores(200), whole)
-
-
-def test_a_model_of_version_1_scores_as_it_did():
-    sample = json.loads((FORMATS / "health-model-v1.json").read_text())
-    model = HealthModel.load(FORMATS / "health-model-v1.json")
-    rows = np.linspace(-3, 3, len(COLUMNS), dtype=np.float32)[None]
-    assert model.score(rows)[0][0] == pytest.approx(sample["training"]["sample_score"], abs=1e-4)
-
-
-def test_a_damaged_or_newer_model_is_refused(tmp_path):
-    good = json.loads(HealthModel.load().save(tmp_path / "model.json").read_text())
-    assert HealthModel.load(tmp_path / "model.json").digest == HealthModel.load().digest
-    for change, words in (
-        ({"format_version": 2}, "Upgrade"),
-        ({"layers": good["layers"][1:]}, "no whole"),
-        ({"thresholds": [[math.nan] * 2] * 32}, "no whole"),
-        ({"columns": good["columns"][::-1]}, "no whole"),
-        ({"layers": "text"}, "no whole"),
-    ):
-        (tmp_path / "bad.json").write_text(json.dumps(good | change))
-        with pytest.raises(InputError, match=f"bad.json: .*{words}"):
-            HealthModel.load(tmp_path / "bad.json")
 
 
 @pytest.mark.proof

@@ -5,16 +5,16 @@ from scipy.signal import lfilter
 from benchmarks.chance import p_value
 from benchmarks.social import SOCIAL
 from herdtag.sim import HerdModel
-from herdtag.social.chance import compare_with_chance
+from herdtag.social.permutation import run_permutation_test
 
 
 def compare(positions_m, seed=0, times_s=None, permutations=99):
     times_s = 3600.0 * np.arange(len(positions_m)) if times_s is None else times_s
     ids = tuple(map(str, range(positions_m.shape[1])))
-    return compare_with_chance(ids, times_s, positions_m, 3600, 15, permutations, seed)
+    return run_permutation_test(ids, times_s, positions_m, 3600, 15, permutations, seed)
 
 
-def strangers(seed, hours=96, cows=8):
+def independent_tracks(seed, hours=96, cows=8):
     """Slow wanderers with homes of their own, who all drink at noon at one trough."""
     rng = np.random.default_rng(seed)
     steps_m = rng.normal(0, 8, (hours + 50, cows, 2))
@@ -24,18 +24,18 @@ def strangers(seed, hours=96, cows=8):
     return positions_m
 
 
-def test_shared_places_and_hours_are_not_company():
-    tests = [compare(strangers(seed), seed) for seed in range(200)]
+def test_shared_places_and_hours_are_not_association():
+    tests = [compare(independent_tracks(seed), seed) for seed in range(200)]
     assert all(test.by_whole_days for test in tests)
     assert 3 <= sum(test.p <= 0.05 for test in tests) <= 18
 
 
-def test_the_null_is_the_mean_over_slides_by_whole_days():
-    positions_m = strangers(0, cows=5)
+def test_the_null_is_the_mean_over_shifts_by_whole_days():
+    positions_m = independent_tracks(0, cows=5)
     positions_m[:, 1] = positions_m[:, 0] + 1
     pairs = compare(positions_m, permutations=4999).pairs.set_index(["a", "b"])
-    slid_m = np.array([np.roll(positions_m[:, 1], 24 * day, 0) for day in range(4)])
-    apart_m = np.linalg.norm(positions_m[:, 0] - slid_m, axis=-1)
+    shifted_m = np.array([np.roll(positions_m[:, 1], 24 * day, 0) for day in range(4)])
+    apart_m = np.linalg.norm(positions_m[:, 0] - shifted_m, axis=-1)
     by_chance = (apart_m <= 15).sum() / np.isfinite(apart_m).sum()
     assert pairs.loc["0", "1"].tolist() == pytest.approx([1, by_chance, 1 / 4], abs=0.02)
 

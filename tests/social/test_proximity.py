@@ -9,7 +9,7 @@ from herdtag.social import contacts
 
 
 def table(**times_s):
-    rows = [(id_, time_s) for id_, hers in times_s.items() for time_s in hers]
+    rows = [(id_, time_s) for id_, own_times_s in times_s.items() for time_s in own_times_s]
     fixes = pd.DataFrame(rows, columns=["animal", "time"]).assign(x=500.0, y=500.0)
     return fixes.assign(time=pd.to_datetime(fixes["time"] + 1_700_000_100, unit="s", utc=True))
 
@@ -53,7 +53,7 @@ def test_only_fixed_bins_split_fixes_that_are_seconds_apart():
     assert contacts(fixes, 15, 300).close == 1
     with pytest.warns(HerdtagWarning, match="No two animals"):
         assert contacts(fixes, 15, 300, fixed_bins=True).close == 0
-    with pytest.raises(InputError, match="width"):
+    with pytest.raises(InputError, match=r"fixed_bins=True needs .* width.* tolerance_s=300"):
         contacts(fixes, fixed_bins=True)
 
 

@@ -9,8 +9,13 @@ import herdtag
 from herdtag.errors import HerdtagWarning, InputError
 from herdtag.plots import plot_curve, plot_detection
 from herdtag.social.health import SENSORS, HealthModel, Monitor, benchmark
-from herdtag.social.health.evaluation import Detection, Verdict, evaluate, evaluate_each
-from herdtag.social.health.task import HealthTask
+from herdtag.social.health.task import (
+    Detection,
+    HealthTask,
+    HerdResult,
+    evaluate,
+    evaluate_ablations,
+)
 from herdtag.study import results
 from herdtag.study.execution import execute
 from herdtag.study.intervals import median_interval, share_interval
@@ -24,18 +29,18 @@ NEVER = math.inf
 DELAYS_MIN = {1: [10, 20, 30], 2: [NEVER], 3: [800, NEVER, 40]}
 
 
-class Scripted(HealthTask):
+class StubTask(HealthTask):
     releases_gil = True
 
     def run(self, setup, seed):
         cases = [
             Detection("ill", each, "ill" if each < 25 else "lame") for each in DELAYS_MIN[seed]
         ]
-        return Verdict(cases, seed - 1, 3, 100.0).outcomes()
+        return HerdResult(cases, seed - 1, 3, 100.0).outcomes()
 
 
-def scripted(overrides="", folder=None):
-    return execute(plan_sweep(f"seed=1,2,3 {overrides}", {"health": Scripted}), folder, 1)
+def stub_sweep(overrides="", folder=None):
+    return execute(plan_sweep(f"seed=1,2,3 {overrides}", {"health": StubTask}), folder, 1)
 
 
 def point(overrides, config_dir=None):
@@ -78,8 +83,8 @@ def test_searches_refuse_it(study):
 
 
 def test_cases_are_pooled_over_seeds_and_a_missed_one_is_infinitely_late(tmp_path):
-    scripted(folder=tmp_path)
-    resumed = scripted(folder=tmp_path)
+    stub_sweep(folder=tmp_path)
+    resumed = stub_sweep(folder=tmp_path)
     row = herdtag.summarise(resumed.dataset).iloc[0]
     assert (resumed.reused, row["cases"], row["ill_median_min"]) == (3, 7, 40)
     assert (row["ill_median_min_low"], row["ill_median_min_high"]) == (10, NEVER)
@@ -97,18 +102,18 @@ def test_the_intervals_of_a_share_and_a_median_are_the_textbooks():
 
 
 @pytest.mark.proof
-def test_resuming_knows_a_model_by_its_numbers(tmp_path):
+def test_resuming_knows_a_model_by_its_weights(tmp_path):
     model = HealthModel.load()
     path = model.save(tmp_path / "model.json")
-    scripted(folder=tmp_path)
-    assert scripted(f"health.model={path}", tmp_path).reused == 3
+    stub_sweep(folder=tmp_path)
+    assert stub_sweep(f"health.model={path}", tmp_path).reused == 3
     dataclasses.replace(model, thresholds=model.thresholds + 1).save(path)
     with pytest.raises(InputError, match="other settings or input files"):
-        scripted(f"health.model={path}", tmp_path)
+        stub_sweep(f"health.model={path}", tmp_path)
 
 
 def test_samples_and_picks_can_be_drawn_and_compared():
-    dataset = scripted("health.ignore=nothing,social 'pull=interval(0,1)' samples=2").dataset
+    dataset = stub_sweep("health.ignore=nothing,social 'pull=interval(0,1)' samples=2").dataset
     curve = plot_curve(dataset, "health.ignore", "ill_median_min")
     assert list(curve.axes[0].lines[0].get_ydata()) == [40, 40]
     one = plot_detection(dataset.isel(sample=0, seed=2))
@@ -121,12 +126,12 @@ def test_samples_and_picks_can_be_drawn_and_compared():
 
 @pytest.mark.proof
 def test_a_short_run_is_warned_of():
-    assert "days=2.5" in scripted("days=2").dataset.attrs["warnings"]
+    assert "days=2.5" in stub_sweep("days=2").dataset.attrs["warnings"]
 
 
 def test_an_evaluation_refuses_herds_that_the_model_has_seen():
     seen = HealthModel.load().training["first_seed"]
-    with pytest.raises(InputError, match=f"seed {seen}"):
+    with pytest.raises(InputError, match=f"seed {seen}. Give another `first_seed`"):
         herdtag.evaluate_health(first_seed=seen - 1, seeds=2)
 
 
@@ -141,10 +146,10 @@ SMALL = "task=health cows=8 days=1.2 health.first_onset_h=0 health.case_fraction
 
 
 @pytest.mark.proof
-def test_monitors_that_share_a_simulation_judge_as_they_would_alone():
-    scenario, ignorings = point(SMALL), [SENSORS, ()]
-    alone = [evaluate(scenario, scenario.health, Monitor(ignoring=each)) for each in ignorings]
-    assert evaluate_each(scenario, HealthModel.load(), ignorings) == alone
+def test_monitors_that_share_a_simulation_score_as_they_would_alone():
+    scenario, ablations = point(SMALL), [SENSORS, ()]
+    alone = [evaluate(scenario, scenario.health, Monitor(ignoring=each)) for each in ablations]
+    assert evaluate_ablations(scenario, HealthModel.load(), ablations) == alone
     assert alone[0] != alone[1]
 
 
