@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from herdtag.cli.apps import with_flags
 from herdtag.cli.common import AsJson, Out, print_footer, print_json
 from herdtag.cli.reading import Columns, DayFirst, Timezone
 
@@ -13,10 +14,13 @@ def fit(
     file: Annotated[Path, typer.Argument(help="One row a burst: animal, time, sham, turned.")],
     p_chance: Annotated[
         float | None,
-        typer.Option(help="Chance of a seen turn with no response.", show_default="from the shams"),
+        typer.Option(
+            help="Chance that a tag sees a turn when the cow did not respond.",
+            show_default="from the shams",
+        ),
     ] = None,
     p_detect: Annotated[float, typer.Option(help="Share of responses that the tag sees.")] = 1.0,
-    column: Columns = None,
+    columns: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
     out: Out = None,
@@ -31,8 +35,6 @@ def fit(
     """
     from herdtag.errors import warn
     from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
-    from herdtag.plots.fits import plot_fit
-    from herdtag.plots.style import to_png
     from herdtag.readers.columns import parse_columns
     from herdtag.trial.response import fitting
 
@@ -40,10 +42,15 @@ def fit(
         file,
         p_chance=p_chance,
         p_detect=p_detect,
-        columns=parse_columns(column or ()),
+        columns=parse_columns(columns or ()),
         timezone=timezone,
         day_first=day_first,
     )
+    result.warnings = [with_flags(warning) for warning in result.warnings]  # for the YAML and JSON
+
+    from herdtag.plots.fits import plot_fit
+    from herdtag.plots.style import to_png
+
     png = to_png(plot_fit(result))
     folder = output_folder(out)
     paths = {"response": result.save(unused_input_path(folder / "response.yaml"))}

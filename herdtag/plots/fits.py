@@ -8,19 +8,28 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from herdtag.plots import style
-from herdtag.trial.response import residuals
-from herdtag.trial.response.fitted import Fit
 from herdtag.trial.response.likelihood import curve_at
+from herdtag.trial.response.result import Fit, residuals_by_animal, residuals_by_n
 
-_MOST_ANIMALS_DRAWN = 150
+_MAX_ANIMALS_DRAWN = 150
 _N_LABEL = "Bursts heard before, n"
 
 
 @style.styled
 def plot_fit(fit: Fit, ax: Axes | None = None) -> Figure:
-    """Draw the curve with its band over the binned data, each animal, and the residuals.
+    """Draw the fitted curve and its band over the binned data, each animal, and the residuals.
 
-    Given an `ax`, it draws only the first.
+    Parameters
+    ----------
+    fit
+        The result of `herdtag.fit`.
+    ax
+        Axes on which to draw only the curve. By default, a new figure has all three panels.
+
+    Returns
+    -------
+    Figure
+        The figure that holds the plot.
     """
     if ax is not None:
         figure, (curve,) = style.panels(ax, (0, 0))
@@ -74,7 +83,7 @@ def _draw_curve(axes: Axes, fit: Fit) -> None:
     colours = style.series_colours([{"group": each.label} for each in shown])
     for each, colour in zip(shown, colours, strict=True):
         _draw_band(axes, each, colour, each.label if fit.groups else "fitted p(n), median cow")
-        bins = residuals.by_bursts_heard(each)
+        bins = residuals_by_n(each)
         label = None if fit.groups else "data, less chance turns\nand each cow's own level"
         marks: Any = {"fmt": "o", "markersize": 3.5, "linewidth": 0.8, "label": label}
         axes.errorbar(bins["n"], bins["p"], 1.96 * bins["error"], color=colour, **marks)
@@ -102,28 +111,34 @@ def _draw_curve(axes: Axes, fit: Fit) -> None:
 
 
 def _draw_animals(axes: Axes, fit: Fit) -> None:
-    animals = residuals.by_animal(fit)
-    animals = animals.iloc[:: -(-len(animals) // _MOST_ANIMALS_DRAWN)].sort_values("p")
-    places = np.arange(len(animals))
+    animals = residuals_by_animal(fit)
+    animals = animals.iloc[:: -(-len(animals) // _MAX_ANIMALS_DRAWN)].sort_values("p")
+    positions = np.arange(len(animals))
     axes.plot(
-        places, animals["p"].clip(0, 1), "o", ms=3.5, mfc="none", c=style.INK, label="her data"
+        positions, animals["p"].clip(0, 1), "o", ms=3.5, mfc="none", c=style.INK, label="observed"
     )
-    axes.plot(places, animals["p_fitted"], "_", c=style.PALETTE[0], label="fitted")
+    axes.plot(positions, animals["p_fitted"], "_", c=style.PALETTE[0], label="fitted")
     is_named = len(animals) <= 12
-    axes.set_xticks(places if is_named else [], [name[-14:] for name in animals.index if is_named])
+    axes.set_xticks(
+        positions if is_named else [], [name[-14:] for name in animals.index if is_named]
+    )
     axes.tick_params(axis="x", labelrotation=60, labelsize=7)
-    axes.set(title="Each animal", xlabel="Animals, in order", ylabel="Share of her cues answered")
+    axes.set(
+        title="Each animal",
+        xlabel="Animals, in order",
+        ylabel="Share of the animal's cues answered",
+    )
     top = max(0.1, *animals[["p", "p_fitted"]].clip(0, 1).max())
     axes.set_ylim(-0.04 * top, 1.08 * top)
     axes.legend(loc="best")
 
 
 def _draw_residuals(axes: Axes, fit: Fit) -> None:
-    bins = residuals.by_bursts_heard(fit)
+    bins = residuals_by_n(fit)
     axes.axhspan(-1.96, 1.96, color="#f0f0f0", zorder=0)
     axes.axhline(0, color=style.MUTED, linewidth=0.8)
     axes.plot(bins["n"], bins["z"], "o", markersize=3.5, color=style.PALETTE[0])
-    reach = max(3, 1.1 * bins["z"].abs().max())
+    limit = max(3, 1.1 * bins["z"].abs().max())
     axes.set(title="Residuals: 19 in 20 should be in the band", ylabel="Standard errors")
-    axes.set_ylim(-reach, reach)
+    axes.set_ylim(-limit, limit)
     _set_n_axis(axes, fit)

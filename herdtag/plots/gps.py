@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from herdtag.errors import InputError
 from herdtag.plots.style import MUTED, PALETTE, add_caption, panels, styled, use_plain_log_ticks
-from herdtag.trial.gps.fit import MATCHED_SHARES, GpsFit, correlation, quantile_m
+from herdtag.trial.gps.fit import MATCHED_SHARES, GpsFit, model_autocorrelation, quantile_m
 
 _PANEL_IN = (5.0, 3.9)
 _MARKERS = "os^Dv"
@@ -15,7 +15,20 @@ _MARKERS = "os^Dv"
 
 @styled
 def plot_gps_fit(fit: GpsFit, ax: Axes | None = None) -> Figure:
-    """Draw the distribution of the error and, on a new figure, its autocorrelation if known."""
+    """Draw the distribution of the GPS error, in the data and in the model.
+
+    Parameters
+    ----------
+    fit
+        The result of `calibrate_gps`.
+    ax
+        Axes to draw on. By default, a new figure also shows the autocorrelation, if it is known.
+
+    Returns
+    -------
+    Figure
+        The figure that holds the plot.
+    """
     figure, axes = panels(ax, _PANEL_IN, 2 if fit.logs else 1)
     _draw_distribution(fit, axes[0])
     text = "Rings mark the data's median and 95th percentile, to which the model is fitted."
@@ -30,7 +43,25 @@ def plot_gps_fit(fit: GpsFit, ax: Axes | None = None) -> Figure:
 
 @styled
 def plot_gps_autocorrelation(fit: GpsFit, ax: Axes | None = None) -> Figure:
-    """Draw how long an error lasts, in each log and in the model."""
+    """Draw how long a GPS error lasts, in each log and in the model.
+
+    Parameters
+    ----------
+    fit
+        The result of `calibrate_gps`.
+    ax
+        Axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    Figure
+        The figure that holds the plot.
+
+    Raises
+    ------
+    InputError
+        If the errors had no times.
+    """
     if not fit.logs:
         raise InputError("These errors have no times, so no autocorrelation. Fit a stationary log.")
     figure, (axes,) = panels(ax, _PANEL_IN)
@@ -70,10 +101,10 @@ def _draw_autocorrelation(fit: GpsFit, ax: Axes) -> None:
         if logs:
             longest_s = max(log.autocorrelation.lag_s.max(initial=log.interval_s) for log in logs)
             lag_s = np.geomspace(logs[0].interval_s, longest_s, 200)
-            model = correlation(lag_s, fit.model, slept=regime.slept)
+            model = model_autocorrelation(lag_s, fit.model, slept=regime.slept)
             ax.plot(lag_s, model, "--", color=colour, lw=1.2, label=f"Model, {regime.name}")
     ax.axhline(0, color=MUTED, lw=0.6, zorder=1)
-    ax.set(xscale="log", title="How long it lasts")
+    ax.set(xscale="log", title="How long an error lasts")
     ax.set(xlabel="Time between two fixes (s)", ylabel="Autocorrelation")
     use_plain_log_ticks(ax.xaxis)
     handles, labels = ax.get_legend_handles_labels()

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from herdtag.plots import style
 from herdtag.plots.labels import choice_text, outcome_label, value_text
 from herdtag.study.summary import group_rows, summarise, swept_keys
+from herdtag.trial.response import TARGET_POWER
 from herdtag.words import counted
 
-ENOUGH_POWER = 0.8
 _PANELS = ("p_initial_width", "p_asymptote_width", "power")
 _DASHES = ("-", "--", ":", "-.")
 
@@ -19,31 +19,43 @@ _DASHES = ("-", "--", ":", "-.")
 def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = "power") -> Figure:
     """Draw interval widths and the power to detect habituation against the size of the trial.
 
-    Given an `ax`, it draws only `outcome`.
+    Parameters
+    ----------
+    dataset
+        The result of `plan_trial`.
+    ax
+        Axes on which to draw only `outcome`. By default, a new figure has three panels.
+    outcome
+        What to draw on `ax`, such as `power` or `p_initial_width`.
+
+    Returns
+    -------
+    Figure
+        The figure that holds the plot.
     """
     outcomes = _PANELS if ax is None else (outcome,)
     figure, panels = style.panels(ax, (3.7, 3.7), len(outcomes))
     table, keys = summarise(dataset), swept_keys(dataset)
-    across = "cows" if "cows" in keys else next(iter(keys), "")
-    others = sorted((key for key in keys if key != across), key=lambda key: key != "days")
+    x_key = "cows" if "cows" in keys else next(iter(keys), "")
+    others = sorted((key for key in keys if key != x_key), key=lambda key: key != "days")
     families = group_rows(table, others[:1])
     colours = style.series_colours([choice for choice, _ in families])
     for axes, name in zip(panels, outcomes, strict=True):
         for (family, rows), colour in zip(families, colours, strict=True):
             for number, (choice, line) in enumerate(group_rows(rows, others[1:])):
-                line = line.sort_values(across) if across else line
+                line = line.sort_values(x_key) if x_key else line
                 label = choice_text(family | choice).replace("controller.", "")
                 dashes = _DASHES[number % len(_DASHES)]
-                places = line[across] if across else [0]
-                axes.plot(places, line[name], marker="o", ms=4, ls=dashes, c=colour, label=label)
-        if not across:
+                x = line[x_key] if x_key else [0]
+                axes.plot(x, line[name], marker="o", ms=4, ls=dashes, c=colour, label=label)
+        if not x_key:
             axes.set_xticks([])
-        elif dataset[across].dtype.kind in "if" and np.isfinite(dataset[across]).all():
-            axes.set_xticks(dataset[across].values, map(value_text, dataset[across].values))
-        axes.set(xlabel=across, title=outcome_label(dataset[name]))
+        elif dataset[x_key].dtype.kind in "if" and np.isfinite(dataset[x_key]).all():
+            axes.set_xticks(dataset[x_key].values, map(value_text, dataset[x_key].values))
+        axes.set(xlabel=x_key, title=outcome_label(dataset[name]))
         axes.set_ylim(0, 1.03 if name == "power" else None)
         if name == "power":
-            axes.axhline(ENOUGH_POWER, color=style.MUTED, linewidth=0.8, zorder=1)
+            axes.axhline(TARGET_POWER, color=style.MUTED, linewidth=0.8, zorder=1)
     if others:
         style.add_legend(panels[-1], handlelength=3.5)
     trials = dataset.sizes.get("seed", 1)

@@ -1,6 +1,6 @@
-"""Measured models in place of invented ones: fit p(n), plan a trial, calibrate GPS and herds.
+"""Measured models in place of invented ones: fit p(n), and calibrate GPS and herds.
 
-Modules that begin with `gps` or `herd` calibrate those models, and the rest serve p(n).
+`response` fits p(n) to a cue log, `gps` the GPS error model, and `herd` the movement model.
 
 Supported: `herdtag.fit`, `herdtag.calibrate_gps`, `herdtag.calibrate_herd`, and what they return.
 """

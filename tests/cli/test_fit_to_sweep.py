@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import herdtag
 from herdtag.cli import app
 from herdtag.errors import HerdtagWarning
-from tests.trial.test_fit import draw_log
+from tests.trial.response.test_fitting import draw_log
 
 SMALL = "cows=2 days=0.1 seed=1,2"
 
@@ -19,36 +19,36 @@ def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def said(line, code=0):
-    ended = CliRunner().invoke(app, line)
-    assert ended.exit_code == code, ended.output
-    return " ".join(ended.output.split())
+def invoke(line, code=0):
+    outcome = CliRunner().invoke(app, line)
+    assert outcome.exit_code == code, outcome.output
+    return " ".join(outcome.output.split())
 
 
 def test_a_second_fit_into_one_folder_says_where_it_went():
     draw_log(1, cows=5, bursts=60).to_csv("log.csv")
-    assert "earlier result" not in said("fit log.csv --out fit")
-    assert "is kept. This one is fit/response-2.yaml" in said("fit log.csv --out fit")
-    assert "Did you mean response=fit/response.yaml?" in said("sweep response=fit", 2)
-    assert "first run: herdtag fit log.csv" in said("sweep response=log.csv", 2)
+    assert "earlier result" not in invoke("fit log.csv --out fit")
+    assert "is kept. This one is fit/response-2.yaml" in invoke("fit log.csv --out fit")
+    assert "Did you mean response=fit/response.yaml?" in invoke("sweep response=fit", 2)
+    assert "first run: herdtag fit log.csv" in invoke("sweep response=log.csv", 2)
 
 
 @pytest.mark.proof
-def test_a_sweep_passes_on_the_doubts_of_its_fit():
+def test_a_sweep_passes_on_the_warnings_of_its_fit():
     herdtag.fit(draw_log(1, cows=3, bursts=12)).save("loose.yaml")
-    plain = said(f"sweep response=loose.yaml,trained {SMALL}")
+    plain = invoke(f"sweep response=loose.yaml,trained {SMALL}")
     assert "could not fix p_initial or p_asymptote" in plain
     assert "leave out the uncertainty" in plain
     assert "Own response: fit. Invented response curve: trained." in plain
-    assert "leave out" not in said(f"sweep response=loose.yaml response.draw=0,1 {SMALL}")
-    assert "could not fix" in said("sim response=loose.yaml cows=2 days=0.1")
+    assert "leave out" not in invoke(f"sweep response=loose.yaml response.draw=0,1 {SMALL}")
+    assert "could not fix" in invoke("sim response=loose.yaml cows=2 days=0.1")
     assert herdtag.fit(draw_log(1)).response.undetermined == ""
 
 
 def test_a_blank_for_no_is_not_fitted_as_a_perfect_tag():
     log = draw_log(1, cows=5, bursts=60)
     log.assign(turned=log["turned"].map({1: "yes", 0: ""})).to_csv("log.csv")
-    assert "only turns and blanks" in said("fit log.csv --out fit", 2)
+    assert "only turns and blanks" in invoke("fit log.csv --out fit", 2)
     assert not Path("fit").exists()
 
 
@@ -57,7 +57,7 @@ def test_bad_cells_after_the_first_are_counted():
     log.assign(turned=log["turned"].astype(str).mask(log.index.isin([3, 8, 9]), "maybe")).to_csv(
         "log.csv"
     )
-    assert "Also mend 2 later rows, next row 10." in said("fit log.csv", 2)
+    assert "Also correct 2 later rows, next row 10." in invoke("fit log.csv", 2)
 
 
 def test_a_second_sheet_and_an_unknown_sham_column_are_pointed_out():
@@ -66,10 +66,19 @@ def test_a_second_sheet_and_an_unknown_sham_column_are_pointed_out():
     with pd.ExcelWriter("log.xlsx") as book:
         log[:180].to_excel(book, sheet_name="A", index=False)
         log[180:].to_excel(book, sheet_name="B", index=False)
-    words = said("fit log.xlsx")
-    assert "179 cues" in words
-    assert "Sheet B has such a table too, and its 120 rows were not read" in words
-    assert "--column sham=NAME" in words
+    output = invoke("fit log.xlsx")
+    assert "179 cues" in output
+    assert "Sheet B has such a table too, and its 120 rows were not read" in output
+    assert "--column sham=NAME" in output
+
+
+def test_a_fit_names_flags_on_screen_and_in_its_file():
+    draw_log(1, cows=5, bursts=60, shams=0).to_csv("log.csv")
+    assert "--p-detect 0 is not valid" in invoke("fit log.csv --p-detect 0", 2)
+    assert "--p-chance 1 is not valid" in invoke("fit log.csv --p-chance 1", 2)
+    assert "give --p-chance" in invoke("fit log.csv --out fit")
+    assert "--p-chance" in Path("fit/response.yaml").read_text()
+    assert "give `p_chance`" in " ".join(herdtag.fit("log.csv").warnings)
 
 
 def test_a_warning_names_the_users_own_line():

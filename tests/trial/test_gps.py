@@ -1,7 +1,5 @@
 """Calibrating GPS: on simulated logs whose truth is known, and on real ones."""
 
-import json
-import shlex
 from pathlib import Path
 
 import matplotlib as mpl
@@ -9,9 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
-from herdtag.cli import app
 from herdtag.errors import HerdtagWarning, InputError
 from herdtag.plots import plot_gps_autocorrelation, plot_gps_fit
 from herdtag.preset_files import read_preset
@@ -31,7 +27,7 @@ def empty_folder(tmp_path, monkeypatch):
     plt.close("all")
 
 
-def at_rest(interval_s, fixes, gps=TRUTH):
+def stationary_log(interval_s, fixes, gps=TRUTH):
     """Return what the engine's receiver logs on a cow who never moves."""
     config = Config(near_interval_s=interval_s, idle_interval_s=interval_s)
     still = HerdModel(graze_chance=0, walk_chance=0)
@@ -40,12 +36,12 @@ def at_rest(interval_s, fixes, gps=TRUTH):
     return pd.DataFrame({"time_s": log["time_s"], "x": log["fix_x_m"], "y": log["fix_y_m"]})
 
 
-def saved(table, name="log.csv"):
+def write_log(table, name="log.csv"):
     table.round(2).to_csv(name, index=False)
     return name
 
 
-def stations():
+def station_errors():
     sigma_m = np.repeat([[2], [5]], 3000, axis=0)
     errors = pd.DataFrame(
         np.random.default_rng(1).normal(0, sigma_m, (6000, 2)), None, ["dE", "dN"]
@@ -54,8 +50,10 @@ def stations():
 
 
 def test_known_parameters_come_back():
-    awake = at_rest(2, 60_000).sample(frac=0.7, random_state=1)  # with holes, and out of order
-    fit = calibrate_gps([saved(awake), saved(at_rest(60, 20_000), "slept.csv")])
+    awake = stationary_log(2, 60_000).sample(
+        frac=0.7, random_state=1
+    )  # with holes, and out of order
+    fit = calibrate_gps([write_log(awake), write_log(stationary_log(60, 20_000), "slept.csv")])
     for key in ("sigma_m", "tau_s", "wake_sigma_m"):
         assert fit.fitted[key] == pytest.approx(getattr(TRUTH, key), rel=0.07)
     for key in ("tail", "wake_tail"):
@@ -64,87 +62,57 @@ def test_known_parameters_come_back():
 
 
 def test_the_delay_is_how_far_the_usual_gap_is_above_the_shortest():
-    log = at_rest(60, 1000)
+    log = stationary_log(60, 1000)
     log["time_s"] = (60 + np.random.default_rng(1).choice([0, 7, 7, 20], len(log))).cumsum()
-    assert calibrate_gps(saved(log)).model.wake_delay_s == 7
+    assert calibrate_gps(write_log(log)).model.wake_delay_s == 7
 
 
 def test_the_model_stays_awake_through_the_gaps_that_the_logger_did():
-    awake = saved(at_rest(5, 2000, GpsModel()))
-    assert calibrate_gps([awake, saved(at_rest(60, 500), "slept.csv")]).assumed["hot_start_s"] == 5
+    awake = write_log(stationary_log(5, 2000, GpsModel()))
+    assert (
+        calibrate_gps([awake, write_log(stationary_log(60, 500), "slept.csv")]).assumed[
+            "hot_start_s"
+        ]
+        == 5
+    )
 
 
 def test_fixes_too_far_apart_do_not_give_a_correlation_time():
-    assert calibrate_gps(saved(at_rest(600, 1000))).assumed["tau_s"] == 60
+    assert calibrate_gps(write_log(stationary_log(600, 1000))).assumed["tau_s"] == 60
 
 
 def test_a_short_log_is_warned_of():
     with pytest.warns(HerdtagWarning, match="Log for longer"):
-        calibrate_gps(saved(at_rest(1, 600, GpsModel(tau_s=600, outlier_fraction=0))))
+        calibrate_gps(write_log(stationary_log(1, 600, GpsModel(tau_s=600, outlier_fraction=0))))
 
 
 def test_a_tail_that_the_model_misses_is_warned_of():
-    errors = stations()
+    errors = station_errors()
     errors.loc[::50, "dE"] = 200
     with pytest.warns(HerdtagWarning, match="99th percentile"):
-        calibrate_gps(saved(errors))
+        calibrate_gps(write_log(errors))
 
 
 def test_a_table_keeps_its_bias_and_may_have_times():
-    log = at_rest(1, 6000, GpsModel(tau_s=4, outlier_fraction=0))
+    log = stationary_log(1, 6000, GpsModel(tau_s=4, outlier_fraction=0))
     errors = log.assign(dx=log["x"] - log["x"].mean(), dy=log["y"] - log["y"].mean())
-    assert calibrate_gps(saved(errors)).fitted["tau_s"] == pytest.approx(4, rel=0.15)
+    assert calibrate_gps(write_log(errors)).fitted["tau_s"] == pytest.approx(4, rel=0.15)
     with pytest.warns(HerdtagWarning, match="No tail gives both"):
-        fit = calibrate_gps(saved(errors.assign(dx=errors["dx"] + 30)))
+        fit = calibrate_gps(write_log(errors.assign(dx=errors["dx"] + 30)))
     assert fit.comparison["data_median_m"].item() == pytest.approx(30, abs=0.5)
     with pytest.warns(HerdtagWarning, match="Left out the times"):
-        assert not calibrate_gps(saved(pd.concat([errors[:100]] * 2))).logs
-
-
-def test_the_command_writes_a_file_that_sim_takes():
-    line = f"calibrate gps {saved(stations())} --select '*open' --credit 'By us.' --out fit"
-    result = json.loads(CliRunner().invoke(app, shlex.split(f"{line} --json")).stdout)
-    assert result["fitted"] == pytest.approx({"sigma_m": 2, "tail": 0}, abs=0.05)
-    assert (result["assumed"], result["dropped"]) == ({"tau_s": 60}, {"not selected": 3000})
-    assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
-    text = Path(result["preset"]).read_text()
-    assert "# By us." in text
-    assert "Assumed, not measured: tau_s" in text
-
-    printed = CliRunner().invoke(app, shlex.split(line)).stdout
-    assert "Used 3,000 of 6,000 rows" in printed
-    assert printed.endswith("herdtag sim gps=fit/gps-2.yaml\n")
-    assert CliRunner().invoke(app, "sim --cows 1 --days 0.1 gps=fit/gps-2.yaml").exit_code == 0
+        assert not calibrate_gps(write_log(pd.concat([errors[:100]] * 2))).logs
 
 
 def test_plots():
-    fit = calibrate_gps([saved(at_rest(1, 2000)), saved(at_rest(60, 200), "slept.csv")])
+    fit = calibrate_gps(
+        [write_log(stationary_log(1, 2000)), write_log(stationary_log(60, 200), "slept.csv")]
+    )
     assert [len(ax.get_legend().texts) for ax in plot_gps_fit(fit).axes] == [4, 4]
     figure, (left, right) = plt.subplots(1, 2)
     assert plot_gps_fit(fit, left) is plot_gps_autocorrelation(fit, right) is figure
     with pytest.raises(InputError, match="no times"):
-        plot_gps_autocorrelation(calibrate_gps(saved(stations())))
-
-
-@pytest.mark.parametrize(
-    ("change", "options", "cause"),
-    [
-        (lambda rows: rows[:39], "", "39 usable row"),
-        (lambda rows: rows.assign(dE=0, dN=0), "", "static hold"),
-        (lambda rows: rows.assign(dE=500), "", "did not move"),
-        (lambda rows: rows, "--select field", "Choose from: 1-open, 2-open"),
-        (lambda rows: rows.drop(columns="station"), "--select A", "--column station=NAME"),
-        (lambda rows: rows.drop(columns="dN"), "", "[dx, dy] or [error] or [latitude"),
-        (lambda rows: rows, "log.csv", "cannot be pooled"),
-    ],
-)
-def test_bad_input_is_refused_and_leaves_nothing(change, options, cause):
-    saved(at_rest(1, 100))
-    line = f"calibrate gps {saved(change(stations()), 'bad.csv')} {options} --out fit"
-    ended = CliRunner().invoke(app, line)
-    assert (ended.exit_code, ended.stdout, Path("fit").exists()) == (2, "", False)
-    assert "bad.csv" in ended.stderr
-    assert cause in ended.stderr
+        plot_gps_autocorrelation(calibrate_gps(write_log(station_errors())))
 
 
 @pytest.mark.realdata
@@ -178,5 +146,5 @@ def test_presets_reproduce_their_data(real_data, preset, source, select, data_m)
 
 def test_a_folder_is_read_as_its_files_are():
     Path("survey").mkdir()
-    table = saved(stations(), "survey/errors.csv")
+    table = write_log(station_errors(), "survey/errors.csv")
     assert calibrate_gps("survey").model == calibrate_gps(table).model

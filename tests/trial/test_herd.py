@@ -1,6 +1,5 @@
-"""`herdtag calibrate herd`, on tracks from the whole simulator and on real ones."""
+"""Calibrating a herd, on tracks from the whole simulator and on real ones."""
 
-import json
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
@@ -17,14 +16,13 @@ from herdtag.plots.herd import plot_herd_fit
 from herdtag.preset_files import read_preset
 from herdtag.sim import Config, Fence, GpsModel, HerdModel, run
 from herdtag.trial.herd import calibrate_herd
-from herdtag.trial.herd.fit import daily_km
-from herdtag.trial.herd.logbook import Logbook
-from herdtag.trial.herd.parameters import PARAMETERS, herd_of
-from herdtag.trial.herd.replay import LoggerError
+from herdtag.trial.herd.fit import compute_daily_km
+from herdtag.trial.herd.model import PARAMETERS, LoggerError, build_herd_model
+from herdtag.trial.herd.series import FixSeries
 
 pytestmark = pytest.mark.proof
 
-PLAIN = Fence([(-9e4, -9e4), (9e4, -9e4), (9e4, 9e4), (-9e4, 9e4)])
+OPEN_RANGE = Fence([(-9e4, -9e4), (9e4, -9e4), (9e4, 9e4), (-9e4, 9e4)])
 ASSUMED = {name: parameter.assumed for name, parameter in PARAMETERS.items()}
 TRUTH = {
     "graze_speed_m_per_s": 0.13,
@@ -39,12 +37,14 @@ TRUTH = {
 }
 
 
-def logged(interval_s, cows, days, seed=1):
+def simulate_tracks(interval_s, cows, days, seed=1):
     """Fixes from the engine and its own GPS model. Local midnight is 07:00 UTC."""
     config = Config(near_interval_s=interval_s, idle_interval_s=interval_s)
     gps = GpsModel(sigma_m=TRUTH["error_sigma_m"])
-    herd = herd_of(ASSUMED | TRUTH)
-    fixes = run(cows, days, "none", PLAIN, config, gps, 0, seed, herd=herd, record="fixes").fixes
+    herd = build_herd_model(ASSUMED | TRUTH)
+    fixes = run(
+        cows, days, "none", OPEN_RANGE, config, gps, 0, seed, herd=herd, record="fixes"
+    ).fixes
     columns = {
         "animal": "cow" + fixes["animal"].astype(str),
         "time": pd.Timestamp("2024-05-01 07:00Z") + pd.to_timedelta(fixes["time_s"], "s"),
@@ -68,47 +68,32 @@ def assert_recovered(parameters):
 
 
 def test_a_known_herd_is_recovered_from_noisy_fixes_two_minutes_apart():
-    fixes = logged(120, 2, 4)
+    fixes = simulate_tracks(120, 2, 4)
     fixes["time"] = fixes["time"].dt.tz_convert("America/Phoenix").dt.tz_localize(None)
     fit = calibrate_herd(fixes, timezone="America/Phoenix")
     assert_recovered(fit.estimates.to_dict("index"))
     assert not fit.warnings
     true_km = (
-        run(200, 2, "none", PLAIN, herd=herd_of(ASSUMED | TRUTH)).per_cow_day["walked_m"] / 1e3
+        run(200, 2, "none", OPEN_RANGE, herd=build_herd_model(ASSUMED | TRUTH)).per_cow_day[
+            "walked_m"
+        ]
+        / 1e3
     )
     assert fit.walked_km_per_day == pytest.approx(true_km, rel=0.1)
 
 
 def test_a_timezone_gives_the_local_hour_of_tracks_in_metres(monkeypatch):
-    monkeypatch.setattr("herdtag.trial.herd.estimates._MOST_DAYS", 2)
-    fit = calibrate_herd(logged(600, 1, 2), timezone="America/Phoenix")
+    monkeypatch.setattr("herdtag.trial.herd.estimation._MAX_DAYS", 2)
+    fit = calibrate_herd(simulate_tracks(600, 1, 2), timezone="America/Phoenix")
     assert fit.utc_offset_h == -7
     assert not any("Ignored" in warning for warning in fit.warnings)
-
-
-def test_the_command_recovers_it_from_fixes_ten_minutes_apart(tmp_path):
-    fixes = logged(600, 4, 7)
-    fixes.loc[fixes["animal"] == "cow3", ["x", "y"]] *= 3  # would spoil the fit, as would day 7
-    fixes.loc[fixes["time"] >= "2024-05-07 07:00Z", ["x", "y"]] *= 3
-    fixes.to_csv(tmp_path / "cows.csv", index=False)
-    options = "calibrate herd --end 2024-05-06 --hold-out 3 --utc-offset-h -7 --json --credit Ours"
-    ended = CliRunner().invoke(app, [*options.split(), "--out", *[str(tmp_path)] * 2])
-    result = json.loads(ended.stdout)
-    assert_recovered(result["parameters"])
-    fitted, held_out = (result["comparison"][f"all {who}"] for who in ("fitted", "held out"))
-    assert fitted["daily_km"]["model"] == pytest.approx(fitted["daily_km"]["data"], rel=0.12)
-    assert held_out["daily_km"]["data"] > 2 * held_out["daily_km"]["model"]
-    assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
-    assert "# Data: Ours" in Path(result["preset"]).read_text()
-    line = ["sim", "cows=1", "days=0.1", f"herd={result['preset']}", "--json"]
-    assert CliRunner().invoke(app, line).exit_code == 0
 
 
 def test_what_sparse_fixes_cannot_fix_stays_assumed_and_a_wrong_clock_is_noticed(
     tmp_path, monkeypatch
 ):
     with pytest.warns(HerdtagWarning, match="most active from"):
-        fit = calibrate_herd(logged(3600, 2, 5), utc_offset_h=3)
+        fit = calibrate_herd(simulate_tracks(3600, 2, 5), utc_offset_h=3)
     assert {"walk_s", "graze_s", "error_tau_s"} <= set(fit.with_status("assumed"))
     assert (fit.herd.walk_s, fit.herd.graze_s) == (HerdModel.walk_s, HerdModel.graze_s)
     assert fit.herd.day_start_h == pytest.approx(14, abs=1.5)
@@ -126,49 +111,51 @@ def test_what_sparse_fixes_cannot_fix_stays_assumed_and_a_wrong_clock_is_noticed
 
 
 def test_assuming_everything_gives_the_default_herd():
-    assert herd_of(ASSUMED) == HerdModel()
+    assert build_herd_model(ASSUMED) == HerdModel()
 
 
 def test_hours_with_only_stray_steps_are_not_drawn(monkeypatch):
-    monkeypatch.setattr("herdtag.trial.herd.estimates._MOST_DAYS", 2)
-    fixes = logged(600, 1, 20)[::12]
+    monkeypatch.setattr("herdtag.trial.herd.estimation._MAX_DAYS", 2)
+    fixes = simulate_tracks(600, 1, 20)[::12]
     fixes = fixes.drop(fixes.index[50])  # the step across it has its middle in another hour
     fit = calibrate_herd(fixes, utc_offset_h=-6.5)
     assert fit.steps["hour"].nunique() > 12
     assert len(plot_herd_fit(fit, panel="hours").axes[0].lines[0].get_xdata()) == 12
 
 
-def test_a_logbook_thins_fixes_and_takes_no_step_across_a_gap_or_between_animals():
+def test_a_series_thins_fixes_and_takes_no_step_across_a_gap_or_between_animals():
     seconds = np.r_[0:86_400:10, 40 * 86_400 : 40 * 86_400 + 3600 : 10]
     one = pd.DataFrame({"local_ms": 1000 * seconds, "x_m": seconds / 10, "y_m": 0.0})
-    logbook = Logbook.of(pd.concat([one.assign(animal="a"), one.assign(animal="b", y_m=1e3)]))
-    steps = logbook.steps(logbook.positions_m)
-    assert (logbook.interval_s, steps["step_m"].max()) == (60, 6)
-    assert daily_km(steps).tolist() == pytest.approx([8.64, 8.64])
-    assert logbook.clock_ms[-1] < 4 * 86_400_000
-    assert (logbook.clock_ms % 86_400_000 == logbook.fixes["local_ms"] % 86_400_000).all()
+    series = FixSeries.from_fixes(
+        pd.concat([one.assign(animal="a"), one.assign(animal="b", y_m=1e3)])
+    )
+    steps = series.steps(series.positions_m)
+    assert (series.interval_s, steps["step_m"].max()) == (60, 6)
+    assert compute_daily_km(steps).tolist() == pytest.approx([8.64, 8.64])
+    assert series.clock_ms[-1] < 4 * 86_400_000
+    assert (series.clock_ms % 86_400_000 == series.fixes["local_ms"] % 86_400_000).all()
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"start": "1 May"}, "--start 1 May is not a date"),
+        ({"start": "1 May"}, "start='1 May' is not a date"),
         ({"start": "2025-01-01"}, "after 2025-01-01. The tracks run from 2024-05-01 to 2024-05-02"),
         ({"hold_out": "cow"}, "matches 2 animals .* cow0, cow1"),
-        ({"hold_out": "Daisy"}, "matches no animals"),
+        ({"hold_out": "Daisy"}, "hold_out='Daisy' matches no animals"),
         ({"hold_out": ["cow0", "cow1"]}, "every animal"),
-        ({"utc_offset_h": 60}, "from -14 to 14"),
+        ({"utc_offset_h": 60}, "`utc_offset_h` must be from -14 to 14"),
         ({}, r"only \d+ steps to fit"),
     ],
 )
 def test_bad_choices_are_refused(options, cause):
     with pytest.raises(InputError, match=cause):
-        calibrate_herd(logged(3600, 2, 1), **options)
+        calibrate_herd(simulate_tracks(3600, 2, 1), **options)
 
 
 @pytest.mark.realdata
 def test_the_range_preset_matches_bannock_cows_that_it_never_saw(real_data, monkeypatch):
-    monkeypatch.setattr("herdtag.trial.herd.estimates._MOST_DAYS", 12)  # a quick, rougher refit
+    monkeypatch.setattr("herdtag.trial.herd.estimation._MAX_DAYS", 12)  # a quick, rougher refit
     fit = calibrate_herd(
         real_data / "tracks" / "bannock",
         start="2017-12-20",

@@ -22,7 +22,7 @@ def gps(
         typer.Option(help="Use only these stations or loggers, as in '*O'.", metavar="PATTERN"),
     ] = None,
     credit: Credit = "",
-    column: Columns = None,
+    columns: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
     out: Out = None,
@@ -35,19 +35,24 @@ def gps(
     Example: herdtag calibrate gps every-1s.csv every-60s.csv --out my-tag
     """
     from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
-    from herdtag.plots.gps import plot_gps_fit
-    from herdtag.plots.style import to_png
     from herdtag.readers.columns import parse_columns
     from herdtag.trial.gps import calibrate_gps
 
-    columns = parse_columns(column or ())
     fit = calibrate_gps(
-        files, select=select or (), columns=columns, timezone=timezone, day_first=day_first
+        files,
+        select=select or (),
+        columns=parse_columns(columns or ()),
+        timezone=timezone,
+        day_first=day_first,
     )
+
+    from herdtag.plots.gps import plot_gps_fit
+    from herdtag.plots.style import to_png
+
     png = to_png(plot_gps_fit(fit))
     folder = output_folder(out)
     preset = fit.save(unused_input_path(folder / "gps.yaml"), credit)
-    picture = write_atomically(unused_path(preset.with_suffix(".png")), png)
+    plot = write_atomically(unused_path(preset.with_suffix(".png")), png)
     if as_json:
         print_json(
             {
@@ -57,13 +62,13 @@ def gps(
                 "dropped": fit.dropped,
                 "warnings": fit.warnings,
                 "preset": preset,
-                "plot": picture,
+                "plot": plot,
             }
         )
         return
     _print_fit(fit)
     print()
-    print_footer({}, {"preset": preset, "plot": picture})
+    print_footer({}, {"preset": preset, "plot": plot})
     print(f"Use it: herdtag sim gps={preset}")
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from herdtag.cli.apps import with_flags
 from herdtag.cli.common import AsJson, Out, print_footer, print_json, print_table
 from herdtag.cli.reading import Columns, Credit, DayFirst, Timezone
 
@@ -34,10 +35,13 @@ def herd(
     ] = None,
     utc_offset_h: Annotated[
         float | None,
-        typer.Option(help="Local time less UTC, for the rhythm.", show_default="solar time"),
+        typer.Option(
+            help="Hours that local time is ahead of UTC, for the daily rhythm.",
+            show_default="solar time",
+        ),
     ] = None,
     credit: Credit = "",
-    column: Columns = None,
+    columns: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
     out: Out = None,
@@ -48,8 +52,6 @@ def herd(
     Example: herdtag calibrate herd collars/ --start 2024-05-01 --hold-out cow7 --out my-herd
     """
     from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
-    from herdtag.plots.herd import plot_herd_fit
-    from herdtag.plots.style import to_png
     from herdtag.readers.columns import parse_columns
     from herdtag.trial.herd import calibrate_herd
 
@@ -59,24 +61,28 @@ def herd(
         end=end,
         hold_out=hold_out or (),
         utc_offset_h=utc_offset_h,
-        columns=parse_columns(column or ()),
+        columns=parse_columns(columns or ()),
         timezone=timezone,
         day_first=day_first,
         progress=True,
     )
+
+    from herdtag.plots.herd import plot_herd_fit
+    from herdtag.plots.style import to_png
+
     png = to_png(plot_herd_fit(fit))
     preset = fit.save(unused_input_path(output_folder(out) / "herd.yaml"), credit)
-    picture = write_atomically(unused_path(preset.with_suffix(".png")), png)
+    plot = write_atomically(unused_path(preset.with_suffix(".png")), png)
     if as_json:
-        print_json({**_facts(fit), "preset": preset, "plot": picture})
+        print_json({**_to_json(fit), "preset": preset, "plot": plot})
         return
     _print_fit(fit)
     print()
-    print_footer({}, {"preset": preset, "plot": picture})
+    print_footer({}, {"preset": preset, "plot": plot})
     print(f"Use it: herdtag sim herd={preset}")
 
 
-def _facts(fit: "HerdFit") -> dict[str, Any]:
+def _to_json(fit: "HerdFit") -> dict[str, Any]:
     estimates, comparison = (
         table.astype(object).where(table.notna(), None) for table in (fit.estimates, fit.comparison)
     )
@@ -88,7 +94,7 @@ def _facts(fit: "HerdFit") -> dict[str, Any]:
         "held_out": sorted(fit.held_out),
         "utc_offset_h": fit.utc_offset_h,
         "misfit": fit.misfit,
-        "warnings": fit.warnings,
+        "warnings": [with_flags(warning) for warning in fit.warnings],
     }
 
 
@@ -97,7 +103,12 @@ def _print_fit(fit: "HerdFit") -> None:
     print_table(
         ["", "estimate", "95% interval", ""],
         (
-            [name, f"{value:.3g}" if value < 100 else f"{value:.0f}", _span(low, high), status]
+            [
+                name,
+                f"{value:.3g}" if value < 100 else f"{value:.0f}",
+                _format_interval(low, high),
+                status,
+            ]
             for name, value, low, high, status in fit.estimates.itertuples()
         ),
         justify="left",
@@ -108,20 +119,20 @@ def _print_fit(fit: "HerdFit") -> None:
         print("A rough estimate may be out by more than a factor of two, or 1.4 h.")
     budget = ", ".join(f"{mode}s {hours:.1f} h" for mode, hours in fit.hours_per_day.items())
     print(f"\nThe model's cow {budget} and covers {fit.walked_km_per_day:.1f} km a day.")
-    print("As the loggers see her, with corners cut and GPS error added (data / model):\n")
+    print("As loggers would record the cow, with corners cut and GPS error added (data / model):\n")
     print_table(
         ["", *_HEADINGS.values()],
         (
-            [str(name), *(_pair(*row[measure]) for measure in _HEADINGS)]
+            [str(name), *(_format_pair(*row[measure]) for measure in _HEADINGS)]
             for name, row in fit.comparison.iterrows()
         ),
     )
 
 
-def _span(low: float, high: float) -> str:
+def _format_interval(low: float, high: float) -> str:
     return "" if math.isnan(low) else f"{low:g} to {high:g}"
 
 
-def _pair(data: float, model: float) -> str:
-    places = 0 if max(data, model) >= 100 else 1
-    return "" if math.isnan(data) else f"{data:.{places}f} / {model:.{places}f}"
+def _format_pair(data: float, model: float) -> str:
+    decimals = 0 if max(data, model) >= 100 else 1
+    return "" if math.isnan(data) else f"{data:.{decimals}f} / {model:.{decimals}f}"

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from herdtag.errors import InputError, warn
+from herdtag.errors import InputError, Message, Option, warn
 from herdtag.readers.gps_errors import GpsErrors, holds_errors, read_gps_errors
 from herdtag.readers.tracks import list_files, read_tracks
-from herdtag.trial.gps.fit import GpsFit, fit_gps
-from herdtag.trial.gps.samples import ErrorSample, StationaryLog
+from herdtag.trial.gps.fit import ErrorSample, GpsFit, StationaryLog, fit_gps
 from herdtag.words import counted
 
 _MIN_FIXES = 40  # which leaves two beyond the 95th percentile
+_STATION_COLUMN = Option("columns", {"station": "NAME"})
 
 
 def calibrate_gps(
@@ -31,16 +31,28 @@ def calibrate_gps(
 ) -> GpsFit:
     """Fit a `GpsModel` to logs of a receiver at rest, or to tables of errors.
 
-    Args:
-        paths: The files, or folders of them. Logs at both short and long intervals show what
-            sleep costs.
-        select: Patterns such as "*O", for the stations of a table or the loggers to use.
-        columns: Headers by role, such as {"dx": "Ost", "dy": "Nord"}.
-        timezone: Of times that state no offset.
-        day_first: Whether 01/02/2024 is in February.
+    Parameters
+    ----------
+    paths
+        The files, or folders of them. Logs at both short and long intervals show what sleep costs.
+    select
+        Patterns such as "*O", for the stations of a table or the loggers to use.
+    columns
+        Headers by role, such as {"dx": "Ost", "dy": "Nord"}.
+    timezone
+        The time zone of times that state no offset, such as "America/Boise". By default UTC.
+    day_first
+        Whether 01/02/2024 is in February, where no other date in the file settles it.
 
-    Raises:
-        InputError: For any bad input, with the file, the cause and the cure.
+    Returns
+    -------
+    GpsFit
+        The fitted `model`, and its comparison with the data.
+
+    Raises
+    ------
+    InputError
+        For any bad input, with the file, the cause and the cure.
     """
     if not isinstance(paths, str | Path) and not paths:
         raise InputError("There is nothing to fit. Give a stationary log or a table of errors.")
@@ -52,19 +64,19 @@ def calibrate_gps(
     options = {"columns": columns, "timezone": timezone, "day_first": day_first}
     tables, files_by_notice = {}, defaultdict(list)
     for path in files:  # one by one: a logger may lie elsewhere in the next, at another interval
-        tables[path], reasons, notices = _read(path, options)
+        tables[path], reasons, notices = _read_errors(path, options)
         dropped.update(reasons)
         for notice in notices:
             files_by_notice[notice].append(path.name)
     for notice, names in files_by_notice.items():
-        warn(notice if len(names) == len(files) else f"{', '.join(names)}: {notice}")
+        warn(notice if len(names) == len(files) else Message(f"{', '.join(names)}: ", notice))
     if select:
-        tables = _selected(tables, [select] if isinstance(select, str) else select, dropped)
-    samples = [sample for path, rows in tables.items() for sample in _samples(path, rows)]
+        tables = _select_stations(tables, [select] if isinstance(select, str) else select, dropped)
+    samples = [sample for path, rows in tables.items() for sample in _build_samples(path, rows)]
     if len(kinds := {type(sample): sample.name for sample in samples}) > 1:
         raise InputError(
             f"{kinds[ErrorSample]} has no times, so cannot be pooled with {kinds[StationaryLog]}. "
-            "Fit them apart."
+            "Fit them separately."
         )
     fit = replace(fit_gps(samples), dropped=dict(+dropped))
     for warning in fit.warnings:
@@ -72,16 +84,16 @@ def calibrate_gps(
     return fit
 
 
-def _read(path: Path, options: Mapping[str, Any]) -> GpsErrors:
+def _read_errors(path: Path, options: Mapping[str, Any]) -> GpsErrors:
     """Return either kind of file in the form of a table of errors."""
     if holds_errors(path, options["columns"]):
         return read_gps_errors(path, **options)
-    tracks = read_tracks(path, max_speed_m_per_s=math.inf, **options)  # wild fixes are the tail
-    return GpsErrors(_from_rest(tracks.fixes), tracks.dropped, tracks.notices)
+    tracks = read_tracks(path, max_speed_m_per_s=math.inf, **options)  # outliers are the tail
+    return GpsErrors(_errors_from_median(tracks.fixes), tracks.dropped, tracks.notices)
 
 
-def _from_rest(fixes: pd.DataFrame) -> pd.DataFrame:
-    """Take each logger's median position for its true one. Wild fixes would drag the mean."""
+def _errors_from_median(fixes: pd.DataFrame) -> pd.DataFrame:
+    """Take each logger's median position for its true one. Outliers would drag the mean."""
     east_m, north_m = (
         fixes[axis] - fixes.groupby("animal")[axis].transform("median") for axis in ("x_m", "y_m")
     )
@@ -89,7 +101,7 @@ def _from_rest(fixes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"station": fixes["animal"], "time": fixes["time"], **errors})
 
 
-def _selected(
+def _select_stations(
     tables: Mapping[Path, pd.DataFrame], patterns: Sequence[str], dropped: Counter[str]
 ) -> dict[Path, pd.DataFrame]:
     names = sorted({name for rows in tables.values() for name in rows["station"].unique()} - {""})
@@ -98,9 +110,12 @@ def _selected(
         matches = [name for name in names if name == pattern or fnmatch.fnmatchcase(name, pattern)]
         if not matches:
             listed = ", ".join(names[:12]) + (" and more" if names[12:] else "")
-            cure = f"Choose from: {listed}." if names else "Name them with --column station=NAME."
+            cure = (
+                (f"Choose from: {listed}.",) if names else ("Name them with ", _STATION_COLUMN, ".")
+            )
             raise InputError(
-                f"{', '.join(map(str, tables))}: no station or logger matches {pattern!r}. {cure}"
+                f"{', '.join(map(str, tables))}: no station or logger matches {pattern!r}.",
+                cure=cure,
             )
         chosen.update(matches)
     kept = {path: rows[rows["station"].isin(chosen)] for path, rows in tables.items()}
@@ -108,8 +123,8 @@ def _selected(
     return {path: rows for path, rows in kept.items() if len(rows)}
 
 
-def _samples(path: Path, rows: pd.DataFrame) -> list[ErrorSample]:
-    """Return a log for each station if the times allow, and otherwise the errors in one heap."""
+def _build_samples(path: Path, rows: pd.DataFrame) -> list[ErrorSample]:
+    """Return a log for each station if the times allow, and otherwise one sample with no times."""
     if len(rows) < _MIN_FIXES:
         raise InputError(
             f"{path}: {counted(len(rows), 'usable row')} cannot give a 95th percentile. "
@@ -118,19 +133,20 @@ def _samples(path: Path, rows: pd.DataFrame) -> list[ErrorSample]:
     if "time" in rows:
         stations = rows.sort_values("time").groupby("station")
         if (stations["time"].nunique() == stations.size()).all():
-            return [_log(path, str(station), fixes) for station, fixes in stations]
+            return [_build_log(path, str(station), fixes) for station, fixes in stations]
         warn(
-            f"{path.name}: Left out the times, as some are missing or repeat within a station. "
-            "If another column tells the receivers apart, give --column station=NAME."
+            f"{path.name}: Left out the times, as some are missing or repeat within a station.",
+            cure=("If another column tells the receivers apart, give ", _STATION_COLUMN, "."),
         )
     return [ErrorSample(path.name, rows["error_m"].to_numpy())]
 
 
-def _log(path: Path, station: str, fixes: pd.DataFrame) -> StationaryLog:
+def _build_log(path: Path, station: str, fixes: pd.DataFrame) -> StationaryLog:
     if len(fixes) < _MIN_FIXES:
         raise InputError(
             f"{path}: {station!r} has {counted(len(fixes), 'fix', 'fixes')}, and a log needs "
-            f"{_MIN_FIXES}. Log for longer, or choose the others with --select."
+            f"{_MIN_FIXES}. Log for longer.",
+            cure=("Or choose the other loggers with ", Option("select"), "."),
         )
     return StationaryLog(
         name=path.name if path.name.startswith(station) else f"{path.name} ({station})",

@@ -1,32 +1,34 @@
 """Fit the herd model to real tracks."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import datetime
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from herdtag.console import progress_bar
-from herdtag.errors import InputError, warn
+from herdtag.errors import InputError, Message, Option, warn
 from herdtag.readers.times import ZONE_IGNORED, find_zone
 from herdtag.readers.tracks import read_tracks
-from herdtag.sim.clock import HOUR_MS
-from herdtag.trial.herd import selection
-from herdtag.trial.herd.estimates import SIMULATIONS, estimate
-from herdtag.trial.herd.fit import ALL_FITTED, HerdFit, daily_km
-from herdtag.trial.herd.logbook import FINEST_INTERVAL_S, Logbook
-from herdtag.trial.herd.parameters import error_of, herd_of
+from herdtag.sim.clock import DAY_MS, HOUR_MS
+from herdtag.trial.herd.estimation import SIMULATIONS, estimate_parameters
+from herdtag.trial.herd.fit import ALL_FITTED, HerdFit, compute_daily_km
+from herdtag.trial.herd.model import build_herd_model, build_logger_error
+from herdtag.trial.herd.series import EPOCH, MIN_INTERVAL_S, FixSeries, date_of
 
 _MIN_STEPS = 200
 _MAX_MISFIT = 10.0  # real cows differ from day to day, which alone gives about 5
-_MAX_MISS = 0.25  # in the median daily distance or step
-_FAR_DAY = 5.0  # times the median day's distance
+_MAX_RELATIVE_ERROR = 0.25  # in the median daily distance or step
+_TRANSPORT_FACTOR = 5.0  # times the median day's distance
+
+Day = str | datetime.date
 
 
 def calibrate_herd(
     source: str | Path | Sequence[str | Path] | pd.DataFrame,
     *,
-    start: selection.Day | None = None,
-    end: selection.Day | None = None,
+    start: Day | None = None,
+    end: Day | None = None,
     hold_out: str | Iterable[str] = (),
     utc_offset_h: float | None = None,
     columns: Mapping[str, str] | None = None,
@@ -36,61 +38,102 @@ def calibrate_herd(
 ) -> HerdFit:
     """Fit speeds, time budget and daily rhythm, allowing for the fix interval and GPS error.
 
-    Args:
-        source: Tracks, as `read_tracks` takes them, with `columns`, `timezone` and `day_first`.
-        start, end: The first and last local day to use, such as "2024-05-31".
-        hold_out: Animals to compare with but not to fit: each an id, or a part of one.
-        utc_offset_h: How far local time is ahead of UTC. By default it is solar time, or for
-            tracks in metres, the time in `timezone`.
-        progress: Whether to show a progress bar.
+    Parameters
+    ----------
+    source
+        Tracks, as `read_tracks` takes them.
+    start, end
+        The first and last local day to use, such as "2024-05-31".
+    hold_out
+        Animals to compare with but not to fit: each an id, or a part of one.
+    utc_offset_h
+        How far local time is ahead of UTC. By default it is solar time, or for tracks in metres,
+        the time in `timezone`.
+    columns
+        Headers by role, such as {"latitude": "Breite"}.
+    timezone
+        The time zone of times that state no offset, such as "America/Boise". By default UTC.
+    day_first
+        Whether 01/02/2024 is in February, where no other date in the file settles it.
+    progress
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    HerdFit
+        The fitted `herd`, its estimates, and its comparison with the tracks.
+
+    Raises
+    ------
+    InputError
+        For bad input, or fewer than 200 steps between fixes.
     """
     if utc_offset_h is not None and not -14 <= utc_offset_h <= 14:
-        raise InputError(f"--utc-offset-h must be from -14 to 14, not {utc_offset_h:g}.")
+        raise InputError(Option("utc_offset_h"), f" must be from -14 to 14, not {utc_offset_h:g}.")
     tracks = read_tracks(source, columns=columns, timezone=timezone, day_first=day_first)
     fixes, notices = tracks.fixes, list(tracks.notices)
     if utc_offset_h is None:
-        utc_offset_h = selection.local_offset_h(fixes, find_zone(timezone))
+        utc_offset_h = _local_offset_h(fixes, find_zone(timezone))
         if tracks.origin is None:  # the zone gave the local hour, even if it moved no time
             notices = [notice for notice in notices if ZONE_IGNORED not in notice]
     if utc_offset_h is None:
-        notices.append("Took UTC for local time. If it is not, give --utc-offset-h.")
+        notices.append(
+            Message(
+                "Took UTC for local time.",
+                cure=("If it is not, give ", Option("utc_offset_h"), "."),
+            )
+        )
         utc_offset_h = 0.0
 
     utc_ms = fixes["time"].dt.as_unit("ms").astype("int64")
     fixes = fixes[["animal", "x_m", "y_m"]].assign(local_ms=utc_ms + round(utc_offset_h * HOUR_MS))
-    logbook = Logbook.of(selection.in_period(fixes, start, end))
+    series = FixSeries.from_fixes(_select_period(fixes, start, end))
     names = [hold_out] if isinstance(hold_out, str) else map(str, hold_out)
-    held_out = frozenset(selection.named(names, list(logbook.fixes["animal"].unique())))
-    fitted = logbook.only(~logbook.fixes["animal"].isin(held_out))
+    held_out = frozenset(_match_animals(names, list(series.fixes["animal"].unique())))
+    fitted = series.subset(~series.fixes["animal"].isin(held_out))
     if (steps := len(fitted.starts())) < _MIN_STEPS:
         raise InputError(
-            f"{_name_of(source)}: only {steps} steps to fit, and {_MIN_STEPS} are needed. A step "
-            f"joins fixes from {FINEST_INTERVAL_S} s to 12 h apart. Give more animals or days."
+            f"{_source_name(source)}: only {steps} steps to fit, and {_MIN_STEPS} are needed. "
+            f"A step joins fixes from {MIN_INTERVAL_S} s to 12 h apart. "
+            "Give more animals or days."
         )
 
     with progress_bar("Simulations", SIMULATIONS, shown=progress) as advance:
-        estimates, misfit = estimate(fitted, advance)
+        estimates, misfit = estimate_parameters(fitted, advance)
     values = dict(zip(estimates.index, estimates["estimate"], strict=True))
     fit = HerdFit(
-        herd_of(values), error_of(values), estimates, misfit, logbook, held_out, utc_offset_h
+        build_herd_model(values),
+        build_logger_error(values),
+        estimates,
+        misfit,
+        series,
+        held_out,
+        utc_offset_h,
     )
-    fit.warnings.extend([*notices, *_doubts(fit)])
+    fit.warnings.extend([*notices, *_fit_warnings(fit)])
     for warning in fit.warnings:
         warn(warning)
     return fit
 
 
-def _doubts(fit: HerdFit) -> Iterator[str]:
-    days_km = daily_km(fit.steps)
-    if (days_km > _FAR_DAY * days_km.median()).any():
+def _fit_warnings(fit: HerdFit) -> Iterator[str]:
+    days_km = compute_daily_km(fit.steps)
+    if (days_km > _TRANSPORT_FACTOR * days_km.median()).any():
         animal, day = days_km.index[int(days_km.argmax())]
-        yield (
-            f"{animal} went {days_km.max():,.0f} km on {selection.date_of(day)}, against a usual "
-            f"{days_km.median():.1f}. If that was transport, leave it out with --start or --end."
+        yield Message(
+            f"{animal} went {days_km.max():,.0f} km on {date_of(day)}, against a usual "
+            f"{days_km.median():.1f}.",
+            cure=(
+                "If that was transport, leave it out with ",
+                Option("start"),
+                " or ",
+                Option("end"),
+                ".",
+            ),
         )
     ratio = fit.comparison.xs("model", axis=1, level=1) / fit.comparison.xs("data", axis=1, level=1)
-    misses = (ratio.loc[[ALL_FITTED], ["daily_km", "step_50_m"]] - 1).abs()
-    if fit.misfit > _MAX_MISFIT or (misses > _MAX_MISS).to_numpy().any():
+    relative_errors = (ratio.loc[[ALL_FITTED], ["daily_km", "step_50_m"]] - 1).abs()
+    if fit.misfit > _MAX_MISFIT or (relative_errors > _MAX_RELATIVE_ERROR).to_numpy().any():
         yield (
             "The model does not match these tracks well: see the plot. Its cows are all alike, "
             "and have no pen, handlers or transport. Choose a steadier period or fewer animals."
@@ -103,13 +146,71 @@ def _doubts(fit: HerdFit) -> Iterator[str]:
     herd = fit.herd
     middle_h = (herd.day_start_h + (herd.day_end_h - herd.day_start_h) % 24 / 2) % 24
     if herd.night_activity < 0.5 and not 8 <= middle_h <= 16:
-        yield (
+        yield Message(
             f"The animals are most active from {herd.day_start_h:.0f}:00 to {herd.day_end_h:.0f}:00"
-            ". If that is not so, check the files' clock (--timezone) and --utc-offset-h."
+            ".",
+            cure=(
+                "If that is not so, check the files' clock (",
+                Option("timezone"),
+                ") and ",
+                Option("utc_offset_h"),
+                ".",
+            ),
         )
 
 
-def _name_of(source: str | Path | Sequence[str | Path] | pd.DataFrame) -> str:
+def _source_name(source: str | Path | Sequence[str | Path] | pd.DataFrame) -> str:
     if isinstance(source, pd.DataFrame):
         return "The DataFrame"
     return str(source) if isinstance(source, str | Path) else ", ".join(map(str, source))
+
+
+def _local_offset_h(fixes: pd.DataFrame, zone: datetime.tzinfo | None) -> float | None:
+    """Return how far local time is ahead of UTC: by the sun, or else by the zone, if known."""
+    if "longitude" in fixes:
+        longitude = float(fixes["longitude"].quantile(0.5, interpolation="lower"))
+        return round(((longitude + 180) % 360 - 180) / 15, 2)
+    if zone is None:
+        return None
+    return float(fixes["time"].median().tz_convert(zone).utcoffset() / pd.Timedelta(hours=1))
+
+
+def _select_period(fixes: pd.DataFrame, start: Day | None, end: Day | None) -> pd.DataFrame:
+    """Return the fixes from one local day to another, both included."""
+    day = fixes["local_ms"] // DAY_MS
+    first = day.min() if start is None else _day_number(start, "start")
+    last = day.max() if end is None else _day_number(end, "end")
+    if not (kept := day.between(first, last)).any():
+        ends = [f"on or after {date_of(first)}"] * (start is not None)
+        ends += [f"on or before {date_of(last)}"] * (end is not None)
+        raise InputError(
+            f"No fix lies {' and '.join(ends)}. The tracks run from "
+            f"{date_of(day.min())} to {date_of(day.max())}.",
+            cure=("Choose ", Option("start"), " and ", Option("end"), " within that."),
+        )
+    return fixes[kept]
+
+
+def _match_animals(names: Iterable[str], animals: Collection[str]) -> set[str]:
+    """Return the animals to hold out. A name is an id, or a part of just one."""
+    found = set()
+    for name in names:
+        matches = [name] if name in animals else [animal for animal in animals if name in animal]
+        if len(matches) != 1:
+            raise InputError(
+                Option("hold_out", name),
+                f" matches {len(matches) or 'no'} animals in the period. "
+                f"Give one of: {', '.join(matches or animals)}.",
+            )
+        found.update(matches)
+    if len(found) == len(animals):
+        raise InputError(Option("hold_out"), " names every animal. Leave at least one to fit.")
+    return found
+
+
+def _day_number(day: Day, option: str) -> int:
+    try:
+        date = day if isinstance(day, datetime.date) else datetime.date.fromisoformat(str(day))
+    except ValueError:
+        raise InputError(Option(option, day), " is not a date. Write it as 2024-05-31.") from None
+    return date.toordinal() - EPOCH.toordinal()

@@ -13,31 +13,47 @@ from herdtag.sim import HerdModel
 from herdtag.sim.clock import DAY_MS
 from herdtag.sim.movement import STEP_MS
 from herdtag.tag.config import DAY_S
-from herdtag.trial.herd.estimates import ASSUMED, ROUGH
-from herdtag.trial.herd.logbook import Logbook
-from herdtag.trial.herd.replay import LoggerError, replay
-from herdtag.trial.herd.selection import date_of
+from herdtag.trial.herd.estimation import ASSUMED, ROUGH
+from herdtag.trial.herd.model import LoggerError, simulate_fixes
+from herdtag.trial.herd.series import FixSeries, date_of
 from herdtag.words import counted
 
 ALL_FITTED, ALL_HELD_OUT = "all fitted", "all held out"
 
-_LEAST_COVER = 0.75  # of a day, for its distance to count
+_MIN_DAY_COVERAGE = 0.75  # of a day, for its distance to count
 _MODEL_STEPS = 200_000  # enough for steady percentiles
 _BUDGET_DAYS = 200
 
 
 @dataclass(frozen=True, eq=False)
 class HerdFit:
-    """The result of `calibrate_herd`. Pass `herd` to `run`, or `save` it for `herd=PATH`."""
+    """The result of `calibrate_herd`.
+
+    Attributes
+    ----------
+    herd
+        The fitted model, as `run(herd=...)` takes it.
+    error
+        The loggers' GPS error, which is fitted too.
+    estimates
+        Each parameter's `estimate`, `low`, `high` (about 95%) and `status`.
+    misfit
+        About 1 or less if chance explains how the model and the fitted tracks differ.
+    logbook
+        The fixes of the chosen period, thinned to one a minute at most.
+    held_out
+        The animals that were compared with, and not fitted.
+    utc_offset_h
+        How far the model's hours are ahead of UTC.
+    warnings
+        Reasons not to take the fit at face value.
+    """
 
     herd: HerdModel
     error: LoggerError
-    """The loggers' GPS error, which is fitted too."""
     estimates: pd.DataFrame = field(repr=False)
-    """Each parameter's `estimate`, `low`, `high` (about 95%) and `status`."""
     misfit: float
-    """About 1 or less if chance explains how the model and the fitted tracks differ."""
-    logbook: Logbook = field(repr=False)
+    logbook: FixSeries = field(repr=False)
     held_out: frozenset[str]
     utc_offset_h: float
     warnings: list[str] = field(default_factory=list)
@@ -51,9 +67,11 @@ class HerdFit:
     def model_steps(self) -> pd.DataFrame:
         """The model's steps at the same times, with GPS error, in one or more `replicate`s."""
         seeds = range(min(math.ceil(_MODEL_STEPS / len(self.steps)), 20))
-        replays = (replay(self.herd, self.error, self.logbook.clock_ms, seed) for seed in seeds)
+        replicates = (
+            simulate_fixes(self.herd, self.error, self.logbook.clock_ms, seed) for seed in seeds
+        )
         return pd.concat(
-            self.logbook.steps(fixes_m).assign(replicate=n) for n, fixes_m in enumerate(replays)
+            self.logbook.steps(fixes_m).assign(replicate=n) for n, fixes_m in enumerate(replicates)
         )
 
     @functools.cached_property
@@ -71,7 +89,7 @@ class HerdFit:
         rows = {
             title: pd.DataFrame(
                 {
-                    source: _measures(steps[steps["animal"].isin(members)])
+                    source: _summarise_steps(steps[steps["animal"].isin(members)])
                     for source, steps in sources.items()
                 }
             ).stack()
@@ -87,7 +105,7 @@ class HerdFit:
             self.herd, graze_speed_m_per_s=1000 / STEP_MS, walk_speed_m_per_s=2000 / STEP_MS
         )
         clock_ms = np.arange(0, _BUDGET_DAYS * DAY_MS, STEP_MS)
-        path_m = replay(labelled, LoggerError(0, 1, 0), clock_ms, 0)
+        path_m = simulate_fixes(labelled, LoggerError(0, 1, 0), clock_ms, 0)
         steps = np.bincount(np.abs(np.diff(path_m)).round().astype(int), minlength=3)
         return dict(
             zip(("rest", "graze", "walk"), (24 * steps / steps.sum()).tolist(), strict=True)
@@ -102,11 +120,28 @@ class HerdFit:
         )
 
     def with_status(self, status: str) -> list[str]:
-        """Return the parameters that are `fitted`, `rough` or `assumed`."""
+        """List parameters by how well the data fix them.
+
+        Parameters
+        ----------
+        status
+            `fitted`, `rough` or `assumed`.
+
+        Returns
+        -------
+        list of str
+            The names of the parameters with that status.
+        """
         return list(self.estimates.index[self.estimates["status"] == status])
 
     def source_text(self) -> str:
-        """Say what was fitted."""
+        """Describe the data that were fitted.
+
+        Returns
+        -------
+        str
+            The steps, animals, dates and fix interval, for a caption.
+        """
         steps = self.steps[~self.steps["animal"].isin(self.held_out)]
         animals = steps["animal"].nunique()
         return (
@@ -116,7 +151,20 @@ class HerdFit:
         )
 
     def save(self, path: str | Path, credit: str = "") -> Path:
-        """Write the settings that differ from the defaults, as a file that `herd=PATH` takes."""
+        """Write the settings that differ from the defaults, as a file that `herd=PATH` takes.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        credit
+            Whose data these are, for the file's heading.
+
+        Returns
+        -------
+        Path
+            That file.
+        """
         values = {
             name: value
             for name, value in vars(self.herd).items()
@@ -133,15 +181,15 @@ class HerdFit:
         return write_preset(Path(path), values, "\n".join(lines))
 
 
-def daily_km(steps: pd.DataFrame) -> "pd.Series[float]":
+def compute_daily_km(steps: pd.DataFrame) -> "pd.Series[float]":
     """Return the fix-to-fix distance of each animal-day that is mostly covered, scaled to 24 h."""
     keys = [key for key in ("animal", "day", "replicate") if key in steps]
     days = steps.groupby(keys)[["step_m", "gap_s"]].sum()
-    days = days[days["gap_s"] >= _LEAST_COVER * DAY_S]
+    days = days[days["gap_s"] >= _MIN_DAY_COVERAGE * DAY_S]
     return days["step_m"] / days["gap_s"] * DAY_S / 1000
 
 
-def _measures(steps: pd.DataFrame) -> dict[str, float]:
+def _summarise_steps(steps: pd.DataFrame) -> dict[str, float]:
     """Medians and percentiles, which a stray fix does not move."""
     step_m = {f"step_{p}_m": float(steps["step_m"].quantile(p / 100)) for p in (10, 50, 90, 99)}
-    return {"daily_km": daily_km(steps).median(), **step_m}
+    return {"daily_km": compute_daily_km(steps).median(), **step_m}

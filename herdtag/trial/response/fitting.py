@@ -6,20 +6,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Message, Option
 from herdtag.readers.cue_logs import CueLog, read_cue_log
 from herdtag.sim.response import SOUND
-from herdtag.trial.response.counts import count_bursts
-from herdtag.trial.response.curve import CurveFit
-from herdtag.trial.response.fitted import Fit
-from herdtag.trial.response.groups import p_same_curve
+from herdtag.trial.response.curve import CurveFit, compare_curves
+from herdtag.trial.response.likelihood import count_bursts
+from herdtag.trial.response.result import Fit
 
 MIN_CUES = 10
 _MAX_GROUPS = 12
 _FEW_ANIMALS = 5
 _FEW_SHAMS = 50
 _MANY_BLANKS = 0.2
-_CLEAR_ERRORS = 1.645  # one-sided, at 5%
+_Z_CRITICAL = 1.645  # one-sided, at 5%
 
 
 def fit(
@@ -31,20 +30,42 @@ def fit(
     timezone: str | None = None,
     day_first: bool | None = None,
 ) -> Fit:
-    """Fit p(n) to a trial's log, which has one row a burst: `animal, time, sham, turned`.
+    """Fit the response curve p(n) to a trial's log.
 
-    Args:
-        log: A file or a DataFrame. `n`, `episode`, `herd` and `group` are used if it has them.
-        p_chance: The chance of a seen turn with no response. By default it is fitted from shams.
-        p_detect: The share of real responses that the tag sees as turns.
-        columns: Headers by role, such as {"turned": "Reaktion"}.
-        timezone: Of times that state no offset.
-        day_first: How to read 01/02/2024, where no other date tells.
+    Parameters
+    ----------
+    log
+        A file or a DataFrame with one row for each burst: `animal`, `time`, `sham` and `turned`.
+        `n`, `episode`, `herd` and `group` are used if it has them.
+    p_chance
+        The chance of a seen turn with no response. By default it is fitted from the shams.
+    p_detect
+        The share of real responses that the tag sees as turns.
+    columns
+        Headers by role, such as {"turned": "Reaktion"}.
+    timezone
+        The time zone of times that state no offset, such as "America/Boise". By default UTC.
+    day_first
+        Whether 01/02/2024 is in February, where no other date in the file settles it.
+
+    Returns
+    -------
+    Fit
+        The estimates with their 95% intervals. Read its `warnings`, which are not raised.
+
+    Raises
+    ------
+    InputError
+        For bad input, or fewer than ten real bursts with an outcome.
     """
     if not 0 < p_detect <= 1:
-        raise InputError(f"--p-detect {p_detect} is not valid: give a share above 0, up to 1.")
+        raise InputError(
+            Option("p_detect", p_detect), " is not valid: give a share above 0, up to 1."
+        )
     if p_chance is not None and not 0 <= p_chance < p_detect:
-        raise InputError(f"--p-chance {p_chance} is not valid: give from 0 to under {p_detect:g}.")
+        raise InputError(
+            Option("p_chance", p_chance), f" is not valid: give from 0 to under {p_detect:g}."
+        )
     read = read_cue_log(log, columns=columns, timezone=timezone, day_first=day_first)
     label = "fit" if isinstance(log, pd.DataFrame) else Path(log).name.partition(".")[0] or "fit"
     subject = "The log" if isinstance(log, pd.DataFrame) else log
@@ -56,19 +77,20 @@ def fit(
     if (blanks := read.bursts["turned"].isna().sum()) and read.bursts["turned"].min() == 1:
         raise InputError(
             f"{subject} has only turns and blanks ({blanks:,}), and a blank is taken for unknown. "
-            "If it means that she did not turn, write 0 or no there."
+            "If it means that the cow did not turn, write 0 or no there."
         )
 
     after_shams = _outcomes(read.bursts, sham=True)
     if p_chance is None and p_detect < 1 and after_shams.mean() >= p_detect:
         raise InputError(
-            f"--p-detect {p_detect:g} is too low: turns followed {after_shams.mean():.0%} of "
-            "shams, and a response cannot be harder to see than none. Give a higher share."
+            Option("p_detect", p_detect),
+            f" is too low: turns followed {after_shams.mean():.0%} of "
+            "shams, and a response cannot be harder to see than none. Give a higher share.",
         )
 
     result = fit_bursts(read.bursts, label, read.stimulus, p_chance, p_detect)
-    result.warnings = [*_about_the_log(read), *_about_the_design(result, p_chance)]
-    result.warnings += [*_about_the_turns(read.bursts, p_chance), *_about_the_estimates(result)]
+    result.warnings = [*_log_warnings(read), *_design_warnings(result, p_chance)]
+    result.warnings += [*_response_warnings(read.bursts, p_chance), *_estimate_warnings(result)]
     if "group" in read.bursts and read.bursts["group"].nunique() > 1:
         _fit_groups(result, read.bursts, p_chance, p_detect)
     return result
@@ -98,43 +120,44 @@ def fit_bursts(
     return Fit(curve, label, stimulus, chance_known=chance_known)
 
 
-def _fit_groups(whole: Fit, bursts: pd.DataFrame, p_chance: float | None, p_detect: float) -> None:
+def _fit_groups(pooled: Fit, bursts: pd.DataFrame, p_chance: float | None, p_detect: float) -> None:
     groups = {str(name): rows for name, rows in bursts.groupby("group", sort=False) if name != ""}
     if len(groups) > _MAX_GROUPS:
-        whole.warnings.append(f"Groups were not compared: there are over {_MAX_GROUPS}.")
+        pooled.warnings.append(f"Groups were not compared: there are over {_MAX_GROUPS}.")
         return
     for name, rows in groups.items():
         if count_cues(rows) < MIN_CUES:
-            whole.warnings.append(f"Group {name} has under {MIN_CUES} cues, and was not compared.")
+            pooled.warnings.append(f"Group {name} has under {MIN_CUES} cues, and was not compared.")
             continue
         # A group with no shams of its own borrows the whole trial's rate of chance turns.
-        chance = p_chance if len(_outcomes(rows, sham=True)) else whole.p_chance.estimate
-        group = fit_bursts(rows, f"group {name}", whole.stimulus, chance, p_detect)
-        group.warnings = list(_about_the_estimates(group))
-        whole.groups[name] = group
-    if len(whole.groups) < 2:
+        chance = p_chance if len(_outcomes(rows, sham=True)) else pooled.p_chance.estimate
+        group = fit_bursts(rows, f"group {name}", pooled.stimulus, chance, p_detect)
+        group.warnings = list(_estimate_warnings(group))
+        pooled.groups[name] = group
+    if len(pooled.groups) < 2:
         return
 
-    whole.p_same_groups = p_same_curve([group.curve for group in whole.groups.values()])
-    alone = [
-        name for name in whole.groups if "herd" not in bursts or groups[name]["herd"].nunique() < 2
+    pooled.p_same_groups = compare_curves([group.curve for group in pooled.groups.values()])
+    lone_groups = [
+        name for name in pooled.groups if "herd" not in bursts or groups[name]["herd"].nunique() < 2
     ]
-    if alone:
-        whole.warnings.append(
-            f"{'Group' if len(alone) == 1 else 'Each of groups'} {', '.join(alone)} is a single "
+    if lone_groups:
+        subject = "Group" if len(lone_groups) == 1 else "Each of groups"
+        pooled.warnings.append(
+            f"{subject} {', '.join(lone_groups)} is a single "
             f"herd{'' if 'herd' in bursts else ', as far as the log says'}. A difference between "
             "groups may then be one between herds or paddocks. Use several herds for each group."
         )
     else:
-        whole.warnings.append(
+        pooled.warnings.append(
             "The test of groups takes herd mates to be independent. If they copy one another, its "
             "p-value is too small."
         )
-    if sum(group.animals for group in whole.groups.values()) > whole.animals:
-        whole.warnings.append("Some animals are in several groups, and count as new in each.")
+    if sum(group.animals for group in pooled.groups.values()) > pooled.animals:
+        pooled.warnings.append("Some animals are in several groups, and count as new in each.")
 
 
-def _about_the_log(log: CueLog) -> Iterator[str]:
+def _log_warnings(log: CueLog) -> Iterator[str]:
     yield from log.notices
     if dropped := {reason: count for reason, count in log.dropped.items() if count}:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
@@ -148,12 +171,18 @@ def _about_the_log(log: CueLog) -> Iterator[str]:
         )
 
 
-def _about_the_design(result: Fit, p_chance: float | None) -> Iterator[str]:
+def _design_warnings(result: Fit, p_chance: float | None) -> Iterator[str]:
     if p_chance is None and result.shams == 0:
-        yield (
+        yield Message(
             "The log has no shams, so chance turns and missed turns cannot be told from responses: "
-            "the curve may be biased either way. If a column marks silent bursts, give --column "
-            "sham=NAME. If not, give --p-chance, or run the trial with controller.sham_fraction."
+            "the curve may be biased either way.",
+            cure=(
+                "If a column marks silent bursts, give ",
+                Option("columns", {"sham": "NAME"}),
+                ". If not, give ",
+                Option("p_chance"),
+                ", or run the trial with controller.sham_fraction.",
+            ),
         )
     elif p_chance is None and result.shams < _FEW_SHAMS:
         yield f"Only {result.shams} shams have an outcome, which leaves every estimate loose."
@@ -165,24 +194,27 @@ def _about_the_design(result: Fit, p_chance: float | None) -> Iterator[str]:
         yield f"With only {few}, the curve says little of others."
 
 
-def _about_the_turns(bursts: pd.DataFrame, p_chance: float | None) -> Iterator[str]:
+def _response_warnings(bursts: pd.DataFrame, p_chance: float | None) -> Iterator[str]:
     cues, shams = _outcomes(bursts, sham=False), _outcomes(bursts, sham=True)
     variance = cues.var(ddof=0) / len(cues)
+    comparison: str
     if p_chance is not None:
-        chance, beside = p_chance, f", against a --p-chance of {p_chance:g}"
+        chance, comparison = p_chance, Message(", against ", Option("p_chance", p_chance))
     elif len(shams):
-        chance, beside = shams.mean(), f" and {shams.mean():.0%} of shams"
+        chance, comparison = shams.mean(), f" and {shams.mean():.0%} of shams"
         variance += shams.var(ddof=0) / len(shams)
     else:
-        chance, beside = 0.0, ""
-    if cues.mean() - chance <= _CLEAR_ERRORS * np.sqrt(variance):
-        yield (
-            f"Turns followed {cues.mean():.0%} of cues{beside}, so the log shows no response to "
-            "the cue. If you expected one, check that turned is 1 for a turn, and sham for silence."
+        chance, comparison = 0.0, ""
+    if cues.mean() - chance <= _Z_CRITICAL * np.sqrt(variance):
+        yield Message(
+            f"Turns followed {cues.mean():.0%} of cues",
+            comparison,
+            ", so the log shows no response to the cue. If you expected one, check that "
+            "turned is 1 for a turn, and sham for silence.",
         )
 
 
-def _about_the_estimates(result: Fit) -> Iterator[str]:
+def _estimate_warnings(result: Fit) -> Iterator[str]:
     last_n = int(np.ceil(result.curve.likelihood.counts.n.max()))
     if not result.curve.changes:
         yield (

@@ -1,65 +1,23 @@
-"""`herdtag trial simulate` and `herdtag trial plan`"""
+"""`herdtag trial plan`"""
 
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from herdtag.cli import common
-from herdtag.cli.apps import FAILED, new_app
+from herdtag.cli.apps import FAILED
+from herdtag.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-app = new_app("Rehearse a trial before putting tags on animals.\n\nExample: herdtag trial plan")
 
-
-@app.command()
-def simulate(
-    overrides: common.Overrides = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(help="A folder, or a new .csv file.", show_default="outputs/<date>/<time>"),
-    ] = None,
-    config_dir: common.ConfigDir = None,
-    as_json: common.AsJson = False,
-) -> None:
-    """Write the log that tags would record: by default, of 40 naive cows for 14 days.
-
-    Example: herdtag trial simulate cows=20 days=7 controller.sham_fraction=0.2 --out trial.csv
-    """
-    import math
-
-    from herdtag.errors import InputError
-    from herdtag.files import folder_and_name, output_folder, unused_input_path
-    from herdtag.tasks.trial_planning import simulate_trial
-
-    if out and out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".txt", ".json"):
-        raise InputError(f"--out {out}: the log is CSV. Give a .csv file, or a folder.")
-    folder, name = folder_and_name(out, "trial.csv")
-    trial = simulate_trial(overrides or (), config_dir=config_dir)
-    path = trial.save(unused_input_path(output_folder(folder) / name))
-    totals, truth = trial.result.totals, trial.result.scenario.response
-    facts = {
-        "log": path,
-        "animals": trial.result.cows,
-        **{name: totals[name] for name in ("cues", "shams", "true_breaches")},
-        **{name: getattr(truth, name) for name in ("p_initial", "p_asymptote", "tau_bursts")},
-        "p_detect": None if math.isnan(trial.p_detect) else round(trial.p_detect, 4),
-    }
-    if as_json:
-        common.print_json(facts)
-    else:
-        print(f"A simulated trial of {trial.result.days:g} days, response model = {truth.label}")
-        print("\n".join(f"  {k:<14} {v}" for k, v in facts.items() if v is not None))
-
-
-@app.command()
 def plan(
     overrides: common.Overrides = None,
     width: Annotated[
-        float, typer.Option(help="Widest 95% interval that would do, for both probabilities.")
+        float,
+        typer.Option(help="Widest 95% interval that would do, for p_initial and p_asymptote."),
     ] = 0.2,
     out: common.Out = None,
     jobs: common.Jobs = None,
@@ -71,13 +29,13 @@ def plan(
 
     Example: herdtag trial plan cows=20,40 days=4 controller.sham_fraction=0.1,0.3
     """
-    from herdtag.errors import InputError
+    if not 0 < width <= 1:
+        raise InputError(f"--width {width} is not valid: give a number above 0, up to 1.")
+
     from herdtag.study.results import FILE_NAME
     from herdtag.study.summary import swept_keys
     from herdtag.tasks import trial_planning
 
-    if not 0 < width <= 1:
-        raise InputError(f"--width {width} is not valid: give a number above 0, up to 1.")
     planned = trial_planning.plan_designs(overrides or (), config_dir)
     with common.resumable(planned.task, out, jobs, scheduler) as (folder, workers):
         dataset = trial_planning.run_designs(planned, folder, workers)

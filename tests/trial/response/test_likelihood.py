@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from herdtag.trial.response.counts import Counts
 from herdtag.trial.response.curve import CurveFit
-from herdtag.trial.response.likelihood import CORRELATION, P_ASYMPTOTE, P_INITIAL, Likelihood
+from herdtag.trial.response.likelihood import (
+    CORRELATION,
+    P_ASYMPTOTE,
+    P_INITIAL,
+    Counts,
+    Likelihood,
+)
 
 N = np.array([0.0, 5, 20, 80])
 OFFSETS = np.linspace(-9, 9, 3001)
@@ -37,7 +42,7 @@ def with_shams(bursts):
 
 
 def one_cow(counts, cow, p_detect):
-    """Return, at each offset, her density jointly with her log, and her chance of a seen turn."""
+    """Return, at each offset, a cow's joint density with her log, and her chance of a turn."""
     first, last, log_tau, sd, correlation, *weights, link = TRUTH
     curve = last + (first - last) * np.exp(-N / np.exp(log_tau))
     at_shams = np.average(curve, weights=(counts.sham_turned + counts.sham_unturned).sum(axis=0))
@@ -54,7 +59,7 @@ def one_cow(counts, cow, p_detect):
     return log_density + prior.logpdf(OFFSETS), seen
 
 
-@pytest.mark.parametrize("bursts", [10, 2000])  # many pin her offset between coarse nodes
+@pytest.mark.parametrize("bursts", [10, 2000])  # many pin an offset between coarse nodes
 def test_the_cost_with_shams_exposure_and_the_link(bursts):
     counts = with_shams(bursts)
     step = OFFSETS[1] - OFFSETS[0]
@@ -99,7 +104,7 @@ def test_a_fall_needs_a_likelihood_ratio_of_two_degrees_of_freedom(late, falls):
 def test_few_cows_widen_an_interval_as_in_a_t_test():
     """Identical cows are likeliest not to differ, so near the best fit their bursts pool."""
     cows, bursts = 12, 12 * 4 * 10
-    low, high = CurveFit(counts_of([[4] * 4] * cows, 10), 0, 1).flat_span()
+    low, high = CurveFit(counts_of([[4] * 4] * cows, 10), 0, 1).flat_interval()
     for end in (low, high):
         lost = np.subtract(*stats.binom.logpmf(0.4 * bursts, bursts, [0.4, end]))
         assert np.sqrt(2 * lost) == pytest.approx(stats.t.ppf(0.975, cows - 1), abs=0.008)

@@ -14,10 +14,9 @@ from herdtag.plots import plot_fit
 from herdtag.sim import run
 from herdtag.study.plan import plan_sweep
 from herdtag.tasks.registry import TASKS
-from herdtag.trial.response import residuals
-from herdtag.trial.response.counts import count_bursts
 from herdtag.trial.response.fitting import fit_bursts
-from herdtag.trial.response.likelihood import Likelihood
+from herdtag.trial.response.likelihood import Likelihood, count_bursts
+from herdtag.trial.response.result import residuals_by_n
 
 
 def draw_log(
@@ -113,11 +112,11 @@ def test_draws_span_the_intervals(fitted):
 
 def test_without_shams_it_warns_or_takes_p_chance():
     log = draw_log(5, cows=60, shams=0).drop(columns="sham")
-    plain, told = herdtag.fit(log), herdtag.fit(log, p_chance=0.2)
+    plain, given = herdtag.fit(log), herdtag.fit(log, p_chance=0.2)
     assert plain.p_asymptote.estimate == pytest.approx(0.264, abs=0.02)
     assert any("biased either way" in warning for warning in plain.warnings)
     assert plain.p_chance.estimate is None
-    assert covers(told.p_asymptote, 0.08)
+    assert covers(given.p_asymptote, 0.08)
 
 
 def test_missed_turns_are_allowed_for():
@@ -127,7 +126,7 @@ def test_missed_turns_are_allowed_for():
 
 
 @pytest.mark.proof
-@pytest.mark.parametrize("ends", ["after her twelfth turn", "before her thirteenth"])
+@pytest.mark.parametrize("ends", ["after the twelfth turn", "before the thirteenth"])
 def test_cows_that_differ_do_not_fake_a_change(ends):
     fits = []
     for seed in range(12):
@@ -207,7 +206,7 @@ def test_counts_of_tones_and_pulses_may_rise_and_are_labelled(tmp_path):
 
 
 def test_residuals_are_standard_and_the_plot_shows_the_curve(fitted):
-    bins = residuals.by_bursts_heard(fitted)
+    bins = residuals_by_n(fitted)
     assert bins["bursts"].sum() == fitted.cues
     assert 0.6 < bins["z"].std() < 1.4
     n, p = plot_fit(fitted).axes[0].lines[0].get_data()
@@ -234,7 +233,7 @@ def test_a_sweep_takes_the_saved_curve_and_its_uncertainty(fitted, tmp_path):
 
 
 def test_a_response_file_of_format_1_still_opens():
-    path = Path(__file__).parents[1] / "formats/response-v1.yaml"
+    path = Path(__file__).parents[2] / "formats/response-v1.yaml"
     best, drawn = (
         p.response for p in plan_sweep([f"response={path}", "response.draw=null,1"], TASKS).points
     )
@@ -245,7 +244,11 @@ def test_a_response_file_of_format_1_still_opens():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"p_chance": 1.0}, "--p-chance"), ({"p_detect": 0}, "--p-detect"), ({}, "0 real bursts")],
+    [
+        ({"p_chance": 1.0}, "p_chance=1.0 is not"),
+        ({"p_detect": 0}, "p_detect=0 is not"),
+        ({}, "0 real bursts"),
+    ],
 )
 def test_bad_input(options, message):
     with pytest.raises(InputError, match=message):
@@ -280,7 +283,7 @@ def test_cues_that_do_no_better_than_chance_are_warned_of():
 
 def test_p_detect_must_be_above_the_rate_of_chance_turns():
     log = draw_log(18, cows=8, bursts=100)
-    with pytest.raises(InputError, match=r"--p-detect 0.1 is too low: turns followed \d+% of"):
+    with pytest.raises(InputError, match=r"p_detect=0.1 is too low: turns followed \d+% of"):
         herdtag.fit(log, p_detect=0.1)
     barely = log["turned"][log["sham"]].mean() + 0.001
     assert len(plot_fit(herdtag.fit(log, p_detect=barely)).axes) == 3

@@ -1,25 +1,18 @@
 """Trials through the real controller and GPS error."""
 
-import json
-import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
-from typer.testing import CliRunner
 
 import herdtag
-from herdtag.cli import app
+from herdtag.jit import source_digest
 from herdtag.sim import Response, run
+from herdtag.tasks.trial_planning import TrialTask
 
 FULL_SIZE = ["cows=40", "days=14", "controller.sham_fraction=0.25", "seed=range(0,100)"]
-
-
-def command(line):
-    ended = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-    assert ended.exit_code == 0, ended.stderr
-    return ended
 
 
 @pytest.fixture(scope="module")
@@ -60,31 +53,6 @@ def test_cows_differ_by_the_spread_set():
 
 
 @pytest.mark.proof
-def test_simulate_fit_and_sim_from_the_command_line(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    simulated = command("trial simulate cows=20 days=6 --out trial.csv --json")
-    assert "battery ends before a 6-day trial" in simulated.stderr
-    fit = json.loads(command("fit trial.csv --out fit --json").stdout)
-    for name in ("p_initial", "p_asymptote", "tau_bursts", "p_chance"):
-        assert fit[name]["low"] < fit[name]["estimate"] < fit[name]["high"]
-    assert (fit["habituates"], fit["animals"], fit["warnings"]) == (True, 20, [])
-    assert "response model = trial (simulated)" in command(f"sim response={fit['response']}").stdout
-    assert CliRunner().invoke(app, "trial simulate --out trial.csv").exit_code == 2
-
-
-@pytest.mark.proof
-def test_a_plan(tmp_path):
-    line = "trial plan cows=3,30 days=6 controller.sham_fraction=0.3 seed=1,2,3 --width 0.3"
-    plan = json.loads(command(f"{line} --jobs 1 --out {tmp_path} --json").stdout)
-    small, large = plan["designs"]
-    assert small["p_initial_width"] > 2 * large["p_initial_width"]
-    assert (large["power"], large["smallest"], small["enough"]) == (1, True, False)
-    assert 0 < large["extra_escapes"] < large["escapes"]
-    assert "battery ends" in plan["warnings"][0]
-    assert "cows=30." in command(f"{line} --out {tmp_path}").stdout
-
-
-@pytest.mark.proof
 def test_intervals_cover_the_true_curve():
     means = herdtag.plan_trial(["response=naive", *FULL_SIZE]).mean("seed")
     assert means["failed"] == 0
@@ -100,3 +68,12 @@ def test_cows_that_differ_are_seldom_taken_to_habituate():
     means = herdtag.plan_trial([*flat, *FULL_SIZE]).mean("seed")
     assert means["failed"] == 0
     assert means["power"] <= 0.10
+
+
+@pytest.mark.parametrize("name", ["tasks/trial_planning.py", "trial/response/likelihood.py"])
+def test_an_edit_to_the_task_or_the_fit_changes_the_model_version(name, monkeypatch):
+    version, read_bytes = TrialTask().model_version, Path.read_bytes
+    monkeypatch.setattr("herdtag.tasks.trial_planning.source_digest", source_digest.__wrapped__)
+    assert TrialTask().model_version == version
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read_bytes(path) + b"#" * path.match(name))
+    assert TrialTask().model_version != version

@@ -1,0 +1,38 @@
+import json
+import shlex
+
+import pytest
+from typer.testing import CliRunner
+
+from herdtag.cli import app
+
+
+def invoke(line):
+    outcome = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    assert outcome.exit_code == 0, outcome.stderr
+    return outcome
+
+
+@pytest.mark.proof
+def test_simulate_fit_and_sim_from_the_command_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simulated = invoke("trial simulate cows=20 days=6 --out trial.csv --json")
+    assert "battery ends before a 6-day trial" in simulated.stderr
+    fit = json.loads(invoke("fit trial.csv --out fit --json").stdout)
+    for name in ("p_initial", "p_asymptote", "tau_bursts", "p_chance"):
+        assert fit[name]["low"] < fit[name]["estimate"] < fit[name]["high"]
+    assert (fit["habituates"], fit["animals"], fit["warnings"]) == (True, 20, [])
+    assert "response model = trial (simulated)" in invoke(f"sim response={fit['response']}").stdout
+    assert CliRunner().invoke(app, "trial simulate --out trial.csv").exit_code == 2
+
+
+@pytest.mark.proof
+def test_a_plan(tmp_path):
+    line = "trial plan cows=3,30 days=6 controller.sham_fraction=0.3 seed=1,2,3 --width 0.3"
+    plan = json.loads(invoke(f"{line} --jobs 1 --out {tmp_path} --json").stdout)
+    small, large = plan["designs"]
+    assert small["p_initial_width"] > 2 * large["p_initial_width"]
+    assert (large["power"], large["smallest"], small["enough"]) == (1, True, False)
+    assert 0 < large["extra_escapes"] < large["escapes"]
+    assert "battery ends" in plan["warnings"][0]
+    assert "cows=30." in invoke(f"{line} --out {tmp_path}").stdout
