@@ -20,6 +20,8 @@ from benchmarks.search import search
 from benchmarks.serving import ingest, queries
 from benchmarks.shepherding import shepherd
 from benchmarks.social import social, social_herd
+from benchmarks.startup import startup
+from benchmarks.timing import best_times_s
 from benchmarks.with_mesa import run_mesa
 from herdtag.sim import Fence, Response, Scenario, run
 from herdtag.sim.response import PRESETS
@@ -40,19 +42,8 @@ finally:
 """
 
 
-def best_times_s(*contenders: Callable[[], object], rounds: int = 3) -> list[float]:
-    """Time each in turn, several times over, so that a slow spell of the machine hits all alike."""
-    best_s = [float("inf")] * len(contenders)
-    for _ in range(rounds):
-        for place, contender in enumerate(contenders):
-            started_s = time.perf_counter()
-            contender()
-            best_s[place] = min(best_s[place], time.perf_counter() - started_s)
-    return best_s
-
-
 def sweep_to_disk(overrides: list[str], workers: int) -> None:
-    """Do all that `herdtag sweep` does, but start up and draw."""
+    """Do all that `herdtag sweep` does, except start up and draw."""
     with tempfile.TemporaryDirectory() as folder:
         execute(plan_sweep(overrides, TASKS), Path(folder), workers)
 
@@ -157,15 +148,6 @@ def memory() -> None:
         print(
             f"  10,000 runs: {peak_mb('sweep', *grid, 'seed=range(0,100)', '--out', folder):.0f} MB"
         )
-
-
-def startup() -> None:
-    """`--help` and a small run, against Python's import of NumPy."""
-    commands = (["-c", "import numpy"], ["-m", "herdtag", "--help"], ["-m", "herdtag", "sim"])
-    start = partial(subprocess.run, capture_output=True, check=True)
-    numpy_s, help_s, sim_s = best_times_s(*(partial(start, [sys.executable, *c]) for c in commands))
-    for name, command_s in (("--help", help_s), ("sim", sim_s)):
-        print(f"  {name:7} {command_s:.2f} s ({command_s / numpy_s:.1f}x)")
 
 
 BENCHMARKS = {

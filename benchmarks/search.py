@@ -7,11 +7,10 @@ from herdtag.plots.labels import BATTERY, BREACHES
 from herdtag.study.fronts import HOLDS, score_points
 from herdtag.study.journal import open_journal
 from herdtag.study.request import Request
-from herdtag.study.search import Archive, explore
+from herdtag.study.search import Archive, CandidateEvaluator, search_front
 from herdtag.study.search_plan import Search, plan_search
-from herdtag.study.trying import Trier
 from herdtag.tasks.registry import TASKS
-from herdtag.workflows.search_space import default_space
+from herdtag.workflows.optimize import default_space
 
 _OVERRIDES = ["response=trained", "seed=range(0,4)"]
 _LIMITS = {"no limits": [], "welfare limits": ["cues_per_cow_day<20", "usable_fraction>0.85"]}
@@ -26,7 +25,9 @@ _WORST_CORNER = {BREACHES: 3.0, BATTERY: 3.0}
 def search() -> None:
     """Hypervolume of the optimiser's front and of random search's, for the same runs."""
     for title, limits in _LIMITS.items():
-        volumes = np.array([_both(_plan(limits, seed)) for seed in range(_OPTIMIZER_SEEDS)])
+        volumes = np.array(
+            [_compare_hypervolumes(_plan(limits, seed)) for seed in range(_OPTIMIZER_SEEDS)]
+        )
         wins = np.count_nonzero(volumes[:, 0] > volumes[:, 1])
         print(f"  {title}, {_BUDGET} settings: the optimiser wins {wins} of {_OPTIMIZER_SEEDS}")
         for name, column in zip(("optimiser", "random"), volumes.T, strict=True):
@@ -38,21 +39,24 @@ def _plan(limits: list[str], seed: int) -> Search:
     return plan_search(request, default_space, limits, None, _BUDGET, _FRESH_SEEDS, seed)
 
 
-def _both(plan: Search) -> list[float]:
+def _compare_hypervolumes(plan: Search) -> list[float]:
     (front,) = plan.fronts
     generator = np.random.default_rng(plan.optimizer_seed)
     with open_journal(None, plan.identity) as journal:
-        trier = Trier(plan, journal, workers=1)
-        at_random = Archive(trier, front, _ignore)
+        evaluator = CandidateEvaluator(plan, journal, workers=1)
+        at_random = Archive(evaluator, front, _ignore)
         while len(at_random.choices) < plan.budget:
             at_random.score(generator.random((plan.budget, len(front.spans))))
-        return [_hypervolume(trier, each) for each in (explore(trier, front, _ignore), at_random)]
+        return [
+            _hypervolume(evaluator, each)
+            for each in (search_front(evaluator, front, _ignore), at_random)
+        ]
 
 
-def _hypervolume(trier: Trier, archive: Archive) -> float:
+def _hypervolume(evaluator: CandidateEvaluator, archive: Archive) -> float:
     """Return the share of the box beaten by the points that hold their limits on fresh seeds."""
-    fresh = trier.run(archive.best(), trier.search.fresh_seeds, _ignore)
-    table = score_points(fresh, trier.search.limits)
+    fresh = evaluator.evaluate(archive.best(), evaluator.search.fresh_seeds, _ignore)
+    table = score_points(fresh, evaluator.search.limits)
     points = table.loc[table[HOLDS], list(_BEST_CORNER)].to_numpy()
     best, worst = (np.array([*corner.values()]) for corner in (_BEST_CORNER, _WORST_CORNER))
     costs = np.log(np.maximum(points, 1e-9) / best) / np.log(worst / best)

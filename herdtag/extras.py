@@ -2,7 +2,7 @@
 
 import importlib.util
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Part
 
 _LIBRARIES = {
     "cluster": ("distributed", "Dask"),
@@ -12,10 +12,10 @@ _LIBRARIES = {
 }
 
 
-def need_extra(extra: str, purpose: str) -> None:
+def need_extra(extra: str, purpose: Part) -> None:
     """Refuse to go on if an extra is not installed. `purpose` opens the sentence."""
     module, library = _LIBRARIES[extra]
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f'{purpose} needs {library}. In herdtag\'s folder, run: pip install -e ".[{extra}]"'
+            purpose, f' needs {library}. In herdtag\'s folder, run: pip install -e ".[{extra}]"'
         )

@@ -1,4 +1,7 @@
-"""Read a text file, and write results whole or not at all, and never over other results."""
+"""Read a text file, and write results whole or not at all, and never over other results.
+
+Supported: `output_folder`, `write_atomically` and `write_csv`.
+"""
 
 import contextlib
 import datetime
@@ -9,10 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from herdtag.errors import InputError, warn
+from herdtag.errors import InputError, Message, Option, warn
 
 if TYPE_CHECKING:
     import pandas as pd
+
+OVERWRITE_CURE = ("Move it, or choose another ", Option("out"), ".")
+"""The cure for a file that a result would overwrite."""
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -28,18 +34,31 @@ def read_text(path: str | Path) -> str:
 
 
 def write_atomically(path: Path, content: bytes | memoryview | str) -> Path:
-    """Write a file so that a crash or a full disk leaves the old one, or none."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    """Write a file so that a crash or a full disk leaves the old one, or none.
+
+    Parameters
+    ----------
+    path
+        The file, in a folder that exists. Any file already there is replaced.
+    content
+        Bytes, or text to encode as UTF-8.
+
+    Returns
+    -------
+    Path
+        The path given.
+    """
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
     return path
 
 
@@ -49,7 +68,20 @@ def escape_formula(cell: Any) -> Any:
 
 
 def write_csv(path: Path, table: "pd.DataFrame") -> Path:
-    """Write a table in which no text is taken for a formula by a spreadsheet."""
+    """Write a table atomically, so that a spreadsheet takes none of its text for a formula.
+
+    Parameters
+    ----------
+    path
+        The file, in a folder that exists. Any file already there is replaced.
+    table
+        The rows. The index is left out.
+
+    Returns
+    -------
+    Path
+        The path given.
+    """
     safe = table.rename(columns=escape_formula)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(escape_formula)
@@ -57,7 +89,18 @@ def write_csv(path: Path, table: "pd.DataFrame") -> Path:
 
 
 def output_folder(out: str | Path | None) -> Path:
-    """Make and return `out`, or else a new `outputs/<date>/<time>`."""
+    """Make a folder for results.
+
+    Parameters
+    ----------
+    out
+        The folder, which may exist already. None makes a new `outputs/<date>/<time>`.
+
+    Returns
+    -------
+    Path
+        The folder.
+    """
     try:
         if out is not None:
             Path(out).mkdir(parents=True, exist_ok=True)
@@ -74,18 +117,28 @@ def output_folder(out: str | Path | None) -> Path:
             "permission denied" if isinstance(error, PermissionError) else "a file is in the way"
         )
         raise InputError(
-            f"Cannot make the folder {error.filename}: {cause}. Choose another with --out."
+            f"Cannot make the folder {error.filename}: {cause}.",
+            cure=("Choose another with ", Option("out"), "."),
         ) from error
 
 
+@contextlib.contextmanager
+def noting_how_to_resume(folder: Path, what_is_kept: str) -> Iterator[None]:
+    """If the work inside is interrupted, add a note to the error that says how to resume it."""
+    try:
+        yield
+    except (KeyboardInterrupt, OSError) as error:
+        cure = ("To resume, run it again with ", Option("out", folder))
+        error.add_note(Message(f"{what_is_kept}.", cure=cure))
+        raise
+
+
 def folder_and_name(out: Path | None, name: str) -> tuple[Path | None, str]:
-    """Read an `--out` that is a folder for `name`, or else a new file with the same suffix."""
+    """Split `out`, which is a folder for `name` or a new file with that suffix, into both."""
     if out is None or out.suffix.lower() != Path(name).suffix:
         return out, name
     if out.exists():
-        raise InputError(
-            f"{out} exists already, and would be overwritten. Move it, or choose another --out."
-        )
+        raise InputError(f"{out} exists already, and would be overwritten.", cure=OVERWRITE_CURE)
     return out.parent, out.name
 
 

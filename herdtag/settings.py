@@ -36,7 +36,7 @@ class Rows(tuple[tuple[float, ...], ...]):
     """A setting that is a table of numbers."""
 
 
-_WANTED = {str: "text, in quotes", bool: "true or false", Rows: "a list of lists of numbers"}
+_EXPECTED = {str: "text, in quotes", bool: "true or false", Rows: "a list of lists of numbers"}
 
 
 class Key(NamedTuple):
@@ -60,8 +60,10 @@ class Key(NamedTuple):
         if self.kind is Rows and isinstance(value, list | tuple):
             with contextlib.suppress(TypeError, ValueError):
                 return Rows(tuple(map(float, row)) for row in value)
-        wanted = _WANTED.get(self.kind, f"a {self.kind.__name__}, or in YAML a mapping of its keys")
-        raise InputError(f"{name}={value!r} is not valid: it must be {wanted}.")
+        expected = _EXPECTED.get(
+            self.kind, f"a {self.kind.__name__}, or in YAML a mapping of its keys"
+        )
+        raise InputError(f"{name}={value!r} is not valid: it must be {expected}.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,9 +112,9 @@ class Settings:
             if name not in keys:
                 raise unknown_key(cls.full_name(str(name)), cls.flat_keys())
             if issubclass(group := keys[name].kind, Settings) and isinstance(value, Mapping):
-                # Checked from here, since a stray key may belong to a neighbouring group.
-                for stray in (inner for inner in value if inner not in group.keys()):  # noqa: SIM118
-                    raise unknown_key(group.full_name(str(stray)), cls.flat_keys())
+                # Checked from here, since an unknown key may belong to a neighbouring group.
+                for unknown in (inner for inner in value if inner not in group.keys()):  # noqa: SIM118
+                    raise unknown_key(group.full_name(str(unknown)), cls.flat_keys())
                 arguments[name] = group.from_mapping(value)
         return cls(**arguments)
 
@@ -134,9 +136,9 @@ def _checked_number(name: str, value: Any, key: Key) -> float:
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if is_number and low <= value <= high and (key.kind is float or value == int(value)):
         return typing.cast(float, key.kind(value))
-    wanted = "a whole number" if key.kind is int else "a number"
+    expected = "a whole number" if key.kind is int else "a number"
     shown = value if is_number else f"{value!r}{' (text)' * isinstance(value, str)}"
     raise InputError(
-        f"{name}={shown} is not valid: it must be {wanted} from {low:,.10g} to {high:,.10g}"
+        f"{name}={shown} is not valid: it must be {expected} from {low:,.10g} to {high:,.10g}"
         f"{', or never' if never else ''}."
     )

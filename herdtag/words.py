@@ -1,4 +1,4 @@
-"""Counts as people write them."""
+"""Format counts for messages."""
 
 
 def counted(number: float, noun: str, plural: str | None = None) -> str:

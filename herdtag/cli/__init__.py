@@ -3,6 +3,7 @@
 The command lines are supported, and the Python names are internal.
 """
 
+import gc
 import io
 import os
 import sys
@@ -32,6 +33,8 @@ from herdtag.cli import (
     trial,
 )
 from herdtag.cli.apps import new_app
+
+_ALLOCATIONS_PER_COLLECTION = 50_000
 
 app = new_app(
     "Simulate and tune a sound-only virtual-fencing ear tag for cattle.\n\n"
@@ -78,4 +81,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a paddock's name may not fit the terminal
-    app(prog_name="herdtag")
+    # Imports make about a million objects that live until exit. By default the collector scans
+    # them again and again as they load, and once more at exit, which is a third of a short command.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    try:
+        app(prog_name="herdtag")
+    finally:
+        gc.freeze()

@@ -55,17 +55,17 @@ def _plain_errors() -> Iterator[None]:
     """Print warnings and expected errors as sentences, and exit with the right code."""
     from herdtag.console import say
 
-    said: set[str] = set()
+    printed: set[str] = set()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in said:
-            said.add(str(message))
+        if str(message) not in printed:
+            printed.add(str(message))
             text = message.args[0] if isinstance(message, HerdtagWarning) else str(message)
             say(f"Warning: {with_flags(text)}", "yellow")
 
-    def say_notes(error: BaseException) -> None:
+    def print_notes(error: BaseException) -> None:
         for note in getattr(error, "__notes__", ()):
-            say(note)
+            say(with_flags(note))
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", HerdtagWarning)
@@ -79,11 +79,11 @@ def _plain_errors() -> Iterator[None]:
             raise  # typer leaves quietly
         except OSError as error:
             say(f"Error: {error.filename or 'a file'}: {error.strerror or error}.", "red")
-            say_notes(error)
+            print_notes(error)
             raise typer.Exit(FAILED) from None
         except KeyboardInterrupt as error:
             say("Stopped.")
-            say_notes(error)
+            print_notes(error)
             raise typer.Exit(INTERRUPTED) from None
 
 
@@ -118,7 +118,7 @@ class _Group(TyperGroup):
 
 class _App(typer.Typer):
     def command(self, name: str | None = None, **options: Any) -> Any:
-        """Add a command that has this module's manners."""
+        """Add a command whose errors, warnings and help are handled here."""
         return super().command(name, cls=_Command, **options)
 
 

@@ -1,14 +1,14 @@
-"""The options, errors and output that all commands share."""
+"""The options and output that all commands share."""
 
 import contextlib
 import json
-import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from herdtag.files import noting_how_to_resume
 from herdtag.words import counted
 
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ Out = Annotated[
     ),
 ]
 Jobs = Annotated[
-    int | None, typer.Option(help="Runs at once.", show_default="every core", metavar="N")
+    int | None,
+    typer.Option(help="How many runs to make at once.", show_default="every core", metavar="N"),
 ]
 Scheduler = Annotated[
     str | None,
@@ -41,7 +42,7 @@ Scheduler = Annotated[
 ]
 Pair = Annotated[
     list[str] | None,
-    typer.Option(help="Keys whose lists vary together, not crossed.", metavar="KEY,KEY"),
+    typer.Option(help="Keys whose lists vary together and are not crossed.", metavar="KEY,KEY"),
 ]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Only count the runs, and estimate their time here.")
@@ -52,29 +53,19 @@ ConfigDir = Annotated[
 ]
 
 
+saying_how_to_resume = noting_how_to_resume
+
+
 @contextlib.contextmanager
 def resumable(
     task: "Task", out: Path | None, jobs: int | None, scheduler: str | None
 ) -> Iterator[tuple[Path, "Workers"]]:
-    """Give a study its folder and its workers, and if it is stopped, say how to go on."""
-    from herdtag.files import output_folder
-    from herdtag.study.runner import open_workers
+    """Give a study its workers and a folder, which by default is a new dated one."""
+    from herdtag.study.execution import open_workspace
 
-    with open_workers(task, jobs, scheduler) as workers:
-        folder = output_folder(out)
-        with saying_how_to_resume(folder, "Finished runs are kept"):
-            yield folder, workers
-
-
-@contextlib.contextmanager
-def saying_how_to_resume(folder: Path, what_is_kept: str) -> Iterator[None]:
-    """If the work inside is stopped, add how to go on to the error's notes."""
-    try:
-        yield
-    except (KeyboardInterrupt, OSError) as error:
-        resume = f"--out {shlex.quote(str(folder))}"
-        error.add_note(f"{what_is_kept}. To go on, give the same command with {resume}")
-        raise
+    with open_workspace(task, out, jobs, scheduler, always_save=True) as (folder, workers):
+        assert folder is not None
+        yield folder, workers
 
 
 def print_json(result: Any) -> None:
@@ -114,7 +105,7 @@ def print_footer(counts: Mapping[str, int], paths: Mapping[str, Path]) -> None:
         print(f"{kind[0].upper() + kind[1:] + ':':<{width}}{path}", flush=True)
 
 
-def on_two_lines(title: str) -> str:
+def wrap_title(title: str) -> str:
     """Break a column's title where it reads best."""
     for separator, replacement in ((" /", "\n/"), (".", ".\n"), (" ", "\n")):
         if separator in title:

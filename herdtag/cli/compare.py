@@ -1,5 +1,6 @@
 """`herdtag compare`"""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,11 +24,13 @@ def compare(
     ] = None,
     a: Annotated[
         list[str] | None,
-        typer.Option("--a", help="The baseline. Repeat it for more keys.", metavar="KEY=VALUE"),
+        typer.Option(
+            "--a", help="The baseline setting. Repeat it for more keys.", metavar="KEY=VALUE"
+        ),
     ] = None,
     b: Annotated[
         list[str] | None,
-        typer.Option("--b", help="The setting to judge against it.", metavar="KEY=VALUE"),
+        typer.Option("--b", help="The setting to judge against the baseline.", metavar="KEY=VALUE"),
     ] = None,
     out: common.Out = None,
     jobs: common.Jobs = None,
@@ -41,19 +44,18 @@ def compare(
 
     Example: herdtag compare response=naive,trained controller.warning_m=10,20
     """
-    counts, paths = {}, {}
-    from herdtag.study.results import FILE_NAME
-    from herdtag.workflows import compare as comparing
+    from herdtag.study.execution import RunOptions
+    from herdtag.workflows.compare import is_path, run_comparison
 
-    if source and comparing.is_path(source[0]):
+    counts: dict[str, int] = {}
+    if source and is_path(source[0]):
         table = _from_saved(source, a or [], b or [])
         paths = {"table": _save(table, out)} if out else {}
     else:
-        study = comparing.plan_comparison(source or [], a or [], b or [], config_dir)
-        with common.resumable(study.plan.task, out, jobs, scheduler) as (folder, workers):
-            table, (_, reused, failed) = comparing.run_comparison(study, folder, workers)
-        counts = {"runs": study.plan.runs, "reused": reused, "failed": failed}
-        paths = {"results": folder / FILE_NAME, "table": folder / comparing.TABLE_NAME}
+        options = RunOptions(out, jobs, scheduler, always_save=True)
+        table, (_, counts, paths) = run_comparison(
+            source or [], a or [], b or [], config_dir, options
+        )
 
     if as_json:
         _print_json(table, counts | paths)
@@ -83,8 +85,6 @@ def _save(table: "pd.DataFrame", out: Path) -> Path:
 
 
 def _print_json(table: "pd.DataFrame", more: dict[str, Any]) -> None:
-    import math
-
     sides = {
         side: {key: "never" if v == math.inf else v for key, v in table.attrs[side].items()}
         for side in "ab"

@@ -9,7 +9,9 @@ from herdtag.cli.common import AsJson, ConfigDir, print_json, print_table
 
 
 def keys(
-    containing: Annotated[str, typer.Argument(help="List only keys with this in them.")] = "",
+    containing: Annotated[
+        str, typer.Argument(help="List only the keys that contain this text.")
+    ] = "",
     task: Annotated[
         str | None, typer.Option(help="List only this task's keys, with its own defaults.")
     ] = None,

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-_MOST_KEYS_SHOWN = 3  # front.csv has them all
+_MAX_KEYS_SHOWN = 3  # front.csv has them all
 
 
 def optimize(
@@ -19,7 +19,8 @@ def optimize(
     where: Annotated[
         list[str] | None,
         typer.Option(
-            help="A limit, as 'cues_per_cow_day<20'. Repeat it for more.", metavar="LIMIT"
+            help="A limit on an outcome, as 'cues_per_cow_day<20'. Repeat it for more.",
+            metavar="LIMIT",
         ),
     ] = None,
     max_breaches: Annotated[
@@ -31,10 +32,10 @@ def optimize(
     ] = None,
     budget: Annotated[int, typer.Option(help="Settings to try for each front.", metavar="N")] = 300,
     fresh_seeds: Annotated[
-        int, typer.Option(help="Seeds on which the front is scored again.", metavar="N")
+        int, typer.Option(help="New seeds on which each front is scored again.", metavar="N")
     ] = 32,
     optimizer_seed: Annotated[
-        int, typer.Option(help="Another gives another search.", metavar="N")
+        int, typer.Option(help="Seed of the optimiser's random choices.", metavar="N")
     ] = 0,
     pair: common.Pair = None,
     out: common.Out = None,
@@ -51,61 +52,54 @@ def optimize(
 
     Example: herdtag optimize response=trained --where 'cues_per_cow_day<20' --max-breaches 0.1
     """
-    from herdtag.plots.fronts import PLOT_NAME
+    from herdtag.study.execution import RunOptions
     from herdtag.study.fronts import ANSWER
     from herdtag.study.request import as_overrides
-    from herdtag.study.results import FILE_NAME
-    from herdtag.workflows import optimize as optimizing
+    from herdtag.workflows.optimize import controller_paths, front_table, run_optimization
 
-    typed = as_overrides(overrides or (), pair=pair)
-    search = optimizing.plan_optimization(
-        typed, where or (), max_breaches, budget, fresh_seeds, optimizer_seed, config_dir
+    dataset, counts, paths = run_optimization(
+        as_overrides(overrides or (), pair=pair),
+        config_dir,
+        RunOptions(out, jobs, scheduler, always_save=True),
+        where=where or (),
+        max_breaches=max_breaches,
+        budget=budget,
+        fresh_seeds=fresh_seeds,
+        optimizer_seed=optimizer_seed,
     )
-    with common.resumable(search.request.task, out, jobs, scheduler) as (folder, workers):
-        found = optimizing.run_optimization(search, folder, workers)
-
-    table = optimizing.front_table(found.dataset)
+    table = front_table(dataset)
     rows = table.to_dict("records")
-    table["file"] = [
-        str(optimizing.controller_paths(folder, found.dataset, row)[-1]) for row in rows
-    ]
-    counts = {"runs": found.runs, "reused": found.reused, "failed": found.failed}
-    paths = {
-        "results": folder / FILE_NAME,
-        "table": folder / optimizing.FRONT_NAME,
-        "plot": folder / PLOT_NAME,
-        "points": folder / optimizing.CONTROLLERS_NAME,
-    }
+    table["file"] = [str(controller_paths(paths["points"], dataset, row)[-1]) for row in rows]
     if as_json:
         answers = common.as_records(table[table[ANSWER]])
         common.print_json(
             {"front": common.as_records(table), "answers": answers, **counts, **paths}
         )
     else:
-        _print_fronts(found.dataset, table, max_breaches)
+        _print_fronts(dataset, table, max_breaches)
         common.print_footer(counts, paths)
-    if found.failed:
+    if counts["failed"]:
         raise typer.Exit(FAILED)
 
 
 def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float | None) -> None:
-    from herdtag.plots.labels import choice_text, search_text
+    from herdtag.plots.labels import choice_text, format_search_caption
     from herdtag.study.fronts import front_keys
     from herdtag.study.summary import group_rows
 
-    print(f"\n{search_text(dataset)}")
+    print(f"\n{format_search_caption(dataset)}")
     for choice, rows in group_rows(table, front_keys(dataset)):
         print(f"\n{choice_text(choice)}\n" if choice else "")
-        lines = [_line(dataset, row) for row in rows.to_dict("records")]
+        lines = [_format_row(dataset, row) for row in rows.to_dict("records")]
         common.print_table(
-            list(map(common.on_two_lines, lines[0])), ([*line.values()] for line in lines)
+            list(map(common.wrap_title, lines[0])), ([*line.values()] for line in lines)
         )
-        if verdict := _verdict(rows, ceiling):
+        if verdict := _format_verdict(rows, ceiling):
             print(f"\n{verdict}")
 
 
-def _line(dataset: "xr.Dataset", row: dict[Any, Any]) -> dict[str, str]:
-    from herdtag.plots.labels import CELL_OUTCOMES, number_text, outcome_cells, value_text
+def _format_row(dataset: "xr.Dataset", row: dict[Any, Any]) -> dict[str, str]:
+    from herdtag.plots.labels import CELL_OUTCOMES, format_outcome_cells, number_text, value_text
     from herdtag.study.fronts import HOLDS, POINT, front_keys, limits_of
     from herdtag.study.summary import PARETO, keys_along
 
@@ -115,15 +109,15 @@ def _line(dataset: "xr.Dataset", row: dict[Any, Any]) -> dict[str, str]:
     broken = ", ".join(str(limit) for limit in limits if not limit.holds(row[limit.outcome]))
     return {
         POINT: str(row[POINT]),
-        **{key: value_text(row[key]) for key in keys if len(keys) <= _MOST_KEYS_SHOWN},
-        **outcome_cells(row),
+        **{key: value_text(row[key]) for key in keys if len(keys) <= _MAX_KEYS_SHOWN},
+        **format_outcome_cells(row),
         **{name: number_text(row[name]) for name in others},
         "": "" if row[PARETO] else "beaten" if row[HOLDS] else f"breaks {broken or 'a limit'}",
     }
 
 
-def _verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
-    from herdtag.plots.labels import BATTERY, BREACHES, breaches_text, number_text
+def _format_verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
+    from herdtag.plots.labels import BATTERY, BREACHES, format_breaches, number_text
     from herdtag.study.fronts import ANSWER, HOLDS, POINT
 
     holding = rows[rows[HOLDS]].sort_values(f"{BREACHES}_high").to_dict("records")
@@ -135,12 +129,12 @@ def _verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
     for row in (row for row in holding if row[ANSWER]):
         return (
             f"The longest battery with {goal} is {number_text(row[BATTERY])} days: point "
-            f"{row[POINT]}, at {breaches_text(row)}.\nA point counts only if its whole interval is "
-            f"under. Use it with controller={row['file']}"
+            f"{row[POINT]}, at {format_breaches(row)}.\nA point counts only if its whole interval "
+            f"is under. Use it with controller={row['file']}"
         )
     nearest = holding[0]
     cure = " More --fresh-seeds may settle it." * (nearest[BREACHES] < ceiling)
     return (
         f"No setting found is surely {goal}. The nearest is point {nearest[POINT]}, at "
-        f"{breaches_text(nearest)}.{cure}"
+        f"{format_breaches(nearest)}.{cure}"
     )

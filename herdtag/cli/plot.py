@@ -37,19 +37,22 @@ def plot(
 
 def _draw(results: Path) -> dict[str, bytes]:
     from herdtag.errors import InputError
-    from herdtag.plots import fronts, sensitivity
-    from herdtag.plots.report import REPORT_NAME
-    from herdtag.plots.style import to_png
     from herdtag.study.results import STUDY, load
     from herdtag.tasks.registry import TASKS
 
     dataset = load(results)
     if dataset.attrs.get("task") not in TASKS:
         raise InputError(f"{results} is not from `herdtag sweep`. Its plot is in its own folder.")
+
+    from herdtag import plots
+    from herdtag.plots.report import REPORT_NAME
+    from herdtag.plots.style import to_png
+    from herdtag.workflows import optimize, sensitivity
+
     if dataset.attrs.get(STUDY) == "optimize":
-        return {fronts.PLOT_NAME: to_png(fronts.plot_fronts(dataset))}
+        return {optimize.PLOT_NAME: to_png(plots.plot_fronts(dataset))}
     if dataset.attrs.get(STUDY) == "sensitivity":
-        return {sensitivity.PLOT_NAME: to_png(sensitivity.plot_sensitivity(dataset))}
+        return {sensitivity.PLOT_NAME: to_png(plots.plot_sensitivity(dataset))}
     report = TASKS[dataset.attrs["task"]].report()
     pictures = report.draw_all(dataset)
     return {**pictures, REPORT_NAME: report.html(dataset, pictures).encode()}

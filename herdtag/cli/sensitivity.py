@@ -16,15 +16,16 @@ def sensitivity(
     samples: Annotated[
         int | None,
         typer.Option(
-            help="A power of 2. Each costs (keys + 2) x seeds runs.",
+            help="How many samples, a power of 2. Each costs (keys + 2) x seeds runs.",
             show_default="256",
             metavar="N",
         ),
     ] = None,
-    outcome: Annotated[
+    outcomes: Annotated[
         list[str] | None,
         typer.Option(
-            help="One to show. Repeat it for more.",
+            "--outcome",
+            help="An outcome to show. Repeat it for more.",
             show_default="true breaches and battery",
             metavar="NAME",
         ),
@@ -43,34 +44,27 @@ def sensitivity(
 
     Example: herdtag sensitivity 'controller.warning_m=interval(3,30)' 'pull=interval(0,0.5)'
     """
-    from herdtag.plots.sensitivity import PLOT_NAME
+    from herdtag.study.execution import RunOptions
     from herdtag.study.request import as_overrides
-    from herdtag.study.results import FILE_NAME
-    from herdtag.workflows import sensitivity as sensitivities
+    from herdtag.workflows.sensitivity import plan_study, run_sensitivity
 
     typed = as_overrides(overrides or (), samples=samples, pair=pair)
-    study = sensitivities.plan_study(typed, outcome or (), config_dir)
     if dry_run:
-        common.print_estimate(study.plan, jobs, as_json)
+        common.print_estimate(plan_study(typed, outcomes or (), config_dir).plan, jobs, as_json)
         return
-    with common.resumable(study.plan.task, out, jobs, scheduler) as (folder, workers):
-        indices, reused, failed = sensitivities.run_study(study, folder, workers)
 
-    counts = {"runs": study.plan.runs, "reused": reused, "failed": failed}
-    paths = {
-        "results": folder / FILE_NAME,
-        "table": folder / sensitivities.TABLE_NAME,
-        "plot": folder / PLOT_NAME,
-    }
+    options = RunOptions(out, jobs, scheduler, always_save=True)
+    indices, counts, paths = run_sensitivity(typed, outcomes or (), config_dir, options)
+    names = indices.attrs["shown"].split(",")
     if as_json:
-        shown = {name: _as_mapping(indices.sel(outcome=name)) for name in study.shown}
+        shown = {name: _as_mapping(indices.sel(outcome=name)) for name in names}
         common.print_json({"indices": shown, **counts, **paths})
     else:
         print(f"\nShares of the variance between runs (95%). {indices.attrs['caption']}")
-        for name in study.shown:
+        for name in names:
             _print_shares(indices.sel(outcome=name))
         common.print_footer(counts, paths)
-    if failed:
+    if counts["failed"]:
         raise typer.Exit(FAILED)
 
 

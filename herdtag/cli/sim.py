@@ -11,22 +11,31 @@ def sim(
     overrides: Overrides = None,
     response: Annotated[
         str | None,
-        typer.Option(help="none, naive, trained, a preset of yours, or all.", show_default="all"),
+        typer.Option(
+            help="The cows' response to cues: none, naive, trained, a preset of yours, or all.",
+            show_default="all",
+        ),
     ] = None,
     cows: Annotated[
         str | None, typer.Option(help="Herd size.", show_default="20", metavar="N")
     ] = None,
     days: Annotated[
-        str | None, typer.Option(help="Length of the run.", show_default="1.0", metavar="D")
+        str | None,
+        typer.Option(help="Length of the run, in days.", show_default="1.0", metavar="D"),
     ] = None,
     pull: Annotated[
         str | None,
         typer.Option(
-            help="Attraction outside the fence, 0 to 1.", show_default="0.15", metavar="P"
+            help="How strongly cows are drawn out of the paddock, 0 to 1.",
+            show_default="0.15",
+            metavar="P",
         ),
     ] = None,
     seed: Annotated[
-        str | None, typer.Option(help="Same seed, same cows.", show_default="1", metavar="N")
+        str | None,
+        typer.Option(
+            help="Random seed: the same one repeats a run.", show_default="1", metavar="N"
+        ),
     ] = None,
     plot: Annotated[
         bool, typer.Option("--plot", help="Draw tracks, cues and breaches. --out implies it.")
@@ -62,6 +71,6 @@ def sim(
     for name, result in results.items():
         for warning in result.warnings:
             is_general = all(warning in other.warnings for other in results.values())
-            warn(warning if is_general else f"{name}: {warning}")
+            warn("" if is_general else f"{name}: ", warning)
     if drawing:
         say(f"Plot: {picture}")

@@ -23,7 +23,11 @@ def sweep(
     ] = None,
     design: Annotated[
         str | None,
-        typer.Option(help="lhs (a Latin hypercube) or sobol.", show_default="lhs", metavar="NAME"),
+        typer.Option(
+            help="How samples are spread: lhs (a Latin hypercube) or sobol.",
+            show_default="lhs",
+            metavar="NAME",
+        ),
     ] = None,
     pair: common.Pair = None,
     out: common.Out = None,
@@ -32,7 +36,7 @@ def sweep(
     config_dir: common.ConfigDir = None,
     dry_run: common.DryRun = False,
     multirun: Annotated[
-        bool, typer.Option("-m", "--multirun", help="Accepted, and changes nothing.")
+        bool, typer.Option("-m", "--multirun", help="Hydra's flag for a sweep. It has no effect.")
     ] = False,
     as_json: common.AsJson = False,
 ) -> None:
@@ -46,43 +50,30 @@ def sweep(
 
     Example: herdtag sweep response=naive,trained controller.warning_m=5,10,20 'seed=range(0,8)'
     """
-    from herdtag.plots.report import REPORT_NAME
-    from herdtag.study.execution import SUMMARY_NAME
+    from herdtag.study.execution import RunOptions
     from herdtag.study.plan import plan_sweep
     from herdtag.study.request import as_overrides
-    from herdtag.study.results import FILE_NAME
     from herdtag.tasks.registry import TASKS
     from herdtag.workflows.sweep import run_sweep
 
     typed = as_overrides(overrides or (), samples=samples, design=design, pair=pair)
-    plan = plan_sweep(typed, TASKS, config_dir)
     if dry_run:
-        common.print_estimate(plan, jobs, as_json)
+        common.print_estimate(plan_sweep(typed, TASKS, config_dir), jobs, as_json)
         return
 
-    with common.resumable(plan.task, out, jobs, scheduler) as (folder, workers):
-        dataset, reused, failed = run_sweep(plan, folder, workers)
-
-    report = TASKS[plan.task_name].report()
-    names = {
-        "results": FILE_NAME,
-        "summary": SUMMARY_NAME,
-        "report": REPORT_NAME,
-        "plot": report.plot_name,
-    }
-    paths = {kind: folder / name for kind, name in names.items()}
-    counts = {"runs": plan.runs, "reused": reused, "failed": failed}
+    options = RunOptions(out, jobs, scheduler, always_save=True)
+    dataset, counts, paths = run_sweep(typed, config_dir, options)
     if as_json:
         common.print_json(counts | paths)
     else:
-        _print_summary(dataset, report)
+        _print_summary(dataset, TASKS[dataset.attrs["task"]].report())
         common.print_footer(counts, paths)
-    if failed:
+    if counts["failed"]:
         raise typer.Exit(FAILED)
 
 
 def _print_summary(dataset: "xr.Dataset", report: "Report") -> None:
     table = report.table(dataset, _ROWS_PER_FRONT)
     print(f"\n{report.table_title}. {dataset.attrs['caption']}\n")
-    header = [common.on_two_lines(str(title)) for title in table.columns]
+    header = [common.wrap_title(str(title)) for title in table.columns]
     common.print_table(header, table.to_numpy().tolist())

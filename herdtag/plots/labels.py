@@ -14,9 +14,9 @@ from herdtag.study.plan import SAMPLE
 from herdtag.study.request import SEED
 from herdtag.study.summary import (
     PARETO,
+    compared_presets,
     group_rows,
     keys_along,
-    rival_presets,
     summarise,
     swept_keys,
 )
@@ -33,7 +33,7 @@ CELL_OUTCOMES = (
     "outside_fraction",
 )
 
-_LONGEST_PATH = 32
+_MAX_PATH_LENGTH = 32
 _UNITS = {"_m_per_s": "m/s", "_m": "m", "_s": "s", "_mah": "mAh", "_ma": "mA", "_ua": "µA"}
 
 
@@ -85,7 +85,7 @@ def interval_text(dataset: xr.Dataset) -> str:
     return f"95% intervals over {counted(seeds, 'seed')}{''.join(draws)}"
 
 
-def search_text(dataset: xr.Dataset) -> str:
+def format_search_caption(dataset: xr.Dataset) -> str:
     """Say how a search's points were found and scored."""
     notes = [
         caption_text(dataset),
@@ -109,13 +109,13 @@ def value_text(value: object) -> str:
     if isinstance(value, float):
         return "never" if math.isinf(value) else f"{value:.10g}"
     text = str(value)
-    if "/" not in text or len(text) <= _LONGEST_PATH:
+    if "/" not in text or len(text) <= _MAX_PATH_LENGTH:
         return text
-    ending = text[-_LONGEST_PATH:]
+    ending = text[-_MAX_PATH_LENGTH:]
     return f"…{ending[ending.index('/') :] if ending.count('/') > 1 else ending}"
 
 
-def with_unit(key: str, value: object) -> str:
+def format_with_unit(key: str, value: object) -> str:
     """Return a setting's value with the unit that ends its key."""
     unit = next((unit for suffix, unit in _UNITS.items() if key.endswith(suffix)), "")
     text = value_text(value)
@@ -138,38 +138,40 @@ def number_text(value: float, digits: int = 3) -> str:
     return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
 
 
-def evenly_spread(count: int, most: int) -> list[int]:
-    """Return at most so many of `count` places, with the first and the last.
+def evenly_spread(count: int, limit: int) -> list[int]:
+    """Return at most `limit` of `count` indices, with the first and the last.
 
     >>> evenly_spread(10, 4)
     [0, 3, 6, 9]
     """
-    return [round(place) for place in np.linspace(0, count - 1, min(count, most))]
+    return [round(place) for place in np.linspace(0, count - 1, min(count, limit))]
 
 
-def tradeoff_table(dataset: xr.Dataset, most_per_world: int | None = None) -> pd.DataFrame:
+def tradeoff_table(dataset: xr.Dataset, max_per_world: int | None = None) -> pd.DataFrame:
     """Return the best trade-offs as text, with what the plot's two axes hide.
 
-    `most_per_world` thins a long front evenly, keeping both of its ends.
+    `max_per_world` thins a long front evenly, keeping both of its ends.
     """
     table = summarise(dataset)
     keys = [*swept_keys(dataset, "uncertainty"), *swept_keys(dataset, "lever")]
     keys = [SAMPLE] * (SAMPLE in table) + keys
     lines = []
     for _, rows in group_rows(
-        table[table[PARETO]], listed_worlds(dataset) + rival_presets(dataset)
+        table[table[PARETO]], listed_worlds(dataset) + compared_presets(dataset)
     ):
         front = rows.sort_values(BATTERY, kind="stable").to_dict("records")
-        front = [front[at] for at in evenly_spread(len(front), most_per_world or len(front))]
-        lines += [{key: value_text(row[key]) for key in keys} | outcome_cells(row) for row in front]
+        front = [front[at] for at in evenly_spread(len(front), max_per_world or len(front))]
+        lines += [
+            {key: value_text(row[key]) for key in keys} | format_outcome_cells(row) for row in front
+        ]
     return pd.DataFrame(lines)
 
 
-def outcome_cells(row: Mapping[Any, Any]) -> dict[str, str]:
+def format_outcome_cells(row: Mapping[Any, Any]) -> dict[str, str]:
     """Return one setting's main outcomes as text, by their columns' titles."""
     worst = row.get("worst_battery_days")
     return {
-        "true breaches /cow-day (95%)": breaches_text(row),
+        "true breaches /cow-day (95%)": format_breaches(row),
         "battery days": number_text(row[BATTERY]),
         **({} if worst is None else {"worst cow days": number_text(worst)}),
         "cues /cow-day": f"{row['cues_per_cow_day']:.1f}",
@@ -178,9 +180,9 @@ def outcome_cells(row: Mapping[Any, Any]) -> dict[str, str]:
     }
 
 
-def breaches_text(row: Mapping[Any, Any]) -> str:
+def format_breaches(row: Mapping[Any, Any]) -> str:
     """Return one setting's rate of true breaches, and its interval."""
-    least, most = (row[f"{BREACHES}_{end}"] for end in ("low", "high"))
-    least = 0.0 if least < row[BREACHES] / 1000 else least  # few seeds can give 0.0000001
-    low, high = (number_text(round(end, 7), 2) for end in (least, most))
+    lower, upper = (row[f"{BREACHES}_{end}"] for end in ("low", "high"))
+    lower = 0.0 if lower < row[BREACHES] / 1000 else lower  # few seeds can give 0.0000001
+    low, high = (number_text(round(end, 7), 2) for end in (lower, upper))
     return f"{number_text(row[BREACHES], 2)} ({low}–{high})" if row[BREACHES] else f"0 (< {high})"

@@ -31,7 +31,22 @@ _MARKS: dict[str, dict[str, Any]] = {
 
 @style.styled
 def plot_fence(fence: Fence, warning_m: float = Config.warning_m, ax: Axes | None = None) -> Figure:
-    """Draw a fence with its corners, holes and warning zone."""
+    """Draw a fence with its corners, holes and warning zone.
+
+    Parameters
+    ----------
+    fence
+        The paddock, such as `herdtag.sim.load_fence` returns.
+    warning_m
+        Width of the warning zone inside the fence, in metres.
+    ax
+        Axes to draw in. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure drawn in.
+    """
     figure, (axes,) = style.panels(ax, (6.6, 6.0))
     _draw_fence(axes, fence, warning_m)
     corners_m = shapely.get_coordinates(fence.polygon)
@@ -46,7 +61,17 @@ def plot_fence(fence: Fence, warning_m: float = Config.warning_m, ax: Axes | Non
 def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None) -> Figure:
     """Draw true tracks, cues and breaches over the fence, with a panel for each result.
 
-    Each must have been run with `record=True`.
+    Parameters
+    ----------
+    results
+        One or more results of `herdtag.sim.run` with `record=True`.
+    ax
+        Axes to draw a single result in. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure drawn in.
     """
     results = [results] if isinstance(results, SimResult) else results
     if ax is not None and len(results) != 1:
@@ -56,13 +81,13 @@ def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None
     for axes, result in zip(panels, results, strict=True):
         _draw_fence(axes, result.fence, result.scenario.controller.warning_m)
         tracks, events = result.tracks, result.events
-        lifts = np.flatnonzero(tracks["carried"] | (tracks["animal"].diff(-1) != 0)) + 1
-        path_m = np.insert(tracks[["x_m", "y_m"]].to_numpy(), lifts, np.nan, axis=0)
+        gaps = np.flatnonzero(tracks["carried"] | (tracks["animal"].diff(-1) != 0)) + 1
+        path_m = np.insert(tracks[["x_m", "y_m"]].to_numpy(), gaps, np.nan, axis=0)
         alpha = float(np.clip(1.5 / np.sqrt(result.cow_days), 0.08, 0.6))
         axes.plot(*path_m.T, color="#555555", linewidth=0.4, alpha=alpha, label="track")
-        for event, look in _MARKS.items():
+        for event, marker in _MARKS.items():
             marked = events[events["event"] == event]
-            axes.scatter(marked["x_m"], marked["y_m"], zorder=4, **look)
+            axes.scatter(marked["x_m"], marked["y_m"], zorder=4, **marker)
         breaches, cues = result.per_cow_day["true_breaches"], result.per_cow_day["cues"]
         rates = f"{breaches:.2f} true breaches and {cues:.0f} cues a cow-day"
         axes.set_title(f"{result.scenario.response.label}\n{rates}")

@@ -1,4 +1,7 @@
-"""What a task shows of a sweep: its pictures, its table, and one HTML page that holds them."""
+"""What a task shows of a sweep: its pictures, its table, and one HTML page that holds them.
+
+The fence task's report is here. Other tasks keep theirs with their own plots.
+"""
 
 import base64
 import json
@@ -11,14 +14,16 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from herdtag.plots.slices import plot_curve, plot_heatmap
+from herdtag.plots.labels import BATTERY, BREACHES, tradeoff_table
+from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
 from herdtag.plots.style import to_png
+from herdtag.plots.tradeoff import plot_breach_vs_battery
 from herdtag.study.request import SEED
 from herdtag.study.summary import lever_presets, swept_keys
 
 REPORT_NAME = "report.html"
 
-_MOST_ROWS = 30
+_MAX_ROWS = 30
 
 
 class Report(NamedTuple):
@@ -52,7 +57,7 @@ class Report(NamedTuple):
             errors=json.loads(attrs["errors"]),
             versions=json.loads(attrs["versions"]),
             config=json.dumps(json.loads(attrs["config"]), indent=2, ensure_ascii=False),
-            table=self.table(dataset, _MOST_ROWS),
+            table=self.table(dataset, _MAX_ROWS),
             pictures={name: base64.b64encode(png).decode() for name, png in pictures.items()},
         )
 
@@ -73,3 +78,23 @@ def draw_slices(dataset: xr.Dataset, short_names: Mapping[str, str]) -> dict[str
         for outcome, name in short_names.items():
             pictures[f"{name}_by_{key}.png"] = to_png(plot_curve(dataset, key, outcome))
     return pictures
+
+
+def _draw_fence_extras(dataset: xr.Dataset) -> dict[str, bytes]:
+    pictures = draw_slices(dataset, {BREACHES: "breaches", BATTERY: "battery"})
+    return pictures | {"breaches_by_day.png": to_png(plot_by_day(dataset))}
+
+
+FENCE_REPORT = Report(
+    title="Breach rate against battery life",
+    plot_name="breach_vs_battery.png",
+    plot=plot_breach_vs_battery,
+    draw_others=_draw_fence_extras,
+    table_title="Best trade-offs",
+    table_note=(
+        "No other setting has both fewer true breaches and a longer battery than one of these. "
+        "A true breach is a cow really going more than 5 m outside, whatever the tag declared. "
+        "The worst cow is the one whose tag used the most charge, over all seeds."
+    ),
+    table=tradeoff_table,
+)

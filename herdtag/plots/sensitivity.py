@@ -12,10 +12,7 @@ from matplotlib.patches import Patch
 
 from herdtag.errors import InputError
 from herdtag.plots import style
-from herdtag.plots.labels import BATTERY, BREACHES, check_outcome
-
-PLOT_NAME = "sensitivity.png"
-MAIN_OUTCOMES = (BREACHES, BATTERY)
+from herdtag.plots.labels import check_outcome
 
 _BARS = {
     "first_order": ("Alone (first order)", style.PALETTE[0], -0.19),
@@ -30,7 +27,19 @@ def plot_sensitivity(
 ) -> Figure:
     """Draw each key's share of the variance, and that of seed noise, in a panel for each outcome.
 
-    By default the outcomes are those that the study was asked for. An `ax` takes the first.
+    Parameters
+    ----------
+    indices
+        What `herdtag.sensitivity` returned.
+    outcomes
+        The outcomes to draw. By default, those that the study was asked for.
+    ax
+        Axes to draw the first outcome in. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure drawn in.
     """
     if "first_order" not in indices:
         raise InputError("These are not Sobol indices. Give what `herdtag.sensitivity` returned.")

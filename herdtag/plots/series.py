@@ -22,10 +22,10 @@ from herdtag.study.summary import (
 Series: TypeAlias = list[tuple[dict[str, object], xr.Dataset]]
 
 
-def split(
-    dataset: xr.Dataset, outcome: str, shown: Collection[str], most: int
+def split_into_series(
+    dataset: xr.Dataset, outcome: str, shown: Collection[str], limit: int
 ) -> tuple[Series, str]:
-    """Return at most so many series over the dimensions shown, and a note on the others."""
+    """Return at most `limit` series over the dimensions shown, and a note on the others."""
     notes = []
     if SAMPLE not in dataset.dims or SAMPLE in shown:
         summary = over_seeds(dataset, outcome)
@@ -47,7 +47,7 @@ def split(
     for key in swept_keys(dataset, "uncertainty") + lever_presets(dataset):
         dim = str(dataset[key].dims[0])
         count = math.prod(dataset.sizes[each] for each in (*varied, dim))
-        if dim not in (*shown, *varied) and count <= most:
+        if dim not in (*shown, *varied) and count <= limit:
             varied.append(dim)
     others = [dim for dim in swept_dims(dataset) if dim not in (*shown, *varied)]
     if held := {dim: (dataset.sizes[dim] - 1) // 2 for dim in others}:
@@ -60,12 +60,12 @@ def split(
 
 
 def some_places(
-    dataset: xr.Dataset, dims: Sequence[str], most: int
+    dataset: xr.Dataset, dims: Sequence[str], limit: int
 ) -> tuple[list[dict[str, int]], list[str]]:
-    """Return at most so many positions along these dimensions, and a note if that is not all."""
+    """Return at most `limit` positions along these dimensions, and a note if that is not all."""
     shape = tuple(dataset.sizes[dim] for dim in dims)
     every = [dict(zip(dims, at, strict=True)) for at in np.ndindex(shape)]
-    places = [every[number] for number in evenly_spread(len(every), most)]
+    places = [every[number] for number in evenly_spread(len(every), limit)]
     is_all = len(places) == len(every)
     return places, [] if is_all else [f"Shown: {len(places)} of {len(every):,} settings."]
 

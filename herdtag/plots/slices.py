@@ -25,12 +25,14 @@ from herdtag.plots.labels import (
     outcome_label,
     value_text,
 )
-from herdtag.plots.scatter import plot_scatter
-from herdtag.plots.series import split
+from herdtag.plots.series import split_into_series
+from herdtag.study.summary import keys_along
 
-_MOST_LINES = 12
-_MOST_PANELS = 4
-_MOST_TICKS = 12
+_MAX_LINES = 12
+_MAX_PANELS = 4
+_MAX_TICKS = 12
+_MAX_SCATTER_SERIES = 7
+_MAX_HEADROOM = 3  # times the highest mark: over two seeds, a bar can be fifty times as high
 
 
 @style.styled
@@ -39,7 +41,21 @@ def plot_curve(
 ) -> Figure:
     """Draw an outcome against one swept key, with a line for each response model.
 
-    A sampled or paired key gets `plot_scatter`.
+    Parameters
+    ----------
+    dataset
+        What `herdtag.sweep` returned, or a selection from it.
+    key
+        The key on the x axis. One that was sampled or paired is drawn by `plot_scatter`.
+    outcome
+        The variable to draw. By default, true breaches per cow-day.
+    ax
+        Axes to draw in. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure drawn in.
     """
     check_names(dataset, [key], outcome)
     if key not in dataset.dims:
@@ -48,8 +64,72 @@ def plot_curve(
 
 
 @style.styled
+def plot_scatter(
+    dataset: xr.Dataset, key: str, outcome: str = BREACHES, ax: Axes | None = None
+) -> Figure:
+    """Draw a mark for each sample or pair, in a colour for each response model.
+
+    Parameters
+    ----------
+    dataset
+        What `herdtag.sweep` returned, or a selection from it.
+    key
+        The sampled or paired key on the x axis.
+    outcome
+        The variable to draw. By default, true breaches per cow-day.
+    ax
+        Axes to draw in. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure drawn in.
+    """
+    check_names(dataset, [key], outcome)
+    dim = str(dataset[key].dims[0])
+    series, held = split_into_series(dataset, outcome, [dim], _MAX_SCATTER_SERIES)
+    figure, (axes,) = style.panels(ax, (6.2, 3.9))
+    colours = style.series_colours([world for world, _ in series])
+    for (world, summary), colour in zip(series, colours, strict=True):
+        places = dataset[key].sel({dim: summary[dim]}).values
+        if places.dtype.kind not in "if" or not np.isfinite(places).all():
+            places = np.array([value_text(value) for value in places.tolist()])
+        axes.vlines(places, summary["low"], summary["high"], colors=colour, lw=0.7, alpha=0.35)
+        marks: Any = {"ms": 3.5, "color": colour, "label": choice_text(world), "clip_on": False}
+        axes.plot(places, summary["estimate"], "o", **marks)
+    if dataset[key].attrs.get("scale") == "log":
+        axes.set_xscale("log")
+        style.use_plain_log_ticks(axes.xaxis)
+    axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]))
+    top = _MAX_HEADROOM * max(float(summary["estimate"].max()) for _, summary in series)
+    is_cut = 0 < top < max(float(summary["high"].max()) for _, summary in series)
+    axes.set_ylim(0, top if is_cut else None)
+    if series[0][0]:
+        style.add_legend(axes)
+    others = ", ".join(other for other in keys_along(dataset, dim) if other != key)
+    notes = [caption_text(dataset), f"{interval_text(dataset)}.", held]
+    notes += [f"Marks also vary {others}."] if others else []
+    notes += ["Some bars run off the top."] if is_cut else []
+    style.add_caption(figure, ax, " ".join(filter(None, notes)))
+    return figure
+
+
+@style.styled
 def plot_by_day(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
-    """Draw true breaches on each day of the run, which shows habituation."""
+    """Draw true breaches per cow-day on each day of the run, which shows habituation.
+
+    Parameters
+    ----------
+    dataset
+        What `herdtag.sweep` returned for the fence task, or a selection from it.
+    ax
+        Axes to draw in. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure drawn in.
+    """
     check_breaches(dataset)
     return _plot_lines(dataset, "day", "true_breaches_by_day", ax)
 
@@ -58,11 +138,28 @@ def plot_by_day(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
 def plot_heatmap(
     dataset: xr.Dataset, x: str, y: str, outcome: str = BREACHES, ax: Axes | None = None
 ) -> Figure:
-    """Draw an outcome over two swept keys, with a panel for each response model."""
+    """Draw an outcome over two swept keys, with a panel for each response model.
+
+    Parameters
+    ----------
+    dataset
+        What `herdtag.sweep` returned, or a selection from it.
+    x, y
+        The keys on the two axes. Neither may have been sampled or paired.
+    outcome
+        The variable to draw. By default, true breaches per cow-day.
+    ax
+        Axes to draw one panel in. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure drawn in.
+    """
     check_names(dataset, [x, y], outcome)
     for key in {x, y} - set(dataset.dims):
         raise InputError(f"{key} was sampled or paired, so it makes no grid. Use plot_scatter.")
-    series, held = split(dataset, outcome, (x, y), _MOST_PANELS if ax is None else 1)
+    series, held = split_into_series(dataset, outcome, (x, y), _MAX_PANELS if ax is None else 1)
     panel_in = (2.9 + 2 / len(series), 3.5)
     figure, panels = style.panels(ax, panel_in, len(series), sharey=True)
     everything = np.array([summary["estimate"].values for _, summary in series])
@@ -85,7 +182,7 @@ def plot_heatmap(
 
 
 def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) -> Figure:
-    series, held = split(dataset, outcome, [key], _MOST_LINES)
+    series, held = split_into_series(dataset, outcome, [key], _MAX_LINES)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     values = series[0][1][key].values
     is_scale = values.dtype.kind in "if" and np.isfinite(values).all()
@@ -102,7 +199,7 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
             axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=0)
         else:
             axes.vlines(places, low, high, colors=colour, linewidth=1)
-    if not is_scale or (len(places) <= _MOST_TICKS and np.ptp(places) <= 20 * _least_gap(places)):
+    if not is_scale or (len(places) <= _MAX_TICKS and np.ptp(places) <= 20 * _min_gap(places)):
         axes.set_xticks(places, [value_text(value) for value in values])
     axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]).replace(" on each day", ""))
     axes.set_ylim(0, None)
@@ -112,7 +209,7 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
     return figure
 
 
-def _least_gap(places: Any) -> float:
+def _min_gap(places: Any) -> float:
     return float(min(np.diff(places), default=np.inf))
 
 

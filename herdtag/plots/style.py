@@ -1,4 +1,4 @@
-"""The one look that every plot has."""
+"""The style that every plot shares."""
 
 import functools
 import io
@@ -75,9 +75,9 @@ def add_caption(figure: Figure, ax: Axes | None, text: str) -> None:
         ax.annotate(wrapped, (0, 0), (0, -4), va="top", fontsize=7, color=MUTED, **below)
 
 
-def add_legend(axes: Axes, *entries: Any, **look: Any) -> None:
+def add_legend(axes: Axes, *entries: Any, **options: Any) -> None:
     """Put a legend to the right of the axes, where it covers nothing."""
-    axes.legend(*entries, loc="upper left", bbox_to_anchor=(1, 1), **look)
+    axes.legend(*entries, loc="upper left", bbox_to_anchor=(1, 1), **options)
 
 
 def series_colours(worlds: Sequence[Mapping[str, object]]) -> list[Any]:

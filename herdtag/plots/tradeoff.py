@@ -1,4 +1,4 @@
-"""The main plot: true breaches against battery life."""
+"""True breaches against battery life: every setting of a sweep, or the fronts of a search."""
 
 import itertools
 from collections.abc import Sequence
@@ -21,17 +21,20 @@ from herdtag.plots.labels import (
     BREACHES,
     caption_text,
     check_breaches,
+    choice_text,
+    format_search_caption,
+    format_with_unit,
     interval_text,
     listed_worlds,
     outcome_label,
     value_text,
-    with_unit,
 )
+from herdtag.study.fronts import ANSWER, CEILING, HOLDS, POINT, front_keys, front_table
 from herdtag.study.summary import (
     PARETO,
+    compared_presets,
     group_rows,
     lever_presets,
-    rival_presets,
     summarise,
     swept_keys,
 )
@@ -41,12 +44,14 @@ _DASHES = ("-", "--", ":", "-.")
 _PLAIN_SIZE_PT = 6.0
 _SIZES_PT = (3.6, 7.6)
 _ARROW_PT = 13
+_RING: Any = {"marker": "o", "ms": 11.5, "ls": "", "mfc": "none", "mec": style.INK, "zorder": 5}
+_CROSS: Any = {"marker": "x", "ms": 6, "ls": "", "zorder": 3}
 _ARROW_DOWN = Path(
     [(0, -0.2), (0, -1), (-0.18, -0.72), (0, -1), (0.18, -0.72)],
     [Path.MOVETO, Path.LINETO, Path.MOVETO, Path.LINETO, Path.LINETO],
 )
-_MOST_LABELS = 30
-_MOST_SERIES_IN_LEGEND = 20
+_MAX_LABELS = 30
+_MAX_SERIES_IN_LEGEND = 20
 _LABEL_PLACES: list[tuple[tuple[int, int], Any, Any]] = [
     ((7, 0), "left", "center"),
     ((0, -7), "center", "top"),
@@ -56,8 +61,8 @@ _LABEL_PLACES: list[tuple[tuple[int, int], Any, Any]] = [
     ((-5, -4), "right", "top"),
     ((0, 7), "center", "bottom"),
 ]
-HEIGHT = "height"  # where a setting is drawn: at its rate, or at the bound if it had no breach
-ARROW_NOTE = "An arrow means no breach was seen: the mark is the 95% upper bound."
+_HEIGHT = "height"  # where a setting is drawn: at its rate, or at the bound if it had no breach
+_ARROW_NOTE = "An arrow means no breach was seen: the mark is the 95% upper bound."
 
 
 @style.styled
@@ -65,33 +70,45 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
     """Draw every setting with its 95% intervals, and a front for each world and controller.
 
     A setting with no breach is drawn at its upper bound, with an arrow down.
+
+    Parameters
+    ----------
+    dataset
+        What `herdtag.sweep` returned for the fence task, or a selection from it.
+    ax
+        Axes to draw in. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure drawn in.
     """
     check_breaches(dataset)
     figure, (axes,) = style.panels(ax, (7.6, 5.6))
-    table = with_heights(summarise(dataset))
+    table = _with_heights(summarise(dataset))
     worlds = listed_worlds(dataset)
     sampled_worlds = [key for key in swept_keys(dataset, "uncertainty") if key not in worlds]
-    rivals = lever_presets(dataset) if sampled_worlds else rival_presets(dataset)
-    levers = [key for key in swept_keys(dataset, "lever") if key not in rivals]
+    compared = lever_presets(dataset) if sampled_worlds else compared_presets(dataset)
+    levers = [key for key in swept_keys(dataset, "lever") if key not in compared]
     if sampled_worlds:
         table[PARETO] = False
 
-    # Colour tells the worlds apart, and dashes the rival presets. With one world, colour is free.
-    coloured, dashed = (worlds, rivals) if worlds else (rivals, [])
+    # Colours mark the worlds, and dashes the compared presets. With one world, colours do that.
+    coloured, dashed = (worlds, compared) if worlds else (compared, [])
     legend = _choose_markers(table, dashed + levers, dashed)
     families = group_rows(table, coloured)
     family_colours = style.series_colours([choice for choice, _ in families])
     series, colours = [], []
     for (_, family), colour in zip(families, family_colours, strict=True):
         for _, rows in group_rows(family, dashed):
-            draw_series(axes, rows, colour)
+            _draw_series(axes, rows, colour)
             series.append(rows)
             colours.append(colour)
-    set_axes(axes, dataset, table)
+    _set_axes(axes, dataset, table)
     if coloured or not sampled_worlds:
         legend = _colour_legend([choice for choice, _ in families], family_colours) + legend
     if legend:
-        add_headed_legend(axes, legend)
+        _add_headed_legend(axes, legend)
 
     notes = [
         caption_text(dataset),
@@ -101,29 +118,83 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
         else "Filled marks, joined by lines, are each Pareto front.",
     ]
     if (table[BREACHES] == 0).any():
-        notes.append(ARROW_NOTE)
-    is_labelled = 0 < len(levers) <= 3 and 0 < table[PARETO].sum() <= _MOST_LABELS
+        notes.append(_ARROW_NOTE)
+    is_labelled = 0 < len(levers) <= 3 and 0 < table[PARETO].sum() <= _MAX_LABELS
     if levers:
         notes.append(f"{'Labels give' if is_labelled else 'Marks vary'} {', '.join(levers)}.")
     style.add_caption(figure, ax, " ".join(notes))
     if is_labelled:
-        label_fronts(figure, axes, series, colours, levers)
+        _label_fronts(figure, axes, series, colours, levers)
     return figure
 
 
-def with_heights(table: pd.DataFrame) -> pd.DataFrame:
+@style.styled
+def plot_fronts(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
+    """Draw a search's Pareto fronts, one for each listed lever, each in its worst world.
+
+    Parameters
+    ----------
+    dataset
+        What `herdtag.optimize` returned.
+    ax
+        Axes to draw in. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure drawn in.
+    """
+    table = _with_heights(front_table(dataset))
+    figure, (axes,) = style.panels(ax, (7.6, 5.2))
+    series = group_rows(table, front_keys(dataset))
+    colours = style.series_colours([choice for choice, _ in series])
+    legend = []
+    for (choice, rows), colour in zip(series, colours, strict=True):
+        _draw_series(axes, rows[rows[HOLDS]], colour)
+        broken = rows[~rows[HOLDS]]
+        axes.plot(broken[BATTERY], broken[_HEIGHT], color=colour, **_CROSS)
+        label = choice_text(choice).removeprefix("controller=") or "Pareto front"
+        legend.append(Line2D([], [], color=colour, marker="o", label=label))
+    if not table[HOLDS].all():
+        legend.append(Line2D([], [], color=style.MUTED, label="Breaks a limit", **_CROSS))
+    _set_axes(axes, dataset, table)
+    if ceiling := dataset.attrs.get(CEILING):
+        label = f"{ceiling:g} a cow-day"
+        legend.append(axes.axhline(ceiling, color=style.MUTED, lw=0.8, ls="--", label=label))
+        bottom, top = axes.get_ylim()
+        axes.set_ylim(min(bottom, ceiling / 1.5), max(top, ceiling * 1.5))
+        style.use_plain_log_ticks(axes.yaxis)
+        if len(best := table[table[ANSWER]]):
+            legend += axes.plot(
+                best[BATTERY], best[_HEIGHT], label="Longest battery surely under it", **_RING
+            )
+    _add_headed_legend(axes, legend)
+
+    notes = [
+        format_search_caption(dataset),
+        "Labels number the points. Hollow ones are now beaten.",
+    ]
+    if (table[BREACHES] == 0).any():
+        notes.append(_ARROW_NOTE)
+    style.add_caption(figure, ax, " ".join(notes))
+    if series:
+        _label_fronts(figure, axes, [rows for _, rows in series], colours, [POINT])
+    return figure
+
+
+def _with_heights(table: pd.DataFrame) -> pd.DataFrame:
     """Return the rows that can be drawn, each with its height and a plain mark."""
     table = table.dropna(subset=[BREACHES, BATTERY])
     height = table[BREACHES].where(table[BREACHES] > 0, table[f"{BREACHES}_high"])
-    return table.assign(**{HEIGHT: height}, shape=_SHAPES[0], size_pt=_PLAIN_SIZE_PT, dashes="-")
+    return table.assign(**{_HEIGHT: height}, shape=_SHAPES[0], size_pt=_PLAIN_SIZE_PT, dashes="-")
 
 
 def _colour_legend(choices: Sequence[dict[str, object]], colours: Sequence[Any]) -> list[Line2D]:
     legend = [_heading(", ".join(choices[0]))] if choices and choices[0] else []
-    for choice, colour in list(zip(choices, colours, strict=True))[:_MOST_SERIES_IN_LEGEND]:
+    for choice, colour in list(zip(choices, colours, strict=True))[:_MAX_SERIES_IN_LEGEND]:
         label = ", ".join(map(value_text, choice.values())) or "Pareto front"
         legend.append(Line2D([], [], color=colour, label=label))
-    if (unlisted := len(choices) - _MOST_SERIES_IN_LEGEND) > 0:
+    if (unlisted := len(choices) - _MAX_SERIES_IN_LEGEND) > 0:
         legend.append(Line2D([], [], linestyle="", label=f"and {unlisted} more: see summary.csv"))
     return legend
 
@@ -136,27 +207,27 @@ def _choose_markers(
     showable = [key for key in levers if table[key].nunique() <= len(_SHAPES)]
     for key, column in zip(showable, ("shape", "size_pt"), strict=False):
         values = list(table[key].unique()) if key in dashed else sorted(table[key].unique())
-        looks = _SHAPES if column == "shape" else np.linspace(*_SIZES_PT, len(values))
-        look_of: dict[Any, Any] = dict(zip(values, looks, strict=False))
-        table[column] = table[key].map(look_of)
+        markers = _SHAPES if column == "shape" else np.linspace(*_SIZES_PT, len(values))
+        marker_of: dict[Any, Any] = dict(zip(values, markers, strict=False))
+        table[column] = table[key].map(marker_of)
         has_lines = key in dashed and column == "shape"
         dashes_of = dict(zip(values, itertools.cycle(_DASHES if has_lines else [""])))
         if has_lines:
             table["dashes"] = table[key].map(dashes_of)
         legend.append(_heading(key))
-        for value, look in look_of.items():
-            marker: Any = {"marker": look} if column == "shape" else {"marker": "o", "ms": look}
+        for value, choice in marker_of.items():
+            marker: Any = {"marker": choice} if column == "shape" else {"marker": "o", "ms": choice}
             marker |= {"ls": dashes_of[value], "color": style.INK, "lw": 1, "mfc": "white"}
-            legend.append(Line2D([], [], label=with_unit(key, value), **marker))
+            legend.append(Line2D([], [], label=format_with_unit(key, value), **marker))
     return legend
 
 
-def draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
+def _draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
     """Draw some settings with their intervals, and join those on the front."""
     seen, unseen = rows[rows[BREACHES] > 0], rows[rows[BREACHES] == 0]
     bar: Any = {"colors": colour, "linewidth": 0.8, "zorder": 2}
     axes.vlines(seen[BATTERY], seen[f"{BREACHES}_low"], seen[f"{BREACHES}_high"], **bar)
-    axes.hlines(rows[HEIGHT], rows[f"{BATTERY}_low"], rows[f"{BATTERY}_high"], **bar)
+    axes.hlines(rows[_HEIGHT], rows[f"{BATTERY}_low"], rows[f"{BATTERY}_high"], **bar)
     if len(unseen):
         arrows: Any = {
             "marker": _ARROW_DOWN,
@@ -164,15 +235,15 @@ def draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
             "linewidths": 0.9,
             "facecolors": "none",
         }
-        axes.scatter(unseen[BATTERY], unseen[HEIGHT], edgecolors=colour, zorder=2, **arrows)
+        axes.scatter(unseen[BATTERY], unseen[_HEIGHT], edgecolors=colour, zorder=2, **arrows)
 
     front = rows[rows[PARETO]].sort_values(BATTERY)
     dashes = next(iter(rows["dashes"]), "-")
-    axes.plot(front[BATTERY], front[HEIGHT], color=colour, linewidth=1.3, ls=dashes, zorder=2.5)
+    axes.plot(front[BATTERY], front[_HEIGHT], color=colour, linewidth=1.3, ls=dashes, zorder=2.5)
     for (shape, on_front), marks in rows.groupby(["shape", PARETO]):
         axes.scatter(
             marks[BATTERY],
-            marks[HEIGHT],
+            marks[_HEIGHT],
             s=marks["size_pt"] ** 2,
             marker=str(shape),
             facecolors=colour if on_front else "none",
@@ -182,13 +253,13 @@ def draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
         )
 
 
-def set_axes(axes: Axes, dataset: xr.Dataset, table: pd.DataFrame) -> None:
+def _set_axes(axes: Axes, dataset: xr.Dataset, table: pd.DataFrame) -> None:
     """Label the axes, and fit their scales to the table."""
     axes.set(xlabel=outcome_label(dataset[BATTERY]), ylabel=outcome_label(dataset[BREACHES]))
     if table.empty:
         return
     axes.set_yscale("log")
-    lowest, highest = table[HEIGHT].min(), table[f"{BREACHES}_high"].max()
+    lowest, highest = table[_HEIGHT].min(), table[f"{BREACHES}_high"].max()
     padding = max((highest / lowest) ** 0.09, 1.3)
     lowest_bar = table.loc[table[BREACHES] > 0, f"{BREACHES}_low"].min()
     # The bar under one or two breaches reaches far down, and may run off the plot.
@@ -207,7 +278,7 @@ def _heading(text: str) -> Line2D:
     return Line2D([], [], linestyle="", label=text, gid="heading")
 
 
-def add_headed_legend(axes: Axes, handles: list[Line2D]) -> None:
+def _add_headed_legend(axes: Axes, handles: list[Line2D]) -> None:
     """Put the legend beside the axes, with its headings in bold."""
     legend = axes.legend(
         handles=handles, loc="upper left", bbox_to_anchor=(1.04, 1), handlelength=2.4
@@ -219,7 +290,7 @@ def add_headed_legend(axes: Axes, handles: list[Line2D]) -> None:
             )
 
 
-def label_fronts(
+def _label_fronts(
     figure: Figure,
     axes: Axes,
     series: Sequence[pd.DataFrame],
@@ -229,7 +300,7 @@ def label_fronts(
     """Write its settings beside each point of a front, wherever they cover nothing."""
     figure.draw_without_rendering()
     shown = pd.concat(series)
-    points = axes.transData.transform(shown[[BATTERY, HEIGHT]].to_numpy())
+    points = axes.transData.transform(shown[[BATTERY, _HEIGHT]].to_numpy())
     radius = _SIZES_PT[1] / 2 * figure.dpi / 72
     taken = [Bbox([point - radius, point + radius]) for point in points]
     tips = points[shown[BREACHES] == 0] - (0, _ARROW_PT * figure.dpi / 72)
@@ -243,19 +314,19 @@ def label_fronts(
         if line.get_linestyle() in _DASHES and line.get_transform() == axes.transData
     ]
     for rows, colour in zip(series, colours, strict=True):
-        kin = axes.transData.transform(rows[[BATTERY, HEIGHT]].to_numpy())
+        series_points = axes.transData.transform(rows[[BATTERY, _HEIGHT]].to_numpy())
         for own in np.flatnonzero(rows[PARETO]).tolist():
             row = rows.iloc[own]
-            text = ", ".join(with_unit(key, row[key]) for key in levers)
+            text = ", ".join(format_with_unit(key, row[key]) for key in levers)
             for offset, across, up in _LABEL_PLACES:
                 label = axes.annotate(
-                    text, (row[BATTERY], row[HEIGHT]), offset, textcoords="offset points"
+                    text, (row[BATTERY], row[_HEIGHT]), offset, textcoords="offset points"
                 )
                 label.set(ha=across, va=up, fontsize=7, color=colour, in_layout=False)
                 box = label.get_window_extent()
                 on_line = any(front.intersects_bbox(box, filled=False) for front in fronts)
                 is_clear = not (on_line or box.count_overlaps(taken) or box.x1 > axes.bbox.x1 + 10)
-                if is_clear and _belongs_to(box, own, kin):
+                if is_clear and _belongs_to(box, own, series_points):
                     taken.append(box.padded(4, 0))
                     break
                 label.remove()

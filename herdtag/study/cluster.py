@@ -17,11 +17,11 @@ from importlib import metadata
 from typing import Any
 
 from herdtag.console import say
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag.extras import need_extra
-from herdtag.study.batches import SHORTEST_BATCH_S, Run, batches, run_batch
 from herdtag.study.journal import Finished
 from herdtag.study.plan import Plan
+from herdtag.study.runner import MIN_BATCH_S, Run, run_batch, split_into_batches
 from herdtag.study.task import Task
 
 CONNECT_TIMEOUT_S = 5.0
@@ -29,9 +29,9 @@ CONNECT_TIMEOUT_S = 5.0
 _ADDRESS = re.compile(r"(\w+://)?(\[[\w:.]+\]|[\w.-]+):\d{1,5}")
 _RELEASE = metadata.version("herdtag")
 _POLL_S = 1.0
-_LONGEST_BATCH_S = 2.0  # a scheduler hands out only about a thousand batches a second
+_MAX_BATCH_S = 2.0  # a scheduler hands out only about a thousand batches a second
 _BATCHES_PER_THREAD = 8
-_MOST_BATCHES_OUT = 5000
+_MAX_PENDING_BATCHES = 5000
 _SAME_INSTALL = "Install the same herdtag on the scheduler and every worker, and restart them."
 
 
@@ -67,36 +67,36 @@ class Cluster:
         """Yield batches of finished runs, in any order. Those of a lost worker are made again."""
         if not runs:
             return
-        with self.explained():
+        with self.translating_errors():
             mean_s = sum(map(plan.task.rough_s, plan.setups)) / len(plan.setups)
             even_s = mean_s * len(runs) / self.wait_for_threads() / _BATCHES_PER_THREAD
-            to_send = batches(plan, runs, min(max(even_s, SHORTEST_BATCH_S), _LONGEST_BATCH_S))
+            unsent = split_into_batches(plan, runs, min(max(even_s, MIN_BATCH_S), _MAX_BATCH_S))
             send = functools.partial(
                 self._client.submit,
-                _run_there,
+                _run_on_worker,
                 type(plan.task),
                 _version(type(plan.task)),
-                self._parcel(plan),
+                self._upload_setups(plan),
                 pure=False,
             )
-            sent: dict[Any, list[Run]] = {}
+            pending: dict[Any, list[Run]] = {}
             done: queue.SimpleQueue[Any] = queue.SimpleQueue()
             while True:
-                for batch in itertools.islice(to_send, _MOST_BATCHES_OUT - len(sent)):
+                for batch in itertools.islice(unsent, _MAX_PENDING_BATCHES - len(pending)):
                     future = send(pickle.dumps(batch))  # or Dask would search it for futures
-                    sent[future] = batch
+                    pending[future] = batch
                     future.add_done_callback(done.put)
-                if not sent:
+                if not pending:
                     return
                 try:
                     future = done.get(timeout=_POLL_S)
                 except queue.Empty:
                     self.wait_for_threads()
                 else:
-                    yield _result(future, sent.pop(future))
+                    yield _collect_batch(future, pending.pop(future))
 
     @contextlib.contextmanager
-    def explained(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         """Turn the many ways in which Dask reports a lost scheduler into one."""
         try:
             yield
@@ -106,7 +106,7 @@ class Cluster:
                 raise
             raise OSError(errno.ECONNRESET, "the scheduler was lost", self._address) from error
 
-    def _parcel(self, plan: Plan) -> Any:
+    def _upload_setups(self, plan: Plan) -> Any:
         """Send the setups once. As a task, not scattered data, they outlive any worker."""
         import cloudpickle
 
@@ -122,25 +122,25 @@ def connect(address: str, task: Task) -> Iterator[Cluster]:
     """Join a scheduler, and wait until it has a worker that can run this task."""
     if not _ADDRESS.fullmatch(address):
         raise InputError(
-            f"--scheduler {address} is not an address. Give the one that `dask scheduler` "
-            "printed, as tcp://HOST:PORT."
+            Option("scheduler", address),
+            " is not an address. Give the one that `dask scheduler` printed, as tcp://HOST:PORT.",
         )
-    need_extra("cluster", "--scheduler")
+    need_extra("cluster", Option("scheduler"))
     import distributed
 
-    with _without_dasks_log():
-        _check_answers(address)
+    with _silence_dask_log():
+        _check_reachable(address)
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         with contextlib.closing(client):  # `with client` would make it Dask's default
             cluster = Cluster(client, address)
-            with cluster.explained():
+            with cluster.translating_errors():
                 cluster.wait_for_threads()
                 cluster.check_installs(task)
             yield cluster
 
 
-def _check_answers(address: str) -> None:
-    """Ask who is there. Dask's client would wait for ever on a port that listens and is silent."""
+def _check_reachable(address: str) -> None:
+    """Check for a scheduler: Dask's client would wait for ever on an open port that is silent."""
     from distributed import Security, rpc
 
     async def ask() -> Any:
@@ -148,6 +148,7 @@ def _check_answers(address: str) -> None:
         async with rpc(address, connection_args=arguments, timeout=CONNECT_TIMEOUT_S) as peer:
             return await asyncio.wait_for(peer.identity(), CONNECT_TIMEOUT_S)
 
+    option = Option("scheduler", address)
     cure = "Start one with `dask scheduler`, and give the address that it prints."
     with concurrent.futures.ThreadPoolExecutor(1) as thread:  # a notebook's has a loop running
         try:
@@ -155,14 +156,14 @@ def _check_answers(address: str) -> None:
         except Exception as error:
             cause = f"no reply in {CONNECT_TIMEOUT_S:g} s" if isinstance(error, OSError) else error
             raise InputError(
-                f"No Dask scheduler answers at --scheduler {address}: {cause}. {cure}"
+                "No Dask scheduler answers at ", option, f": {cause}. {cure}"
             ) from error
     if kind != "Scheduler":
-        raise InputError(f"--scheduler {address} is a Dask {kind.lower()}, not a scheduler. {cure}")
+        raise InputError(option, f" is a Dask {kind.lower()}, not a scheduler. {cure}")
 
 
 @contextlib.contextmanager
-def _without_dasks_log() -> Iterator[None]:
+def _silence_dask_log() -> Iterator[None]:
     """Hide the tracebacks that its client logs when a scheduler is lost, which we report."""
     logger = logging.getLogger("distributed.client")
     level = logger.level
@@ -173,13 +174,13 @@ def _without_dasks_log() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _result(future: Any, batch: list[Run]) -> list[Finished]:
+def _collect_batch(future: Any, batch: list[Run]) -> list[Finished]:
     from distributed import KilledWorker
 
     try:
         return list(future.result())
     except KilledWorker:
-        cause = "its batch killed every worker that tried it, perhaps for want of memory"
+        cause = "its batch killed every worker that tried it, perhaps by running out of memory"
         return [Finished(run.number, None, cause) for run in batch]
     except (ImportError, AttributeError, pickle.UnpicklingError) as error:
         raise InputError(f"A worker cannot load this study: {error}. {_SAME_INSTALL}") from error
@@ -198,15 +199,17 @@ def _check_version(worker: str, theirs: str, ours: str) -> None:
         )
 
 
-def _run_there(kind: type[Task], version: str, parcel: bytes, batch: bytes) -> list[Finished]:
+def _run_on_worker(
+    kind: type[Task], version: str, pickled_setups: bytes, batch: bytes
+) -> list[Finished]:
     from distributed import get_worker
 
     _check_version(get_worker().address, _version(kind), version)  # it may have joined late
-    task, setups = _opened(parcel)
+    task, setups = _unpickle_setups(pickled_setups)
     return run_batch(task, setups, pickle.loads(batch))
 
 
 @functools.lru_cache(maxsize=2)
-def _opened(parcel: bytes) -> Any:
+def _unpickle_setups(pickled_setups: bytes) -> Any:
     """Unpack once on each worker, so that its batches share one fence and its index."""
-    return pickle.loads(parcel)
+    return pickle.loads(pickled_setups)

@@ -8,20 +8,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from herdtag.errors import InputError, did_you_mean, warn
+from herdtag.errors import InputError, Message, Option, did_you_mean, warn
 from herdtag.study.intervals import difference_interval, ratio_interval
 from herdtag.study.overrides import split_override
 from herdtag.study.request import SEED
 from herdtag.study.summary import choice_at, settings_table, swept_dims, swept_keys
 from herdtag.words import counted
 
-_MOST_LISTED = 12
+A_AND_B = Message(Option("a"), " and ", Option("b"))
+_MAX_LISTED = 12
 
-Place = dict[str, int]
+Position = dict[str, int]
 """A position along each of some dimensions."""
 
 
-def find_place(dataset: xr.Dataset, picks: Sequence[str]) -> Place:
+def find_position(dataset: xr.Dataset, picks: Sequence[str]) -> Position:
     """Return where keys, or a dimension such as `sample`, have the values picked."""
     names = list(dict.fromkeys([*swept_keys(dataset), *swept_dims(dataset)]))
     matches: dict[str, set[int]] = {}
@@ -29,9 +30,11 @@ def find_place(dataset: xr.Dataset, picks: Sequence[str]) -> Place:
         if key not in names:
             raise InputError(f"{key} was not swept. {did_you_mean(key, names) if names else ''}")
         values = dataset[key].values.tolist()
-        if not (found := {at for at, value in enumerate(values) if _is_written(value, text or "")}):
+        if not (
+            found := {at for at, value in enumerate(values) if _matches_text(value, text or "")}
+        ):
             listed = list(map(str, dict.fromkeys(values)))
-            shown = ", ".join(listed[:_MOST_LISTED]) + " …" * (len(listed) > _MOST_LISTED)
+            shown = ", ".join(listed[:_MAX_LISTED]) + " …" * (len(listed) > _MAX_LISTED)
             raise InputError(f"{key}={text} was not run. Choose from: {shown}.")
         dim = str(dataset[key].dims[0])
         matches[dim] = matches.get(dim, found) & found
@@ -43,40 +46,46 @@ def find_place(dataset: xr.Dataset, picks: Sequence[str]) -> Place:
     return {dim: found.pop() for dim, found in matches.items()}
 
 
-def only_two(dataset: xr.Dataset) -> tuple[Place, Place]:
+def find_only_pair(dataset: xr.Dataset) -> tuple[Position, Position]:
     """Return the two settings of the levers, or if no lever was swept, the two worlds."""
     keys = swept_keys(dataset, "lever") or swept_keys(dataset)
     sizes = {str(dataset[key].dims[0]): dataset[key].size for key in keys}
-    check_two(sizes)
+    check_is_pair(sizes)
     return dict.fromkeys(sizes, 0), {dim: size - 1 for dim, size in sizes.items()}
 
 
-def check_two(sizes: dict[str, int]) -> None:
+def check_is_pair(sizes: dict[str, int]) -> None:
     """Refuse dimensions that do not hold exactly two settings."""
     if (count := math.prod(sizes.values())) != 2:
         swept = ", ".join(sizes) or "nothing"
         raise InputError(
-            f"Sweeping {swept} gives {counted(count, 'setting')}. Say which "
-            "two to compare: --a KEY=VALUE --b KEY=VALUE."
+            f"Sweeping {swept} gives {counted(count, 'setting')}.",
+            cure=(
+                "Say which two to compare, with ",
+                Option("a", "KEY=VALUE"),
+                " and ",
+                Option("b", "KEY=VALUE"),
+                ".",
+            ),
         )
 
 
-def paired_table(dataset: xr.Dataset, a: Place, b: Place) -> pd.DataFrame:
+def compute_differences(dataset: xr.Dataset, a: Position, b: Position) -> pd.DataFrame:
     """Return b − a and b ÷ a with their 95% intervals: a row for each outcome in each world.
 
     Its `attrs` say what `a` and `b` are, and hold the caption and the number of seeds.
     """
     for dim in a.keys() ^ b.keys():
-        raise InputError(f"Only one of --a and --b picks a {dim}. Give it to both.")
+        raise InputError("Only one of ", A_AND_B, f" picks a {dim}. Give it to both.")
     if a == b:
-        raise InputError("--a and --b are the same setting. Change one.")
+        raise InputError(A_AND_B, " are the same setting. Change one.")
     if dataset.sizes.get(SEED, 1) < 2:
         raise InputError("One seed gives no interval. Sweep again with 'seed=range(0,32)'.")
     for key in swept_keys(dataset, "draw"):
-        warn(f"Outcomes are averaged over {key}, so the intervals leave out the doubt in the fit.")
+        warn(f"Outcomes are averaged over {key}, so the intervals omit the fit's uncertainty.")
         dataset = dataset.mean(key, keep_attrs=True)
 
-    sides = [dataset.isel(place).transpose(..., SEED) for place in (a, b)]
+    sides = [dataset.isel(position).transpose(..., SEED) for position in (a, b)]
     worlds = settings_table(sides[0])
     tables = [
         worlds.assign(outcome=str(name), **_columns(sides, str(name)))
@@ -108,7 +117,7 @@ def _columns(sides: list[xr.Dataset], name: str) -> dict[str, np.ndarray]:
     return columns
 
 
-def _is_written(value: object, text: str) -> bool:
+def _matches_text(value: object, text: str) -> bool:
     if isinstance(value, bool):
         return text.lower() == str(value).lower()
     if isinstance(value, int | float):

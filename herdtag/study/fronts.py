@@ -1,22 +1,67 @@
-"""Score settings in the worst of their worlds, and against their limits."""
+"""Score settings in the worst of their worlds, and against limits such as `battery_days>30`."""
 
 import json
+import math
+import re
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from herdtag.errors import InputError
-from herdtag.study.limits import Limit
+from herdtag.errors import InputError, Option, did_you_mean
 from herdtag.study.summary import PARETO, group_rows, keys_along, over_seeds, pareto_mask
 
 POINT = "point"
 HOLDS = "holds"
-MISS = "miss"
+VIOLATION = "violation"
 ANSWER = "answer"
 CEILING = "ceiling"  # the attribute that holds the most of the first goal that a user will accept
+
+_LIMIT_PATTERN = re.compile(r"\s*(\w+)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*")
+
+
+class Limit(NamedTuple):
+    """A bound on one outcome."""
+
+    outcome: str
+    sign: str
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str, outcomes: list[str]) -> "Limit":
+        """Read a limit on one of these outcomes."""
+        if not (found := _LIMIT_PATTERN.fullmatch(text)) or not math.isfinite(float(found[3])):
+            raise InputError(
+                "Cannot read ",
+                Option("where", text),
+                ". Write OUTCOME<NUMBER or OUTCOME>NUMBER, in quotes: ",
+                Option("where", f"{outcomes[0]}<1"),
+                ".",
+            )
+        if found[1] not in outcomes:
+            hint = did_you_mean(found[1], outcomes)
+            raise InputError(Option("where", text), f": there is no outcome {found[1]}. {hint}")
+        return cls(found[1], found[2], float(found[3]))
+
+    @property
+    def is_ceiling(self) -> bool:
+        """Whether high values break it."""
+        return self.sign.startswith("<")
+
+    def holds(self, values: Any) -> Any:
+        """Return which values are within it. NaN is not."""
+        inside = values < self.bound if self.is_ceiling else values > self.bound
+        return inside | ((values == self.bound) & self.sign.endswith("="))
+
+    def violation(self, values: Any) -> Any:
+        """Return how far values break it, in units of the bound: 0 for those that hold."""
+        return ~self.holds(values) * (abs(values - self.bound) / (abs(self.bound) or 1) + 1e-9)
+
+    def __str__(self) -> str:
+        return f"{self.outcome}{self.sign}{self.bound:.10g}"
 
 
 def goals_of(dataset: xr.Dataset) -> dict[str, bool]:
@@ -36,7 +81,7 @@ def front_keys(dataset: xr.Dataset) -> list[str]:
     return list(json.loads(dataset.attrs["fronts"]))
 
 
-def worst(dataset: xr.Dataset, name: str, less_is_better: bool) -> xr.Dataset:
+def worst_case(dataset: xr.Dataset, name: str, less_is_better: bool) -> xr.Dataset:
     """Return an outcome's `estimate`, `low` and `high` at each point, each in its worst world."""
     summary = over_seeds(dataset, name)
     worlds = [dim for dim in summary.dims if dim != POINT]
@@ -44,24 +89,26 @@ def worst(dataset: xr.Dataset, name: str, less_is_better: bool) -> xr.Dataset:
 
 
 def score_points(
-    dataset: xr.Dataset, limits: list[Limit], also: Mapping[str, bool] | None = None
+    dataset: xr.Dataset, limits: list[Limit], extra_outcomes: Mapping[str, bool] | None = None
 ) -> pd.DataFrame:
     """Return each point's goals and limited outcomes, and whether it `holds` every limit.
 
-    `also` names more outcomes, and for each whether less is better.
+    `extra_outcomes` names more outcomes, and for each whether less is better.
     """
     limited = {limit.outcome: limit.is_ceiling for limit in limits}
     goals = goals_of(dataset)
     columns = {}
-    for name, less_is_better in (goals | dict(also or {}) | limited | goals).items():
-        summary = worst(dataset, name, less_is_better)
+    for name, less_is_better in (goals | dict(extra_outcomes or {}) | limited | goals).items():
+        summary = worst_case(dataset, name, less_is_better)
         columns[name] = summary["estimate"].values
         columns |= {f"{name}_{end}": summary[end].values for end in ("low", "high")}
-    miss = np.zeros(dataset.sizes[POINT])
+    violation = np.zeros(dataset.sizes[POINT])
     for limit in limits:
-        miss += limit.miss(worst(dataset, limit.outcome, limit.is_ceiling)["estimate"].values)
+        violation += limit.violation(
+            worst_case(dataset, limit.outcome, limit.is_ceiling)["estimate"].values
+        )
     has_run = ~np.isnan([columns[name] for name in goals]).any(axis=0)
-    return pd.DataFrame({**columns, MISS: miss, HOLDS: has_run & (miss == 0)})
+    return pd.DataFrame({**columns, VIOLATION: violation, HOLDS: has_run & (violation == 0)})
 
 
 def costs_of(table: pd.DataFrame, goals: Mapping[str, bool]) -> NDArray[np.float64]:
@@ -69,7 +116,9 @@ def costs_of(table: pd.DataFrame, goals: Mapping[str, bool]) -> NDArray[np.float
     return np.column_stack([table[name] if less else -table[name] for name, less in goals.items()])
 
 
-def front_table(dataset: xr.Dataset, also: Mapping[str, bool] | None = None) -> pd.DataFrame:
+def front_table(
+    dataset: xr.Dataset, extra_outcomes: Mapping[str, bool] | None = None
+) -> pd.DataFrame:
     """Return a row for each point of a search's fronts, scored on the fresh seeds.
 
     `pareto` marks those that hold their limits, and that no other on the same front now beats.
@@ -78,7 +127,7 @@ def front_table(dataset: xr.Dataset, also: Mapping[str, bool] | None = None) -> 
     if "fronts" not in dataset.attrs:
         raise InputError("These results hold no fronts. Give what `herdtag.optimize` returned.")
     places = {key: dataset[key].values for key in (POINT, *keys_along(dataset, POINT))}
-    scores = score_points(dataset, limits_of(dataset), also).drop(columns=MISS)
+    scores = score_points(dataset, limits_of(dataset), extra_outcomes).drop(columns=VIOLATION)
     table = pd.concat([pd.DataFrame(places), scores], axis="columns")
     goals = goals_of(dataset)
     is_under = table[f"{next(iter(goals))}_high"] < dataset.attrs.get(CEILING, -np.inf)

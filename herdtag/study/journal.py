@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag.study.task import Outcomes
 
 FORMAT_VERSION = 1
 _COMMIT_INTERVAL_S = 1.0  # the most work that kill -9 can lose, beside the runs under way
 _COMMIT_INTERVAL_RUNS = 100
+_OTHER_FOLDER = ("Choose another ", Option("out"), ".")
 
 
 class Finished(NamedTuple):
@@ -37,13 +38,14 @@ class Identity(NamedTuple):
         if stored.config_digest != self.config_digest:
             raise InputError(
                 f"{path} belongs to a sweep with other settings or input files "
-                f"({stored.overrides or 'the defaults'}). To resume it, give the same ones; to "
-                "start a new sweep, choose another --out."
+                f"({stored.overrides or 'the defaults'}). To resume it, give the same ones.",
+                cure=("To start a new sweep, choose another ", Option("out"), "."),
             )
         if stored.model_version != self.model_version:
             raise InputError(
                 f"{path} was made by model version {stored.model_version}, and this is "
-                f"{self.model_version}. Their runs cannot be mixed: choose another --out."
+                f"{self.model_version}. Their runs cannot be mixed.",
+                cure=_OTHER_FOLDER,
             )
 
 
@@ -52,7 +54,7 @@ class Journal:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._committed_at_s, self._held_back = time.monotonic(), 0
+        self._committed_at_s, self._uncommitted = time.monotonic(), 0
 
     def succeeded(self) -> Iterator[Finished]:
         """Yield the runs that need not be made again."""
@@ -71,11 +73,11 @@ class Journal:
         """Record runs."""
         rows = [(run, json.dumps(outcomes), error) for run, outcomes, error in batch]
         self._connection.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", rows)
-        self._held_back += len(rows)
+        self._uncommitted += len(rows)
         waited_s = time.monotonic() - self._committed_at_s
-        if waited_s >= _COMMIT_INTERVAL_S or self._held_back >= _COMMIT_INTERVAL_RUNS:
+        if waited_s >= _COMMIT_INTERVAL_S or self._uncommitted >= _COMMIT_INTERVAL_RUNS:
             self._connection.commit()
-            self._committed_at_s, self._held_back = time.monotonic(), 0
+            self._committed_at_s, self._uncommitted = time.monotonic(), 0
 
 
 @contextlib.contextmanager
@@ -83,25 +85,23 @@ def open_journal(path: Path | None, identity: Identity) -> Iterator[Journal]:
     """Open or begin a sweep's journal. With no path it is kept in memory."""
     try:
         with contextlib.closing(sqlite3.connect(path or ":memory:", timeout=1)) as connection:
-            _claim(connection, identity, path or Path())
+            _lock_and_check(connection, identity, path or Path())
             try:
                 yield Journal(connection)
             finally:
                 connection.commit()
     except sqlite3.DatabaseError as error:
-        raise _explained(error, path) from error
+        raise _translate_error(error, path) from error
 
 
-def _claim(connection: sqlite3.Connection, identity: Identity, path: Path) -> None:
+def _lock_and_check(connection: sqlite3.Connection, identity: Identity, path: Path) -> None:
     connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     connection.execute("BEGIN EXCLUSIVE")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version == FORMAT_VERSION:
         identity.check_same(Identity(*connection.execute("SELECT * FROM sweep").fetchone()), path)
     elif connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise InputError(
-            f"{path} is not a journal that this herdtag can read. Choose another --out."
-        )
+        raise InputError(f"{path} is not a journal that this herdtag can read.", cure=_OTHER_FOLDER)
     else:
         connection.execute("CREATE TABLE sweep (config_digest, model_version, overrides)")
         connection.execute("CREATE TABLE runs (run INTEGER PRIMARY KEY, outcomes, error)")
@@ -110,10 +110,13 @@ def _claim(connection: sqlite3.Connection, identity: Identity, path: Path) -> No
     connection.commit()
 
 
-def _explained(error: sqlite3.DatabaseError, path: Path | None) -> Exception:
+def _translate_error(error: sqlite3.DatabaseError, path: Path | None) -> Exception:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code == sqlite3.SQLITE_BUSY:
-        return InputError(f"Another sweep is writing {path}. Wait for it, or choose another --out.")
+        return InputError(
+            f"Another sweep is writing {path}.",
+            cure=("Wait for it, or choose another ", Option("out"), "."),
+        )
     if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
         return InputError(f"{path} is damaged ({error}). Delete it to make its runs again.")
     return OSError(

@@ -11,10 +11,11 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 from numpy.typing import NDArray
 
-from herdtag.errors import InputError, did_you_mean, warn
+from herdtag.errors import InputError, Option, did_you_mean, warn
 from herdtag.settings import Key
 
 DESIGNS = ("lhs", "sobol")
+MAX_RUNS = 1_000_000
 
 
 class Span(NamedTuple):
@@ -37,54 +38,31 @@ class Span(NamedTuple):
         low, high = (key.checked(name, end) for end in (self.low, self.high))
         return Span(low, high, self.is_log, key.kind is int)
 
-    def at(self, share: float, digits: int) -> float:
-        """Return the value this share of the way along, rounded to one of 10**digits or more.
+    def from_unit(self, share: float, digits: int) -> float:
+        """Return the value this share of the way along, on a grid of 10**digits steps or more.
 
-        >>> Span(1, 100, is_log=True).at(0.25, digits=2), Span(1, 4, is_whole=True).at(0.8, 2)
-        (3.2, 4)
+        >>> Span(1, 100, is_log=True).from_unit(0.25, digits=2)
+        3.2
+        >>> Span(1, 4, is_whole=True).from_unit(0.8, digits=2)
+        4
         """
-        top = self.high + self.is_whole  # so that the last whole number gets its full share
+        upper = self.high + self.is_whole  # so that the last whole number gets its full share
         if self.is_log:
-            value = self.low * (top / self.low) ** share
-            width = value * math.log(top / self.low)
+            value = self.low * (upper / self.low) ** share
+            width = value * math.log(upper / self.low)
         else:
-            value, width = self.low + share * (top - self.low), top - self.low
+            value, width = self.low + share * (upper - self.low), upper - self.low
         decimals = digits - math.floor(math.log10(width))
         rounded = math.floor(value) if self.is_whole else round(value, decimals)
         return min(max(rounded, self.low), self.high)
 
-    def share_of(self, value: float) -> float:
+    def to_unit(self, value: float) -> float:
         """Return how far along a value lies. One outside counts as the nearer end."""
         value = min(max(value, self.low), self.high) + self.is_whole / 2
-        top = self.high + self.is_whole
+        upper = self.high + self.is_whole
         if self.is_log:
-            return math.log(value / self.low) / math.log(top / self.low)
-        return (value - self.low) / (top - self.low)
-
-
-def values_at(
-    spans: Mapping[str, Span], shares: Iterable[float], digits: int = 3
-) -> dict[str, Any]:
-    """Return each key's value at one point of the unit cube."""
-    places = zip(spans.items(), shares, strict=True)
-    return {key: span.at(float(share), digits) for (key, span), share in places}
-
-
-def draw_shares(design: str, count: int, keys: int, seed: int = 0) -> NDArray[np.float64]:
-    """Return points that fill the unit cube evenly: the same ones each time."""
-    from scipy.stats import qmc  # a fifth of a second, which a grid need not wait for
-
-    if design not in DESIGNS:
-        raise InputError(f"There is no design={design}. {did_you_mean(design, DESIGNS)}")
-    if design == "lhs":
-        return qmc.LatinHypercube(keys, rng=seed).random(count)
-    exponent = (count - 1).bit_length()
-    if count != 2**exponent:
-        warn(f"A Sobol design is most even with a power of 2 samples, such as {2**exponent}.")
-    return qmc.Sobol(keys, rng=seed).random_base2(exponent)[:count]
-
-
-MAX_RUNS = 1_000_000
+            return math.log(value / self.low) / math.log(upper / self.low)
+        return (value - self.low) / (upper - self.low)
 
 
 class Values(NamedTuple):
@@ -94,6 +72,29 @@ class Values(NamedTuple):
     swept: bool
 
 
+def values_at(
+    spans: Mapping[str, Span], unit_point: Iterable[float], digits: int = 3
+) -> dict[str, Any]:
+    """Return each key's value at one point of the unit cube."""
+    pairs = zip(spans.items(), unit_point, strict=True)
+    return {key: span.from_unit(float(share), digits) for (key, span), share in pairs}
+
+
+def sample_unit_cube(design: str, count: int, keys: int, seed: int = 0) -> NDArray[np.float64]:
+    """Return points that fill the unit cube evenly: the same ones each time."""
+    if design not in DESIGNS:
+        raise InputError(f"There is no design={design}. {did_you_mean(design, DESIGNS)}")
+
+    from scipy.stats import qmc  # slow to import, and a grid needs none of it
+
+    if design == "lhs":
+        return qmc.LatinHypercube(keys, rng=seed).random(count)
+    exponent = (count - 1).bit_length()
+    if count != 2**exponent:
+        warn(f"A Sobol design is most even with a power of 2 samples, such as {2**exponent}.")
+    return qmc.Sobol(keys, rng=seed).random_base2(exponent)[:count]
+
+
 def split_override(text: str) -> tuple[str, str | None]:
     """Return an override's key and its unparsed value. `~key` has none: it restores the default."""
     key, equals, value = text.partition("=")
@@ -101,7 +102,10 @@ def split_override(text: str) -> tuple[str, str | None]:
     if key.startswith("~"):
         return key[1:], None
     if key.startswith(("hydra.", "hydra/")):
-        raise InputError(f"{text}: Hydra's own settings do not apply. Use --out and --jobs.")
+        raise InputError(
+            f"{text}: Hydra's own settings do not apply.",
+            cure=("Use ", Option("out"), " and ", Option("jobs"), "."),
+        )
     if not equals or not value.strip():
         raise InputError(f"{text!r} is not an override. Write KEY=VALUE, as in days=7 or seed=1,2.")
     return key.lstrip("+"), value.strip()

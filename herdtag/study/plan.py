@@ -1,4 +1,4 @@
-"""Lay out a study's points and check their settings, before anything runs."""
+"""Plan a study's points and check their settings, before anything runs."""
 
 import dataclasses
 import functools
@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from herdtag.errors import InputError, did_you_mean, warn
 from herdtag.settings import Settings
-from herdtag.study.overrides import DESIGNS, MAX_RUNS, Span, draw_shares, values_at
+from herdtag.study.overrides import DESIGNS, MAX_RUNS, Span, sample_unit_cube, values_at
 from herdtag.study.request import DESIGN, PAIR, SAMPLES, SEED, TASK, Choice, Request
 from herdtag.study.task import Task
 
@@ -78,13 +78,13 @@ class Plan:
                     presets[key] = list(config[key].values())
                 else:
                     swept[key] = values
-        for key, values in (self._following({*presets, *swept}) | swept).items():
+        for key, values in (self._dependent_values({*presets, *swept}) | swept).items():
             group, _, name = key.rpartition(".")
             for holder in presets.get(group, [config[group] if group else config]):
                 holder[name] = [_for_json(value) for value in values]
         return json.dumps({TASK: self.task_name, **config, SEED: self.seeds})
 
-    def _following(self, swept: Collection[str]) -> dict[str, list[Any]]:
+    def _dependent_values(self, swept: Collection[str]) -> dict[str, list[Any]]:
         """Return the values of the keys that vary because others do, as through `${...}`."""
         distinct = {
             name: list(dict.fromkeys(map(operator.attrgetter(name), self.points)))
@@ -201,13 +201,13 @@ def combinations(dims: Dimensions) -> Iterable[Choice]:
         yield {key: value for row in rows for key, value in row.items()}
 
 
-def broken_limit(request: Request, choice: Choice, dims: Dimensions) -> str:
+def find_limit_error(request: Request, choice: Choice, dims: Dimensions) -> str:
     """Return why a choice cannot be run at some point of these dimensions, or else nothing."""
     try:
         for others in combinations(dims):
             request.settings(others | choice)
     except InputError as error:
-        return str(error)
+        return error.message
     return ""
 
 
@@ -221,19 +221,21 @@ def _samples(request: Request, dims: Dimensions) -> tuple[list[Choice], list[str
     """Return the samples that can be run, and a warning if that is not all of them."""
     count = request.count_samples(DEFAULT_SAMPLES)
     check_size(count, *map(len, dims.values()), len(request.seeds or [0]))
-    shares = draw_shares(request.options.get(DESIGN, DESIGNS[0]), count, len(request.spans))
-    drawn = [values_at(request.spans, row) for row in shares]
+    unit_points = sample_unit_cube(
+        request.options.get(DESIGN, DESIGNS[0]), count, len(request.spans)
+    )
+    drawn = [values_at(request.spans, row) for row in unit_points]
     # Moving such a sample to the limit would pile samples up there.
-    faults = [broken_limit(request, sample, dims) for sample in drawn]
-    kept = [sample for sample, fault in zip(drawn, faults, strict=True) if not fault]
+    errors = [find_limit_error(request, sample, dims) for sample in drawn]
+    kept = [sample for sample, error in zip(drawn, errors, strict=True) if not error]
     if not kept:
-        raise InputError(faults[0])
+        raise InputError(errors[0])
     if len(kept) == count:
         return kept, []
     return kept, [
         f"{count - len(kept):,} of {count:,} samples break a joint limit and are left out. The "
         "rest fill what is allowed evenly, but no longer each key's own interval. The first: "
-        f"{next(filter(None, faults))}"
+        f"{next(filter(None, errors))}"
     ]
 
 

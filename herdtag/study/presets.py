@@ -15,7 +15,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from herdtag.errors import InputError, did_you_mean
+from herdtag.errors import InputError, Option, did_you_mean
 from herdtag.preset_files import SUFFIXES, VERSION_KEY, read_preset
 
 EXPERIMENT = "experiment"
@@ -30,7 +30,7 @@ class Composed(NamedTuple):
     """The preset of each group."""
     sweeps: dict[str, str]
     """The overrides that a saved sweep holds."""
-    own_files: list[Path]
+    user_files: list[Path]
     """The user's files that went into it."""
 
 
@@ -56,8 +56,9 @@ class Presets:
         }
         named = {group: name for group, name in choices.items() if group not in paths}
         values = self._compose_named(named)
-        own = values.pop("hydra")
-        chosen = {g.removesuffix("@_global_"): n for g, n in own["runtime"]["choices"].items()}
+        hydra_node = values.pop("hydra")
+        runtime_choices = hydra_node["runtime"]["choices"]
+        chosen = {g.removesuffix("@_global_"): n for g, n in runtime_choices.items()}
         for group, path in paths.items():
             preset = read_preset(path)
             is_nested = list(preset) == [group] and isinstance(preset[group], dict)
@@ -66,8 +67,8 @@ class Presets:
         for group in self.files:
             if isinstance(values.get(group), dict):
                 values[group].pop(VERSION_KEY, None)
-        own_files = [p for p in used.values() if p and not p.is_relative_to(self._built_in)]
-        return Composed(values, chosen, own["sweeper"].get("params") or {}, own_files)
+        user_files = [p for p in used.values() if p and not p.is_relative_to(self._built_in)]
+        return Composed(values, chosen, hydra_node["sweeper"].get("params") or {}, user_files)
 
     def _compose_named(self, choices: Mapping[str, str]) -> Any:
         overrides = list(self._search_path)
@@ -88,7 +89,7 @@ class Presets:
 
     def _add_folder(self, folder: Path) -> None:
         if not folder.is_dir():
-            raise InputError(f"--config-dir {folder} is not a folder.")
+            raise InputError(Option("config_dir", folder), " is not a folder.")
         for path in folder.glob("*/*.yml"):
             raise InputError(f"Hydra reads only .yaml files. Rename {path}.")
         added = {
@@ -96,8 +97,9 @@ class Presets:
         }
         if not added:
             raise InputError(
-                f"--config-dir {folder} holds no presets. Put each in its group's folder, as in "
-                f"response/mine.yaml. The groups are {', '.join(self.files)}."
+                Option("config_dir", folder),
+                " holds no presets. Put each in its group's folder, as in "
+                f"response/mine.yaml. The groups are {', '.join(self.files)}.",
             )
         for group, files in added.items():
             for name in files.keys() & self.files[group].keys():
@@ -115,13 +117,13 @@ def resolved(values: dict[str, Any]) -> dict[str, Any]:
     except OmegaConfBaseException as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot fill in {error.full_key}: {cause}.") from error
-    return dict(_as_given(values, filled))
+    return dict(_keep_float_identity(values, filled))
 
 
-def _as_given(value: Any, filled: Any) -> Any:
+def _keep_float_identity(value: Any, filled: Any) -> Any:
     """Keep each plain number as the object it was: settings know an unset default by identity."""
     if isinstance(value, dict):
-        return {name: _as_given(value.get(name), each) for name, each in filled.items()}
+        return {name: _keep_float_identity(value.get(name), each) for name, each in filled.items()}
     return value if isinstance(value, float) else filled
 
 
@@ -153,11 +155,11 @@ def _quoted(text: str) -> str:
 def _private_hydra() -> Iterator[None]:
     """Hydra is a singleton, and the caller may be a Hydra application."""
     shared = GlobalHydra.instance()
-    theirs = shared.hydra
+    callers = shared.hydra
     shared.clear()
     try:
         with warnings.catch_warnings(), hydra.initialize_config_module(_MODULE, version_base="1.3"):
             warnings.simplefilter("ignore", UserWarning)
             yield
     finally:
-        GlobalHydra.instance().hydra = theirs
+        GlobalHydra.instance().hydra = callers

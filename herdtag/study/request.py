@@ -1,12 +1,13 @@
 """Read overrides into what a study is asked to vary, and build the settings at any point."""
 
+import difflib
 import functools
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from herdtag.errors import InputError, did_you_mean
+from herdtag.errors import InputError, Part, did_you_mean
 from herdtag.preset_files import read_preset
 from herdtag.settings import Settings, unknown_key
 from herdtag.study.overrides import Span, Values, parse_values, split_override
@@ -17,6 +18,7 @@ SEED = "seed"
 TASK = "task"
 LABEL = "label"  # a group with this key is told the name of its preset
 _CHANGED = " (changed)"
+_TYPO_SIMILARITY = 0.85
 # These shape a study, and are overrides so that a saved sweep can hold them.
 SAMPLES, DESIGN, PAIR = OPTIONS = ("samples", "design", "pair")
 
@@ -47,7 +49,9 @@ class Request:
         self._compose = functools.cache(lambda choices: self._presets.compose(dict(choices)))
         typed, self._experiment = _with_experiment(self.overrides, self._compose)
 
-        name = typed.pop(TASK, None) or self._compose(self._experiment).values.get(TASK)
+        name = typed.pop(TASK, None)
+        if not name and self._experiment:  # composing is slow, and only a saved sweep names a task
+            name = self._compose(self._experiment).values.get(TASK)
         name = name or next(iter(tasks))
         if name not in tasks:
             raise InputError(f"There is no task={name}. {did_you_mean(str(name), tasks)}")
@@ -55,11 +59,9 @@ class Request:
         self._task_presets = self._default_presets()
         self.options = {key: text for key in OPTIONS if (text := typed.pop(key, None))}
         self._keys = self.task.settings.flat_keys()
-        for key in typed.keys() - self._keys.keys():
-            for other in (other for other in tasks if key in tasks[other]().settings.flat_keys()):
-                raise InputError(f"{key} is no key of task={name}. Give task={other}.")
-            known = [*self._keys, EXPERIMENT, TASK, *OPTIONS]
-            raise unknown_key(key, known, f"herdtag keys --task {name}")
+        for key in typed:
+            if key not in self._keys:
+                raise self._unknown_key(key, tasks)
 
         self._cleared = [key for key, text in typed.items() if text is None]
         given = {key: self.parse(key, text) for key, text in typed.items() if text is not None}
@@ -94,7 +96,7 @@ class Request:
     def settings(self, choice: Choice) -> Settings:
         """Return the settings where the keys that vary have these values."""
         return _settings(
-            self.task.settings, self._composed(choice), self._set(choice), self._cleared
+            self.task.settings, self._composed(choice), self._value_overrides(choice), self._cleared
         )
 
     def value(self, key: str, choice: Choice) -> Any:
@@ -105,13 +107,13 @@ class Request:
 
     def changed_presets(self, choice: Choice) -> set[str]:
         """Return the groups whose preset has a value replaced there."""
-        return _changed_presets(self._composed(choice), self._set(choice))
+        return _changed_presets(self._composed(choice), self._value_overrides(choice))
 
     def is_lever(self, key: str) -> bool:
         """Return whether a designer controls this key."""
         return key.partition(".")[0] in self.task.levers
 
-    def unset(self, space: Mapping[str, str]) -> dict[str, Span]:
+    def parse_unset_spans(self, space: Mapping[str, str]) -> dict[str, Span]:
         """Parse the intervals of those keys that neither an override nor a saved sweep sets."""
         taken = set(self.order)
         for group, name in self._experiment:
@@ -127,19 +129,35 @@ class Request:
             raise InputError(f"samples={text} is not valid: give one whole number, 1 or more.")
         return int(text)
 
-    def refuse_options(self, names: Iterable[str], reason: str) -> None:
+    def refuse_options(self, names: Iterable[str], *reason: Part) -> None:
         """Refuse options that would do nothing."""
         for name in filter(self.options.__contains__, names):
-            raise InputError(f"{name}={self.options[name]} does not apply: {reason}")
+            raise InputError(f"{name}={self.options[name]} does not apply: ", *reason)
+
+    def _unknown_key(self, key: str, tasks: Mapping[str, Callable[[], Task]]) -> InputError:
+        """Return an error that offers the nearest key, or the task that has this one."""
+        known = [*self._keys, EXPERIMENT, TASK, *OPTIONS]
+        # Other tasks are slow to import, so a plain typo is answered without them.
+        if not difflib.get_close_matches(key, known, n=1, cutoff=_TYPO_SIMILARITY):
+            for other in tasks:
+                if key in tasks[other]().settings.flat_keys():
+                    return InputError(
+                        f"{key} is no key of task={self.task_name}. Give task={other}."
+                    )
+        return unknown_key(key, known, f"herdtag keys --task {self.task_name}")
 
     def _composed(self, choice: Choice) -> Composed:
         chosen = (self.fixed | choice).items()
         presets = self._task_presets | {g: name for g, name in chosen if g in self._presets.files}
         composed = self._compose(self._experiment + tuple(presets.items()))
-        values = {key: each for key, each in composed.values.items() if not self._is_idle(key)}
+        values = {
+            key: each
+            for key, each in composed.values.items()
+            if not self._is_other_tasks_group(key)
+        }
         return composed._replace(values=values)
 
-    def _is_idle(self, key: str) -> bool:
+    def _is_other_tasks_group(self, key: str) -> bool:
         """Whether this is another task's group. If a saved sweep sets it, it is refused later."""
         if key in self._keys or key not in self._presets.files:
             return False
@@ -156,7 +174,7 @@ class Request:
                     taken |= {str(key).split()[-1].strip("/") for key in entry}
         return {group: name for group, name in self.task.presets.items() if group not in taken}
 
-    def _set(self, choice: Choice) -> Choice:
+    def _value_overrides(self, choice: Choice) -> Choice:
         chosen = (self.fixed | choice).items()
         return {key: value for key, value in chosen if key not in self._presets.files}
 
@@ -214,9 +232,10 @@ def _settings(
     try:
         return kind.from_mapping(resolved(values))
     except InputError as error:
-        if not composed.own_files:
+        if not composed.user_files:
             raise
-        raise InputError(f"{', '.join(map(str, composed.own_files))}: {error}") from error
+        files = ", ".join(map(str, composed.user_files))
+        raise InputError(f"{files}: ", error.message) from error
 
 
 def _changed_presets(composed: Composed, keys: Iterable[str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""A sweep's dataset: gathering it, saving it and loading it."""
+"""A sweep's dataset: collecting it, saving it and loading it."""
 
 import io
 import json
@@ -59,7 +59,7 @@ class Gatherer:
             self.succeeded[run] = True
             for name, value in outcomes.items():
                 if isinstance(value, list):
-                    self._widened(name, len(value))[run, : len(value)] = value
+                    self._ensure_length(name, len(value))[run, : len(value)] = value
                 else:
                     self._values[name][run] = value
 
@@ -87,12 +87,12 @@ class Gatherer:
             "config": plan.config_json(),
             "versions": json.dumps({"python": platform.python_version(), **versions}),
             "caption": plan.task.caption(plan.setups),
-            "errors": json.dumps(self._described_errors(axes, shape)),
+            "errors": json.dumps(self._describe_errors(axes, shape)),
         }
         dataset.attrs["warnings"] = json.dumps(self._warnings(dataset))
         return dataset
 
-    def _widened(self, name: str, length: int) -> NDArray[np.float64]:
+    def _ensure_length(self, name: str, length: int) -> NDArray[np.float64]:
         missing = length - self._values[name].shape[1]
         if missing > 0:
             padding = ((0, 0), (0, missing))
@@ -119,7 +119,7 @@ class Gatherer:
             attrs["scale"] = "log" if span.is_log else "linear"
         return xr.Variable(dim, values, attrs)
 
-    def _described_errors(self, axes: dict[str, list[Any]], shape: list[int]) -> dict[str, str]:
+    def _describe_errors(self, axes: dict[str, list[Any]], shape: list[int]) -> dict[str, str]:
         described = {}
         for run in sorted(self._errors)[:_ERRORS_KEPT]:
             place = zip(axes, np.unravel_index(run, shape), strict=True)
@@ -145,12 +145,23 @@ def save(dataset: xr.Dataset, path: Path) -> Path:
 
 
 def load(path: str | Path) -> xr.Dataset:
-    """Read a sweep's results, from `results.nc` or the folder that holds it."""
+    """Read the results that a study saved.
+
+    Parameters
+    ----------
+    path
+        A `results.nc`, or the folder that holds it.
+
+    Returns
+    -------
+    xarray.Dataset
+        What `sweep`, `optimize` or `sensitivity` returned when it wrote the file.
+    """
     path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     if not path.is_file():
         raise InputError(
             f"{path} does not exist. Give the {FILE_NAME} that a sweep wrote; if the sweep was "
-            "stopped, run it again with the same --out."
+            "stopped, run it again in the same folder."
         )
     cure = f"Give the {FILE_NAME} that a sweep wrote."
     dataset = read_netcdf(path, cure)

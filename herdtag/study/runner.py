@@ -1,24 +1,39 @@
-"""Make a plan's runs on every core, or on a cluster."""
+"""Make a plan's runs in batches, on this machine's cores or through remote workers."""
 
-import contextlib
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import joblib
 import numpy as np
 
-from herdtag.errors import InputError
-from herdtag.study.batches import SHORTEST_BATCH_S, batches, run_batch
-from herdtag.study.cluster import Cluster, connect
+from herdtag.errors import InputError, Option
 from herdtag.study.journal import Finished
 from herdtag.study.plan import Plan
-from herdtag.study.task import Task
+from herdtag.study.task import Staged, Task
 
-Workers: TypeAlias = int | Cluster
-"""How many runs to make at once on this machine, or the cluster that makes them."""
-
+MIN_BATCH_S = 0.05  # long enough to hide the cost of handing it out
 _POINTS_TO_TIME = 12
+
+
+class Run(NamedTuple):
+    """One run to make."""
+
+    number: int
+    point: int
+    seed: int
+
+
+@runtime_checkable
+class RemoteWorkers(Protocol):
+    """Workers on other machines, such as a `cluster.Cluster`."""
+
+    def make_runs(self, plan: Plan, runs: Sequence[int]) -> Iterator[list[Finished]]:
+        """Yield batches of finished runs, in any order."""
+
+
+Workers: TypeAlias = int | RemoteWorkers
+"""How many runs to make at once on this machine, or the cluster that makes them."""
 
 
 def count_workers(jobs: int | None) -> int:
@@ -26,23 +41,15 @@ def count_workers(jobs: int | None) -> int:
     if jobs is None or jobs == -1:
         return int(joblib.cpu_count())
     if not 1 <= jobs <= 1024:
-        raise InputError(f"--jobs {jobs} is not valid: give 1 to 1,024, or -1 for every core.")
+        raise InputError(
+            Option("jobs", jobs), " is not valid: give 1 to 1,024, or -1 for every core."
+        )
     return jobs
-
-
-@contextlib.contextmanager
-def open_workers(task: Task, jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
-    """Give the workers of the Dask scheduler at an address, or with none, this machine's."""
-    cores = count_workers(jobs)
-    with (
-        contextlib.nullcontext(cores) if scheduler is None else connect(scheduler, task) as workers
-    ):
-        yield workers
 
 
 def make_runs(plan: Plan, runs: Sequence[int], workers: Workers) -> Iterator[list[Finished]]:
     """Yield batches of finished runs, in any order."""
-    if isinstance(workers, Cluster):
+    if isinstance(workers, RemoteWorkers):
         yield from workers.make_runs(plan, runs)
         return
     # Kernels release the GIL, so threads use every core. They start at once, share one copy of
@@ -55,7 +62,7 @@ def make_runs(plan: Plan, runs: Sequence[int], workers: Workers) -> Iterator[lis
         joblib.delayed(run_batch)(
             plan.task, {run.point: plan.setups[run.point] for run in batch}, batch
         )
-        for batch in batches(plan, runs, SHORTEST_BATCH_S)
+        for batch in split_into_batches(plan, runs, MIN_BATCH_S)
     )
 
 
@@ -66,3 +73,35 @@ def estimate_s(plan: Plan, workers: int) -> float:
     correction = sum(map(plan.task.measure_s, sample)) / sum(map(plan.task.rough_s, sample))
     total_s = correction * sum(map(plan.task.rough_s, plan.setups)) * len(plan.seeds)
     return total_s / min(workers, count_workers(None), plan.runs)
+
+
+def split_into_batches(plan: Plan, numbers: Iterable[int], length_s: float) -> Iterator[list[Run]]:
+    """Yield runs in batches that take about `length_s` each."""
+    batch, batch_s = [], 0.0
+    for number in numbers:
+        batch.append(run := Run(number, *plan.locate(number)))
+        batch_s += plan.task.rough_s(plan.setups[run.point])
+        if batch_s >= length_s:
+            yield batch
+            batch, batch_s = [], 0.0
+    if batch:
+        yield batch
+
+
+def run_batch(
+    task: Task, setups: Mapping[int, Any] | Sequence[Any], batch: list[Run]
+) -> list[Finished]:
+    """Make some runs. One that fails does not stop the rest."""
+    stages = task.run if isinstance(task.run, Staged) else Staged(task.run)
+    errors: dict[int, str] = {}
+
+    def attempt(number: int, stage: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return None if number in errors else stage(*arguments)
+        except Exception as error:
+            errors[number] = f"{type(error).__name__}: {error}"
+
+    states = {run: attempt(run, stages.first, setups[point], seed) for run, point, seed in batch}
+    for stage in stages.rest:
+        states = {run: attempt(run, stage, state) for run, state in states.items()}
+    return [Finished(run, outcomes, errors.get(run, "")) for run, outcomes in states.items()]

@@ -6,23 +6,22 @@ import shlex
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag.study import plan as plans
-from herdtag.study.fronts import POINT
+from herdtag.study.fronts import POINT, Limit
 from herdtag.study.journal import Identity
-from herdtag.study.limits import Limit
-from herdtag.study.overrides import Span, draw_shares, values_at
+from herdtag.study.overrides import Span, sample_unit_cube, values_at
 from herdtag.study.plan import Dimensions
 from herdtag.study.request import DESIGN, SAMPLES, SEED, Choice, DefaultSpace, Request
 
 DEFAULT_BUDGET = 300
-_DEFAULT_SEEDS = list(range(8))
 DEFAULT_FRESH_SEEDS = 32
 POPULATION = 20
-MOST_POINTS = 24  # of each front, to score again
-_DIGITS = 2  # a few hundred steps a key: finer than the runs can tell, and short to read
+MAX_POINTS = 24  # of each front, to score again
 
-_PROBES = 256
+_DEFAULT_SEEDS = list(range(8))
+_DIGITS = 2  # a few hundred steps a key: finer than the runs can tell, and short to read
+_PROBES = 256  # tries at finding a setting that breaks no joint limit
 
 
 class Front(NamedTuple):
@@ -33,9 +32,9 @@ class Front(NamedTuple):
     allowed: tuple[float, ...] = ()
     """A point of the unit cube that breaks no joint limit."""
 
-    def at(self, shares: Iterable[float]) -> Choice:
+    def at(self, unit_point: Iterable[float]) -> Choice:
         """Return the levers at one point of the unit cube."""
-        return self.choice | values_at(self.spans, shares, _DIGITS)
+        return self.choice | values_at(self.spans, unit_point, _DIGITS)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,29 +66,32 @@ def plan_search(
     optimizer_seed: int = 0,
 ) -> Search:
     """Check a search, and read the files that it needs."""
-    request.refuse_options((SAMPLES, DESIGN), "--budget sets the size of a search. Drop it.")
-    for name, value, least in (
-        ("--budget", budget, POPULATION),
-        ("--fresh-seeds", fresh_seeds, 2),
-        ("--optimizer-seed", optimizer_seed, 0),
+    request.refuse_options(
+        (SAMPLES, DESIGN), Option("budget"), " sets the size of a search. Drop it."
+    )
+    for name, value, minimum in (
+        ("budget", budget, POPULATION),
+        ("fresh_seeds", fresh_seeds, 2),
+        ("optimizer_seed", optimizer_seed, 0),
     ):
-        if value < least:
-            raise InputError(f"{name} {value} is not valid: give {least} or more.")
+        if value < minimum:
+            raise InputError(Option(name, value), f" is not valid: give {minimum} or more.")
     task = request.task
     outcomes = [name for name, outcome in task.outcomes.items() if not outcome.along]
     limits = [Limit.parse(text, outcomes) for text in where]
 
     levers, worlds = _levers_and_worlds(request)
     seeds = request.seeds or _DEFAULT_SEEDS
-    most_runs = budget * len(seeds) + MOST_POINTS * fresh_seeds
-    plans.check_size(most_runs, *map(len, (levers | worlds).values()))
+    max_runs = budget * len(seeds) + MAX_POINTS * fresh_seeds
+    plans.check_size(max_runs, *map(len, (levers | worlds).values()))
     fresh = list(range(max(seeds) + 1, max(seeds) + 1 + fresh_seeds))
     request.parse(SEED, str(fresh[-1]))
 
-    fronts = [_front(request, c, worlds, default_space) for c in plans.combinations(levers)]
+    fronts = [_plan_front(request, c, worlds, default_space) for c in plans.combinations(levers)]
     probe = plans.plan_grid(
         request, {POINT: [front.at(front.allowed) for front in fronts], **worlds}, seeds
     )
+    # Both texts are stored, so the names in these reprs and the flags' spelling must not change.
     decided = repr((probe.digest, fronts, limits, ceiling, budget, fresh, optimizer_seed))
     flags = [f"--budget={budget}", f"--fresh-seeds={fresh_seeds}"]
     flags += [f"--optimizer-seed={optimizer_seed}", *(f"--where={limit}" for limit in limits)]
@@ -122,17 +124,19 @@ def _levers_and_worlds(request: Request) -> tuple[Dimensions, Dimensions]:
     return levers, worlds
 
 
-def _front(
+def _plan_front(
     request: Request, choice: Choice, worlds: Dimensions, default_space: DefaultSpace
 ) -> Front:
     world = next(iter(plans.combinations(worlds)))
-    spans = request.spans or request.unset(default_space(request.settings(world | choice)))
+    spans = request.spans or request.parse_unset_spans(
+        default_space(request.settings(world | choice))
+    )
     if not spans:
         raise InputError(
             "No key is left to search. Give one an interval: 'KEY=interval(LOW,HIGH)'."
         )
-    for shares in draw_shares("sobol", _PROBES, len(spans)):
-        front = Front(choice, spans, tuple(shares.tolist()))
-        if not (fault := plans.broken_limit(request, front.at(shares), worlds)):
+    for unit_point in sample_unit_cube("sobol", _PROBES, len(spans)):
+        front = Front(choice, spans, tuple(unit_point.tolist()))
+        if not (error := plans.find_limit_error(request, front.at(unit_point), worlds)):
             return front
-    raise InputError(fault)
+    raise InputError(error)

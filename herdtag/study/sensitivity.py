@@ -5,11 +5,9 @@ import warnings
 from typing import Any
 
 import numpy as np
+import scipy
 import xarray as xr
 from numpy.typing import NDArray
-from SALib.analyze import sobol as estimators
-from SALib.sample import sobol as saltelli
-from scipy import special
 
 from herdtag.errors import InputError
 from herdtag.study import plan as plans
@@ -19,7 +17,7 @@ from herdtag.study.request import DESIGN, SEED, DefaultSpace, Request
 from herdtag.study.results import STUDY
 
 DEFAULT_SAMPLES = 256
-_FEWEST_SAMPLES = 8
+_MIN_SAMPLES = 8
 _RESAMPLES = 200
 
 _Array = NDArray[np.float64]
@@ -34,11 +32,13 @@ def plan_sensitivity(request: Request, default_space: DefaultSpace) -> tuple[Pla
     count, seeds = request.count_samples(DEFAULT_SAMPLES), request.seeds or [0, 1]
     if not factors:
         raise InputError("Nothing varies. Give some keys intervals, as 'pull=interval(0,0.5)'.")
-    if count < _FEWEST_SAMPLES or count.bit_count() > 1:
+    if count < _MIN_SAMPLES or count.bit_count() > 1:
         raise InputError(f"samples={count} is not valid: give a power of 2 from 8, such as 256.")
     if len(seeds) < 2:
         raise InputError("seed needs two values or more to tell noise from effect: seed=0,1.")
     plans.check_size(count, len(factors) + 2, len(seeds))
+
+    from SALib.sample import sobol as saltelli  # slow to import, so only once the input is checked
 
     problem = {"num_vars": len(factors), "names": factors, "bounds": [[0, 1]] * len(factors)}
     choices = []
@@ -48,7 +48,7 @@ def plan_sensitivity(request: Request, default_space: DefaultSpace) -> tuple[Pla
             choices[-1] |= rows[int(share * len(rows))]
     _check_independent(request, choices)
 
-    # Each sample and its variants meet cows of their own. With the same few herds throughout, the
+    # Each sample and its variants get seeds of their own. With the same few seeds throughout, the
     # share of noise would rest on those few.
     stride = max(seeds) - min(seeds) + 1
     shifts = [number // (len(factors) + 2) * stride for number in range(len(choices))]
@@ -57,7 +57,7 @@ def plan_sensitivity(request: Request, default_space: DefaultSpace) -> tuple[Pla
     return dataclasses.replace(plan, spans=spans, seed_shifts=shifts), factors
 
 
-def sobol_indices(runs: xr.Dataset, factors: list[str]) -> xr.Dataset:
+def compute_sobol_indices(runs: xr.Dataset, factors: list[str]) -> xr.Dataset:
     """Return `first_order`, `total` and `noise`, each with `_low` and `_high`, for each outcome.
 
     All are shares of the variance between single runs. The keys' shares hold no noise, so the
@@ -65,7 +65,7 @@ def sobol_indices(runs: xr.Dataset, factors: list[str]) -> xr.Dataset:
     """
     names = [str(n) for n, each in runs.data_vars.items() if each.ndim == 2 and each.dtype != bool]
     blocks = (-1, len(factors) + 2, runs.sizes[SEED])
-    shares = np.array([_bootstrapped(runs[name].values.reshape(blocks)) for name in names])
+    shares = np.array([_bootstrap_indices(runs[name].values.reshape(blocks)) for name in names])
     samples = runs.sizes[SAMPLE] // blocks[1]
     dataset = xr.Dataset(
         coords={
@@ -96,48 +96,51 @@ def _default_spans(
         raise InputError(
             "These presets have different keys to tune. Give one preset, or the intervals to vary."
         )
-    return request.unset(first)
+    return request.parse_unset_spans(first)
 
 
 def _check_independent(request: Request, choices: list[dict[str, Any]]) -> None:
-    faults = [fault for choice in choices if (fault := plans.broken_limit(request, choice, {}))]
-    if len(faults) == len(choices):
-        raise InputError(faults[0])
-    if faults:
+    errors = [error for choice in choices if (error := plans.find_limit_error(request, choice, {}))]
+    if len(errors) == len(choices):
+        raise InputError(errors[0])
+    if errors:
         raise InputError(
             "Sobol indices need keys that vary independently, so narrow the intervals until every "
-            f"combination is allowed. {len(faults):,} of {len(choices):,} are not: {faults[0]}"
+            f"combination is allowed. {len(errors):,} of {len(choices):,} are not: ",
+            errors[0],
         )
 
 
-def _bootstrapped(values: _Array) -> _Array:
+def _bootstrap_indices(values: _Array) -> _Array:
     """Return the shares and their 95% bounds, from runs by (sample, variant, seed)."""
     whole = values[np.isfinite(values).all(axis=(1, 2))]
     if len(whole) < 2 or np.allclose(whole[:, [0, -1]], whole[0, 0, 0], rtol=1e-9, atol=0):
         return np.full((3, 2 * values.shape[1] - 3), np.nan)
-    picks = np.random.default_rng(0).integers(len(whole), size=(len(whole), 1 + _RESAMPLES))
-    picks[:, 0] = np.arange(len(whole))
+    resamples = np.random.default_rng(0).integers(len(whole), size=(len(whole), 1 + _RESAMPLES))
+    resamples[:, 0] = np.arange(len(whole))
     with warnings.catch_warnings(action="ignore"):  # a resample of a rare outcome may be constant
-        shares = _shares((whole - whole.mean()) / whole.std(), picks)
-        half_width = special.ndtri(0.975) * np.nanstd(shares[:, 1:], axis=1, ddof=1)
+        shares = _variance_shares((whole - whole.mean()) / whole.std(), resamples)
+        half_width = scipy.special.ndtri(0.975) * np.nanstd(shares[:, 1:], axis=1, ddof=1)
     return np.asarray((shares[:, 0] + np.outer([0, -1, 1], half_width)).clip(0, 1))
 
 
-def _shares(values: _Array, picks: NDArray[np.int64]) -> _Array:
-    """Return each first-order index, each total one and the noise, for each column of picks."""
-    # Changing any key also changes the cows' luck, which a plain total index counts as its effect.
-    # Averaging n seeds leaves 1/n of that luck, so one seed and the average give the limit.
+def _variance_shares(values: _Array, resamples: NDArray[np.int64]) -> _Array:
+    """Return each first-order index, each total one and the noise, for each resample."""
+    # Changing any key also changes a run's noise, which a plain total index counts as its effect.
+    # Averaging n seeds leaves 1/n of that noise, so one seed and the average give the limit.
     seeds = values.shape[-1]
-    singly = np.mean([_variances(values[..., seed], picks) for seed in range(seeds)], axis=0)
-    effects = (seeds * _variances(values.mean(axis=-1), picks) - singly) / (seeds - 1)
-    ends = values[:, [0, -1]][picks]
+    singly = np.mean([_variances(values[..., seed], resamples) for seed in range(seeds)], axis=0)
+    effects = (seeds * _variances(values.mean(axis=-1), resamples) - singly) / (seeds - 1)
+    ends = values[:, [0, -1]][resamples]
     noise = ends.var(axis=-1, ddof=1).mean(axis=(0, 2))
     return np.asarray(np.vstack([effects, noise]) / ends.var(axis=(0, 2, 3)))
 
 
-def _variances(values: _Array, picks: NDArray[np.int64]) -> _Array:
+def _variances(values: _Array, resamples: NDArray[np.int64]) -> _Array:
     """Return SALib's first-order and total indices, in units of variance."""
-    start, *variants, end = (column[picks] for column in values.T)
+    from SALib.analyze import sobol as estimators
+
+    start, *variants, end = (column[resamples] for column in values.T)
     indices = [
         estimate(start, variant, end)
         for estimate in (estimators.first_order, estimators.total_order)

@@ -54,8 +54,8 @@ def lever_presets(dataset: xr.Dataset) -> list[str]:
     return [key for key in swept_keys(dataset, "lever") if "." not in key]
 
 
-def rival_presets(dataset: xr.Dataset) -> list[str]:
-    """Return those of them whose presets each get a front, since other levers vary in each."""
+def compared_presets(dataset: xr.Dataset) -> list[str]:
+    """Return the `lever_presets` whose presets each get a front, as other levers vary in each."""
     tuned = {dataset[key].dims for key in swept_keys(dataset, "lever") if "." in key}
     return [key for key in lever_presets(dataset) if tuned - {dataset[key].dims}]
 
@@ -116,11 +116,20 @@ def over_cases(dataset: xr.Dataset, name: str, also: Collection[str] = ()) -> xr
 
 
 def summarise(dataset: xr.Dataset) -> pd.DataFrame:
-    """Return a row for each setting, with its outcomes over seeds.
+    """Combine a sweep's seeds, in a row for each setting.
 
-    The outcomes that are traded off, and all but the counts of a task that pools cases, also have
-    `_low` and `_high`, a 95% interval. `pareto` marks the rows that no other choice of levers beats
-    in the same world, and under the same preset.
+    Parameters
+    ----------
+    dataset
+        What `sweep` or `load` returned, or a selection from it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The swept keys, and each outcome in the dataset's units. The outcomes that are traded off,
+        and all but the counts of a task that pools cases, also have `_low` and `_high`, a 95%
+        interval. `pareto` marks the rows that no other choice of levers beats in the same world,
+        and under the same preset.
     """
     table, dims = settings_table(dataset), swept_dims(dataset)
     goals = {}
@@ -140,7 +149,9 @@ def summarise(dataset: xr.Dataset) -> pd.DataFrame:
         return table
     costs = np.column_stack(list(goals.values()))
     pareto = np.zeros(len(table), bool)
-    for _, rows in group_rows(table, swept_keys(dataset, "uncertainty") + rival_presets(dataset)):
+    for _, rows in group_rows(
+        table, swept_keys(dataset, "uncertainty") + compared_presets(dataset)
+    ):
         pareto[rows.index] = pareto_mask(costs[rows.index])
     return table.assign(**{PARETO: pareto})
 

@@ -1,12 +1,13 @@
-"""What a study needs to know of the thing it runs."""
+"""The interface between a study and the model that it runs."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
-
-import xarray as xr
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from herdtag.settings import Settings
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 Outcomes: TypeAlias = Mapping[str, float | list[float]]
 
@@ -32,8 +33,8 @@ class Outcome(NamedTuple):
 class Staged:
     """A task's `run` as a chain of functions, of which the first takes (setup, seed).
 
-    A batch takes all its runs through one before the next. Python that comes straight after a
-    compiled loop finds the processor's caches cold, which tells on runs of a few milliseconds.
+    A batch takes all its runs through one stage before the next. Python that comes straight after
+    a compiled loop finds the processor's caches cold, which slows runs of a few milliseconds.
     """
 
     def __init__(self, first: Callable[[Any, int], Any], *rest: Callable[[Any], Any]) -> None:
@@ -41,7 +42,7 @@ class Staged:
 
     def __call__(self, setup: Any, seed: int) -> Any:
         """Make one run."""
-        return functools.reduce(lambda made, stage: stage(made), self.rest, self.first(setup, seed))
+        return functools.reduce(lambda value, f: f(value), self.rest, self.first(setup, seed))
 
 
 class Task(Protocol):
@@ -78,5 +79,5 @@ class Task(Protocol):
     def caption(self, setups: Sequence[Any]) -> str:
         """Say what a reader of any plot must know about how it was made."""
 
-    def review(self, setups: Sequence[Any], dataset: xr.Dataset) -> list[str]:
+    def review(self, setups: Sequence[Any], dataset: "xr.Dataset") -> list[str]:
         """Return warnings about the results."""

@@ -1,7 +1,7 @@
-"""The things that a study can run, and the sweep that runs them and writes up the results.
+"""What a study can run: the `registry` of tasks, and the tasks that have no package of their own.
 
-`fence`, `health`, `shepherd` and `trial` each hold a `study.task.Task`. The other modules do what
-a command does, and those that can take long split it into `lay_out`, which checks, and `carry_out`.
+A task is a class that meets `study.task.Task`. Listed in the registry with its report, it can be
+swept, resumed and run on a cluster.
 
 Supported: what `herdtag` exports, `trial_planning.designs` and
 `health_simulation.simulate_reports`.

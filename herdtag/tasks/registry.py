@@ -29,7 +29,7 @@ class TaskEntry:
 
 
 TASKS: Mapping[str, TaskEntry] = {
-    "fence": TaskEntry("herdtag.tasks.fence:FenceTask", "herdtag.plots.fence_report:FENCE_REPORT"),
+    "fence": TaskEntry("herdtag.tasks.fence:FenceTask", "herdtag.plots.report:FENCE_REPORT"),
     "health": TaskEntry(
         "herdtag.social.health.task:HealthTask", "herdtag.social.health.plots:HEALTH_REPORT"
     ),

@@ -6,35 +6,42 @@ import shlex
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag.files import write_atomically, write_csv
-from herdtag.plots.fronts import PLOT_NAME, plot_fronts
-from herdtag.plots.labels import BATTERY, breaches_text, number_text, search_text
-from herdtag.plots.style import to_png
+from herdtag.plots.labels import BATTERY, format_breaches, format_search_caption, number_text
 from herdtag.preset_files import write_preset
 from herdtag.study import fronts, results
-from herdtag.study.execution import SUMMARY_NAME, check_folder, open_workspace, raise_warnings
+from herdtag.study.execution import (
+    SUMMARY_NAME,
+    Completed,
+    RunOptions,
+    check_folder,
+    open_workspace,
+    raise_warnings,
+)
 from herdtag.study.fronts import ANSWER, CEILING, HOLDS, POINT
 from herdtag.study.request import LABEL, Choice, Request, as_overrides
-from herdtag.study.runner import Workers
-from herdtag.study.search import Found, find_fronts
 from herdtag.study.search_plan import DEFAULT_BUDGET, DEFAULT_FRESH_SEEDS, Search, plan_search
 from herdtag.study.summary import summarise
 from herdtag.tasks.registry import TASKS
-from herdtag.workflows.search_space import check_tunable, default_space
 
-FRONT_NAME = "front.csv"
+if TYPE_CHECKING:
+    from herdtag.sim import Scenario
+    from herdtag.study.search import SearchResult
+
+PLOT_NAME = "front.png"
+_FRONT_NAME = "front.csv"
 _TRIED_NAME = "tried.csv"
-CONTROLLERS_NAME = "controllers"
-_LONGEST_NAME = 200
+_CONTROLLERS_NAME = "controllers"
+_MAX_NAME_LENGTH = 200
 
 # What the two goals hide, and for each whether less is better.
-_ALSO = {"cues_per_cow_day": True, "usable_fraction": False, "outside_fraction": True}
+_SECONDARY_OUTCOMES = {"cues_per_cow_day": True, "usable_fraction": False, "outside_fraction": True}
 
 
 def optimize(
@@ -51,95 +58,166 @@ def optimize(
     scheduler: str | None = None,
     config_dir: str | Path | None = None,
 ) -> xr.Dataset:
-    """Search for the best trade-offs of breaches and battery, and return them run on fresh seeds.
+    """Search for the best trade-offs of true breaches against battery life.
 
-    `where` holds limits such as "cues_per_cow_day<20". Each listed value of a lever gets a front
-    of its own, and listed worlds are judged by the worst. `herdtag.front_table` scores the result.
-    With `out`, it also writes what `herdtag optimize` does there, and resumes from what it finds.
+    Parameters
+    ----------
+    overrides
+        Settings as on the command line. Levers with an interval are searched, or with none, the
+        controller's usual keys. Each listed value of a lever gets a front of its own. Over a list
+        for any other key, a setting is judged by the worst.
+    where
+        Limits on outcomes, such as "cues_per_cow_day<20".
+    max_breaches
+        The most true breaches per cow-day to accept. The search ends by working under this rate.
+    budget
+        How many settings to try for each front.
+    fresh_seeds
+        How many new seeds each front is scored on after the search.
+    optimizer_seed
+        The seed of the optimiser's own random choices.
+    pair
+        Keys whose lists vary together and are not crossed, each set written "KEY,KEY".
+    out
+        A folder for the files that `herdtag optimize` writes. Runs already there are reused.
+        By default nothing is saved.
+    jobs
+        How many runs to make at once. By default, one for each core.
+    scheduler
+        The address of a Dask scheduler whose workers make the runs, as "tcp://HOST:PORT".
+    config_dir
+        A folder of your own presets, such as `response/mine.yaml`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The outcomes of each `point` of the fronts, in each world and on each fresh seed.
+        `front_table` sums them up.
     """
-    typed = as_overrides(overrides, pair=pair)
-    search = plan_optimization(
-        typed, where, max_breaches, budget, fresh_seeds, optimizer_seed, config_dir
-    )
-    with open_workspace(search.request.task, out, jobs, scheduler) as (folder, workers):
-        return run_optimization(search, folder, workers).dataset
+    return run_optimization(
+        as_overrides(overrides, pair=pair),
+        config_dir,
+        RunOptions(out, jobs, scheduler),
+        where=where,
+        max_breaches=max_breaches,
+        budget=budget,
+        fresh_seeds=fresh_seeds,
+        optimizer_seed=optimizer_seed,
+    ).dataset
 
 
 def front_table(dataset: xr.Dataset, max_breaches: float | None = None) -> pd.DataFrame:
-    """Return a row for each point that `optimize` found, each outcome in its worst world.
+    """Tabulate the points that a search found, with each outcome in its worst world.
 
-    `holds` marks those that keep their limits on the fresh seeds. `answer` marks each front's
-    longest battery among them whose upper bound on breaches is under `max_breaches`.
+    Parameters
+    ----------
+    dataset
+        What `optimize` returned.
+    max_breaches
+        The most true breaches per cow-day to accept. By default, the search's own.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each point: its levers, and its outcomes with 95% intervals. `holds` marks the
+        points that keep their limits on the fresh seeds, and `pareto` those of them that no other
+        beats. `answer` marks each front's longest battery among the points that hold, and whose
+        upper bound on breaches is under `max_breaches`.
     """
     _check_ceiling(max_breaches)
     asked = dataset if max_breaches is None else dataset.assign_attrs({CEILING: max_breaches})
-    return fronts.front_table(asked, _ALSO)
+    return fronts.front_table(asked, _SECONDARY_OUTCOMES)
 
 
-def plan_optimization(
+def run_optimization(
     overrides: list[str],
+    config_dir: str | Path | None,
+    options: RunOptions,
+    *,
     where: str | Sequence[str],
     max_breaches: float | None,
     budget: int,
     fresh_seeds: int,
     optimizer_seed: int,
-    config_dir: str | Path | None,
-) -> Search:
-    """Check a search, before anything runs."""
+) -> Completed:
+    """Plan a search, run it, save its files if it has a folder, and raise its warnings."""
     _check_ceiling(max_breaches)
     request = Request(overrides, TASKS, config_dir)
-    check_tunable(request, "optimize")
+    check_has_goals(request, "optimize")
     limits = [where] if isinstance(where, str) else where
-    return plan_search(
+    search = plan_search(
         request, default_space, limits, max_breaches, budget, fresh_seeds, optimizer_seed
     )
 
+    from herdtag.study.search import find_fronts
 
-def run_optimization(search: Search, folder: Path | None, workers: Workers) -> Found:
-    """Search, write it up in `folder` if there is one, and raise its warnings."""
-    if folder:
-        others = (FRONT_NAME, _TRIED_NAME, SUMMARY_NAME, PLOT_NAME, CONTROLLERS_NAME)
-        check_folder(search.identity, folder, others)
-    found = find_fronts(search, folder, workers)
-    if folder:
-        _write_up(search, found, folder)
+    with open_workspace(request.task, *options) as (folder, workers):
+        if folder:
+            others = (_FRONT_NAME, _TRIED_NAME, SUMMARY_NAME, PLOT_NAME, _CONTROLLERS_NAME)
+            check_folder(search.identity, folder, others)
+        found = find_fronts(search, folder, workers)
+        paths = _write_outputs(search, found, folder) if folder else {}
     raise_warnings(found.dataset)
-    return found
+    counts = {"runs": found.runs, "reused": found.reused, "failed": found.failed}
+    return Completed(found.dataset, counts, paths)
+
+
+def check_has_goals(request: Request, command: str) -> None:
+    """Refuse a task that has no goals to trade."""
+    if not any(outcome.goal for outcome in request.task.outcomes.values()):
+        raise InputError(
+            f"`herdtag {command}` does not take task={request.task_name}. Give the same overrides "
+            "to `herdtag sweep`, which samples intervals, or use `herdtag compare`."
+        )
+
+
+def default_space(settings: "Scenario") -> dict[str, str]:
+    """Return the intervals that the chosen controller suggests for its own keys."""
+    return settings.controller.search_space()
 
 
 def controller_paths(folder: Path, dataset: xr.Dataset, row: Mapping[Any, Any]) -> list[Path]:
-    """Return where a point's settings are written: by number, and an answer's as best too."""
+    """Return a point's files in the controllers' folder: by number, and for an answer, best."""
     names = [f"point-{row[POINT]}"]
     if row[ANSWER]:
         words = ["best", *(str(row[key]).removesuffix(".0") for key in fronts.front_keys(dataset))]
-        names.append(re.sub(r"[^\w.-]", "_", "-".join(words))[:_LONGEST_NAME])
-    return [folder / CONTROLLERS_NAME / f"{name}.yaml" for name in names]
+        names.append(re.sub(r"[^\w.-]", "_", "-".join(words))[:_MAX_NAME_LENGTH])
+    return [folder / f"{name}.yaml" for name in names]
 
 
 def _check_ceiling(max_breaches: float | None) -> None:
     if max_breaches is not None and not 0 < max_breaches < math.inf:
         raise InputError(
-            f"--max-breaches {max_breaches:g} is not valid: give a rate above 0, as 0.1."
+            Option("max_breaches", max_breaches), " is not valid: give a rate above 0, as 0.1."
         )
 
 
-def _write_up(search: Search, found: Found, folder: Path) -> None:
+def _write_outputs(search: Search, found: "SearchResult", folder: Path) -> dict[str, Path]:
+    from herdtag.plots.style import to_png
+    from herdtag.plots.tradeoff import plot_fronts
+
     results.save(found.dataset, folder / results.FILE_NAME)
     table = front_table(found.dataset)
-    (folder / CONTROLLERS_NAME).mkdir(exist_ok=True)
+    (folder / _CONTROLLERS_NAME).mkdir(exist_ok=True)
     for row, choice in zip(table.to_dict("records"), found.choices, strict=True):
         notes = [
             f"Point {row[POINT]} of: herdtag optimize {search.identity.overrides}",
-            f"{number_text(row[BATTERY])} days of battery, and {breaches_text(row)} true breaches "
-            f"a cow-day.{'' if row[HOLDS] else ' IT BREAKS A LIMIT.'}",
-            textwrap.fill(search_text(found.dataset), 98),
+            f"{number_text(row[BATTERY])} days of battery, and {format_breaches(row)} true "
+            f"breaches a cow-day.{'' if row[HOLDS] else ' IT BREAKS A LIMIT.'}",
+            textwrap.fill(format_search_caption(found.dataset), 98),
         ]
-        for path in controller_paths(folder, found.dataset, row):
+        for path in controller_paths(folder / _CONTROLLERS_NAME, found.dataset, row):
             _write_controller(path, search, choice, notes)
-    write_csv(folder / FRONT_NAME, table)
+    write_csv(folder / _FRONT_NAME, table)
     write_csv(folder / _TRIED_NAME, found.tried)
     write_csv(folder / SUMMARY_NAME, summarise(found.dataset))
     write_atomically(folder / PLOT_NAME, to_png(plot_fronts(found.dataset)))
+    return {
+        "results": folder / results.FILE_NAME,
+        "table": folder / _FRONT_NAME,
+        "plot": folder / PLOT_NAME,
+        "points": folder / _CONTROLLERS_NAME,
+    }
 
 
 def _write_controller(path: Path, search: Search, choice: Choice, notes: list[str]) -> None:

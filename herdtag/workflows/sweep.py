@@ -6,10 +6,11 @@ from pathlib import Path
 import xarray as xr
 
 from herdtag.files import write_atomically, write_csv
-from herdtag.plots.report import REPORT_NAME, Report
 from herdtag.study.execution import (
     SUMMARY_NAME,
+    Completed,
     Execution,
+    RunOptions,
     check_folder,
     execute,
     open_workspace,
@@ -17,6 +18,7 @@ from herdtag.study.execution import (
 )
 from herdtag.study.plan import Plan, plan_sweep
 from herdtag.study.request import as_overrides
+from herdtag.study.results import FILE_NAME
 from herdtag.study.runner import Workers
 from herdtag.study.summary import summarise
 from herdtag.tasks.registry import TASKS
@@ -35,32 +37,65 @@ def sweep(
 ) -> xr.Dataset:
     """Run every combination of the overrides, and return the outcomes.
 
-    Keys with an interval are sampled together, and each "KEY,KEY" in `pair` varies together.
-    With `out`, it also writes what `herdtag sweep` does there, and resumes from what it finds.
+    Parameters
+    ----------
+    overrides
+        Settings as on the command line, in one string or a list: "cows=5 seed=1,2".
+    samples
+        How many samples to draw of the keys that are given an interval. By default, 64.
+    design
+        How samples are spread: "lhs" (a Latin hypercube, the default) or "sobol".
+    pair
+        Keys whose lists vary together and are not crossed, each set written "KEY,KEY".
+    out
+        A folder for the files that `herdtag sweep` writes. Runs already there are reused.
+        By default nothing is saved.
+    jobs
+        How many runs to make at once. By default, one for each core.
+    scheduler
+        The address of a Dask scheduler whose workers make the runs, as "tcp://HOST:PORT".
+    config_dir
+        A folder of your own presets, such as `response/mine.yaml`.
 
+    Returns
+    -------
+    xarray.Dataset
+        A variable for each outcome, with its `units`, over each swept key and `seed`.
+
+    Examples
+    --------
     >>> dict(sweep(["cows=5", "controller.warning_m=5,10", "seed=1,2"])["battery_days"].sizes)
     {'controller.warning_m': 2, 'seed': 2}
     """
     typed = as_overrides(overrides, samples=samples, design=design, pair=pair)
-    plan = plan_sweep(typed, TASKS, config_dir)
-    with open_workspace(plan.task, out, jobs, scheduler) as (folder, workers):
-        return run_sweep(plan, folder, workers).dataset
+    return run_sweep(typed, config_dir, RunOptions(out, jobs, scheduler)).dataset
 
 
-def run_sweep(plan: Plan, folder: Path | None, workers: Workers) -> Execution:
-    """Run a plan, write it up in `folder` if there is one, and raise its warnings."""
-    report = TASKS[plan.task_name].report()
-    if folder:
-        check_folder(plan, folder, (SUMMARY_NAME, report.plot_name, REPORT_NAME))
-    execution = execute(plan, folder, workers)
-    if folder:
-        _write_up(execution.dataset, report, folder)
+def run_sweep(
+    overrides: list[str], config_dir: str | Path | None, options: RunOptions
+) -> Completed:
+    """Plan a sweep, run it, save its files if it has a folder, and raise its warnings."""
+    plan = plan_sweep(overrides, TASKS, config_dir)
+    with open_workspace(plan.task, *options) as (folder, workers):
+        if folder:
+            execution, paths = _execute_and_report(plan, folder, workers)
+        else:
+            execution, paths = execute(plan, None, workers), {}
     raise_warnings(execution.dataset)
-    return execution
+    return Completed(execution.dataset, execution.counts, paths)
 
 
-def _write_up(dataset: xr.Dataset, report: Report, folder: Path) -> None:
-    write_csv(folder / SUMMARY_NAME, summarise(dataset))
-    pictures = report.draw_all(dataset)
-    write_atomically(folder / report.plot_name, pictures[report.plot_name])
-    write_atomically(folder / REPORT_NAME, report.html(dataset, pictures))
+def _execute_and_report(
+    plan: Plan, folder: Path, workers: Workers
+) -> tuple[Execution, dict[str, Path]]:
+    from herdtag.plots.report import REPORT_NAME
+
+    report = TASKS[plan.task_name].report()
+    check_folder(plan, folder, (SUMMARY_NAME, report.plot_name, REPORT_NAME))
+    execution = execute(plan, folder, workers)
+    summary = write_csv(folder / SUMMARY_NAME, summarise(execution.dataset))
+    pictures = report.draw_all(execution.dataset)
+    plot = write_atomically(folder / report.plot_name, pictures[report.plot_name])
+    page = write_atomically(folder / REPORT_NAME, report.html(execution.dataset, pictures))
+    paths = {"results": folder / FILE_NAME, "summary": summary, "report": page, "plot": plot}
+    return execution, paths

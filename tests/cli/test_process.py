@@ -13,6 +13,10 @@ import herdtag
 
 OVERRIDES = ["controller.warning_m=5,10", "seed=range(0,200)"]
 COMMAND = [sys.executable, "-m", "herdtag", "sweep", *OVERRIDES, "--json", "--out", "out"]
+NOT_NEEDED_TO_CHECK_INPUT = {
+    *("matplotlib", "jinja2", "h5py", "h5netcdf", "scipy.stats", "scipy.special", "sklearn"),
+    *("SALib", "pymoo", "torch", "distributed", "herdtag.shepherd.task", "herdtag.social.health"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +35,7 @@ def assert_resumes(folder, uninterrupted):
 @pytest.mark.proof
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_resume_after_a_signal(tmp_path, uninterrupted, stop):
-    def hear_ctrl_c():
+    def restore_sigint():
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
 
     process = subprocess.Popen(
@@ -39,16 +43,16 @@ def test_resume_after_a_signal(tmp_path, uninterrupted, stop):
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=hear_ctrl_c,
+        preexec_fn=restore_sigint,
     )
     for _ in range(4):  # tenths of the sweep
         assert process.stderr.readline().startswith("Runs")
     process.send_signal(stop)
-    said = process.communicate()[1]
+    stderr = process.communicate()[1]
     if stop == signal.SIGINT:
         assert process.returncode == 130
-        assert "--out out" in said
-        assert "Traceback" not in said
+        assert "--out out" in stderr
+        assert "Traceback" not in stderr
     assert_resumes(tmp_path, uninterrupted)
 
 
@@ -66,9 +70,34 @@ def test_resume_after_a_full_disk(tmp_path, uninterrupted):
     assert_resumes(tmp_path, uninterrupted)
 
 
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "herdtag", "sweep", "--help"]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+def imported_by(line, folder, exit_code):
+    command = [sys.executable, "-X", "importtime", "-m", "herdtag", *line.split()]
+    ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert ended.returncode == exit_code, ended.stderr[-1000:]
+    imported = {each.rpartition("|")[2].strip() for each in ended.stderr.splitlines()}
     assert "typer" in imported
+    return imported
+
+
+def test_help_imports_nothing_heavy(tmp_path):
+    imported = imported_by("sweep --help", tmp_path, 0)
     assert not imported & {"numpy", "numba", "hydra", "matplotlib", "xarray"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sweep cows=-3",
+        "sweep controller.warnig_m=3",
+        "optimize --budget 5",
+        "sensitivity --samples 100",
+        "compare cows=1,2,3",
+        "plot gone.nc",
+    ],
+)
+def test_a_refusal_imports_nothing_that_draws_saves_or_searches(tmp_path, line):
+    assert not imported_by(line, tmp_path, 2) & NOT_NEEDED_TO_CHECK_INPUT
+
+
+def test_sim_imports_nothing_that_draws_saves_or_searches(tmp_path):
+    assert not imported_by("sim cows=1 days=0.01", tmp_path, 0) & NOT_NEEDED_TO_CHECK_INPUT

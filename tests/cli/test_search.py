@@ -174,3 +174,41 @@ def test_results_of_format_2_still_open():
     bars = plots.plot_sensitivity(herdtag.load(SAMPLES / "sensitivity-v2.nc")).axes[1].patches
     stored = pd.read_csv(SAMPLES / "sensitivity-v2.csv").query("outcome == 'battery_days'")
     assert bars[-1].get_width() == pytest.approx(stored["noise"].iloc[0])
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "in_python", "as_flags"),
+    [
+        ("sweep", {"jobs": 0}, "jobs=0 is not", "--jobs 0 is not"),
+        ("sweep", {"scheduler": "x"}, "scheduler='x' is not", "--scheduler x is not"),
+        ("sweep", {"config_dir": "x"}, "config_dir='x' is not", "--config-dir x is not"),
+        ("sweep", {"out": "lazy.yaml"}, "another with `out`.", "another with --out."),
+        ("sweep", {"out": "taken"}, "choose another `out`.", "choose another --out."),
+        ("optimize", {"fresh_seeds": 1}, "fresh_seeds=1 is not", "--fresh-seeds 1 is not"),
+        ("optimize", {"optimizer_seed": -1}, "optimizer_seed=-1", "--optimizer-seed -1"),
+        ("optimize", {"max_breaches": -1.0}, "max_breaches=-1.0 is", "--max-breaches -1 is"),
+        ("optimize", {"where": "x<1"}, "where='x<1': there", "--where 'x<1': there"),
+        ("compare", {}, "a='KEY=VALUE' and b=", "--a KEY=VALUE and --b KEY=VALUE."),
+        ("compare", {"b": "cows=20"}, "`a` and `b` are the same", "--a and --b are the same"),
+    ],
+)
+def test_each_front_end_names_options_in_its_own_way(command, options, in_python, as_flags):
+    Path("taken").mkdir()
+    Path("taken/summary.csv").touch()
+    with pytest.raises(herdtag.InputError) as refusal:
+        getattr(herdtag, command)(**options)
+    assert in_python in str(refusal.value)
+    assert "--" not in str(refusal.value)
+    flags = (f"--{name.replace('_', '-')}={value}" for name, value in options.items())
+    assert as_flags in herdtag_(" ".join([command, *flags]), code=2).stderr
+
+
+def test_an_interrupted_sweep_says_how_to_resume_in_each_front_end(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("herdtag.study.execution.make_runs", interrupt)
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        herdtag.sweep(out="a")
+    assert stopped.value.__notes__[0].endswith("run it again with out='a'")
+    assert "run it again with --out outputs/" in herdtag_("sweep", code=130).stderr

@@ -1,4 +1,6 @@
+import ast
 import re
+from pathlib import Path
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -10,8 +12,8 @@ from matplotlib.text import Text
 import herdtag
 from herdtag import plots
 from herdtag.errors import InputError
-from herdtag.plots.fence_report import FENCE_REPORT
-from herdtag.plots.labels import breaches_text, number_text, tradeoff_table
+from herdtag.plots.labels import format_breaches, number_text, tradeoff_table
+from herdtag.plots.report import FENCE_REPORT
 from herdtag.sim import run
 
 mpl.use("Agg")
@@ -33,7 +35,7 @@ def close_figures():
     plt.close("all")
 
 
-def words(figure):
+def figure_text(figure):
     return " ".join(" ".join(text.get_text() for text in figure.findobj(Text)).split())
 
 
@@ -46,7 +48,7 @@ def test_every_setting_is_drawn_and_zero_is_an_upper_bound(dataset):
     heights = means[BREACHES].where(means[BREACHES] > 0, -np.log(0.05) / 30)
     expected = np.column_stack([means["battery_days"].values.ravel(), heights.values.ravel()])
     np.testing.assert_allclose(drawn, np.unique(expected, axis=0))
-    assert "upper bound" in words(figure)
+    assert "upper bound" in figure_text(figure)
 
 
 def test_each_response_has_its_own_front(dataset):
@@ -68,14 +70,14 @@ def test_plots_take_an_ax_and_state_duration_and_return_time(dataset, plot, keys
     figure, ax = plt.subplots()
     assert plot(dataset, *keys, ax=ax) is figure
     for drawn in (figure, plot(dataset, *keys), plot(dataset.sel(response="naive", seed=1), *keys)):
-        assert re.search("Simulated.* 2 days.* after 1 h", words(drawn))
+        assert re.search("Simulated.* 2 days.* after 1 h", figure_text(drawn))
 
 
 def test_curves_and_heat_maps_show_the_means(dataset):
     means = dataset[BREACHES].mean("seed").sel(response="naive").sortby(WARNING)
     curve = plots.plot_curve(dataset, WARNING)
     np.testing.assert_allclose(curve.axes[0].lines[0].get_ydata(), means.sel({NEAR: 2}))
-    assert f"Held at {NEAR}=2" in words(curve)
+    assert f"Held at {NEAR}=2" in figure_text(curve)
     image = plots.plot_heatmap(dataset, WARNING, NEAR).axes[0].images[0]
     np.testing.assert_allclose(image.get_array(), means.transpose(NEAR, WARNING))
 
@@ -136,8 +138,8 @@ def test_tracks_show_every_cue_and_no_line_where_a_cow_was_carried():
 
 def test_a_lower_bound_that_is_as_good_as_zero_is_written_so():
     row = {BREACHES: 0.75, f"{BREACHES}_low": 1e-7, f"{BREACHES}_high": 14.0}
-    assert breaches_text(row) == "0.75 (0–14)"
-    assert breaches_text(row | {f"{BREACHES}_low": 0.002}) == "0.75 (0.0020–14)"
+    assert format_breaches(row) == "0.75 (0–14)"
+    assert format_breaches(row | {f"{BREACHES}_low": 0.002}) == "0.75 (0.0020–14)"
 
 
 def test_wide_intervals_do_not_flatten_the_marks_of_a_sample():
@@ -160,3 +162,16 @@ def test_wide_intervals_do_not_flatten_the_marks_of_a_sample():
 def test_results_of_another_kind_are_refused_with_the_cure(dataset, show, cure):
     with pytest.raises(InputError, match=cure):
         show(dataset[["fixes_per_cow_day"]])
+
+
+def test_the_stub_and_the_package_export_the_same_names_from_the_same_modules():
+    stub = ast.parse(Path(plots.__file__).with_suffix(".pyi").read_text())
+    declared = {name.asname: line.module for line in stub.body for name in line.names}
+    assert declared == {name: getattr(plots, name).__module__ for name in plots.__all__}
+    assert dir(plots) == sorted(declared)
+    assert not hasattr(herdtag, "plot_curve")
+
+
+def test_an_unknown_name_is_an_attribute_error_of_this_package():
+    with pytest.raises(AttributeError, match=r"'herdtag\.plots' has no attribute 'nonsense'"):
+        _ = plots.nonsense

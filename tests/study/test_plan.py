@@ -17,7 +17,7 @@ def plan(*overrides, config_dir=None):
 
 
 @pytest.fixture
-def own(tmp_path):
+def write_preset_file(tmp_path):
     def write(name, text):
         path = tmp_path / "my conf" / f"{name}.yaml"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -102,11 +102,13 @@ def test_a_saved_sweep_yields_to_the_command_line():
 
 
 @pytest.mark.parametrize("header", ["", "# @package _global_\n"])
-def test_a_users_own_presets_and_sweeps(own, header):
-    own("response/timid", "p_initial: 0.6\np_asymptote: 0.5\n")
+def test_a_users_own_presets_and_sweeps(write_preset_file, header):
+    write_preset_file("response/timid", "p_initial: 0.6\np_asymptote: 0.5\n")
     sweep = "hydra:\n  sweeper:\n    params:\n      cows: 1,2\n"
     choice = "defaults:\n  - override /response: timid\n"
-    folder = own("experiment/mine", f"{header}{choice}gps:\n  sigma_m: 4\ngps.tau_s: 9\n{sweep}")
+    folder = write_preset_file(
+        "experiment/mine", f"{header}{choice}gps:\n  sigma_m: 4\ngps.tau_s: 9\n{sweep}"
+    )
     made = plan("experiment=mine", config_dir=folder)
     point = made.points[0]
     assert made.axes == {"cows": [1, 2]}
@@ -158,7 +160,7 @@ def test_config_holds_each_value_of_a_key_that_follows_another():
         ("fence.name=North", "Set fence.file"),
         ("fence.file=missing.kml", "missing.kml"),
         ("days=${nothing}", "Cannot fill in days"),
-        ("hydra/launcher=joblib", "--jobs"),
+        ("hydra/launcher=joblib", "Use `out` and `jobs`."),
     ],
 )
 def test_bad_overrides_are_refused(overrides, message):
@@ -177,18 +179,18 @@ def test_bad_overrides_are_refused(overrides, message):
         ("defaults: [nothing]", "Cannot compose"),
     ],
 )
-def test_a_bad_preset_is_refused_by_name(own, text, message):
+def test_a_bad_preset_is_refused_by_name(write_preset_file, text, message):
     with pytest.raises(InputError, match=message) as refusal:
-        plan("gps=mine", config_dir=own("gps/mine", text))
+        plan("gps=mine", config_dir=write_preset_file("gps/mine", text))
     assert "mine.yaml" in str(refusal.value)
 
 
-def test_a_users_preset_cannot_hide_behind_a_built_in_one(own):
+def test_a_users_preset_cannot_hide_behind_a_built_in_one(write_preset_file):
     with pytest.raises(InputError, match="Rename it"):
-        plan(config_dir=own("response/naive", "p_initial: 1"))
+        plan(config_dir=write_preset_file("response/naive", "p_initial: 1"))
 
 
-def test_planning_inside_a_hydra_application(own):
-    with hydra.initialize_config_dir(str(own("theirs", "a: 1")), version_base=None):
+def test_planning_inside_a_hydra_application(write_preset_file):
+    with hydra.initialize_config_dir(str(write_preset_file("theirs", "a: 1")), version_base=None):
         assert plan("cows=1,2").runs == 2
         assert hydra.compose("theirs").a == 1

@@ -19,11 +19,10 @@ from herdtag.study import journal
 from herdtag.study.execution import check_folder, execute
 from herdtag.study.journal import Finished, Identity, open_journal
 from herdtag.study.plan import plan_request
-from herdtag.study.search import explore
+from herdtag.study.search import CandidateEvaluator, search_front
 from herdtag.study.search_plan import plan_search
-from herdtag.study.trying import Trier
 from herdtag.tasks.fence import FenceTask
-from tests.study.toys import KEYS, UNIT_CUBE, request_for
+from tests.study.toy_tasks import KEYS, UNIT_CUBE, request_for
 
 IDENTITY = Identity("config", "model", "")
 GOALS = {"first": "min", "second": "min"}
@@ -44,7 +43,7 @@ def with_task(plan, **changes):
     return dataclasses.replace(plan, task=task)
 
 
-def left_by_a_kill(path):
+def count_runs_on_disk(path):
     """Return how many runs the files hold as they stand, with no chance to close them."""
     copied = shutil.copytree(path.parent, path.parent.with_name("killed"), dirs_exist_ok=True)
     with contextlib.closing(sqlite3.connect(copied / path.name)) as connection:
@@ -61,7 +60,7 @@ def test_a_kill_loses_under_a_second_and_under_100_runs(tmp_path, monkeypatch, r
         opened.add([Finished(run, {"first": run}) for run in range(1, runs)])
         clock.monotonic = lambda: waited_s
         opened.add([Finished(0, {"first": 0})])
-        assert left_by_a_kill(path) == runs
+        assert count_runs_on_disk(path) == runs
 
 
 def test_ctrl_c_loses_no_finished_run(tmp_path):
@@ -168,22 +167,26 @@ def search():
     return plan_search(request, dict, budget=30, fresh_seeds=2)
 
 
-def test_a_search_finds_a_run_by_its_setting_and_seed_whatever_its_turn(search):
+def test_a_search_finds_a_run_by_its_setting_and_seed_in_any_order(search):
     with open_journal(None, search.identity) as opened:
-        Trier(search, opened, 1).run([{KEYS[0]: 1.25}, {KEYS[0]: 1.5}], [3, 4], int)
-        trier = Trier(search, opened, 1)
-        dataset = trier.run([{KEYS[0]: 1.75}, {KEYS[0]: 1.25}], [4, 5], int)
-    assert (trier.runs, trier.reused) == (4, 1)
+        CandidateEvaluator(search, opened, 1).evaluate(
+            [{KEYS[0]: 1.25}, {KEYS[0]: 1.5}], [3, 4], int
+        )
+        evaluator = CandidateEvaluator(search, opened, 1)
+        dataset = evaluator.evaluate([{KEYS[0]: 1.75}, {KEYS[0]: 1.25}], [4, 5], int)
+    assert (evaluator.runs, evaluator.reused) == (4, 1)
     assert dataset["first"].values.tolist() == [[0.75, 0.75], [0.25, 0.25]]
     assert dataset["second"].values.tolist() == [[4, 5], [4, 5]]
 
 
 def test_a_search_replays_without_a_new_run(search):
     with open_journal(None, search.identity) as opened:
-        triers = [Trier(search, opened, 1) for _ in range(2)]
-        first, second = (explore(trier, search.fronts[0], int).choices for trier in triers)
+        evaluators = [CandidateEvaluator(search, opened, 1) for _ in range(2)]
+        first, second = (
+            search_front(evaluator, search.fronts[0], int).choices for evaluator in evaluators
+        )
     assert first == second
-    assert [(trier.runs, trier.reused) for trier in triers] == [(30, 0), (30, 30)]
+    assert [(evaluator.runs, evaluator.reused) for evaluator in evaluators] == [(30, 0), (30, 30)]
 
 
 def test_a_search_with_any_other_option_is_another_study(search):

@@ -5,10 +5,9 @@ from pymoo.indicators.hv import HV
 
 from herdtag.study.fronts import front_table
 from herdtag.study.journal import open_journal
-from herdtag.study.search import Archive, explore, find_fronts
+from herdtag.study.search import Archive, CandidateEvaluator, find_fronts, search_front
 from herdtag.study.search_plan import plan_search
-from herdtag.study.trying import Trier
-from tests.study.toys import KEYS, UNIT_CUBE, luck, request_for, zdt1
+from tests.study.toy_tasks import KEYS, UNIT_CUBE, request_for, seeded_noise, zdt1
 
 pytestmark = pytest.mark.proof
 
@@ -30,13 +29,13 @@ def test_the_hypervolume_beats_random_search_for_the_same_runs(seed):
     overrides = [*UNIT_CUBE, "seed=0"]
     search = search_for(lambda x, *_: (*zdt1(x), 0), overrides, budget=200, optimizer_seed=seed)
     with open_journal(None, search.identity) as journal:
-        triers = [Trier(search, journal, workers=1) for _ in range(2)]
-        bred = explore(triers[0], search.fronts[0], int)
-        at_random = Archive(triers[1], search.fronts[0], int)
+        evaluators = [CandidateEvaluator(search, journal, workers=1) for _ in range(2)]
+        optimized = search_front(evaluators[0], search.fronts[0], int)
+        at_random = Archive(evaluators[1], search.fronts[0], int)
         at_random.score(np.random.default_rng(seed).random((200, len(KEYS))))
-    assert triers[0].runs == triers[1].runs == 200
+    assert evaluators[0].runs == evaluators[1].runs == 200
     volume = HV(ref_point=np.array([1, 5]))
-    assert volume(bred.costs) > 1.05 * volume(at_random.costs)
+    assert volume(optimized.costs) > 1.05 * volume(at_random.costs)
 
 
 def test_a_front_for_each_listed_lever_in_the_worst_world_within_its_limits():
@@ -52,10 +51,10 @@ def test_a_front_for_each_listed_lever_in_the_worst_world_within_its_limits():
 
 
 def test_luck_in_the_search_is_undone_by_the_fresh_seeds():
-    def lucky(x, settings, seed):
-        return x[0], 1 - x[0] + 0.1 * luck(seed, *x), x[0] + (seed > 0) * 0.5
+    def noisy_line(x, settings, seed):
+        return x[0], 1 - x[0] + 0.1 * seeded_noise(seed, *x), x[0] + (seed > 0) * 0.5
 
-    search = search_for(lucky, [*UNIT_CUBE[:2], "seed=0"], where=["other<=1"], fresh_seeds=16)
+    search = search_for(noisy_line, [*UNIT_CUBE[:2], "seed=0"], where=["other<=1"], fresh_seeds=16)
     found = find_fronts(search, None, 1)
     table = front_table(found.dataset)
     searched = table[KEYS[:2]].merge(found.tried)
@@ -94,7 +93,7 @@ def test_settings_that_break_a_joint_limit_cost_no_runs_and_few_settings_end_the
 def test_a_stopped_search_resumes_to_the_same_result_even_after_failed_runs(tmp_path):
     calls = []
 
-    def troubled(x, settings, seed):
+    def flaky(x, settings, seed):
         calls.append(x)
         if len(calls) == 50:
             raise KeyboardInterrupt
@@ -103,7 +102,7 @@ def test_a_stopped_search_resumes_to_the_same_result_even_after_failed_runs(tmp_
 
     overrides = [*UNIT_CUBE[:2], "seed=0"]
     with pytest.raises(KeyboardInterrupt):
-        find_fronts(search_for(troubled, overrides), tmp_path, 1)
+        find_fronts(search_for(flaky, overrides), tmp_path, 1)
     resumed = find_fronts(search_for(line, overrides), tmp_path, 1)
     assert 17 < resumed.reused < 50
     unbroken = find_fronts(search_for(line, overrides), None, 2)

@@ -5,8 +5,8 @@ import pytest
 
 from herdtag.errors import InputError
 from herdtag.study.execution import execute
-from herdtag.study.sensitivity import plan_sensitivity, sobol_indices
-from tests.study.toys import UNIT_CUBE, ishigami, luck, request_for
+from herdtag.study.sensitivity import compute_sobol_indices, plan_sensitivity
+from tests.study.toy_tasks import UNIT_CUBE, ishigami, request_for, seeded_noise
 
 # Ishigami's function with a = 7 and b = 0.1, whose variances are known in closed form.
 ALONE = np.array([(1 + 0.1 * math.pi**4 / 5) ** 2 / 2, 49 / 8, 0])
@@ -18,14 +18,14 @@ NOISE = 0.4
 
 def outcomes(x, settings, seed):
     clean, sd = ishigami(x), math.sqrt(VARIANCE * NOISE / (1 - NOISE))
-    return clean, clean + sd * luck(seed), clean + sd * luck(seed, *x), 1.0
+    return clean, clean + sd * seeded_noise(seed), clean + sd * seeded_noise(seed, *x), 1.0
 
 
 def indices_of(function, names, overrides):
     plan, factors = plan_sensitivity(
         request_for(function, dict.fromkeys(names, ""), overrides), dict
     )
-    return sobol_indices(execute(plan, None, workers=1).dataset, factors)
+    return compute_sobol_indices(execute(plan, None, workers=1).dataset, factors)
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,7 @@ SMALL = ["cows=4", "response=none,trained", "controller.warning_m=5,20", "seed=1
 SAMPLES = Path(__file__).parents[1] / "formats"
 
 
-def carry_out(overrides, folder, tasks=TASKS):
+def plan_and_execute(overrides, folder, tasks=TASKS):
     plan = plan_sweep(overrides, tasks)
     check_folder(plan, folder)
     return execute(plan, folder, workers=2)
@@ -81,7 +81,7 @@ def test_files_written(tmp_path, dataset):
 
 @pytest.mark.proof
 def test_a_failed_run_is_recorded_and_tried_again(tmp_path, dataset):
-    first = carry_out(SMALL, tmp_path, {"fence": Flaky})
+    first = plan_and_execute(SMALL, tmp_path, {"fence": Flaky})
     assert (first.reused, first.failed) == (0, 4)
     assert first.dataset["failed"].sel(seed=2).all()
     assert first.dataset["battery_days"].sel(seed=2).isnull().all()
@@ -90,7 +90,7 @@ def test_a_failed_run_is_recorded_and_tried_again(tmp_path, dataset):
     assert "RuntimeError: a <bad> cow" in first.dataset.attrs["errors"]
     assert herdtag.summarise(first.dataset)["battery_days_low"].notna().all()
 
-    second = carry_out(SMALL, tmp_path)
+    second = plan_and_execute(SMALL, tmp_path)
     assert (second.reused, second.failed) == (8, 0)
     xr.testing.assert_identical(second.dataset, dataset)
 
@@ -103,15 +103,15 @@ def test_another_config_or_model_is_never_mixed_in(tmp_path, remove):
             super().__init__()
             self.model_version = "newer"
 
-    carry_out(SMALL, tmp_path)
+    plan_and_execute(SMALL, tmp_path)
     if remove:
         (tmp_path / remove).unlink()
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for other in ([*SMALL, "gps.sigma_m=3"], [*SMALL[:-1], "seed=1,2,4"]):
         with pytest.raises(InputError, match="other settings"):
-            carry_out(other, tmp_path)
+            plan_and_execute(other, tmp_path)
     with pytest.raises(InputError, match="model version"):
-        carry_out(SMALL, tmp_path, {"fence": Newer})
+        plan_and_execute(SMALL, tmp_path, {"fence": Newer})
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -119,11 +119,11 @@ def test_an_edited_boundary_file_is_another_config(tmp_path):
     paddock = tmp_path / "paddock.csv"
     overrides = [f"fence.file={paddock}", "cows=1"]
     paddock.write_text("x,y\n0,0\n200,0\n0,200\n")
-    carry_out(overrides, tmp_path)
-    assert carry_out(overrides, tmp_path).reused == 1
+    plan_and_execute(overrides, tmp_path)
+    assert plan_and_execute(overrides, tmp_path).reused == 1
     paddock.write_text("x,y\n0,0\n200,0\n0,201\n")
     with pytest.raises(InputError, match="input files"):
-        carry_out(overrides, tmp_path)
+        plan_and_execute(overrides, tmp_path)
 
 
 def test_a_table_of_utm_metres_with_odd_headers(tmp_path):
@@ -135,7 +135,7 @@ def test_a_table_of_utm_metres_with_odd_headers(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["results.nc", "summary.csv", "runs.sqlite"])
-def test_a_strangers_file_is_not_overwritten(tmp_path, name):
+def test_an_unrelated_file_is_not_overwritten(tmp_path, name):
     (tmp_path / name).write_text("mine " * 50)
     with pytest.raises(InputError, match=name):
         herdtag.sweep(SMALL, out=tmp_path)
@@ -148,7 +148,7 @@ def test_two_sweeps_cannot_share_a_folder(tmp_path):
         journal.open_journal(tmp_path / "runs.sqlite", identity),
         pytest.raises(InputError, match="Another sweep"),
     ):
-        carry_out(SMALL, tmp_path)
+        plan_and_execute(SMALL, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -186,11 +186,11 @@ def test_files_from_a_later_release_are_refused(tmp_path, dataset):
     results.save(dataset.assign_attrs(format_version=3), tmp_path / "later.nc")
     with pytest.raises(InputError, match="Upgrade herdtag"):
         herdtag.load(tmp_path / "later.nc")
-    carry_out(SMALL, tmp_path)
+    plan_and_execute(SMALL, tmp_path)
     with closing(sqlite3.connect(tmp_path / "runs.sqlite")) as connection:
         connection.execute("PRAGMA user_version = 2")
     with pytest.raises(InputError, match="not a journal"):
-        carry_out(SMALL, tmp_path)
+        plan_and_execute(SMALL, tmp_path)
 
 
 def test_other_files_are_not_results(tmp_path):

@@ -60,6 +60,6 @@ def zdt1(x):
     return x[0], rest - math.sqrt(x[0] * rest)
 
 
-def luck(*sources):
+def seeded_noise(*sources):
     """Return a standard normal number that any change in its sources draws anew."""
     return np.random.default_rng(abs(hash(sources))).normal()

@@ -1,19 +1,19 @@
 from types import SimpleNamespace
 
-from herdtag.study.batches import Run, run_batch
+from herdtag.study.runner import Run, run_batch
 from herdtag.study.task import Staged
 
 
 def test_a_batch_goes_stage_by_stage_and_a_failure_stops_only_its_own_run():
     calls = []
 
-    def noted(name, stage):
+    def logged(name, stage):
         return lambda *given: calls.append(name) or stage(*given)
 
     run = Staged(
-        noted("first", lambda setup, seed: setup / seed),
-        noted("second", lambda share: 1 / (share - 6)),
-        noted("third", lambda value: {"value": value}),
+        logged("first", lambda setup, seed: setup / seed),
+        logged("second", lambda share: 1 / (share - 6)),
+        logged("third", lambda value: {"value": value}),
     )
     batch = [Run(10 + seed, 0, seed) for seed in range(4)]
     finished = run_batch(SimpleNamespace(run=run), [6], batch)
