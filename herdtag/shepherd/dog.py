@@ -1,4 +1,4 @@
-"""The dog as any simulator, or a robot, meets it."""
+"""The robot dog as one object, for any simulator or a real robot."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from herdtag.errors import InputError
 from herdtag.jit import Records, hot_kernel
 from herdtag.shepherd import agent, observation, tracking
-from herdtag.shepherd.learning.policy import LearntPolicy, Pilot, load_policy
+from herdtag.shepherd.learning.policy import LearntPolicy, PolicyRunner, load_policy
 from herdtag.shepherd.lidar import ray_angles_rad
 from herdtag.shepherd.settings import FlockModel, LidarModel
 
@@ -19,12 +19,32 @@ Policy = Callable[[NDArray[np.float32]], ArrayLike]
 
 
 class Dog:
-    """Give it a scan and its pose ten times a second, and turn its wheels as it says.
+    """Perception, policy and wheel control in one object. Call `step` ten times a second.
 
-    `policy` is a dog's name, a learnt policy or its file, or a function. All share the tracker, the
-    slowing near sheep and the smoothing. `teacher` is the analytic dog that gives `advice`: by
-    default the policy itself, or if that is not analytic, `sweeper`.
+    Every policy shares the tracker, the slowing near sheep and the smoothing.
 
+    Parameters
+    ----------
+    policy
+        A policy's name (`strombom`, `sequential`, `sweeper`, `bc` or `rl`), a learnt policy or its
+        `.npz` file, or a function from the 32 observed values to a velocity.
+    lidar
+        The sensor that makes the scans. By default `LidarModel()`.
+    sheep_radius_m
+        A sheep's radius, by which its centre is placed behind the returns.
+    teacher
+        The analytic policy that gives `advice`. By default `policy` itself, or `sweeper` if that is
+        not analytic.
+
+    Attributes
+    ----------
+    observation
+        The last step's 32 values, as `observation.NAMES` lists them.
+    action, advice
+        The policy's last velocity command and the teacher's, in top speeds east and north.
+
+    Examples
+    --------
     >>> dog = Dog("sweeper")
     >>> left, right = dog.step(np.full(len(dog.ray_angles_rad), np.inf), (0, 0, 0))
     >>> left < 0 < right  # its opening turn
@@ -49,67 +69,80 @@ class Dog:
 
     def reset(self) -> None:
         """Forget everything, for a new drive."""
-        # An analytic policy under another teacher has a mind of its own, before the teacher's.
+        # An analytic policy under another teacher has its own agent, listed before the teacher's.
         own = [self.policy] if isinstance(self.policy, str) else []
         names = dict.fromkeys([*own, self._teacher])
-        self._minds = np.array(
-            [agent.new_mind(n, self._lidar, self._sheep_radius_m) for n in names]
+        self._agents = np.array(
+            [agent.init_agent(n, self._lidar, self._sheep_radius_m) for n in names]
         )
-        self._steer = Pilot(self.policy) if isinstance(self.policy, LearntPolicy) else self.policy
+        self._controller = (
+            PolicyRunner(self.policy) if isinstance(self.policy, LearntPolicy) else self.policy
+        )
         self.observation = np.zeros(len(observation.NAMES), np.float32)
         self.action = (0.0, 0.0)
-        """The velocity that the policy last wanted."""
         self.advice = (0.0, 0.0)
-        """The velocity that the teacher would have wanted."""
 
     def step(
         self, ranges_m: ArrayLike, pose: ArrayLike, sheep_m: ArrayLike | None = None
     ) -> tuple[float, float]:
-        """Return the left and right wheels' speeds, in rad/s.
+        """Process one scan, and return the wheel speeds for the next 0.1 s.
 
-        `pose` is metres east and north, and radians anticlockwise from east. A range that is
-        infinite or NaN is no return. With `lidar.true_positions`, `sheep_m` has the loose sheep.
+        Parameters
+        ----------
+        ranges_m
+            A range for each of `ray_angles_rad`. Infinity or NaN means no return.
+        pose
+            Metres east and north of the field's middle, and radians anticlockwise from east.
+        sheep_m
+            The loose sheep as rows of (east, north). Give it only with `lidar.true_positions`.
+
+        Returns
+        -------
+        tuple[float, float]
+            The left and right wheels' speeds, in rad/s.
         """
-        ranges_m = _checked("A scan", ranges_m, self.ray_angles_rad.shape, finite=False)
+        ranges_m = _check_array("A scan", ranges_m, self.ray_angles_rad.shape, finite=False)
         if (sheep_m is not None) != self._lidar.true_positions:
             raise InputError("Give `sheep_m` if lidar.true_positions is set, and only then.")
-        told_m = np.array([] if sheep_m is None else sheep_m, float).reshape(-1, 2)
-        self._minds["pose"] = tuple(_checked("A pose", pose, (3,)))
+        true_m = np.array([] if sheep_m is None else sheep_m, float).reshape(-1, 2)
+        self._agents["pose"] = tuple(_check_array("A pose", pose, (3,)))
         self.observation = np.empty_like(self.observation)
         ranges_m = np.where(np.isnan(ranges_m), np.inf, ranges_m)
-        sensed = ranges_m, told_m[: tracking.MAX_TRACKS], self.observation
-        self.action = self.advice = _think(self._minds, *sensed)
-        if len(self._minds) > 1:
-            self.advice = _think(self._minds[1:], *sensed)
-        if callable(self._steer):
-            east, north = _checked("A policy's velocity", self._steer(self.observation), (2,))
+        sensed = ranges_m, true_m[: tracking.MAX_TRACKS], self.observation
+        self.action = self.advice = _step_agent(self._agents, *sensed)
+        if len(self._agents) > 1:
+            self.advice = _step_agent(self._agents[1:], *sensed)
+        if callable(self._controller):
+            east, north = _check_array(
+                "A policy's velocity", self._controller(self.observation), (2,)
+            )
             self.action = float(east), float(north)
-        return _act(self._minds, *self.action)
+        return _act(self._agents, *self.action)
 
     @property
     def mind(self) -> Records:
-        """A live view of its one `MIND` record, until it is reset."""
-        return self._minds[:1]
+        """A live view of the agent's state record, valid until the next `reset`."""
+        return self._agents[:1]
 
     @property
     def detections_m(self) -> NDArray[np.float64]:
         """The sheep in the last scan, as rows of (east, north)."""
-        found = self._minds[0]["found"]
-        return points_m(found, found["count"])
+        detections = self._agents[0]["detections"]
+        return get_points_m(detections, detections["count"])
 
     @property
     def tracks_m(self) -> NDArray[np.float64]:
-        """Where it believes the loose sheep are."""
-        tracks = self._minds[0]["tracks"]
-        return points_m(tracks, tracks["confirmed"])
+        """The confirmed tracks of loose sheep, as rows of (east, north)."""
+        tracks = self._agents[0]["tracks"]
+        return get_points_m(tracks, tracks["confirmed"])
 
 
-def points_m(record: Any, count: int) -> NDArray[np.float64]:
+def get_points_m(record: Any, count: int) -> NDArray[np.float64]:
     """Return the first rows of a record's `x_m` and `y_m`."""
     return np.column_stack([record["x_m"][:count], record["y_m"][:count]])
 
 
-def _checked(
+def _check_array(
     name: str, values: ArrayLike, shape: tuple[int, ...], finite: bool = True
 ) -> NDArray[np.float64]:
     array = np.asarray(values, float)
@@ -120,19 +153,19 @@ def _checked(
 
 
 @hot_kernel
-def _think(
-    minds: Records, ranges_m: NDArray[np.float64], told_m: NDArray[np.float64], out: Any
+def _step_agent(
+    agents: Records, ranges_m: NDArray[np.float64], true_m: NDArray[np.float64], out: Any
 ) -> tuple[float, float]:
-    knows = minds[0]
-    if knows.is_told:
-        knows.tracks.count = knows.tracks.confirmed = 0
-        for sheep in range(len(told_m)):
-            tracking.tell(knows.tracks, told_m[sheep, 0], told_m[sheep, 1])
-    agent.perceive(knows, ranges_m)
-    observation.observe(knows.tracks, knows.pose, out)
-    return agent.decide(knows)
+    state = agents[0]
+    if state.has_true_positions:
+        state.tracks.count = state.tracks.confirmed = 0
+        for sheep in range(len(true_m)):
+            tracking.add_true_position(state.tracks, true_m[sheep, 0], true_m[sheep, 1])
+    agent.perceive(state, ranges_m)
+    observation.observe(state.tracks, state.pose, out)
+    return agent.decide(state)
 
 
 @hot_kernel
-def _act(minds: Records, east: float, north: float) -> tuple[float, float]:
-    return agent.act(minds[0], east, north)
+def _act(agents: Records, east: float, north: float) -> tuple[float, float]:
+    return agent.act(agents[0], east, north)

@@ -9,14 +9,13 @@ import pandas as pd
 import xarray as xr
 
 from herdtag.console import progress_bar
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.learning.policy import SHIPPED
-from herdtag.shepherd.plots.report import MEASURES, SHEEP
-from herdtag.shepherd.review.perception import Perception, judge
+from herdtag.shepherd.review.perception import Perception, measure_perception
 from herdtag.shepherd.review.recording import Recording, record_drive
 from herdtag.shepherd.settings import COMPILED, MAX_SHEEP, Drive
-from herdtag.shepherd.task import ShepherdTask
+from herdtag.shepherd.task import MEASURES, SHEEP, ShepherdTask
 from herdtag.study.execution import execute, raise_warnings
 from herdtag.study.overrides import MAX_RUNS, split_override
 from herdtag.study.plan import Plan, check_size, plan_sweep
@@ -27,7 +26,7 @@ from herdtag.study.summary import over_cases, over_seeds
 POLICY, NOISE = "policy", "lidar.noise_m"
 MEAN = "mean"
 
-_MOST_LIDAR_SEEDS = 1000  # every view is kept, for the plot
+_MAX_LIDAR_SEEDS = 1000  # every view is kept, for the plot
 
 
 def evaluate_shepherd(
@@ -40,10 +39,34 @@ def evaluate_shepherd(
     jobs: int | None = None,
     config_dir: str | Path | None = None,
 ) -> pd.DataFrame:
-    """Return success, sheep penned and time, with 95% intervals, by policy and flock size.
+    """Measure success, sheep penned and time, by policy and size of simulated flock.
 
-    Each policy's last row, "mean", weighs its sizes alike. Every figure is of simulated sheep.
+    Parameters
+    ----------
+    overrides
+        Settings such as `lidar.noise_m=0.06`. `herdtag keys --task shepherd` lists them.
+    policy
+        One or more of `strombom`, `sequential`, `sweeper`, `bc`, `rl` or `.npz` files; or `all`. By
+        default `sweeper`.
+    flock
+        Flock sizes, as 5, "1-10" or [2, 4, 8]. By default 1 to 10.
+    seeds
+        Drives at each size. Every policy meets the same starts.
+    first_seed
+        The seed of the first drive.
+    jobs
+        Cores to use. By default all.
+    config_dir
+        A folder of your own presets.
 
+    Returns
+    -------
+    pandas.DataFrame
+        `success`, `penned` and `time_s`, each with the `_low` and `_high` of a 95% interval,
+        indexed by policy and size. Each policy's last row, "mean", weighs its sizes alike.
+
+    Examples
+    --------
     >>> evaluate_shepherd(flock="1-2", seeds=3)["penned"]["sweeper"].to_dict()
     {1: 1.0, 2: 2.0, 'mean': 1.5}
     """
@@ -58,14 +81,29 @@ def measure_lidar(
     first_seed: int = 1,
     config_dir: str | Path | None = None,
 ) -> dict[float, Perception]:
-    """Judge every scan of some drives, at each `lidar.noise_m`.
+    """Compare every scan of some simulated drives with the true sheep.
 
-    By default that is 5 mm and 6 cm, or with `simulator=mujoco`, 6 cm.
+    Parameters
+    ----------
+    overrides
+        Settings, of which `lidar.noise_m` may have several values. By default it has 5 mm and 6 cm,
+        or with `simulator=mujoco`, 6 cm.
+    seeds
+        Drives at each noise.
+    first_seed
+        The seed of the first drive.
+    config_dir
+        A folder of your own presets.
+
+    Returns
+    -------
+    dict[float, Perception]
+        The errors at each noise, in metres, which `plot_lidar_errors` draws.
     """
-    return judge_each(plan_lidar(as_overrides(overrides), seeds, first_seed, config_dir))
+    return run_lidar_plan(plan_lidar(as_overrides(overrides), seeds, first_seed, config_dir))
 
 
-def one_drive(overrides: Iterable[str], config_dir: str | Path | None = None) -> Drive:
+def compose_drive(overrides: Iterable[str], config_dir: str | Path | None = None) -> Drive:
     """Return the drive that these overrides describe."""
     plan = _plan(list(overrides), (), (), config_dir)
     drive: Drive = plan.setups[0].drive
@@ -81,11 +119,13 @@ def plan_evaluation(
     config_dir: str | Path | None,
 ) -> Plan:
     """Check an evaluation, before anything runs."""
-    chosen = _seeds(overrides, seeds, first_seed, MAX_RUNS)
-    policies = None if policy is None else _policies(policy)
-    overrides = with_option(overrides, "--policy", POLICY, policies)
-    overrides = with_option(overrides, "--flock", SHEEP, None if flock is None else _sizes(flock))
-    plan = _plan(overrides, [f"{SHEEP}={_sizes('1-10')}"], (POLICY, SHEEP), config_dir)
+    chosen = _list_seeds(overrides, seeds, first_seed, MAX_RUNS)
+    policies = None if policy is None else _join_policies(policy)
+    overrides = with_option(overrides, "policy", POLICY, policies)
+    overrides = with_option(
+        overrides, "flock", SHEEP, None if flock is None else _join_sizes(flock)
+    )
+    plan = _plan(overrides, [f"{SHEEP}={_join_sizes('1-10')}"], (POLICY, SHEEP), config_dir)
     check_size(len(plan.points), seeds)
     return dataclasses.replace(plan, seeds=chosen)
 
@@ -103,8 +143,8 @@ def run_evaluation(plan: Plan, jobs: int) -> pd.DataFrame:
     for policy in dataset[POLICY].values.tolist():
         drives = dataset.sel({POLICY: policy}, drop=True)
         for size in drives[SHEEP].values.tolist():
-            rows[policy, size] = _row(drives.sel({SHEEP: [size]}), limit_s)
-        rows[policy, MEAN] = _row(drives, limit_s)
+            rows[policy, size] = _pool_sizes(drives.sel({SHEEP: [size]}), limit_s)
+        rows[policy, MEAN] = _pool_sizes(drives, limit_s)
     table = pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows, names=[POLICY, SHEEP]))
     table.attrs = {"caption": dataset.attrs["caption"], "failed": failed}
     return table
@@ -114,7 +154,7 @@ def plan_lidar(
     overrides: list[str], seeds: int, first_seed: int, config_dir: str | Path | None
 ) -> Plan:
     """Check a measurement of the LiDAR, before anything runs."""
-    chosen = _seeds(overrides, seeds, first_seed, _MOST_LIDAR_SEEDS)
+    chosen = _list_seeds(overrides, seeds, first_seed, _MAX_LIDAR_SEEDS)
     plan = _plan(overrides, [f"{SHEEP}=10"], (NOISE,), config_dir)
     if plan.setups[0].drive.simulator == COMPILED:
         plan = _plan(overrides, [f"{SHEEP}=10", f"{NOISE}=0.005,0.06"], (NOISE,), config_dir)
@@ -123,8 +163,8 @@ def plan_lidar(
     return dataclasses.replace(plan, seeds=chosen)
 
 
-def judge_each(plan: Plan) -> dict[float, Perception]:
-    """Record and judge the drives at each noise."""
+def run_lidar_plan(plan: Plan) -> dict[float, Perception]:
+    """Record the drives at each noise, and measure their detection errors."""
     with progress_bar("Drives", plan.runs) as advance:
 
         def recordings(drive: Drive) -> Iterable[Recording]:
@@ -132,21 +172,42 @@ def judge_each(plan: Plan) -> dict[float, Perception]:
                 yield record_drive(drive.with_seed(seed))
                 advance(1)
 
-        return {drive.lidar.noise_m: judge(recordings(drive)) for drive, _ in plan.setups}
+        return {
+            drive.lidar.noise_m: measure_perception(recordings(drive)) for drive, _ in plan.setups
+        }
 
 
 def with_option(overrides: list[str], option: str, key: str, value: object) -> list[str]:
-    """Return the overrides, and one for an option that is short for a key, if it is given."""
+    """Add the override `key=value`, unless `value` is None. The argument `option` gave it."""
     if value is None:
         return overrides
     if key in (split_override(text)[0] for text in overrides):
-        raise InputError(f"{option} and {key}= are both given. Drop one.")
+        raise InputError(Option(option), f" and the override {key}= are both given. Drop one.")
     return [*overrides, f"{key}={value}"]
 
 
 def with_simulator(overrides: list[str] | None, simulator: str | None) -> list[str]:
-    """Return the overrides, and one for `--simulator` if it is given."""
-    return with_option(overrides or [], "--simulator", "simulator", simulator)
+    """Add an override for the simulator, if one is given."""
+    return with_option(overrides or [], "simulator", "simulator", simulator)
+
+
+def parse_flock_sizes(flock: str | int | Iterable[int]) -> list[int]:
+    """Spell out sizes such as "1-3,10"."""
+    text = str(flock) if isinstance(flock, str | int) else ",".join(map(str, flock))
+    sizes: set[int] = set()
+    for part in text.split(","):
+        found = re.fullmatch(r"\s*(\d{1,3})(?:\s*[-–]\s*(\d{1,3}))?\s*", part)
+        fewest, most = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+        if not 1 <= fewest <= most <= MAX_SHEEP:
+            hint = (
+                f" For a preset, write flock={text} as an override." if text[:1].isalpha() else ""
+            )
+            raise InputError(
+                Option("flock", text),
+                f" is not valid: give sizes from 1 to {MAX_SHEEP}, as 5, 1-10 or 2,4,8.{hint}",
+            )
+        sizes.update(range(fewest, most + 1))
+    return sorted(sizes)
 
 
 def _plan(
@@ -164,43 +225,31 @@ def _plan(
     return plan
 
 
-def _seeds(overrides: list[str], seeds: int, first_seed: int, most: int) -> list[int]:
+def _list_seeds(overrides: list[str], seeds: int, first_seed: int, most: int) -> list[int]:
     if not 1 <= seeds <= most:
-        raise InputError(f"--seeds {seeds} is not valid: give 1 to {most:,}.")
+        raise InputError(Option("seeds", seeds), f" is not valid: give 1 to {most:,}.")
     if not 0 <= first_seed <= 2**32 - seeds:
-        raise InputError(f"--first-seed {first_seed} is not valid: give 0 to {2**32 - seeds:,}.")
+        raise InputError(
+            Option("first_seed", first_seed), f" is not valid: give 0 to {2**32 - seeds:,}."
+        )
     if SEED in (split_override(text)[0] for text in overrides):
-        raise InputError("seed does not apply. Choose the starts with --seeds and --first-seed.")
+        raise InputError(
+            "The override seed= does not apply.",
+            cure=("Choose the starts with ", Option("seeds"), " and ", Option("first_seed"), "."),
+        )
     return list(range(first_seed, first_seed + seeds))
 
 
-def _policies(policy: str | Sequence[str]) -> str:
+def _join_policies(policy: str | Sequence[str]) -> str:
     names = (*POLICIES, *SHIPPED) if policy == "all" else policy
     return names if isinstance(names, str) else ",".join(names)
 
 
-def _sizes(flock: str | int | Iterable[int]) -> str:
-    return ",".join(map(str, flock_sizes(flock)))
+def _join_sizes(flock: str | int | Iterable[int]) -> str:
+    return ",".join(map(str, parse_flock_sizes(flock)))
 
 
-def flock_sizes(flock: str | int | Iterable[int]) -> list[int]:
-    """Spell out sizes such as "1-3,10"."""
-    text = str(flock) if isinstance(flock, str | int) else ",".join(map(str, flock))
-    sizes: set[int] = set()
-    for part in text.split(","):
-        found = re.fullmatch(r"\s*(\d{1,3})(?:\s*[-–]\s*(\d{1,3}))?\s*", part)
-        fewest, most = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
-        if not 1 <= fewest <= most <= MAX_SHEEP:
-            hint = f" For a preset, write flock={text}." if text[:1].isalpha() else ""
-            raise InputError(
-                f"--flock {text!r} is not valid: give sizes from 1 to {MAX_SHEEP}, as 5, 1-10 or "
-                f"2,4,8.{hint}"
-            )
-        sizes.update(range(fewest, most + 1))
-    return sorted(sizes)
-
-
-def _row(drives: xr.Dataset, limit_s: float) -> dict[str, float]:
+def _pool_sizes(drives: xr.Dataset, limit_s: float) -> dict[str, float]:
     """Pool some flock sizes. Each has its own start, so their drives are independent."""
     means = drives.mean(SHEEP, keep_attrs=True)
     most = {"success": 1.0, "penned": drives[SHEEP].values.mean(), "time_s": limit_s}

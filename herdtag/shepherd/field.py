@@ -45,20 +45,20 @@ def unit(x: float, y: float) -> tuple[float, float]:
 
 
 @inlined
-def wrapped_rad(angle_rad: float) -> float:
+def wrap_angle_rad(angle_rad: float) -> float:
     """Return the same direction, from −π to π."""
     return angle_rad - math.tau * math.floor(angle_rad / math.tau + 0.5)
 
 
 @inlined
-def in_field(x_m: float, y_m: float, margin_m: float) -> tuple[float, float]:
+def clamp_to_field(x_m: float, y_m: float, margin_m: float) -> tuple[float, float]:
     """Return the nearest point that is `margin_m` from the walls and the gate."""
     limit_m = HALF_M - margin_m
     return clamp(x_m, -limit_m, limit_m), clamp(y_m, -limit_m, limit_m)
 
 
 @inlined
-def clear_of(
+def push_out_of_circle(
     x_m: float, y_m: float, centre_x_m: float, centre_y_m: float, reach_m: float
 ) -> tuple[float, float]:
     """Return the nearest point that is outside a circle."""
@@ -70,7 +70,7 @@ def clear_of(
 
 
 @inlined
-def clear_of_posts(x_m: float, y_m: float, radius_m: float) -> tuple[float, float]:
+def push_out_of_posts(x_m: float, y_m: float, radius_m: float) -> tuple[float, float]:
     """Return the nearest place for a round body."""
     post_x_m = GATE_WEST_M if x_m < GATE_X_M else GATE_EAST_M
-    return clear_of(x_m, y_m, post_x_m, GATE_Y_M, radius_m + POST_RADIUS_M)
+    return push_out_of_circle(x_m, y_m, post_x_m, GATE_Y_M, radius_m + POST_RADIUS_M)

@@ -27,7 +27,7 @@ def ray_angles_rad(model: LidarModel) -> NDArray[np.float64]:
     return math.radians(model.field_deg) * ((np.arange(model.rays) + 0.5) / model.rays - 0.5)
 
 
-def new_lidar(model: LidarModel) -> Record:
+def pack_lidar(model: LidarModel) -> Record:
     """Return the model's numbers, for compiled code."""
     angles_rad = ray_angles_rad(model)
     lidar = new_record(
@@ -46,7 +46,7 @@ def new_lidar(model: LidarModel) -> Record:
 
 
 @inlined
-def scan(
+def simulate_scan(
     lidar: Record, pose: Record, flock: Record, stream: Record, ranges_m: NDArray[np.float64]
 ) -> None:
     """Fill `ranges_m` with what the dog sees of walls, posts and sheep."""
@@ -54,17 +54,17 @@ def scan(
     x_m, y_m, ahead, left = pose.x_m, pose.y_m, lidar.ahead, lidar.left
     for ray in range(lidar.rays):
         east, north = cosine * ahead[ray] - sine * left[ray], sine * ahead[ray] + cosine * left[ray]
-        ranges_m[ray] = _to_wall_m(x_m, y_m, east, north)
+        ranges_m[ray] = _intersect_walls_m(x_m, y_m, east, north)
     for body in range(len(field.POSTS_M) + flock.size):
         if body < flock.size:
             east_m, north_m = flock.x_m[body] - x_m, flock.y_m[body] - y_m
-            radius_m = flock.nature.radius_m
+            radius_m = flock.params.radius_m
         else:
             post = body - flock.size
             east_m, north_m = field.POSTS_M[post, 0] - x_m, field.POSTS_M[post, 1] - y_m
             radius_m = field.POST_RADIUS_M
         ahead_m, left_m = cosine * east_m + sine * north_m, cosine * north_m - sine * east_m
-        _shadow(lidar, ahead_m, left_m, radius_m, ranges_m)
+        _intersect_circle(lidar, ahead_m, left_m, radius_m, ranges_m)
     for ray in range(lidar.rays):
         if ranges_m[ray] > lidar.range_m:
             ranges_m[ray] = math.inf
@@ -73,13 +73,13 @@ def scan(
 
 
 @inlined
-def ray_toward(lidar: Record, ahead_m: float, left_m: float) -> float:
+def find_ray(lidar: Record, ahead_m: float, left_m: float) -> float:
     """Return the number, with a fraction, of the ray that points this way. It may not exist."""
     return float((math.atan2(left_m, ahead_m) - lidar.first_rad) / lidar.between_rad)
 
 
 @inlined
-def _to_wall_m(x_m: float, y_m: float, east: float, north: float) -> float:
+def _intersect_walls_m(x_m: float, y_m: float, east: float, north: float) -> float:
     """Field and pen are both boxes, so a ray ends where it leaves the one or the other."""
     per_east, per_north = 1 / east, 1 / north
     side_m = (math.copysign(HALF_M, east) - x_m) * per_east
@@ -92,7 +92,7 @@ def _to_wall_m(x_m: float, y_m: float, east: float, north: float) -> float:
 
 
 @inlined
-def _shadow(
+def _intersect_circle(
     lidar: Record, ahead_m: float, left_m: float, radius_m: float, ranges_m: NDArray[np.float64]
 ) -> None:
     """Shorten the rays that meet a circle, trying only those that point near it."""
@@ -102,7 +102,7 @@ def _shadow(
     tangent_m2 = distance_m * distance_m - radius_m * radius_m
     half_rad = min(radius_m / math.sqrt(max(tangent_m2, 1e-12)), math.pi / 2)  # a little too wide
     bearing_rad = math.atan2(left_m, ahead_m)
-    for turn_rad in (0.0, -math.copysign(math.tau, bearing_rad)):  # she may lie across the back
+    for turn_rad in (0.0, -math.copysign(math.tau, bearing_rad)):  # the circle may straddle ±π
         middle_rad = bearing_rad + turn_rad - lidar.first_rad
         first = max(math.ceil((middle_rad - half_rad) / lidar.between_rad), 0)
         last = min(math.floor((middle_rad + half_rad) / lidar.between_rad), lidar.rays - 1)

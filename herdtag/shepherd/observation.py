@@ -19,14 +19,14 @@ NAMES = (
 )
 """Lengths are in half fields, and the count in tens. With nothing tracked, the flock's are 0."""
 
-LARGEST = 3.2
+MAX_MAGNITUDE = 3.2
 
 _OCTANTS = NAMES.index("share in octant 0")
 
 
 @inlined
 def observe(tracks: Record, pose: Record, out: NDArray[np.float32]) -> None:
-    """Fill `out`."""
+    """Fill `out` with the values of `NAMES`."""
     for index in range(len(NAMES)):
         out[index] = 0
     _put(out, 0, pose.x_m, pose.y_m)
@@ -35,31 +35,31 @@ def observe(tracks: Record, pose: Record, out: NDArray[np.float32]) -> None:
     count, xs_m, ys_m = tracks.confirmed, tracks.x_m, tracks.y_m
     if not count:
         return
-    x_m, y_m = centre_m(tracks)
-    east_m2 = north_m2 = most_east_m = most_north_m = 0.0
+    x_m, y_m = compute_centre_m(tracks)
+    east_m2 = north_m2 = max_east_m = max_north_m = 0.0
     for track in range(count):
         east_m2 += (xs_m[track] - x_m) ** 2
         north_m2 += (ys_m[track] - y_m) ** 2
-        most_east_m = max(most_east_m, abs(xs_m[track]))
-        most_north_m = max(most_north_m, abs(ys_m[track]))
+        max_east_m = max(max_east_m, abs(xs_m[track]))
+        max_north_m = max(max_north_m, abs(ys_m[track]))
         out[_OCTANTS + _octant(xs_m[track] - pose.x_m, ys_m[track] - pose.y_m)] += 1 / count
-    furthest = furthest_from(tracks, x_m, y_m)
+    furthest = find_furthest(tracks, x_m, y_m)
     _put(out, 4, x_m, y_m)
     _put(out, 6, math.sqrt(east_m2 / count), math.sqrt(north_m2 / count))
     out[8] = length(xs_m[furthest] - x_m, ys_m[furthest] - y_m) / HALF_M
     _put_with_length(out, 9, x_m - pose.x_m, y_m - pose.y_m)
     if count != 2:  # two are equally far, and which came first must not matter
         _put(out, 15, xs_m[furthest] - x_m, ys_m[furthest] - y_m)
-    _put(out, 17, HALF_M - most_east_m, HALF_M - most_north_m)
+    _put(out, 17, HALF_M - max_east_m, HALF_M - max_north_m)
     out[19] = count / 10
-    foremost = nearest_to(tracks, GATE_X_M, GATE_Y_M)
-    rearmost = furthest_from(tracks, GATE_X_M, GATE_Y_M)
+    foremost = find_nearest(tracks, GATE_X_M, GATE_Y_M)
+    rearmost = find_furthest(tracks, GATE_X_M, GATE_Y_M)
     _put(out, 28, xs_m[foremost] - pose.x_m, ys_m[foremost] - pose.y_m)
     _put(out, 30, xs_m[rearmost] - pose.x_m, ys_m[rearmost] - pose.y_m)
 
 
 @inlined
-def centre_m(tracks: Record) -> tuple[float, float]:
+def compute_centre_m(tracks: Record) -> tuple[float, float]:
     """Return the mean of the confirmed tracks, of which there must be one."""
     x_m = y_m = 0.0
     for track in range(tracks.confirmed):
@@ -68,24 +68,24 @@ def centre_m(tracks: Record) -> tuple[float, float]:
 
 
 @inlined
-def furthest_from(tracks: Record, x_m: float, y_m: float) -> int:
+def find_furthest(tracks: Record, x_m: float, y_m: float) -> int:
     """Return the confirmed track furthest from a point."""
-    return _most(tracks, x_m, y_m, 1.0)
+    return _find_extreme(tracks, x_m, y_m, 1.0)
 
 
 @inlined
-def nearest_to(tracks: Record, x_m: float, y_m: float) -> int:
+def find_nearest(tracks: Record, x_m: float, y_m: float) -> int:
     """Return the confirmed track nearest to a point."""
-    return _most(tracks, x_m, y_m, -1.0)
+    return _find_extreme(tracks, x_m, y_m, -1.0)
 
 
 @inlined
-def _most(tracks: Record, x_m: float, y_m: float, sign: float) -> int:
-    best, most = 0, -math.inf
+def _find_extreme(tracks: Record, x_m: float, y_m: float, sign: float) -> int:
+    best, best_value = 0, -math.inf
     for track in range(tracks.confirmed):
         value = sign * ((tracks.x_m[track] - x_m) ** 2 + (tracks.y_m[track] - y_m) ** 2)
-        if value > most:
-            best, most = track, value
+        if value > best_value:
+            best, best_value = track, value
     return best
 
 

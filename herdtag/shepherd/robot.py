@@ -4,7 +4,7 @@ import math
 
 from herdtag.jit import Record, inlined, struct
 from herdtag.shepherd import field
-from herdtag.shepherd.field import STEP_S, clamp, length, wrapped_rad
+from herdtag.shepherd.field import STEP_S, clamp, length, wrap_angle_rad
 
 WHEEL_RADIUS_M, WHEEL_BASE_M = 0.038, 0.28
 TOP_SPEED_M_PER_S = 2.66
@@ -13,21 +13,21 @@ DOG_RADIUS_M = 0.2  # assumed
 
 _TURN_GAIN_PER_S, _TOP_TURN_RAD_PER_S = 5.0, 5.0
 _DEAD_BAND = 1e-3
-_METRES_A_RAD_PER_S = WHEEL_RADIUS_M * STEP_S
+_STEP_M_PER_RAD_PER_S = WHEEL_RADIUS_M * STEP_S
 
 POSE = struct(x_m="f8", y_m="f8", heading_rad="f8")  # anticlockwise from east
 
 
 @inlined
-def wheel_speeds(heading_rad: float, east: float, north: float) -> tuple[float, float]:
+def compute_wheel_speeds(heading_rad: float, east: float, north: float) -> tuple[float, float]:
     """Return the left and right wheels' rad/s, for a velocity given in top speeds.
 
-    It turns as fast for a small one as for a large, so a policy can look round on the spot.
+    The turn rate ignores the speed, so a tiny velocity turns the dog on the spot.
     """
     speed = min(length(east, north), 1.0)
     if speed < _DEAD_BAND:
         return 0.0, 0.0
-    error_rad = wrapped_rad(math.atan2(north, east) - heading_rad)
+    error_rad = wrap_angle_rad(math.atan2(north, east) - heading_rad)
     turn_rad_per_s = clamp(_TURN_GAIN_PER_S * error_rad, -_TOP_TURN_RAD_PER_S, _TOP_TURN_RAD_PER_S)
     turning = turn_rad_per_s * WHEEL_BASE_M / 2 / WHEEL_RADIUS_M
     ahead = TOP_WHEEL_RAD_PER_S * speed * max(math.cos(error_rad), 0.0)
@@ -36,11 +36,13 @@ def wheel_speeds(heading_rad: float, east: float, north: float) -> tuple[float, 
 
 
 @inlined
-def roll(pose: Record, left_rad_per_s: float, right_rad_per_s: float) -> None:
-    """Play one step, along an exact arc. It slides along walls, and does not enter the pen."""
-    left_m = clamp(left_rad_per_s, -TOP_WHEEL_RAD_PER_S, TOP_WHEEL_RAD_PER_S) * _METRES_A_RAD_PER_S
+def integrate_pose(pose: Record, left_rad_per_s: float, right_rad_per_s: float) -> None:
+    """Simulate one step along an exact arc. The dog slides along walls and stays out of the pen."""
+    left_m = (
+        clamp(left_rad_per_s, -TOP_WHEEL_RAD_PER_S, TOP_WHEEL_RAD_PER_S) * _STEP_M_PER_RAD_PER_S
+    )
     right_m = (
-        clamp(right_rad_per_s, -TOP_WHEEL_RAD_PER_S, TOP_WHEEL_RAD_PER_S) * _METRES_A_RAD_PER_S
+        clamp(right_rad_per_s, -TOP_WHEEL_RAD_PER_S, TOP_WHEEL_RAD_PER_S) * _STEP_M_PER_RAD_PER_S
     )
     half_turn_rad = (right_m - left_m) / WHEEL_BASE_M / 2
     chord_m = (left_m + right_m) / 2
@@ -48,6 +50,6 @@ def roll(pose: Record, left_rad_per_s: float, right_rad_per_s: float) -> None:
         chord_m *= math.sin(half_turn_rad) / half_turn_rad
     along_rad = pose.heading_rad + half_turn_rad
     x_m, y_m = pose.x_m + chord_m * math.cos(along_rad), pose.y_m + chord_m * math.sin(along_rad)
-    x_m, y_m = field.in_field(x_m, y_m, DOG_RADIUS_M)
-    pose.x_m, pose.y_m = field.clear_of_posts(x_m, y_m, DOG_RADIUS_M)
-    pose.heading_rad = wrapped_rad(along_rad + half_turn_rad)
+    x_m, y_m = field.clamp_to_field(x_m, y_m, DOG_RADIUS_M)
+    pose.x_m, pose.y_m = field.push_out_of_posts(x_m, y_m, DOG_RADIUS_M)
+    pose.heading_rad = wrap_angle_rad(along_rad + half_turn_rad)

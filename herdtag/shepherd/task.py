@@ -1,9 +1,10 @@
 """The shepherd task: whether a robot dog pens a simulated flock, and how soon."""
 
 import dataclasses
+import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import xarray as xr
 
@@ -12,9 +13,9 @@ from herdtag.settings import Settings
 from herdtag.shepherd.field import STEP_S
 from herdtag.shepherd.learning.policy import LearntPolicy
 from herdtag.shepherd.physics import driving
-from herdtag.shepherd.physics.bodies import need_mujoco
-from herdtag.shepherd.review.playing import learnt_policy, play_out, started
+from herdtag.shepherd.physics.driving import need_mujoco
 from herdtag.shepherd.settings import MUJOCO, Drive, FlockModel
+from herdtag.shepherd.world import init_world, load_learnt_policy, run_drive
 from herdtag.study.task import Outcome, Outcomes
 
 OUTCOMES = {
@@ -25,7 +26,13 @@ OUTCOMES = {
     "time_s": Outcome("s", "Time, a failure counting as the limit"),
 }
 
-_SOURCES = ("sim", "shepherd", "shepherd/policies", "shepherd/physics")
+SHEEP = "sheep"
+MEASURES = {"success": "success (%)", "penned": "mean penned", "time_s": "mean time (s)"}
+TIME_NOTE = "Success is penning every sheep in time. A failure's time counts as the limit."
+
+_FORMATS = {"success": (100, ".1f"), "penned": (1, ".2f"), "time_s": (1, ".0f")}
+# Every folder whose code decides an outcome. `learning` has the code that runs a learnt policy.
+_SOURCES = ("sim", "shepherd", "shepherd/policies", "shepherd/physics", "shepherd/learning")
 _USUAL_DRIVE_S = 150.0
 _MUJOCO_STEP_S = 1.7e-4
 
@@ -55,7 +62,7 @@ class ShepherdTask:
         if settings.simulator == MUJOCO:
             need_mujoco()
             self.releases_gil = False  # Python runs between MuJoCo's steps
-        return Setup(settings, learnt_policy(settings))
+        return Setup(settings, load_learnt_policy(settings))
 
     def identify(self, setup: Setup) -> str:
         """Know a learnt policy by its weights, since its file may be replaced."""
@@ -65,9 +72,9 @@ class ShepherdTask:
         """Play one drive."""
         drive = setup.drive.with_seed(seed)
         if drive.simulator == MUJOCO:
-            worlds = driving.play(drive, driving.new_dog(drive, setup.learnt))
+            worlds = driving.run_mujoco_drive(drive, driving.new_dog(drive, setup.learnt))
         else:
-            play_out(worlds := started(drive), setup.learnt)
+            run_drive(worlds := init_world(drive), setup.learnt)
         loose = int(worlds["flock"]["loose"][0])
         return {
             "drives": 1,
@@ -99,8 +106,8 @@ class ShepherdTask:
         if lidars:
             senses.insert(
                 0,
-                f"a {_span(each.field_deg for each in lidars)}° LiDAR with "
-                f"{_span(1000 * each.noise_m for each in lidars)} mm of noise",
+                f"a {_format_range(each.field_deg for each in lidars)}° LiDAR with "
+                f"{_format_range(1000 * each.noise_m for each in lidars)} mm of noise",
             )
         usual = {each.flock == FlockModel() for each in drives}
         kinds = " and ".join("default" if each else "changed" for each in sorted(usual)[::-1])
@@ -108,8 +115,8 @@ class ShepherdTask:
         where = " with and without" if len(simulators) > 1 else " in"
         where = f"{where} MuJoCo" * (MUJOCO in simulators)
         return (
-            f"Simulated{where}: {_span(each.sheep for each in drives)} sheep with {kinds} "
-            f"behaviour, and {_span(each.time_limit_s for each in drives)} s allowed. "
+            f"Simulated{where}: {_format_range(each.sheep for each in drives)} sheep with {kinds} "
+            f"behaviour, and {_format_range(each.time_limit_s for each in drives)} s allowed. "
             f"The dog ({', '.join(dict.fromkeys(each.policy for each in drives))}) has "
             f"{', or '.join(senses)}."
         )
@@ -119,6 +126,17 @@ class ShepherdTask:
         return []
 
 
-def _span(values: Iterable[float]) -> str:
+def format_measure(row: Mapping[Any, Any], name: str) -> str:
+    """Format one outcome of a summary's row, with its interval if it has one."""
+    scale, form = _FORMATS[name]
+    estimate, low, high = (
+        f"{scale * row[name + end]:{form}}".removesuffix(".0") for end in ("", "_low", "_high")
+    )
+    if math.isnan(row[name]):
+        return "–"
+    return estimate if math.isnan(row[f"{name}_low"]) else f"{estimate} ({low}–{high})"
+
+
+def _format_range(values: Iterable[float]) -> str:
     known = set(values)
     return " to ".join(f"{end:.4g}" for end in sorted({min(known), max(known)}))

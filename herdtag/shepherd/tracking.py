@@ -1,7 +1,7 @@
-"""Remember sheep from scan to scan, and while they are out of view.
+"""From scans to tracks: cluster the returns into detections, and follow each sheep over time.
 
-A detection becomes a track after three hits. One that is out of view is taken to flee the dog, and
-is forgotten when the dog looks there and sees through it, or after a minute and a half.
+A detection becomes a confirmed track after three hits. A track that is out of view is predicted to
+flee the dog. It is dropped when the LiDAR sees through it, or after 90 s.
 """
 
 import math
@@ -11,18 +11,27 @@ from numpy.typing import NDArray
 
 from herdtag.jit import Record, inlined, struct
 from herdtag.shepherd import field
-from herdtag.shepherd.field import GATE_X_M, GATE_Y_M, STEP_S, length
-from herdtag.shepherd.lidar import ray_toward
+from herdtag.shepherd.field import GATE_X_M, GATE_Y_M, HALF_M, STEP_S, length, unit
+from herdtag.shepherd.lidar import find_ray
+
+MAX_DETECTIONS = 32
+_CLUSTER_GAP_M, _MAX_CLUSTER_M = 0.6, 1.5
+
+_WALL_CLEARANCE_M, _CLEARANCE_SDS = 0.05, 3.5
+
+DETECTIONS = struct(
+    sheep_radius_m="f8", count="i8", x_m=("f8", MAX_DETECTIONS), y_m=("f8", MAX_DETECTIONS)
+)
 
 MAX_TRACKS = 32
-CONFIRMING_HITS = 3
-MEMORY_S = 90.0
+_CONFIRMING_HITS = 3
+_MAX_UNSEEN_S = 90.0
 
-_NEW_GATE_M, _GATE_M, _WIDEST_GATE_M = 0.3, 0.6, 3.0
-_STRAYING_M_PER_S = 0.3  # how fast the gate widens while she is unseen
-_MISSES_TO_FORGET = 5
+_NEW_GATE_M, _GATE_M, _MAX_GATE_M = 0.3, 0.6, 3.0
+_GATE_GROWTH_M_PER_S = 0.3  # of the association gate, while a sheep is unseen
+_MAX_MISSES = 5
 _SEEN_THROUGH_M = 0.3
-_FLEE_M, _FLEE_M_PER_S = 5.5, 0.5  # the dog's rough idea of sheep
+_FLEE_M, _FLEE_M_PER_S = 5.5, 0.5  # the motion model of an unseen sheep
 _WALL_M = 1.0
 
 TRACKS = struct(
@@ -37,22 +46,55 @@ TRACKS = struct(
 
 
 @inlined
-def update(
-    tracks: Record, found: Record, lidar: Record, pose: Record, ranges_m: NDArray[np.float64]
+def detect_sheep(
+    detections: Record, lidar: Record, pose: Record, ranges_m: NDArray[np.float64]
 ) -> None:
-    """Take one step's detections."""
+    """Fill `detections` with the centres of the loose sheep in a scan, in field coordinates."""
+    cosine, sine = math.cos(pose.heading_rad), math.sin(pose.heading_rad)
+    clearance_m = _WALL_CLEARANCE_M + _CLEARANCE_SDS * lidar.noise_m
+    detections.count = points = last_ray = 0
+    first_x_m = first_y_m = last_x_m = last_y_m = sum_x_m = sum_y_m = 0.0
+    for ray in range(lidar.rays + 1):
+        is_end = ray == lidar.rays
+        x_m = y_m = math.inf
+        if not is_end:
+            if not 0 <= ranges_m[ray] < math.inf:
+                continue
+            ahead_m, left_m = ranges_m[ray] * lidar.ahead[ray], ranges_m[ray] * lidar.left[ray]
+            x_m = pose.x_m + cosine * ahead_m - sine * left_m
+            y_m = pose.y_m + sine * ahead_m + cosine * left_m
+            if _is_wall_or_post(x_m, y_m, clearance_m):
+                continue
+        # A ray that passed between two returns shows that they are on two sheep.
+        if points and (
+            ray > last_ray + 1 or length(x_m - last_x_m, y_m - last_y_m) > _CLUSTER_GAP_M
+        ):
+            span_m = length(last_x_m - first_x_m, last_y_m - first_y_m)
+            _add_detection(detections, pose, sum_x_m / points, sum_y_m / points, span_m)
+            points = 0
+        if not points:
+            first_x_m, first_y_m, sum_x_m, sum_y_m = x_m, y_m, 0.0, 0.0
+        points, last_ray, last_x_m, last_y_m = points + 1, ray, x_m, y_m
+        sum_x_m, sum_y_m = sum_x_m + x_m, sum_y_m + y_m
+
+
+@inlined
+def update_tracks(
+    tracks: Record, detections: Record, lidar: Record, pose: Record, ranges_m: NDArray[np.float64]
+) -> None:
+    """Associate one scan's detections with the tracks, then predict and prune the unseen."""
     for track in range(tracks.count):
         tracks.unseen_s[track] += STEP_S
     unmatched = 0  # a bit for each detection
-    for detection in range(found.count):
-        if not _match(tracks, found.x_m[detection], found.y_m[detection], 0.0):
+    for detection in range(detections.count):
+        if not _associate(tracks, detections.x_m[detection], detections.y_m[detection], 0.0):
             unmatched |= 1 << detection
-    for detection in range(found.count):
+    for detection in range(detections.count):
         if unmatched >> detection & 1:
-            x_m, y_m = found.x_m[detection], found.y_m[detection]
-            if not _match(tracks, x_m, y_m, _STRAYING_M_PER_S) and tracks.count < MAX_TRACKS:
+            x_m, y_m = detections.x_m[detection], detections.y_m[detection]
+            if not _associate(tracks, x_m, y_m, _GATE_GROWTH_M_PER_S) and tracks.count < MAX_TRACKS:
                 tracks.hits[tracks.count] = 0
-                _hit(tracks, tracks.count, x_m, y_m)
+                _record_hit(tracks, tracks.count, x_m, y_m)
                 tracks.count += 1
 
     cosine, sine = math.cos(pose.heading_rad), math.sin(pose.heading_rad)
@@ -62,41 +104,61 @@ def update(
             east_m, north_m = tracks.x_m[track] - pose.x_m, tracks.y_m[track] - pose.y_m
             ahead_m, left_m = cosine * east_m + sine * north_m, cosine * north_m - sine * east_m
             tracks.misses[track] += _is_seen_through(lidar, ahead_m, left_m, ranges_m)
-            _flee(tracks, track, east_m, north_m)
-        if not _is_gone(tracks, track):
+            _predict_flight(tracks, track, east_m, north_m)
+        if not _should_drop(tracks, track):
             _swap(tracks, kept, track)
             kept += 1
     tracks.count, tracks.confirmed = kept, 0
     for track in range(kept):
-        if tracks.hits[track] >= CONFIRMING_HITS:
+        if tracks.hits[track] >= _CONFIRMING_HITS:
             _swap(tracks, tracks.confirmed, track)
             tracks.confirmed += 1
 
 
 @inlined
-def tell(tracks: Record, x_m: float, y_m: float) -> None:
-    """Add a sheep's true place, after `count` has been set to 0."""
-    _hit(tracks, tracks.count, x_m, y_m)
+def add_true_position(tracks: Record, x_m: float, y_m: float) -> None:
+    """Append a confirmed track at a sheep's true position. Set `count` to 0 before the first."""
+    _record_hit(tracks, tracks.count, x_m, y_m)
     tracks.confirmed = tracks.count = tracks.count + 1
 
 
 @inlined
-def _match(tracks: Record, x_m: float, y_m: float, straying_m_per_s: float) -> bool:
+def _is_wall_or_post(x_m: float, y_m: float, clearance_m: float) -> bool:
+    """Test a return against the known map. All beyond the gate is wall or a penned sheep."""
+    if max(abs(x_m), abs(y_m)) > HALF_M - clearance_m:
+        return True
+    return bool(field.push_out_of_posts(x_m, y_m, clearance_m) != (x_m, y_m))
+
+
+@inlined
+def _add_detection(detections: Record, pose: Record, x_m: float, y_m: float, span_m: float) -> None:
+    if span_m <= _MAX_CLUSTER_M and detections.count < MAX_DETECTIONS:
+        east, north = unit(x_m - pose.x_m, y_m - pose.y_m)
+        behind_m = detections.sheep_radius_m * math.pi / 4  # the mean depth of a half circle
+        detections.x_m[detections.count], detections.y_m[detections.count] = (
+            x_m + east * behind_m,
+            y_m + north * behind_m,
+        )
+        detections.count += 1
+
+
+@inlined
+def _associate(tracks: Record, x_m: float, y_m: float, growth_m_per_s: float) -> bool:
     best, best_m2 = -1, math.inf
     for track in range(tracks.count):
         gate_m = _NEW_GATE_M
-        if tracks.hits[track] >= CONFIRMING_HITS:
-            gate_m = min(_GATE_M + straying_m_per_s * tracks.unseen_s[track], _WIDEST_GATE_M)
+        if tracks.hits[track] >= _CONFIRMING_HITS:
+            gate_m = min(_GATE_M + growth_m_per_s * tracks.unseen_s[track], _MAX_GATE_M)
         apart_m2 = (x_m - tracks.x_m[track]) ** 2 + (y_m - tracks.y_m[track]) ** 2
         if tracks.unseen_s[track] and apart_m2 < min(best_m2, gate_m * gate_m):
             best, best_m2 = track, apart_m2
     if best >= 0:
-        _hit(tracks, best, x_m, y_m)
+        _record_hit(tracks, best, x_m, y_m)
     return best >= 0
 
 
 @inlined
-def _hit(tracks: Record, track: int, x_m: float, y_m: float) -> None:
+def _record_hit(tracks: Record, track: int, x_m: float, y_m: float) -> None:
     tracks.x_m[track], tracks.y_m[track] = x_m, y_m
     tracks.unseen_s[track] = tracks.misses[track] = 0
     tracks.hits[track] += 1
@@ -109,26 +171,26 @@ def _is_seen_through(
     beyond_m = length(ahead_m, left_m) + _SEEN_THROUGH_M
     if beyond_m > lidar.range_m:
         return False
-    ray = round(ray_toward(lidar, ahead_m, left_m))
+    ray = round(find_ray(lidar, ahead_m, left_m))
     return bool(0 <= ray < lidar.rays and ranges_m[ray] > beyond_m)
 
 
 @inlined
-def _flee(tracks: Record, track: int, east_m: float, north_m: float) -> None:
+def _predict_flight(tracks: Record, track: int, east_m: float, north_m: float) -> None:
     dog_m = length(east_m, north_m)
     if dog_m < _FLEE_M:
         share = _FLEE_M_PER_S * STEP_S * min(1.0, 2.5 * (1 - dog_m / _FLEE_M)) / dog_m
         x_m, y_m = tracks.x_m[track] + share * east_m, tracks.y_m[track] + share * north_m
         if y_m > 0 or abs(x_m - GATE_X_M) > 1.5:
-            x_m, y_m = field.in_field(x_m, y_m, _WALL_M)
+            x_m, y_m = field.clamp_to_field(x_m, y_m, _WALL_M)
         tracks.x_m[track], tracks.y_m[track] = x_m, y_m
 
 
 @inlined
-def _is_gone(tracks: Record, track: int) -> bool:
-    if tracks.hits[track] < CONFIRMING_HITS:
+def _should_drop(tracks: Record, track: int) -> bool:
+    if tracks.hits[track] < _CONFIRMING_HITS:
         return bool(tracks.unseen_s[track] > 0)
-    is_lost = tracks.misses[track] >= _MISSES_TO_FORGET or tracks.unseen_s[track] > MEMORY_S
+    is_lost = tracks.misses[track] >= _MAX_MISSES or tracks.unseen_s[track] > _MAX_UNSEEN_S
     return bool(is_lost or tracks.y_m[track] < GATE_Y_M)
 
 

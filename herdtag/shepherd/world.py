@@ -1,13 +1,17 @@
-"""The compiled simulator: a flock, the dog's body, and its mind, ten steps a second."""
+"""The compiled simulator, at ten steps a second, and how one drive is run in it."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, called, hot_kernel, inlined, struct
 from herdtag.shepherd import agent, flock, lidar, observation, robot, tracking
+from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.field import STEP_S
+from herdtag.shepherd.learning.policy import LearntPolicy, PolicyRunner, load_policy
+from herdtag.shepherd.observation import NAMES
 from herdtag.shepherd.settings import MAX_RAYS, Drive
 from herdtag.sim import streams
 
@@ -15,10 +19,10 @@ _SHEEP_STREAM, _LIDAR_STREAM = range(2)
 
 WORLD = struct(
     steps="i8",
-    most_steps="i8",
+    max_steps="i8",
     flock=flock.FLOCK,
     dog=robot.POSE,
-    mind=agent.MIND,
+    agent=agent.AGENT,
     lidar_stream=streams.STREAM,
     ranges_m=("f8", MAX_RAYS),
 )
@@ -28,9 +32,9 @@ def new_worlds(drive: Drive, count: int = 1) -> Records:
     """Return worlds that have yet to be started. A learnt policy steers them from outside."""
     policy = drive.policy if drive.policy in agent.POLICIES else Drive.policy
     worlds = np.zeros(count, WORLD)
-    worlds["most_steps"] = round(drive.time_limit_s / STEP_S)
-    worlds["flock"]["nature"] = flock.new_nature(drive.flock)
-    worlds["mind"] = agent.new_mind(policy, drive.lidar, drive.flock.radius_m)
+    worlds["max_steps"] = round(drive.time_limit_s / STEP_S)
+    worlds["flock"]["params"] = flock.pack_params(drive.flock)
+    worlds["agent"] = agent.init_agent(policy, drive.lidar, drive.flock.radius_m)
     return worlds
 
 
@@ -41,45 +45,34 @@ def start(world: Record, seed: int, sheep: int) -> None:
     streams.seed_stream(world.lidar_stream, seed, sheep, _LIDAR_STREAM)
     world.steps = world.dog.x_m = world.dog.y_m = 0
     world.dog.heading_rad = math.pi * (2 * streams.uniform(world.flock.stream) - 1)
-    flock.scatter(world.flock, sheep, world.dog)
-    agent.forget(world.mind)
+    flock.place_flock(world.flock, sheep, world.dog)
+    agent.reset(world.agent)
     _sense(world)
 
 
 @called
 def step(world: Record, east: float, north: float) -> None:
-    """Move the dog as near as it can to a wanted velocity, move the sheep, and let the dog look."""
-    left_rad_per_s, right_rad_per_s = agent.act(world.mind, east, north)
-    robot.roll(world.dog, left_rad_per_s, right_rad_per_s)
+    """Simulate one step: move the dog by a velocity command, move the sheep, and scan."""
+    left_rad_per_s, right_rad_per_s = agent.act(world.agent, east, north)
+    robot.integrate_pose(world.dog, left_rad_per_s, right_rad_per_s)
     flock.move(world.flock, world.dog)
     world.steps += 1
     _sense(world)
 
 
 @inlined
-def is_in_play(world: Record) -> bool:
+def is_running(world: Record) -> bool:
     """Return whether there are sheep still to pen, and time to do it."""
-    return bool(world.flock.loose and world.steps < world.most_steps)
+    return bool(world.flock.loose and world.steps < world.max_steps)
 
 
 @inlined
-def tell_of_loose(tracks: Record, sheep: Record) -> None:
+def set_true_tracks(tracks: Record, sheep: Record) -> None:
     """Replace the tracks with the true places of the loose sheep."""
     tracks.count = tracks.confirmed = 0
     for each in range(sheep.size):
         if not sheep.is_penned[each]:
-            tracking.tell(tracks, sheep.x_m[each], sheep.y_m[each])
-
-
-@called
-def _sense(world: Record) -> None:
-    dog, sheep, knows = world.dog, world.flock, world.mind
-    knows.pose.x_m, knows.pose.y_m, knows.pose.heading_rad = dog.x_m, dog.y_m, dog.heading_rad
-    if knows.is_told:
-        tell_of_loose(knows.tracks, sheep)
-    else:
-        lidar.scan(knows.lidar, dog, sheep, world.lidar_stream, world.ranges_m)
-    agent.perceive(knows, world.ranges_m)
+            tracking.add_true_position(tracks, sheep.x_m[each], sheep.y_m[each])
 
 
 @hot_kernel
@@ -90,24 +83,74 @@ def start_all(worlds: Records, seeds: NDArray[np.int64], sheep: NDArray[np.int64
 
 
 @hot_kernel
-def play_all(worlds: Records, steps: int) -> None:
-    """Let each dog follow its policy for some steps, or until its sheep or its time run out."""
+def run_all(worlds: Records, steps: int) -> None:
+    """Run each world's analytic policy for some steps, or until its drive ends."""
     for number in range(len(worlds)):
         world = worlds[number]
         last = world.steps + steps
-        while is_in_play(world) and world.steps < last:
-            east, north = agent.decide(world.mind)
+        while is_running(world) and world.steps < last:
+            east, north = agent.decide(world.agent)
             step(world, east, north)
 
 
 @hot_kernel
-def steer(
-    worlds: Records, east: float, north: float, steps: int, seen: NDArray[np.float32]
+def hold_velocity(
+    worlds: Records, east: float, north: float, steps: int, obs: NDArray[np.float32]
 ) -> bool:
-    """Hold one dog to a velocity for some steps, fill `seen`, and return whether play goes on."""
+    """Hold a velocity command for some steps, fill `obs`, and return whether to go on."""
     world = worlds[0]
     last = world.steps + steps
-    while is_in_play(world) and world.steps < last:
+    while is_running(world) and world.steps < last:
         step(world, east, north)
-    observation.observe(world.mind.tracks, world.mind.pose, seen)
-    return is_in_play(world)
+    observation.observe(world.agent.tracks, world.agent.pose, obs)
+    return is_running(world)
+
+
+def load_learnt_policy(drive: Drive) -> LearntPolicy | None:
+    """Read a drive's policy, unless it is analytic."""
+    return None if drive.policy in POLICIES else load_policy(drive.policy)
+
+
+def init_world(drive: Drive) -> Records:
+    """Return the one world of a drive, before its first step."""
+    worlds = new_worlds(drive)
+    start_all(worlds, np.array([drive.seed], np.int64), np.array([drive.sheep], np.int64))
+    return worlds
+
+
+def run_drive(worlds: Records, learnt: LearntPolicy | None) -> None:
+    """Run a drive to its end, with the learnt policy or else the world's analytic one."""
+    if learnt is None:
+        run_all(worlds, int(worlds["max_steps"][0]))
+        return
+    runner, obs = PolicyRunner(learnt), np.empty(len(NAMES), np.float32)
+    east, north, steps = 0.0, 0.0, 0
+    while hold_velocity(worlds, east, north, steps, obs):
+        (east, north), steps = runner.choose(obs).tolist(), learnt.every_steps
+
+
+def iter_steps(worlds: Records, learnt: LearntPolicy | None) -> Iterator[None]:
+    """Run a drive to its end, yielding after each step."""
+    runner, obs = learnt and PolicyRunner(learnt), np.empty(len(NAMES), np.float32)
+    loose = worlds["flock"]["loose"]
+    hold_velocity(worlds, 0.0, 0.0, 0, obs)
+    for _ in range(worlds["max_steps"][0]):
+        if not loose[0]:
+            return
+        if runner:
+            east, north = runner(obs).tolist()
+            hold_velocity(worlds, east, north, 1, obs)
+        else:
+            run_all(worlds, 1)
+        yield
+
+
+@called
+def _sense(world: Record) -> None:
+    dog, sheep, state = world.dog, world.flock, world.agent
+    state.pose.x_m, state.pose.y_m, state.pose.heading_rad = dog.x_m, dog.y_m, dog.heading_rad
+    if state.has_true_positions:
+        set_true_tracks(state.tracks, sheep)
+    else:
+        lidar.simulate_scan(state.lidar, dog, sheep, world.lidar_stream, world.ranges_m)
+    agent.perceive(state, world.ranges_m)

@@ -28,28 +28,35 @@ def test_a_batch_plays_as_a_single_field_does_and_restarts_on_the_next_step():
     batch.action_space.seed(0)
     for step in range(50):
         actions = batch.action_space.sample()
-        seen, reward, is_done, is_late, _ = batch.step(actions)
+        obs, reward, is_terminated, is_truncated, _ = batch.step(actions)
         one, *rest, _ = single.step(actions[0])
-        assert (one == seen[0]).all()
-        assert rest == [reward[0], is_done[0], is_late[0]]
-        assert seen in batch.observation_space
-        assert is_late.all() == (step == 49)
-    assert len(np.unique(seen[:, 2])) == 8
-    seen, reward, _, is_late, _ = batch.step(actions)
-    assert [each.any() for each in (seen[:, :2], reward, is_late)] == [False] * 3
+        assert (one == obs[0]).all()
+        assert rest == [reward[0], is_terminated[0], is_truncated[0]]
+        assert obs in batch.observation_space
+        assert is_truncated.all() == (step == 49)
+    assert len(np.unique(obs[:, 2])) == 8
+    obs, reward, _, is_truncated, _ = batch.step(actions)
+    assert [each.any() for each in (obs[:, :2], reward, is_truncated)] == [False] * 3
 
 
 def test_the_observation_is_enough_to_pen_a_sheep_and_the_rewards_add_up():
     env = ShepherdEnv(sheep=1, lidar=LidarModel(true_positions=True))
-    seen, _ = env.reset(seed=2)
+    obs, _ = env.reset(seed=2)
     gate = np.array([11.5, -15])
-    start_m, rewards, is_done, is_late = np.hypot(*(15 * seen[4:6] - gate)), [], False, False
-    while not (is_done or is_late):
-        dog, sheep = 15 * seen[:2], 15 * seen[4:6]
+    start_m, rewards, is_terminated, is_truncated = (
+        np.hypot(*(15 * obs[4:6] - gate)),
+        [],
+        False,
+        False,
+    )
+    while not (is_terminated or is_truncated):
+        dog, sheep = 15 * obs[:2], 15 * obs[4:6]
         home = gate + np.array([0, min(abs(sheep[0] - 11.5) - 1, 2.5)]) - sheep
-        seen, reward, is_done, is_late, info = env.step(sheep - 2 * home / np.hypot(*home) - dog)
+        obs, reward, is_terminated, is_truncated, info = env.step(
+            sheep - 2 * home / np.hypot(*home) - dog
+        )
         rewards.append(reward)
-    assert (is_done, info) == (True, {"penned": 1})
+    assert (is_terminated, info) == (True, {"penned": 1})
     assert sum(rewards) == pytest.approx(10 + 0.5 * start_m - 0.001 * len(rewards), abs=1e-4)
 
 

@@ -33,6 +33,22 @@ def test_an_evaluation_sums_up_the_drives_of_its_seeds():
     assert table["time_s_high"].max() <= 80
 
 
+@pytest.mark.parametrize(
+    ("function", "arguments", "words"),
+    [
+        ("evaluate_shepherd", {"seeds": 0}, "seeds=0 is not valid"),
+        ("evaluate_shepherd", {"flock": "0-3"}, "flock='0-3' is not valid"),
+        ("measure_lidar", {"overrides": "seed=3"}, "with `seeds` and `first_seed`"),
+        ("collect_demonstrations", {"drives": 0}, "drives=0 is not valid"),
+        ("train_shepherd", {"goal": "bc", "start": "rl"}, "`start` goes with"),
+        ("train_shepherd", {"goal": "evolve", "demos": ["any.npz"]}, "Drop `demos`"),
+    ],
+)
+def test_errors_in_python_name_keywords(function, arguments, words):
+    with pytest.raises(InputError, match=words):
+        getattr(herdtag, function)(**arguments)
+
+
 @pytest.mark.proof
 def test_each_task_takes_only_its_own_groups(tmp_path):
     drive = plan_sweep("task=shepherd flock=real flock.flee_m=9", TASKS).points[0]
@@ -46,7 +62,16 @@ def test_each_task_takes_only_its_own_groups(tmp_path):
             plan_sweep(overrides, TASKS, tmp_path)
 
 
-@pytest.mark.parametrize("name", ["shepherd/flock.py", "shepherd/policies/sweeper.py"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "shepherd/flock.py",
+        "shepherd/world.py",
+        "shepherd/policies/herding.py",
+        "shepherd/physics/driving.py",
+        "shepherd/learning/network.py",
+    ],
+)
 def test_an_edit_to_the_simulator_is_a_new_model(name, tmp_path, monkeypatch):
     for folder in ("sim", "shepherd"):
         skipped = shutil.ignore_patterns("__pycache__")
@@ -55,6 +80,7 @@ def test_an_edit_to_the_simulator_is_a_new_model(name, tmp_path, monkeypatch):
     monkeypatch.setattr(jit, "_PACKAGE", tmp_path)
     monkeypatch.setattr("herdtag.shepherd.task.source_digest", jit.source_digest.__wrapped__)
     assert ShepherdTask().model_version == version
+    assert (tmp_path / name).is_file()
     (tmp_path / name).write_text("")
     assert ShepherdTask().model_version != version
 

@@ -9,10 +9,10 @@ from benchmarks.numpy_shepherd import NumpyField
 from herdtag import InputError
 from herdtag.shepherd import field, robot
 from herdtag.shepherd.agent import POLICIES
-from herdtag.shepherd.dog import Dog, points_m
+from herdtag.shepherd.dog import Dog, get_points_m
 from herdtag.shepherd.lidar import ray_angles_rad
 from herdtag.shepherd.settings import Drive, FlockModel, LidarModel
-from herdtag.shepherd.world import new_worlds, play_all, start_all
+from herdtag.shepherd.world import new_worlds, run_all, start_all
 
 WALLS = shapely.LineString(field.OUTLINE_M)
 GROUND = shapely.Polygon(field.OUTLINE_M)
@@ -25,13 +25,13 @@ def started(seeds, sheep=10, **settings):
 
 
 def steps(worlds, every=1):
-    while ((worlds["flock"]["loose"] > 0) & (worlds["steps"] < worlds["most_steps"])).any():
+    while ((worlds["flock"]["loose"] > 0) & (worlds["steps"] < worlds["max_steps"])).any():
         yield worlds[0]
-        play_all(worlds, every)
+        run_all(worlds, every)
 
 
 def sheep_m(world):
-    return points_m(world["flock"], world["flock"]["size"])
+    return get_points_m(world["flock"], world["flock"]["size"])
 
 
 @pytest.mark.parametrize("field_deg", [140, 360])
@@ -57,12 +57,12 @@ def test_a_scan_agrees_with_shapely(field_deg):
 def test_the_dog_rolls_along_the_arc_of_its_wheels():
     pose = np.zeros(1, robot.POSE)[0]
     for _ in range(7):
-        robot.roll(pose, 20.0, 30.0)
+        robot.integrate_pose(pose, 20.0, 30.0)
     radius_m, turn_rad = 0.14 * 50 / 10, 0.7 * 10 * 0.038 / 0.28
     arc = (radius_m * math.sin(turn_rad), radius_m * (1 - math.cos(turn_rad)), turn_rad)
     assert pose.item() == pytest.approx(arc)
     pose = np.zeros(1, robot.POSE)[0]
-    robot.roll(pose, 1e6, 1e6)
+    robot.integrate_pose(pose, 1e6, 1e6)
     assert pose["x_m"] == pytest.approx(0.266)
 
 
@@ -90,8 +90,8 @@ def test_sheep_keep_to_their_limits_and_out_of_walls_and_each_other(flock):
 def test_walls_and_posts_are_never_tracked_as_sheep(noise_m):
     lidar = LidarModel(noise_m=noise_m)
     for world in steps(started([5], lidar=lidar)):
-        tracks = world["mind"]["tracks"]
-        in_view = points_m(tracks, tracks["confirmed"])[
+        tracks = world["agent"]["tracks"]
+        in_view = get_points_m(tracks, tracks["confirmed"])[
             tracks["unseen_s"][: tracks["confirmed"]] == 0
         ]
         assert all(np.hypot(*(sheep_m(world) - each).T).min() < 0.6 for each in in_view)
@@ -116,15 +116,15 @@ def test_a_sheep_is_confirmed_remembered_out_of_view_and_forgotten_when_seen_thr
 
 
 @pytest.mark.parametrize("policy", POLICIES)
-@pytest.mark.parametrize("told", [False, True])
-def test_a_dog_given_only_scans_and_poses_drives_as_the_simulators_does(policy, told):
-    lidar = LidarModel(true_positions=told)
+@pytest.mark.parametrize("true_positions", [False, True])
+def test_a_dog_given_only_scans_and_poses_drives_as_the_simulators_does(policy, true_positions):
+    lidar = LidarModel(true_positions=true_positions)
     dog, expected = Dog(policy, lidar), None
     for world in steps(started([7], 4, policy=policy, lidar=lidar, time_limit_s=60)):
         assert expected is None or world["dog"] == expected
-        loose_m = sheep_m(world)[world["flock"]["is_penned"][:4] == 0] if told else None
+        loose_m = sheep_m(world)[world["flock"]["is_penned"][:4] == 0] if true_positions else None
         expected = world["dog"].copy()
-        robot.roll(expected, *dog.step(world["ranges_m"][:180], expected.item(), loose_m))
+        robot.integrate_pose(expected, *dog.step(world["ranges_m"][:180], expected.item(), loose_m))
 
 
 def test_any_policy_is_slowed_near_sheep_and_smoothed():
@@ -158,7 +158,7 @@ def test_the_observation_ignores_the_order_of_the_sheep():
 def test_every_dog_finds_and_pens_a_few_sheep_and_the_sweeper_pens_ten():
     for policy, sheep in (*((policy, 2) for policy in POLICIES), ("sweeper", 10)):
         worlds = started(range(20), sheep, policy=policy)
-        play_all(worlds, 10**6)
+        run_all(worlds, 10**6)
         assert np.mean(worlds["flock"]["loose"] == 0) >= 0.95
 
 

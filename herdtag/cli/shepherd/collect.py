@@ -12,11 +12,17 @@ def collect(
     overrides: common.Overrides = None,
     teacher: Annotated[
         str | None,
-        typer.Option(help="strombom, sequential or sweeper.", show_default="sweeper", metavar="P"),
+        typer.Option(
+            help="The policy that labels the frames: strombom, sequential or sweeper.",
+            show_default="sweeper",
+            metavar="P",
+        ),
     ] = None,
     driver: Annotated[
         str | None,
-        typer.Option(help="For DAgger: bc, rl or an .npz file, to drive meanwhile.", metavar="P"),
+        typer.Option(
+            help="For DAgger, the policy that drives: bc, rl or an .npz file.", metavar="P"
+        ),
     ] = None,
     drives: Annotated[int, typer.Option(help="Drives to record.", metavar="N")] = 500,
     flock: Annotated[
@@ -24,12 +30,17 @@ def collect(
         typer.Option(help="Flock sizes, as 5 or 1-10.", show_default="1-10", metavar="SIZES"),
     ] = None,
     every: Annotated[
-        int | None, typer.Option(help="Keep one step in so many.", show_default="4", metavar="N")
+        int | None,
+        typer.Option(
+            help="Steps of 0.1 s from one frame to the next.", show_default="4", metavar="N"
+        ),
     ] = None,
     frames: Annotated[
-        int | None, typer.Option(help="Frames in a stack.", show_default="4", metavar="N")
+        int | None, typer.Option(help="Frames stacked as one input.", show_default="4", metavar="N")
     ] = None,
-    simulator: Annotated[str, typer.Option(help="compiled or mujoco.", metavar="S")] = "compiled",
+    simulator: Annotated[
+        str, typer.Option(help="The simulator: compiled or mujoco.", metavar="S")
+    ] = "compiled",
     out: common.Out = None,
     jobs: common.Jobs = None,
     config_dir: common.ConfigDir = None,
@@ -44,35 +55,35 @@ def collect(
     """
     from herdtag.errors import InputError
     from herdtag.files import output_folder, unused_input_path
-    from herdtag.shepherd.evaluation import flock_sizes, with_option
+    from herdtag.shepherd.evaluation import parse_flock_sizes, with_option
     from herdtag.shepherd.learning.collect import collect_demonstrations
 
-    typed = with_option(overrides or [], "--teacher", "teacher", teacher)
-    typed = with_option(typed, "--every", "every_steps", every)
-    typed = with_option(typed, "--frames", "frames", frames)
+    given = with_option(overrides or [], "teacher", "teacher", teacher)
+    given = with_option(given, "every", "every_steps", every)
+    given = with_option(given, "frames", "frames", frames)
     if flock is not None:
-        sizes = flock_sizes(flock)
+        sizes = parse_flock_sizes(flock)
         if len(sizes) <= sizes[-1] - sizes[0]:
             raise InputError(f"--flock {flock} has gaps. Give one size, or a range as 1-10.")
-        typed = with_option(typed, "--flock", "fewest_sheep", sizes[0])
-        typed = with_option(typed, "--flock", "most_sheep", sizes[-1])
-    shown = collect_demonstrations(
-        typed,
+        given = with_option(given, "flock", "fewest_sheep", sizes[0])
+        given = with_option(given, "flock", "most_sheep", sizes[-1])
+    demos = collect_demonstrations(
+        given,
         drives=drives,
         driver=driver,
         simulator=simulator,
         jobs=jobs,
         config_dir=config_dir,
     )
-    path = shown.save(unused_input_path(output_folder(out) / "demonstrations.npz"))
-    counts = {"drives": drives, "samples": len(shown.actions)}
+    path = demos.save(unused_input_path(output_folder(out) / "demonstrations.npz"))
+    counts = {"drives": drives, "samples": len(demos.actions)}
     if as_json:
-        stacking = {"frames": shown.frames, "every_steps": shown.every_steps}
-        common.print_json({"simulated": True, **counts, **stacking, **shown.made, "file": path})
+        stacking = {"frames": demos.frames, "every_steps": demos.every_steps}
+        common.print_json({"simulated": True, **counts, **stacking, **demos.made, "file": path})
         return
     print(
-        f"{counted(counts['samples'], 'frame')} labelled by {shown.made['teacher']}, from "
-        f"{counted(counts['drives'], 'simulated drive')} of {shown.made['driver']}. "
-        f"{shown.made['success']:.0%} penned the flock."
+        f"{counted(counts['samples'], 'frame')} labelled by {demos.made['teacher']}, from "
+        f"{counted(counts['drives'], 'simulated drive')} of {demos.made['driver']}. "
+        f"{demos.made['success']:.0%} penned the flock."
     )
     common.print_footer({}, {"file": path})

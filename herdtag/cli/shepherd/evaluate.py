@@ -16,12 +16,12 @@ FirstSeed = Annotated[int, typer.Option(help="The first start's seed.", metavar=
 Simulator = Annotated[
     str | None,
     typer.Option(
-        help="compiled, or mujoco: wheels, contacts and cast rays with 6 cm of noise.",
+        help="The simulator: compiled, or mujoco for wheels, contacts and 6 cm of LiDAR noise.",
         show_default="compiled",
         metavar="NAME",
     ),
 ]
-_POLICY_HELP = "strombom, sequential, sweeper, bc, rl or an .npz file"
+_POLICY_HELP = "The dog's policy: strombom, sequential, sweeper, bc, rl or an .npz file"
 Policy = Annotated[
     str | None, typer.Option(help=f"{_POLICY_HELP}.", show_default="sweeper", metavar="P")
 ]
@@ -59,11 +59,11 @@ def evaluate(
     """
     from herdtag.files import output_folder, unused_path, write_csv
     from herdtag.shepherd import evaluation
-    from herdtag.shepherd.plots.report import MEASURES, TIME_NOTE, figure_text
+    from herdtag.shepherd.task import MEASURES, TIME_NOTE, format_measure
     from herdtag.study.runner import count_workers
 
-    typed = evaluation.with_simulator(overrides, simulator)
-    plan = evaluation.plan_evaluation(typed, policy, flock, seeds, first_seed, config_dir)
+    given = evaluation.with_simulator(overrides, simulator)
+    plan = evaluation.plan_evaluation(given, policy, flock, seeds, first_seed, config_dir)
     workers, folder = count_workers(jobs), output_folder(out)
     table = evaluation.run_evaluation(plan, workers)
     rows = table.reset_index()
@@ -78,7 +78,7 @@ def evaluate(
         common.print_table(
             ["policy", "sheep", *MEASURES.values()],
             (
-                [row["policy"], str(row["sheep"]), *(figure_text(row, n) for n in MEASURES)]
+                [row["policy"], str(row["sheep"]), *(format_measure(row, n) for n in MEASURES)]
                 for row in rows.to_dict("records")
             ),
         )

@@ -21,24 +21,26 @@ def lidar(
 ) -> None:
     """Measure and draw how far detections lie from the true sheep, and count phantoms.
 
-    By default it judges every scan of drives with 10 sheep, at 5 mm and at 6 cm of noise. In
+    By default it checks every scan of drives with 10 sheep, at 5 mm and at 6 cm of noise. In
     MuJoCo it is 6 cm alone.
 
     Example: herdtag shepherd lidar lidar.noise_m=0.005,0.06,0.1 --seeds 10
     """
-    import pandas as pd
-
     from herdtag.files import output_folder, unused_path, write_atomically, write_csv
-    from herdtag.plots.style import to_png
     from herdtag.shepherd import evaluation
-    from herdtag.shepherd.plots.lidar import plot_lidar_errors
     from herdtag.shepherd.review.perception import TARGET_M, TARGET_SHARE
 
-    typed = evaluation.with_simulator(overrides, simulator)
-    typed = evaluation.with_option(typed, "--policy", "policy", policy)
-    plan = evaluation.plan_lidar(typed, seeds, first_seed, config_dir)
+    given = evaluation.with_simulator(overrides, simulator)
+    given = evaluation.with_option(given, "policy", "policy", policy)
+    plan = evaluation.plan_lidar(given, seeds, first_seed, config_dir)
     folder = output_folder(out)
-    judged, caption = evaluation.judge_each(plan), plan.task.caption(plan.setups)
+
+    import pandas as pd
+
+    from herdtag.plots.style import to_png
+    from herdtag.shepherd.plots.lidar import plot_lidar_errors
+
+    judged, caption = evaluation.run_lidar_plan(plan), plan.task.caption(plan.setups)
     rows: list[dict[str, Any]] = [
         {"noise_m": noise_m, **each.figures()} for noise_m, each in judged.items()
     ]

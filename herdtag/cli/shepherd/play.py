@@ -31,13 +31,13 @@ def play(
         int | None,
         typer.Option(
             min=0,
-            help="Fixes the start. With --rate, the first seed.",
+            help="The start's seed. With --rate, the first seed.",
             show_default=f"any; with --rate, {_FIRST_RATED_SEED}",
         ),
     ] = None,
     rival: Annotated[
         str,
-        typer.Option(help="Who is played, watched or rated: algorithm, evolved or an .npz file."),
+        typer.Option(help="The player to race, watch or rate: algorithm, evolved or an .npz file."),
     ] = "algorithm",
     watch: Annotated[bool, typer.Option("--watch", help="Only watch the rival.")] = False,
     replay: Annotated[Path | None, typer.Option(help="Show a saved game.", metavar="FILE")] = None,
@@ -53,11 +53,11 @@ def play(
     Example: herdtag shepherd play maze --sheep 30
     """
     if replay is not None:
-        _refuse("--replay", COURSE=course, sheep=sheep, seed=seed, rate=rate, out=out)
-        _refuse("--replay", watch=watch or None)
+        _refuse_with("--replay", COURSE=course, sheep=sheep, seed=seed, rate=rate, out=out)
+        _refuse_with("--replay", watch=watch or None)
         _replay(replay, as_json)
     elif rate is not None:
-        _refuse("--rate", watch=watch or None, out=out)
+        _refuse_with("--rate", watch=watch or None, out=out)
         first = _FIRST_RATED_SEED if seed is None else seed
         _rate(rival, course, range(first, first + rate), sheep, as_json)
     else:
@@ -65,7 +65,7 @@ def play(
         _play(rival, course or "gap", sheep, seed, watch, out, as_json)
 
 
-def _refuse(mode: str, **options: object) -> None:
+def _refuse_with(mode: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None:
             typed = name if name.isupper() else f"--{name}"
@@ -85,8 +85,7 @@ def _play(
     from herdtag.files import output_folder
     from herdtag.shepherd.game import players
     from herdtag.shepherd.game.course_file import load_course
-    from herdtag.shepherd.game.recording import Match
-    from herdtag.shepherd.game.saves import save_match
+    from herdtag.shepherd.game.recording import Match, save_match
     from herdtag.shepherd.game.window import loop
 
     course = load_course(name)
@@ -94,13 +93,14 @@ def _play(
     folder = output_folder(out) if out else None
     games: list[dict[str, Any]] = []
 
-    def keep(match: Match) -> str:
+    def save(match: Match) -> str:
         nonlocal folder
         try:
             folder = folder or output_folder(None)
             path = save_match(match, folder)
         except (OSError, InputError) as error:  # the result can still be shown
-            warn(f"The game was not saved: {error}")
+            cause = error.message if isinstance(error, InputError) else str(error)
+            warn("The game was not saved: ", cause)
             games.append({**match.summary(), "file": None})
             return "Not saved: the terminal says why"
         games.append({**match.summary(), "file": path})
@@ -109,9 +109,9 @@ def _play(
     if watch:
         run = players.play_out(rival, course, sheep or players.flock_for(seed), seed)
         match = Match(course, seed, (run,))
-        loop.replay(match, lambda: keep(match))
+        loop.replay(match, lambda: save(match))
     else:
-        loop.play(course, sheep, seed, rival, keep)
+        loop.play(course, sheep, seed, rival, save)
     _print_games(games, as_json)
     if any(game["file"] is None for game in games):
         raise typer.Exit(FAILED)
@@ -119,7 +119,7 @@ def _play(
 
 def _replay(path: Path, as_json: bool) -> None:
     need_extra("play", "The game")
-    from herdtag.shepherd.game.saves import load_match
+    from herdtag.shepherd.game.recording import load_match
     from herdtag.shepherd.game.window import loop
 
     match = load_match(path)
@@ -148,12 +148,12 @@ def _rate(rival: str, name: str | None, seeds: range, sheep: int | None, as_json
     courses = [load_course(each) for each in ([name] if name else BUILT_IN)]
     with progress_bar("Games", len(courses) * len(seeds)) as advance:
 
-        def counted() -> Iterator[int]:
+        def iter_seeds() -> Iterator[int]:
             for seed in seeds:
                 yield seed
                 advance(1)
 
-        ratings = {each.name: players.rate(rival, each, counted(), sheep) for each in courses}
+        ratings = {each.name: players.rate(rival, each, iter_seeds(), sheep) for each in courses}
     if as_json:
         print_json({course: rating._asdict() for course, rating in ratings.items()})
         return

@@ -42,8 +42,6 @@ def strombom(
     Example: herdtag shepherd strombom --sizes 20,40,60 --seeds 10
     """
     from herdtag.files import output_folder, unused_path, write_atomically, write_csv
-    from herdtag.plots.style import to_png
-    from herdtag.shepherd.plots.science import plot_strombom
     from herdtag.shepherd.science import threshold
     from herdtag.study.runner import count_workers
 
@@ -53,13 +51,17 @@ def strombom(
     folder = output_folder(out)  # before the long wait, in case it cannot be made
     grid = threshold.success_grid(chosen, seeds, jobs=workers, progress=True)
     table = write_csv(unused_path(folder / "strombom.csv"), grid)
+
+    from herdtag.plots.style import to_png
+    from herdtag.shepherd.plots.science import plot_strombom
+
     png = to_png(plot_strombom(grid))
     paths = {
         "table": table,
         "plot": write_atomically(unused_path(table.with_suffix(".png")), png),
     }
-    found = {name: threshold.threshold(grid, level) for name, level in _LEVELS.items()}
-    regions = threshold.by_region(grid)
+    found = {name: threshold.estimate_threshold(grid, level) for name, level in _LEVELS.items()}
+    regions = threshold.count_by_region(grid)
     if as_json:
         shares = {name: each and each._asdict() for name, each in found.items()}
         print_json({"threshold": shares, "regions": regions, "cells": as_records(grid), **paths})
@@ -84,11 +86,13 @@ def calibrate(
     Example: herdtag shepherd calibrate drives_data.mat --credit "Jadhav et al. 2024"
     """
     from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
-    from herdtag.plots.style import to_png
-    from herdtag.shepherd.plots.science import plot_flock_fit
     from herdtag.shepherd.science.calibration import calibrate_flock
 
     fit = calibrate_flock(file, rounds=rounds, progress=True)
+
+    from herdtag.plots.style import to_png
+    from herdtag.shepherd.plots.science import plot_flock_fit
+
     png = to_png(plot_flock_fit(fit, credit=credit))
     preset = fit.save(unused_input_path(output_folder(out) / "flock.yaml"), credit)
     paths = {
@@ -134,7 +138,7 @@ def _print_thresholds(
 
 
 def _print_fit(fit: "FlockFit") -> None:
-    from herdtag.shepherd.science.measures import MEASURES
+    from herdtag.shepherd.science.drives import MEASURES
 
     print(fit.source_text(), end="\n\n")
     print_table(

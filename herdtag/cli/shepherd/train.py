@@ -22,7 +22,9 @@ def train(
     ] = None,
     start: Annotated[
         str | None,
-        typer.Option("--from", help="Go on from bc, rl or an .npz file.", metavar="P"),
+        typer.Option(
+            "--from", help="The policy to go on from: bc, rl or an .npz file.", metavar="P"
+        ),
     ] = None,
     demos: Annotated[
         list[Path] | None,
@@ -42,25 +44,25 @@ def train(
     Example: herdtag shepherd train rl --from bc rl.rounds=60 --out outputs/my-dog
     """
     from herdtag.files import output_folder
-    from herdtag.shepherd.learning import train as shepherd_training
+    from herdtag.shepherd.learning.train import ALL, plan_training, run_training
     from herdtag.study.runner import count_workers
 
     overrides = list(words or [])
     is_named = overrides and not {"=", "~"} & set(overrides[0])
-    goal = overrides.pop(0) if is_named else shepherd_training.ALL
-    syllabus = shepherd_training.plan_training(goal, overrides, start, demos or [], config_dir)
+    goal = overrides.pop(0) if is_named else ALL
+    plan = plan_training(goal, overrides, start, demos or [], config_dir)
     workers, folder = count_workers(jobs), output_folder(out)
     with common.saying_how_to_resume(folder, "The last checkpoint is kept"):
-        trained = shepherd_training.run_training(syllabus, folder, workers)
-    ratings = _ratings(trained)
+        trained = run_training(plan, folder, workers)
+    scores = _get_validation_scores(trained)
     if as_json:
-        common.print_json({"simulated": True, "validation": ratings, **trained.paths})
+        common.print_json({"simulated": True, "validation": scores, **trained.paths})
         return
-    if ratings:
-        print(f"\nOn {syllabus.settings.validation_drives:,} simulated validation drives:\n")
+    if scores:
+        print(f"\nOn {plan.settings.validation_drives:,} simulated validation drives:\n")
         common.print_table(
             ("policy", "success", "time (s)"),
-            ((n, f"{r['success']:.1%}", f"{r['time_s']:.0f}") for n, r in ratings.items()),
+            ((n, f"{r['success']:.1%}", f"{r['time_s']:.0f}") for n, r in scores.items()),
         )
         print("\nFor unseen starts, with intervals: herdtag shepherd eval --policy FILE\n")
     titles = {
@@ -70,10 +72,10 @@ def train(
     common.print_footer({}, titles)
 
 
-def _ratings(trained: "Trained") -> dict[str, dict[str, Any]]:
-    """Return the teacher's rating, and each trainer's last."""
-    ratings = {}
+def _get_validation_scores(trained: "Trained") -> dict[str, dict[str, Any]]:
+    """Return the teacher's validation score, and each trainer's last."""
+    scores = {}
     for row in [] if trained.learning is None else trained.learning.to_dict("records"):
         for name, prefix in ((row["teacher"], "teacher_"), (row["trainer"], "")):
-            ratings[name] = {key: row[prefix + key] for key in ("success", "time_s")}
-    return ratings
+            scores[name] = {key: row[prefix + key] for key in ("success", "time_s")}
+    return scores

@@ -15,11 +15,16 @@ def watch(
         int | None, typer.Option(help="Sheep in the flock.", show_default="5", metavar="N")
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(help="The start, as in `eval`.", show_default="1", metavar="S")
+        int | None,
+        typer.Option(help="The start's seed, as in `eval`.", show_default="1", metavar="S"),
     ] = None,
     simulator: Simulator = None,
-    speed: Annotated[float, typer.Option(help="Times faster than life.", metavar="X")] = 6,
-    width: Annotated[int, typer.Option(help="Of the picture, in pixels.", metavar="N")] = 512,
+    speed: Annotated[
+        float, typer.Option(help="How many times faster than real time.", metavar="X")
+    ] = 6,
+    width_px: Annotated[
+        int, typer.Option("--width", help="The picture's width, in pixels.", metavar="N")
+    ] = 512,
     out: common.Out = None,
     config_dir: common.ConfigDir = None,
     as_json: common.AsJson = False,
@@ -29,15 +34,17 @@ def watch(
     Example: herdtag shepherd watch --policy strombom --flock 8 --seed 3
     """
     from herdtag.files import output_folder, unused_path, write_atomically
-    from herdtag.shepherd.evaluation import one_drive, with_option, with_simulator
-    from herdtag.shepherd.plots.animation import animate_drive
+    from herdtag.shepherd.evaluation import compose_drive, with_option, with_simulator
     from herdtag.shepherd.review.recording import record_drive
 
-    typed = with_option(with_simulator(overrides, simulator), "--policy", "policy", policy)
-    typed = with_option(typed, "--flock", "sheep", flock)
-    drive = one_drive(with_option(typed, "--seed", "seed", seed), config_dir)
+    given = with_option(with_simulator(overrides, simulator), "policy", "policy", policy)
+    given = with_option(given, "flock", "sheep", flock)
+    drive = compose_drive(with_option(given, "seed", "seed", seed), config_dir)
     recording = record_drive(drive)
-    gif = animate_drive(recording, speed=speed, width_px=width)
+
+    from herdtag.shepherd.plots.animation import animate_drive
+
+    gif = animate_drive(recording, speed=speed, width_px=width_px)
     path = write_atomically(unused_path(output_folder(out) / "drive.gif"), gif)
     penned, time_s = int(recording.is_penned[-1].sum()), recording.time_s
     if as_json:

@@ -19,7 +19,10 @@ _COLLECTING_SEED = 2**31  # far from the starts on which a policy is evaluated
 
 def webots(
     folder: Annotated[
-        Path, typer.Argument(help="Where to write it.", metavar="DIR", show_default=False)
+        Path,
+        typer.Argument(
+            help="The folder to write the project in.", metavar="DIR", show_default=False
+        ),
     ],
     overrides: common.Overrides = None,
     sheep: Annotated[
@@ -29,18 +32,23 @@ def webots(
     mode: Annotated[
         str,
         typer.Option(
-            help="drive; collect, to note a teacher's advice for DAgger; or lidar, the diagnostic.",
+            help="What to do: drive; collect, to record a teacher's actions for DAgger; or lidar, "
+            "to measure detection errors.",
             metavar="NAME",
         ),
     ] = "drive",
     drives: Annotated[int, typer.Option(help="Drives, one after another.", metavar="N")] = 1,
     seed: Annotated[
         int | None,
-        typer.Option(help="The first start.", show_default="1, or 2^31 to collect", metavar="S"),
+        typer.Option(
+            help="The first drive's seed.", show_default="1, or 2^31 to collect", metavar="S"
+        ),
     ] = None,
     teacher: Annotated[
         str | None,
-        typer.Option(help="Whose advice to collect.", show_default="sweeper", metavar="P"),
+        typer.Option(
+            help="The policy whose actions are collected.", show_default="sweeper", metavar="P"
+        ),
     ] = None,
     start: Annotated[bool, typer.Option(help="Start Webots, if it is installed.")] = True,
     config_dir: common.ConfigDir = None,
@@ -48,18 +56,18 @@ def webots(
 ) -> None:
     """Experimental: write a Webots project, and start it. It has not been run in Webots itself.
 
-    It has the same field, sheep and dog, and 6 cm of LiDAR noise. No file is ever replaced.
+    The project has the compiled simulator's field, sheep and dog, and 6 cm of LiDAR noise. No file
+    is ever replaced.
 
     Example: herdtag shepherd webots my-field --sheep 5 --policy sweeper
     """
     from herdtag.console import say
     from herdtag.shepherd.evaluation import with_option
-    from herdtag.shepherd.webots.launching import find_webots, run_webots
-    from herdtag.shepherd.webots.project import RESULTS, write_project
+    from herdtag.shepherd.webots.project import RESULTS, find_webots, run_webots, write_project
 
-    typed = with_option(overrides or [], "--policy", "policy", policy)
-    typed = with_option(with_option(typed, "--sheep", "sheep", sheep), "--seed", "seed", seed)
-    project = _project(_drive(typed, mode, config_dir), mode, drives, teacher)
+    given = with_option(overrides or [], "policy", "policy", policy)
+    given = with_option(with_option(given, "sheep", "sheep", sheep), "seed", "seed", seed)
+    project = _build_project(_compose_drive(given, mode, config_dir), mode, drives, teacher)
     world, program = write_project(project, folder), find_webots()
     say(_EXPERIMENTAL, "yellow")
     earlier = set((folder / RESULTS).glob("*"))
@@ -80,9 +88,9 @@ def webots(
         raise typer.Exit(FAILED)
 
 
-def _drive(overrides: list[str], mode: str, config_dir: Path | None) -> "Drive":
+def _compose_drive(overrides: list[str], mode: str, config_dir: Path | None) -> "Drive":
     from herdtag.errors import InputError
-    from herdtag.shepherd.evaluation import one_drive
+    from herdtag.shepherd.evaluation import compose_drive
     from herdtag.shepherd.webots.project import COLLECT
     from herdtag.study.overrides import split_override
 
@@ -91,23 +99,23 @@ def _drive(overrides: list[str], mode: str, config_dir: Path | None) -> "Drive":
         raise InputError("simulator= does not apply, since this is for Webots. Drop it.")
     if mode == COLLECT and "seed" not in keys:
         overrides = [*overrides, f"seed={_COLLECTING_SEED}"]
-    return one_drive(overrides, config_dir)
+    return compose_drive(overrides, config_dir)
 
 
-def _project(drive: "Drive", mode: str, drives: int, teacher: str | None) -> "Project":
-    """A learnt pupil's frames are spaced as it spaces them, and any other's as `train` does."""
+def _build_project(drive: "Drive", mode: str, drives: int, teacher: str | None) -> "Project":
+    """Build the project. Frames are spaced as a learnt policy's are, or else as `train` does."""
     from herdtag.errors import InputError
-    from herdtag.shepherd.review.playing import learnt_policy
     from herdtag.shepherd.webots.project import COLLECT, Project
+    from herdtag.shepherd.world import load_learnt_policy
 
-    paced = learnt_policy(drive) or Project
+    timing = load_learnt_policy(drive) or Project
     project = Project(
         drive=drive,
         mode=mode,
         drives=drives,
         teacher=teacher or Project.teacher,
-        frames=paced.frames,
-        every_steps=paced.every_steps,
+        frames=timing.frames,
+        every_steps=timing.every_steps,
     )
     if teacher and mode != COLLECT:
         raise InputError("--teacher applies only with --mode collect. Add that, or drop it.")

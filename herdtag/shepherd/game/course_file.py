@@ -12,7 +12,18 @@ BUILT_IN = ("gap", "spiral", "maze")
 
 
 def load_course(name_or_path: str | Path) -> Course:
-    """Return a built-in course, or the one in a YAML file."""
+    """Read a course, and check that it can be played.
+
+    Parameters
+    ----------
+    name_or_path
+        `gap`, `spiral`, `maze`, or the path of a YAML file.
+
+    Returns
+    -------
+    Course
+        The course.
+    """
     path = Path(name_or_path)
     if name_or_path in BUILT_IN:
         path = Path(__file__).with_name(f"{name_or_path}.yaml")

@@ -21,11 +21,22 @@ class Bodies(NamedTuple):
     places_m: Points
     velocities_m_per_s: Points
     whims: Points
+    """The state of each sheep's random wandering."""
     is_penned: NDArray[np.bool_]
 
 
 class Game:
-    """A flock and a dog. The course, the flock's size and the seed fix the start and the whims."""
+    """One game in progress. Positions and velocities are complex: east + 1j * north.
+
+    Parameters
+    ----------
+    course
+        Where it is played.
+    sheep
+        The flock's size, from 1 to 50.
+    seed
+        Fixes the start and the sheep's random wandering.
+    """
 
     def __init__(self, course: Course, sheep: int, seed: int) -> None:
         if not 1 <= sheep <= MAX_SHEEP:
@@ -33,11 +44,11 @@ class Game:
         self.course = course
         self.steps = 0
         self._last_step = math.ceil(round(course.limit_s / motion.STEP_S, 6))
-        self._random = np.random.default_rng(seed)
-        stands_m = self._random.choice(survey(course).stands_m, sheep, replace=False)
-        jitter_m = self._random.uniform(-STAND_JITTER_M, STAND_JITTER_M, 2 * sheep).view(complex)
+        self._rng = np.random.default_rng(seed)
+        stands_m = self._rng.choice(survey(course).stands_m, sheep, replace=False)
+        jitter_m = self._rng.uniform(-STAND_JITTER_M, STAND_JITTER_M, 2 * sheep).view(complex)
         places_m = np.append(course.dog_m, stands_m + jitter_m)
-        self._wishes_m_per_s = np.zeros_like(places_m)
+        self._targets_m_per_s = np.zeros_like(places_m)
         whims = self.draw_noise(1)[0]
         self.bodies = Bodies(places_m, np.zeros_like(places_m), whims, np.zeros(1 + sheep, bool))
 
@@ -78,7 +89,13 @@ class Game:
         return int(np.count_nonzero(is_penned)) == len(is_penned) or self.steps_left <= 0
 
     def step(self, command: complex) -> None:
-        """Play `STEP_S`, with the dog asked for this share of its top speed, in this direction."""
+        """Simulate 0.05 s.
+
+        Parameters
+        ----------
+        command
+            The dog's target velocity, as a share of its top speed. A longer one is cut to 1.
+        """
         if not cmath.isfinite(command):
             raise ValueError(f"A player's command must be finite, not {command}.")
         motion.move(
@@ -87,18 +104,35 @@ class Game:
             (self.course.pen_m.low_m, self.course.pen_m.high_m),
             complex(command),
             self.draw_noise(1)[0],
-            self._wishes_m_per_s,
+            self._targets_m_per_s,
         )
         self.steps += 1
 
     def draw_noise(self, steps: int) -> Points:
-        """Take the next steps' random numbers, a row a step. Any batching gives the same rows."""
-        return self._random.standard_normal((steps, 2 * len(self._wishes_m_per_s))).view(
+        """Draw the random numbers of the next steps. Any batching gives the same numbers.
+
+        Parameters
+        ----------
+        steps
+            How many steps to draw for.
+
+        Returns
+        -------
+        Points
+            A row for each step, with a complex normal number for each body.
+        """
+        return self._rng.standard_normal((steps, 2 * len(self._targets_m_per_s))).view(
             np.complex128
         )
 
     def fork(self) -> Self:
-        """Return a game that goes on from this moment, and whose sheep have the same whims."""
+        """Copy the game.
+
+        Returns
+        -------
+        Self
+            A game that goes on from this moment, with the same random numbers.
+        """
         return copy.deepcopy(self, {id(self.course): self.course})
 
 
@@ -107,6 +141,19 @@ Player: TypeAlias = Callable[[Game], complex]
 
 
 def run_to(game: Game, place_m: complex) -> complex:
-    """Return the command that takes the dog straight to a place, and slows it to stop there."""
+    """Steer the dog straight to a position, slowing to stop there.
+
+    Parameters
+    ----------
+    game
+        The game in progress.
+    place_m
+        The position, as east + 1j * north.
+
+    Returns
+    -------
+    complex
+        The command for `Game.step`.
+    """
     offset_m = place_m - game.dog_m
     return offset_m / max(abs(offset_m), 1.2)

@@ -60,9 +60,9 @@ def write_archive(path: Path, kind: str, archive: Archive) -> Path:
 def read_archive(path: Path, kind: str) -> Archive:
     """Read a file of this kind. Call it inside `naming(path)`, with any further checks."""
     data = read_bytes(path.expanduser(), _LIMIT_BYTES)
-    foreign = InputError(f"this is not a {kind} file. Give an .npz file that herdtag wrote.")
+    wrong_kind = InputError(f"this is not a {kind} file. Give an .npz file that herdtag wrote.")
     if not data.startswith(ZIP_MAGIC):
-        raise foreign
+        raise wrong_kind
     members = unzip(data, _LIMIT_BYTES)
     try:
         arrays = {
@@ -71,9 +71,9 @@ def read_archive(path: Path, kind: str) -> Archive:
         }
         about = json.loads(str(arrays.pop(_ABOUT)))
     except _DAMAGE as error:
-        raise foreign from error
+        raise wrong_kind from error
     if not isinstance(about, dict) or "format" not in about:
-        raise foreign
+        raise wrong_kind
     if (found := about.pop("format")) != kind:
         raise InputError(f"this is a {found!s:.40} file. Give a {kind} file.")
     check_format_version("it", about.pop("format_version", None), FORMAT_VERSION)

@@ -9,21 +9,21 @@ import joblib
 import numpy as np
 
 from herdtag.console import progress_bar
-from herdtag.errors import InputError
-from herdtag.extras import need_extra
+from herdtag.errors import InputError, Option
 from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.dog import Dog
-from herdtag.shepherd.learning import collecting
+from herdtag.shepherd.learning import rollouts
 from herdtag.shepherd.learning.config import read_lessons
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.network import Floats
-from herdtag.shepherd.learning.policy import LearntPolicy, Pilot, load_policy
-from herdtag.shepherd.learning.settings import Lessons
+from herdtag.shepherd.learning.policy import LearntPolicy, PolicyRunner, load_policy
+from herdtag.shepherd.learning.settings import LearningSettings
+from herdtag.shepherd.physics.driving import demonstrate, need_mujoco
 from herdtag.shepherd.settings import COMPILED, MUJOCO, Drive
 from herdtag.study.request import as_overrides
 from herdtag.study.runner import count_workers
 
-_MOST_DRIVES = 50_000
+_MAX_DRIVES = 50_000
 
 
 def collect_demonstrations(
@@ -35,65 +35,95 @@ def collect_demonstrations(
     jobs: int | None = None,
     config_dir: str | Path | None = None,
 ) -> Demonstrations:
-    """Record what the teacher does, or for DAgger, what it would do while a learnt `driver` drives.
+    """Record observations and the teacher's actions, for behaviour cloning or DAgger.
 
-    >>> shown = collect_demonstrations("teacher=strombom frames=2 time_limit_s=4", drives=3)
-    >>> shown.stacked().shape, shown.actions.shape
+    Parameters
+    ----------
+    overrides
+        Settings such as `teacher=strombom`. `herdtag keys --task training` lists them.
+    drives
+        How many drives to record.
+    driver
+        For DAgger, a learnt policy (`bc`, `rl` or an `.npz` file) that drives while the teacher
+        labels. By default the teacher drives.
+    simulator
+        `compiled` or `mujoco`.
+    jobs
+        Cores to use. By default all. It changes no result.
+    config_dir
+        A folder of your own presets.
+
+    Returns
+    -------
+    Demonstrations
+        The frames of every drive, with how they were made in `made`.
+
+    Examples
+    --------
+    >>> demos = collect_demonstrations("teacher=strombom frames=2 time_limit_s=4", drives=3)
+    >>> demos.stacked().shape, demos.actions.shape
     ((30, 64), (30, 2))
     """
-    if not 1 <= drives <= _MOST_DRIVES:
-        raise InputError(f"--drives {drives} is not valid: give 1 to {_MOST_DRIVES:,}.")
+    if not 1 <= drives <= _MAX_DRIVES:
+        raise InputError(Option("drives", drives), f" is not valid: give 1 to {_MAX_DRIVES:,}.")
     if driver in POLICIES:
-        raise InputError(f"A --driver is a learnt policy. For {driver}, give --teacher {driver}.")
-    pupil = None if driver is None else load_policy(driver)
-    sources = {str(driver): pupil} if pupil else {}
-    lessons = read_lessons(as_overrides(overrides), config_dir, sources)
+        raise InputError(
+            Option("driver"),
+            f" takes a learnt policy. For {driver}, give the override teacher={driver}.",
+        )
+    student = None if driver is None else load_policy(driver)
+    sources = {str(driver): student} if student else {}
+    settings = read_lessons(as_overrides(overrides), config_dir, sources)
     workers = count_workers(jobs)
-    drive = dataclasses.replace(lessons.drive, simulator=simulator)
-    rng = collecting.chance(lessons, collecting.Purpose.COLLECTING, pupil is not None)
+    drive = dataclasses.replace(settings.drive, simulator=simulator)
+    rng = rollouts.make_rng(settings, rollouts.Purpose.COLLECTION, student is not None)
     if simulator == MUJOCO:
-        need_extra("physics", "--simulator mujoco")
+        need_mujoco()
     with progress_bar("Drives", drives) as advance:
         if simulator == MUJOCO:
-            shown, success = _in_physics(lessons, drive, drives, rng, pupil, workers, advance)
+            demos, success = _collect_in_mujoco(
+                settings, drive, drives, rng, student, workers, advance
+            )
         else:
-            network = pupil.network if pupil else None
-            shown, success = collecting.demonstrate(lessons, drives, rng, network, workers, advance)
+            network = student.network if student else None
+            demos, success = rollouts.record_demonstrations(
+                settings, drives, rng, network, workers, advance
+            )
     shares = (
-        {"teacher_share": lessons.dagger.teacher_share}
-        if pupil
-        else {"shoved_share": lessons.bc.shoved_share}
+        {"teacher_share": settings.dagger.teacher_share}
+        if student
+        else {"shoved_share": settings.bc.shoved_share}
     )
     made = {
-        "teacher": lessons.teacher,
-        "driver": Path(str(driver)).name if pupil else lessons.teacher,
+        "teacher": settings.teacher,
+        "driver": Path(str(driver)).name if student else settings.teacher,
         "simulator": simulator,
         "success": success,
-        "seed": lessons.seed,
-        "sheep": [lessons.fewest_sheep, lessons.most_sheep],
+        "seed": settings.seed,
+        "sheep": [settings.fewest_sheep, settings.most_sheep],
         **shares,
         "lidar": dataclasses.asdict(drive.lidar),
         "flock": dataclasses.asdict(drive.flock),
         "herdtag_version": version("herdtag"),
     }
-    return dataclasses.replace(shown, made=made)
+    return dataclasses.replace(demos, made=made)
 
 
-def _in_physics(
-    lessons: Lessons,
+def _collect_in_mujoco(
+    settings: LearningSettings,
     drive: Drive,
     drives: int,
     rng: np.random.Generator,
-    pupil: LearntPolicy | None,
+    student: LearntPolicy | None,
     jobs: int,
     advance: Callable[[int], None],
 ) -> tuple[Demonstrations, float]:
-    seeds, sizes = collecting.draw_starts(lessons, drives, rng)
+    seeds, sizes = rollouts.draw_starts(settings, drives, rng)
     seeds = seeds % 2**31 + 2**31  # a Drive's seed has 32 bits, and evaluations use the low ones
     results = []
     for result in joblib.Parallel(jobs, return_as="generator")(
-        joblib.delayed(_one_in_physics)(
-            lessons, dataclasses.replace(drive, seed=seed, sheep=sheep), pupil
+        joblib.delayed(_record_mujoco_drive)(
+            settings, dataclasses.replace(drive, seed=seed, sheep=sheep), student
         )
         for seed, sheep in zip(seeds.tolist(), sizes.tolist(), strict=True)
     ):
@@ -103,21 +133,19 @@ def _in_physics(
     return Demonstrations.joined(parts), float(np.mean(successes))
 
 
-def _one_in_physics(
-    lessons: Lessons, drive: Drive, pupil: LearntPolicy | None
+def _record_mujoco_drive(
+    settings: LearningSettings, drive: Drive, student: LearntPolicy | None
 ) -> tuple[Demonstrations, bool]:
-    from herdtag.shepherd.physics.driving import demonstrate
-
-    rng, pilot = np.random.default_rng(drive.seed), pupil and Pilot(pupil)
+    rng, runner = np.random.default_rng(drive.seed), student and PolicyRunner(student)
     steps, held = 0, np.full((1, 2), np.nan, np.float32)
 
     def steer(observation: Floats) -> tuple[float, float]:
         nonlocal steps, held
-        if steps % lessons.every_steps == 0:
-            wanted = pilot.choose(observation)[None] if pilot else np.full_like(held, np.nan)
-            held = collecting.interfere(lessons, wanted, rng, is_pupil=pilot is not None)
+        if steps % settings.every_steps == 0:
+            wanted = runner.choose(observation)[None] if runner else np.full_like(held, np.nan)
+            held = rollouts.mix_actions(settings, wanted, rng, is_student=runner is not None)
         steps += 1
         return dog.advice if np.isnan(held[0, 0]) else held[0].tolist()
 
-    dog = Dog(steer, drive.lidar, drive.flock.radius_m, lessons.teacher)
-    return demonstrate(drive, dog, lessons.frames, lessons.every_steps)
+    dog = Dog(steer, drive.lidar, drive.flock.radius_m, settings.teacher)
+    return demonstrate(drive, dog, settings.frames, settings.every_steps)

@@ -9,7 +9,7 @@ from herdtag.settings import Settings
 from herdtag.shepherd.game.evolving.settings import Evolution
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.policy import LearntPolicy
-from herdtag.shepherd.learning.settings import Lessons
+from herdtag.shepherd.learning.settings import LearningSettings
 from herdtag.shepherd.task import ShepherdTask
 from herdtag.study.request import OPTIONS, SEED, Request
 
@@ -17,14 +17,14 @@ TRAINING = "training"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Training(Lessons):
+class Training(LearningSettings):
     """The settings of every trainer."""
 
     evolve: Evolution = Evolution()
 
 
 class TrainingKeys(ShepherdTask):
-    """Lends a task's way of reading overrides to training, which is not swept."""
+    """Lets `Request` and `herdtag keys` read the training settings as they do a task's."""
 
     settings: type[Settings] = Training
 
@@ -49,8 +49,8 @@ def read_lessons(
     for name, source in sources.items():
         # Demonstrations can be stacked anew, and a network cannot.
         for key in ("every_steps", *["frames"] * isinstance(source, LearntPolicy)):
-            if (theirs := getattr(source, key)) != (ours := getattr(settings, key)):
+            if (stored := getattr(source, key)) != (current := getattr(settings, key)):
                 raise InputError(
-                    f"{name} was made with {key}={theirs}, and this has {ours}. They must agree."
+                    f"{name} was made with {key}={stored}, and this has {current}. They must agree."
                 )
     return settings

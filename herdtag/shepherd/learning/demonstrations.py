@@ -21,36 +21,84 @@ _KIND = "demonstrations"
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Demonstrations:
-    """A row for each frame, drive after drive. Each is kept once, and stacked when it is used."""
+    """Observations and the teacher's actions: a row for each frame, drive after drive.
+
+    Attributes
+    ----------
+    observations
+        The 32 values of `observation.NAMES`. A frame is stored once, and stacked when it is used.
+    actions
+        The teacher's velocity command, in top speeds east and north.
+    lengths
+        The number of frames in each drive.
+    frames
+        Observations stacked as one input.
+    every_steps
+        Steps of 0.1 s from one frame to the next.
+    made
+        The teacher, the driver and the simulator.
+    """
 
     observations: Floats
     actions: Floats
     lengths: NDArray[np.int64]
-    """The number of frames in each drive."""
     frames: int
     every_steps: int
     made: dict[str, Any] = dataclasses.field(default_factory=dict)
-    """The teacher, the driver and the simulator."""
 
     def stack_rows(self) -> NDArray[np.int64]:
-        """Return the rows in each frame's stack, oldest first. A drive's first frame pads it."""
+        """Index each frame's stack. A drive's first frame pads the stacks at its start.
+
+        Returns
+        -------
+        numpy.ndarray
+            For each frame, `frames` row numbers of `observations`, oldest first.
+        """
         firsts = np.repeat(np.cumsum(self.lengths) - self.lengths, self.lengths)
         rows = np.arange(len(firsts))[:, None] + np.arange(1 - self.frames, 1)
         return np.asarray(np.maximum(rows, firsts[:, None]))
 
     def stacked(self) -> Floats:
-        """Return what a network is given at each frame."""
+        """Stack the observations as a network takes them.
+
+        Returns
+        -------
+        Floats
+            A row of `frames` × 32 values for each frame.
+        """
         return self.observations[self.stack_rows()].reshape(len(self.observations), -1)
 
     def save(self, path: Path) -> Path:
-        """Write them as an `.npz` file."""
+        """Write an `.npz` file.
+
+        Parameters
+        ----------
+        path
+            The file, which is replaced if it exists.
+
+        Returns
+        -------
+        Path
+            The same path.
+        """
         arrays = {name: getattr(self, name) for name in ("observations", "actions", "lengths")}
         about = {"frames": self.frames, "every_steps": self.every_steps, "made": self.made}
         return write_archive(path, _KIND, Archive(arrays, about))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read what `save` wrote."""
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path
+            The `.npz` file.
+
+        Returns
+        -------
+        Self
+            The demonstrations in it.
+        """
         with naming(path):
             archive = read_archive(Path(path), _KIND)
             observations = archive.numbers("observations", None, len(NAMES))
@@ -69,7 +117,18 @@ class Demonstrations:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """Put drives end to end. They must be subsampled alike, and the first says the rest."""
+        """Concatenate demonstrations.
+
+        Parameters
+        ----------
+        parts
+            They must share `every_steps`. The first gives `frames` and `made`.
+
+        Returns
+        -------
+        Self
+            All their drives, in order.
+        """
         return dataclasses.replace(
             parts[0],
             observations=np.concatenate([part.observations for part in parts]),
@@ -79,7 +138,15 @@ class Demonstrations:
 
 
 class Notes:
-    """Records one drive of a `Dog`, in any simulator."""
+    """Records demonstrations from one drive of a `Dog`, in any simulator.
+
+    Parameters
+    ----------
+    frames
+        Observations to stack as one input.
+    every_steps
+        Steps from one recorded frame to the next.
+    """
 
     def __init__(self, frames: int, every_steps: int) -> None:
         self._frames, self._every_steps, self._steps = frames, every_steps, 0
@@ -87,14 +154,31 @@ class Notes:
         self._actions: list[tuple[float, float]] = []
 
     def add(self, dog: Dog) -> None:
-        """Call this after each of the dog's steps."""
+        """Record the observation and the teacher's action, if a frame is due.
+
+        Parameters
+        ----------
+        dog
+            The dog, just after each of its steps.
+        """
         if self._steps % self._every_steps == 0:
             self._observations.append(dog.observation)
             self._actions.append(dog.advice)
         self._steps += 1
 
     def finish(self, **made: Any) -> Demonstrations:
-        """Return the drive."""
+        """End the recording.
+
+        Parameters
+        ----------
+        **made
+            Facts to store with it, such as `simulator`.
+
+        Returns
+        -------
+        Demonstrations
+            The one drive.
+        """
         return Demonstrations(
             np.array(self._observations, np.float32),
             np.array(self._actions, np.float32),

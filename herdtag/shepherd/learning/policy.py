@@ -1,4 +1,4 @@
-"""A learnt policy: its file, and the short memory with which it steers one drive."""
+"""A learnt policy: its file, and how it is run through a drive."""
 
 import dataclasses
 import functools
@@ -23,13 +23,24 @@ _KIND = "shepherd policy"
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class LearntPolicy:
-    """It takes a frame, and chooses a velocity from its last `frames`, once in `every_steps`."""
+    """A network from stacked observations to a velocity command.
+
+    Attributes
+    ----------
+    network
+        Takes `frames` × 32 values, and gives top speeds east and north.
+    frames
+        Observations stacked as one input.
+    every_steps
+        Steps of 0.1 s for which each command is held.
+    made
+        How the policy was trained.
+    """
 
     network: Network
     frames: int
     every_steps: int
     made: dict[str, Any] = dataclasses.field(repr=False)
-    """How it was trained."""
 
     @functools.cached_property
     def digest(self) -> str:
@@ -38,13 +49,35 @@ class LearntPolicy:
         return hashlib.sha256(weights + bytes([self.frames, self.every_steps])).hexdigest()[:16]
 
     def save(self, path: Path) -> Path:
-        """Write it as an `.npz` file."""
+        """Write an `.npz` file that `load_policy` reads.
+
+        Parameters
+        ----------
+        path
+            The file, which is replaced if it exists.
+
+        Returns
+        -------
+        Path
+            The same path.
+        """
         about = {"frames": self.frames, "every_steps": self.every_steps, "made": self.made}
         return write_archive(path, _KIND, Archive(self.network.arrays(), about))
 
 
 def load_policy(name: str | Path) -> LearntPolicy:
-    """Return a shipped policy, or the one in an `.npz` file."""
+    """Read a learnt policy.
+
+    Parameters
+    ----------
+    name
+        `bc` or `rl` for a shipped policy, or the path of an `.npz` file.
+
+    Returns
+    -------
+    LearntPolicy
+        The policy, which `Dog` takes.
+    """
     path = Path(__file__).with_name(f"{name}.npz") if name in SHIPPED else Path(name)
     if not path.suffix and not path.is_file():
         hint = did_you_mean(str(name), (*POLICIES, *SHIPPED))
@@ -57,8 +90,8 @@ def load_policy(name: str | Path) -> LearntPolicy:
     return LearntPolicy(network, frames, every_steps, archive.about.get("made", {}))
 
 
-class Pilot:
-    """Steers one drive. Call it with each step's observation."""
+class PolicyRunner:
+    """Runs a learnt policy through one drive, stacking frames. Call it with each observation."""
 
     def __init__(self, policy: LearntPolicy) -> None:
         self._policy, self._steps = policy, 0

@@ -20,15 +20,17 @@ class Cloning(Settings):
 
     group: ClassVar[str] = "bc"
 
-    drives: int = setting(2000, "Drives by the teacher", 0, 50_000, source=_TUNED)
+    drives: int = setting(2000, "Drives by the teacher to clone", 0, 50_000, source=_TUNED)
     shoved_share: float = setting(
-        0.3, "Of its frames, those after which it is sent a random way", 0, 1, source=_TUNED
+        0.3, "Share of the teacher's actions that are replaced by random ones", 0, 1, source=_TUNED
     )
-    width: int = setting(128, "Units in each hidden layer", 1, 4096, source=_TUNED)
-    depth: int = setting(3, "Hidden layers", 1, 8, source=_TUNED)
-    epochs: int = setting(8, "Passes over the frames", 1, 1000, source=_TUNED)
+    width: int = setting(128, "Units in each hidden layer of the policy", 1, 4096, source=_TUNED)
+    depth: int = setting(3, "Hidden layers of the policy", 1, 8, source=_TUNED)
+    epochs: int = setting(8, "Passes over the demonstrations", 1, 1000, source=_TUNED)
     batch: int = setting(512, "Frames in each update", 1, 100_000, source=_TUNED)
-    learning_rate: float = setting(2e-3, "Adam's, at its peak", 1e-8, 1, source=_TUNED)
+    learning_rate: float = setting(
+        2e-3, "Peak learning rate of Adam in cloning", 1e-8, 1, source=_TUNED
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,13 +39,15 @@ class Dagger(Settings):
 
     group: ClassVar[str] = "dagger"
 
-    rounds: int = setting(3, "Rounds", 0, 100, source=_TUNED)
+    rounds: int = setting(3, "Rounds of DAgger", 0, 100, source=_TUNED)
     drives: int = setting(400, "Drives by the clone in each round", 1, 50_000, source=_TUNED)
     teacher_share: float = setting(
-        0.5, "Of choices, those left to the teacher", 0, 1, source=_TUNED
+        0.5, "Share of a DAgger drive's actions that the teacher takes", 0, 1, source=_TUNED
     )
     epochs: int = setting(2, "Passes over all frames in each round", 1, 1000, source=_TUNED)
-    learning_rate: float = setting(1e-3, "Adam's, at its peak", 1e-8, 1, source=_TUNED)
+    learning_rate: float = setting(
+        1e-3, "Peak learning rate of Adam in DAgger", 1e-8, 1, source=_TUNED
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,45 +56,69 @@ class Ppo(Settings):
 
     group: ClassVar[str] = "rl"
 
-    rounds: int = setting(180, "Rounds of playing and updating", 1, 10**6, source=_TUNED)
-    critic_rounds: int = setting(6, "The first rounds fit only the critic", 0, 10**6, source=_TUNED)
-    fields: int = setting(256, "Fields played at once", 1, 4096, source=_TUNED)
-    choices: int = setting(128, "Choices in each field in a round", 2, 1024, source=_TUNED)
-    epochs: int = setting(2, "Passes over each round", 1, 100, source=_TUNED)
-    batch: int = setting(2048, "Choices in each update", 2, 10**6, source=_TUNED)
-    learning_rate: float = setting(3e-4, "The policy's, falling to 0", 1e-8, 1, source=_TUNED)
-    critic_learning_rate: float = setting(1e-3, "The critic's", 1e-8, 1, source=_TUNED)
-    clip: float = setting(0.2, "Of the probability ratio", 0.01, 1, source=_TUNED)
+    rounds: int = setting(
+        180, "Rounds of PPO, each a rollout and its updates", 1, 10**6, source=_TUNED
+    )
+    critic_rounds: int = setting(
+        6, "Rounds at the start that fit only the critic", 0, 10**6, source=_TUNED
+    )
+    fields: int = setting(256, "Environments simulated in parallel", 1, 4096, source=_TUNED)
+    choices: int = setting(128, "Actions in each environment's rollout", 2, 1024, source=_TUNED)
+    epochs: int = setting(2, "Passes over each round's rollouts", 1, 100, source=_TUNED)
+    batch: int = setting(2048, "Actions in each minibatch", 2, 10**6, source=_TUNED)
+    learning_rate: float = setting(
+        3e-4, "First learning rate of the policy, which falls to 0", 1e-8, 1, source=_TUNED
+    )
+    critic_learning_rate: float = setting(
+        1e-3, "First learning rate of the critic", 1e-8, 1, source=_TUNED
+    )
+    clip: float = setting(
+        0.2, "PPO's clipping range for the probability ratio", 0.01, 1, source=_TUNED
+    )
     noise: float = setting(
-        0.35, "SD of exploration at first, in top speeds", 0.01, 2, source=_TUNED
+        0.35, "SD of exploration in the first round, in top speeds", 0.01, 2, source=_TUNED
     )
-    last_noise: float = setting(0.15, "The same in the last round", 0.01, 2, source=_TUNED)
-    kl_weight: float = setting(0.002, "Of the KL divergence from the clone", 0, 100, source=_TUNED)
+    last_noise: float = setting(
+        0.15, "SD of exploration in the last round, in top speeds", 0.01, 2, source=_TUNED
+    )
+    kl_weight: float = setting(
+        0.002, "Weight of the KL divergence from the starting policy", 0, 100, source=_TUNED
+    )
     horizon_s: float = setting(
-        100.0, "Rewards are discounted by 1/e in this", 1, 1e6, source=_TUNED
+        100.0, "Time over which rewards are discounted by 1/e", 1, 1e6, source=_TUNED
     )
-    trace_s: float = setting(5.0, "Likewise for GAE's trace", 0.1, 1e6, source=_TUNED)
-    penning_reward: float = setting(2.0, "For penning the flock, shared out", 0, 1e4, source=_TUNED)
+    trace_s: float = setting(
+        5.0,
+        "Time over which the trace of advantage estimation (GAE) decays by 1/e",
+        0.1,
+        1e6,
+        source=_TUNED,
+    )
+    penning_reward: float = setting(
+        2.0, "Reward for penning the whole flock, paid sheep by sheep", 0, 1e4, source=_TUNED
+    )
     progress_reward_per_m: float = setting(
-        0.1, "For the flock's mean progress to the gate", 0, 1e4, source=_TUNED
+        0.1, "Reward for each metre of the flock's mean progress to the gate", 0, 1e4, source=_TUNED
     )
-    time_cost_per_s: float = setting(0.1, "Until the last is penned", 0, 1e4, source=_TUNED)
+    time_cost_per_s: float = setting(
+        0.1, "Penalty for each second until the last sheep is penned", 0, 1e4, source=_TUNED
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lessons(Settings):
-    """What is demonstrated and learnt, and in which world."""
+class LearningSettings(Settings):
+    """The settings of cloning, DAgger and PPO, and of the world that they share."""
 
     teacher: str = setting("sweeper", "The analytic dog to learn from")
     frames: int = setting(4, "Observations stacked as one input", 1, MAX_FRAMES, source=_TUNED)
     every_steps: int = setting(
-        4, "Steps from one frame, and choice, to the next", 1, MAX_EVERY_STEPS, source=_TUNED
+        4, "Steps of 0.1 s from one frame and action to the next", 1, MAX_EVERY_STEPS, source=_TUNED
     )
     fewest_sheep: int = setting(1, "Size of the smallest flock", 1, MAX_SHEEP)
     most_sheep: int = setting(10, "Size of the largest flock", 1, MAX_SHEEP)
-    time_limit_s: float = setting(Drive.time_limit_s, "Time allowed", 0.1, 3600)
-    validation_drives: int = setting(200, "Drives behind each point of a curve", 1, 50_000)
-    seed: int = setting(1, "Same seed, same policy", 0, 2**32 - 1)
+    time_limit_s: float = setting(Drive.time_limit_s, "Time allowed to pen the flock", 0.1, 3600)
+    validation_drives: int = setting(200, "Drives behind each point of a learning curve", 1, 50_000)
+    seed: int = setting(1, "Random seed of the training", 0, 2**32 - 1)
     flock: FlockModel = FlockModel()
     lidar: LidarModel = LidarModel()
     bc: Cloning = Cloning()

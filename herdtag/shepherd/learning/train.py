@@ -7,17 +7,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from herdtag.errors import InputError, did_you_mean
+from herdtag.errors import InputError, Option, did_you_mean
 from herdtag.extras import need_extra
 from herdtag.files import output_folder, write_atomically, write_csv
-from herdtag.plots.style import to_png
-from herdtag.shepherd.game.course_file import load_course
-from herdtag.shepherd.game.evolving.trainer import NETWORK, evolve
 from herdtag.shepherd.learning.config import Training, read_lessons
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.policy import LearntPolicy, load_policy
 from herdtag.shepherd.learning.settings import BC, DAGGER, TRAINERS
-from herdtag.shepherd.plots.training import plot_evolution, plot_learning
 from herdtag.study.request import as_overrides
 from herdtag.study.runner import count_workers
 
@@ -25,8 +21,8 @@ EVOLVE, ALL = "evolve", "all"
 GOALS = (*TRAINERS, EVOLVE, ALL)
 
 
-class Syllabus(NamedTuple):
-    """A training that has been checked."""
+class TrainingPlan(NamedTuple):
+    """A training whose settings and files have been checked."""
 
     settings: Training
     trainers: tuple[str, ...]
@@ -54,13 +50,34 @@ def train_shepherd(
     jobs: int | None = None,
     config_dir: str | Path | None = None,
 ) -> Trained:
-    """Train `bc`, `dagger` or `rl`, each after those before it; or `evolve`; or `all`.
+    """Train the dog's learnt policies, or evolve the game's player.
 
-    From a `start` policy, only the goal's own trainer runs. Given the same `out`, it resumes.
+    Parameters
+    ----------
+    goal
+        `bc`, `dagger` or `rl`, each of which runs after those before it; `evolve`; or `all`.
+    overrides
+        Settings such as `rl.rounds=60`. `herdtag keys --task training` lists them.
+    out
+        The output folder. Give the same one to resume. By default a new one under `outputs`.
+    start
+        A policy (`bc`, `rl` or an `.npz` file) to go on from. Only the goal's own trainer then
+        runs.
+    demos
+        Files of demonstrations. They replace the teacher's own drives, unless `bc.drives` is set.
+    jobs
+        Cores to use. By default all. It changes no result.
+    config_dir
+        A folder of your own presets.
+
+    Returns
+    -------
+    Trained
+        The files written, and the learning curves as tables.
     """
-    syllabus = plan_training(goal, as_overrides(overrides), start, demos, config_dir)
+    plan = plan_training(goal, as_overrides(overrides), start, demos, config_dir)
     workers = count_workers(jobs)
-    return run_training(syllabus, output_folder(out), workers)
+    return run_training(plan, output_folder(out), workers)
 
 
 def plan_training(
@@ -69,13 +86,15 @@ def plan_training(
     start: str | Path | None,
     demos: Sequence[str | Path],
     config_dir: str | Path | None,
-) -> Syllabus:
+) -> TrainingPlan:
     """Check a training, and read its files, before anything runs."""
     if goal not in GOALS:
         raise InputError(f"There is no trainer {goal!r}. {did_you_mean(goal, GOALS)}")
-    trainers = _trainers(goal, is_started=start is not None)
+    trainers = _select_trainers(goal, is_started=start is not None)
     if demos and not {BC, DAGGER} & set(trainers):
-        raise InputError("Only bc and dagger learn from demonstrations. Drop --demos.")
+        raise InputError(
+            "Only bc and dagger learn from demonstrations.", cure=("Drop ", Option("demos"), ".")
+        )
     policy = None if start is None else load_policy(start)
     given = [Demonstrations.load(path) for path in demos]
     sources: dict[str, LearntPolicy | Demonstrations] = {str(start): policy} if policy else {}
@@ -83,33 +102,45 @@ def plan_training(
     defaults = ["bc.drives=0"] if given else []
     settings = read_lessons(overrides, config_dir, sources, defaults)
     if BC in trainers and not (given or settings.bc.drives):
-        raise InputError("With bc.drives=0 there is nothing to clone. Give --demos FILE.")
+        raise InputError(
+            "With bc.drives=0 there is nothing to clone.",
+            cure=("Give files of demonstrations with ", Option("demos"), "."),
+        )
     if not settings.dagger.rounds:
         if goal == DAGGER:
             raise InputError("With dagger.rounds=0 there is nothing to do. Raise it.")
         trainers = tuple(name for name in trainers if name != DAGGER)
     if goal in (EVOLVE, ALL) and settings.evolve.course:
+        from herdtag.shepherd.game.course_file import load_course  # imports SciPy
+
         load_course(settings.evolve.course)
     if trainers:
         need_extra("learn", "Training bc, dagger or rl")
     given = [dataclasses.replace(each, frames=settings.frames) for each in given]
-    return Syllabus(settings, trainers, goal in (EVOLVE, ALL), policy, given)
+    return TrainingPlan(settings, trainers, goal in (EVOLVE, ALL), policy, given)
 
 
-def run_training(syllabus: Syllabus, folder: Path, jobs: int) -> Trained:
+def run_training(plan: TrainingPlan, folder: Path, jobs: int) -> Trained:
     """Train, or go on from the checkpoints in the folder, and draw the curves."""
-    settings, trainers, evolves, start, given = syllabus
+    from herdtag.plots.style import to_png  # these are slow to import, and checking needs none
+    from herdtag.shepherd.game.evolving.trainer import NETWORK, evolve
+    from herdtag.shepherd.plots.training import plot_evolution, plot_learning
+
+    settings, trainers, evolves, start, given = plan
     paths = {name: folder / f"{name}.npz" for name in trainers}
     learning = evolution = None
     if trainers:
-        from herdtag.shepherd.learning.curriculum import teach  # evolving needs no PyTorch
+        from herdtag.shepherd.learning.pipeline import run_trainers  # evolving needs no PyTorch
 
-        learning = teach(settings, trainers, folder, jobs, start, given)
+        learning = run_trainers(settings, trainers, folder, jobs, start, given)
         paths["curves"] = write_csv(folder / f"{trainers[-1]}-curves.csv", learning)
         png = to_png(plot_learning(learning))
         paths["plot"] = write_atomically(paths["curves"].with_suffix(".png"), png)
     if evolves:
-        evolution = evolve(settings.evolve, folder, settings.seed, jobs)
+        try:
+            evolution = evolve(settings.evolve, folder, settings.seed, jobs)
+        except InputError as error:
+            raise InputError(error.message.reworded(_rename_folder)) from error.__cause__
         paths["evolved"] = folder / NETWORK
         paths["evolved_curves"] = write_csv(folder / "evolved-curves.csv", evolution)
         png = to_png(plot_evolution(evolution))
@@ -117,10 +148,17 @@ def run_training(syllabus: Syllabus, folder: Path, jobs: int) -> Trained:
     return Trained(paths, learning, evolution)
 
 
-def _trainers(goal: str, *, is_started: bool) -> tuple[str, ...]:
+def _rename_folder(option: Option) -> Option:
+    """What `evolve` calls `folder` is `out` here."""
+    return Option("out") if option.name == "folder" else option
+
+
+def _select_trainers(goal: str, *, is_started: bool) -> tuple[str, ...]:
     if is_started:
         if goal not in TRAINERS[1:]:
-            raise InputError("--from goes with `train dagger` or `train rl`. Name one, or drop it.")
+            raise InputError(
+                Option("start"), " goes with the trainers dagger and rl. Name one, or drop it."
+            )
         return (goal,)
     if goal in TRAINERS:
         return TRAINERS[: TRAINERS.index(goal) + 1]

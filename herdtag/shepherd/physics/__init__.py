@@ -1,1 +1,1 @@
-"""The same field, sheep and dog in a physics engine. Only `bodies.Bodies` needs MuJoCo."""
+"""The same field, sheep and dog in a physics engine. Only `driving` needs MuJoCo."""

@@ -1,31 +1,47 @@
-"""The side of a drive that no engine changes: the start, the sheep's minds, the dog and the end."""
+"""The part of a drive that every physics engine shares: the start, the behaviour and the end."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from herdtag.jit import Records, hot_kernel
 from herdtag.shepherd import flock
-from herdtag.shepherd.dog import Dog, points_m
+from herdtag.shepherd.dog import Dog, get_points_m
 from herdtag.shepherd.field import GATE_Y_M, STEP_S
-from herdtag.shepherd.review.playing import started
 from herdtag.shepherd.settings import Drive
-from herdtag.shepherd.world import is_in_play
+from herdtag.shepherd.world import init_world, is_running
 from herdtag.sim import streams
 
 Pose = tuple[float, float, float]
 
 
 class Minds:
-    """Tell it where an engine has put the bodies, ten times a second, and ask where they go next.
+    """The sheep's behaviour and the rules of a drive, for an outside physics engine.
 
-    It keeps them in `worlds`, a record of the compiled simulator, so every start is the same.
+    Ten times a second, give `place` the positions, and then call `ask` for the dog's wheel speeds
+    and `choose_for_sheep` for the sheep's velocities.
+
+    Parameters
+    ----------
+    drive
+        The settings. A seed gives the same start as in the compiled simulator.
+
+    Attributes
+    ----------
+    pose
+        The dog's metres east and north, and its radians anticlockwise from east.
+    sheep_m
+        A row of (east, north) for each sheep. Before any `place`, this and `pose` are the start.
+    is_over
+        Whether every sheep is penned or the time is up.
+    worlds
+        The one record of the compiled simulator that holds the state.
     """
 
     def __init__(self, drive: Drive) -> None:
-        self.drive, self.worlds = drive, started(drive)
+        self.drive, self.worlds = drive, init_world(drive)
         world = self.worlds[0]
         self.pose: Pose = world["dog"].item()
-        self.sheep_m = points_m(world["flock"], drive.sheep)
+        self.sheep_m = get_points_m(world["flock"], drive.sheep)
         self.is_over = False
         self._steps = 0
         self._is_penned = world["flock"]["is_penned"][: drive.sheep].view(bool)
@@ -37,25 +53,63 @@ class Minds:
         return int(self._is_penned.sum())
 
     def place(self, pose: Pose, sheep_m: NDArray[np.float64]) -> None:
-        """Take the bodies' places: first at the start, and then after each step."""
+        """Take the positions from the engine: first at the start, and then after each step.
+
+        Parameters
+        ----------
+        pose
+            The dog's metres east and north, and its radians anticlockwise from east.
+        sheep_m
+            A row of (east, north) for each sheep.
+        """
         self.pose, self.sheep_m = pose, sheep_m
         self.is_over = _place(self.worlds, self._steps, *pose, sheep_m)
         self._steps += 1
 
     def choose_for_sheep(self, out_m_per_s: NDArray[np.float64]) -> None:
-        """Fill a row for each sheep with the velocity that she wants."""
+        """Compute each sheep's target velocity for the next step.
+
+        Parameters
+        ----------
+        out_m_per_s
+            An array to fill, with a row of (east, north) for each sheep.
+        """
         _choose(self.worlds, out_m_per_s)
 
     def add_noise(self, ranges_m: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Give an exact scan the seed's noise, in place."""
+        """Add the LiDAR's noise to an exact scan, in place.
+
+        Parameters
+        ----------
+        ranges_m
+            A range for each ray.
+
+        Returns
+        -------
+        numpy.ndarray
+            The same array.
+        """
         _add_noise(self.worlds, ranges_m)
         return ranges_m
 
     def ask(self, dog: Dog, ranges_m: ArrayLike) -> tuple[float, float]:
-        """Show the dog a scan, and return its wheels' speeds."""
+        """Give the dog a scan made at the current pose.
+
+        Parameters
+        ----------
+        dog
+            The dog to step.
+        ranges_m
+            A range for each ray, from right to left.
+
+        Returns
+        -------
+        tuple[float, float]
+            The left and right wheels' speeds, in rad/s.
+        """
         self._ranges_m[:] = ranges_m
-        told_m = self.sheep_m[~self._is_penned] if self.drive.lidar.true_positions else None
-        return dog.step(self._ranges_m, self.pose, told_m)
+        true_m = self.sheep_m[~self._is_penned] if self.drive.lidar.true_positions else None
+        return dog.step(self._ranges_m, self.pose, true_m)
 
 
 @hot_kernel
@@ -75,13 +129,13 @@ def _place(
         if sheep.y_m[each] < GATE_Y_M and not sheep.is_penned[each]:
             sheep.is_penned[each] = True
             sheep.loose -= 1
-    return not is_in_play(world)
+    return not is_running(world)
 
 
 @hot_kernel
 def _choose(worlds: Records, out_m_per_s: NDArray[np.float64]) -> None:
     sheep = worlds[0].flock
-    flock.choose(sheep, worlds[0].dog)
+    flock.choose_velocities(sheep, worlds[0].dog)
     for each in range(sheep.size):
         north_m_per_s = sheep.north[each] * sheep.speed_m_per_s[each]
         if sheep.is_penned[each]:  # the gate is one-way
@@ -94,4 +148,4 @@ def _choose(worlds: Records, out_m_per_s: NDArray[np.float64]) -> None:
 def _add_noise(worlds: Records, ranges_m: NDArray[np.float64]) -> None:
     world = worlds[0]
     for ray in range(len(ranges_m)):
-        ranges_m[ray] += world.mind.lidar.noise_m * streams.normal(world.lidar_stream)
+        ranges_m[ray] += world.agent.lidar.noise_m * streams.normal(world.lidar_stream)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag.shepherd import field
 from herdtag.shepherd.lidar import ray_angles_rad
 from herdtag.shepherd.review.recording import Recording
@@ -24,30 +24,46 @@ _WOOD, _WOOL, _INK = (96, 64, 40), (255, 255, 255), (36, 36, 40)
 _DOG, _SEEN, _REMEMBERED = (232, 100, 16), (8, 56, 168), (255, 176, 228)
 
 _WEST_NORTH_M, _WIDTH_M, _HEIGHT_M = -16 + 16j, 32.0, 39.0
-_FINENESS = 2  # drawn this much larger and then shrunk, to smooth the edges
+_OVERSAMPLING = 2  # drawn this much larger and then shrunk, to smooth the edges
 _FRAME_S, _LAST_FRAME_MS = 0.08, 2000
-_MOST_PIXELS = 800_000_000  # Pillow holds every frame until it writes
+_MAX_PIXELS = 800_000_000  # Pillow holds every frame until it writes
 _RAY_EVERY_DEG, _TRAIL_STEPS = 10, 120
 _ARROW = np.array([0.75, -0.5 + 0.5j, -0.22, -0.5 - 0.5j])
 
 
 def animate_drive(recording: Recording, *, speed: float = 6, width_px: int = 512) -> bytes:
-    """Return a GIF of the rays, the tracks and the true sheep, `speed` times faster than life."""
+    """Draw a drive as a GIF: the rays, the dog's tracks and the true sheep.
+
+    Parameters
+    ----------
+    recording
+        The drive, from `record_drive`.
+    speed
+        How many times faster than real time, from 0.5 to 100.
+    width_px
+        The picture's width, from 256 to 2,048.
+
+    Returns
+    -------
+    bytes
+        The content of the GIF file.
+    """
     if not 0.5 <= speed <= 100:
-        raise InputError(f"--speed {speed:g} is not valid: give 0.5 to 100.")
+        raise InputError(Option("speed", speed), " is not valid: give 0.5 to 100.")
     if not 256 <= width_px <= 2048:
-        raise InputError(f"--width {width_px} is not valid: give 256 to 2,048 pixels.")
+        raise InputError(Option("width_px", width_px), " is not valid: give 256 to 2,048 pixels.")
     every = max(round(speed * _FRAME_S / field.STEP_S), 1)
     last = len(recording.dog_m) - 1
     steps = [*range(0, last, every), last]
-    if len(steps) * width_px**2 * _HEIGHT_M / _WIDTH_M > _MOST_PIXELS:
+    if len(steps) * width_px**2 * _HEIGHT_M / _WIDTH_M > _MAX_PIXELS:
         raise InputError(
-            f"{len(steps):,} frames of this width are too many. Raise --speed, or lower --width."
+            f"{len(steps):,} frames of this width are too many.",
+            cure=("Raise ", Option("speed"), ", or lower ", Option("width_px"), "."),
         )
-    background, palette = _background(recording, speed, width_px), _palette()
+    background, palette = _draw_background(recording, speed, width_px), _build_palette()
     frames = (
-        _frame(background, recording, step)
-        .reduce(_FINENESS)
+        _draw_frame(background, recording, step)
+        .reduce(_OVERSAMPLING)
         .quantize(palette=palette, dither=Image.Dither.NONE)
         for step in steps
     )
@@ -108,7 +124,7 @@ def _font(size_px: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(mpl.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size_px)
 
 
-def _palette() -> Image.Image:
+def _build_palette() -> Image.Image:
     """One for all frames, so that nothing flickers, and only what moves need be stored."""
     marks = (_RETURN, _WOOL, _INK, _DOG, _SEEN, _REMEMBERED, _WOOD)
     edges = [*itertools.product((_GRASS, _LIT), marks), (_STRAW, _WOOL), (_LIT, _RAY)]
@@ -119,8 +135,8 @@ def _palette() -> Image.Image:
     return palette
 
 
-def _background(recording: Recording, speed: float, width_px: int) -> Image.Image:
-    size_px = (_FINENESS * width_px, _FINENESS * round(width_px * _HEIGHT_M / _WIDTH_M))
+def _draw_background(recording: Recording, speed: float, width_px: int) -> Image.Image:
+    size_px = (_OVERSAMPLING * width_px, _OVERSAMPLING * round(width_px * _HEIGHT_M / _WIDTH_M))
     canvas = _Canvas(image := Image.new("RGB", size_px, _PAPER))
     drive, outline_m = recording.drive, field.OUTLINE_M @ np.array([1, 1j])
     canvas.shape(outline_m, _STRAW)
@@ -150,7 +166,7 @@ def _background(recording: Recording, speed: float, width_px: int) -> Image.Imag
     return image
 
 
-def _frame(background: Image.Image, recording: Recording, step: int) -> Image.Image:
+def _draw_frame(background: Image.Image, recording: Recording, step: int) -> Image.Image:
     canvas, drive = _Canvas(image := background.copy()), recording.drive
     dog_m, facing = recording.dog_m[step], np.exp(1j * recording.heading_rad[step])
     returns_m = []

@@ -1,9 +1,7 @@
 """What is shown of a sweep of the shepherd task."""
 
 import json
-import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,35 +15,44 @@ from herdtag.plots import style
 from herdtag.plots.labels import caption_text, evenly_spread, interval_text, value_text
 from herdtag.plots.report import Report, draw_slices
 from herdtag.plots.series import some_places
+from herdtag.shepherd.task import MEASURES, SHEEP, TIME_NOTE, format_measure
 from herdtag.study.plan import SAMPLE
 from herdtag.study.summary import choice_at, over_seeds, summarise, swept_dims, swept_keys
 
-SHEEP = "sheep"
-MEASURES = {"success": "success (%)", "penned": "mean penned", "time_s": "mean time (s)"}
-TIME_NOTE = "Success is penning every sheep in time. A failure's time counts as the limit."
-
-_MOST_LINES = 7
-_FEWEST_ROWS = 30  # three policies at ten sizes
-_FORMATS = {"success": (100, ".1f"), "penned": (1, ".2f"), "time_s": (1, ".0f")}
+_MAX_LINES = 7
+_MIN_ROWS = 30  # three policies at ten sizes
 
 
 @style.styled
 def plot_penning(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
-    """Draw success, sheep penned and time against flock size. Given an `ax`, only success."""
+    """Draw success, sheep penned and time against flock size.
+
+    Parameters
+    ----------
+    dataset
+        The result of a sweep with `task=shepherd`.
+    ax
+        If given, only success is drawn, on these axes.
+
+    Returns
+    -------
+    Figure
+        The figure.
+    """
     if "penned" not in dataset:
         raise InputError("These results hold no drives. Sweep with task=shepherd.")
     by_size = SHEEP in dataset.dims
     dataset = dataset.sortby(SHEEP) if by_size else dataset
     sizes = dataset[SHEEP].values if by_size else np.zeros(1)
     dims = [dim for dim in swept_dims(dataset) if dim != SHEEP]
-    places, thinned = some_places(dataset, dims, _MOST_LINES)
+    places, thinned = some_places(dataset, dims, _MAX_LINES)
     choices = [choice_at(dataset, place) for place in places]
     colours = style.series_colours(choices)
     shifts = 0.09 * (np.arange(len(places)) - (len(places) - 1) / 2)  # so that bars do not overlap
     figure, panels = style.panels(ax, (3.4, 3.3), len(MEASURES))
     for axes, name in zip(panels, MEASURES, strict=False):
         summary = over_seeds(dataset, name)
-        summary["high"] = np.minimum(summary["high"], _most(dataset, name))
+        summary["high"] = np.minimum(summary["high"], _get_upper_bound(dataset, name))
         for place, choice, colour, shift in zip(places, choices, colours, shifts, strict=True):
             estimate, low, high = (np.ravel(each) for each in summary.isel(place).values())
             axes.vlines(sizes + shift, low, high, colors=colour, linewidth=0.9)
@@ -63,34 +70,23 @@ def plot_penning(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _penning_table(dataset: xr.Dataset, most_per_key: int) -> pd.DataFrame:
+def _penning_table(dataset: xr.Dataset, max_per_key: int) -> pd.DataFrame:
     """Return a row of text for each setting, or for so many a swept key, evenly spread."""
     table = summarise(dataset)
     for name in MEASURES:
-        most = _most(dataset, name).broadcast_like(over_seeds(dataset, name)["high"])
-        most = most.transpose(*swept_dims(dataset))
-        table[f"{name}_high"] = np.minimum(table[f"{name}_high"], most.values.ravel())
+        bound = _get_upper_bound(dataset, name).broadcast_like(over_seeds(dataset, name)["high"])
+        bound = bound.transpose(*swept_dims(dataset))
+        table[f"{name}_high"] = np.minimum(table[f"{name}_high"], bound.values.ravel())
     keys = [SAMPLE] * (SAMPLE in table) + swept_keys(dataset)
-    shown = evenly_spread(len(table), max(most_per_key * len(keys), _FEWEST_ROWS))
+    shown = evenly_spread(len(table), max(max_per_key * len(keys), _MIN_ROWS))
     return pd.DataFrame(
         {key: value_text(row[key]) for key in keys}
-        | {title: figure_text(row, name) for name, title in MEASURES.items()}
+        | {title: format_measure(row, name) for name, title in MEASURES.items()}
         for row in table.iloc[shown].to_dict("records")
     )
 
 
-def figure_text(row: Mapping[Any, Any], name: str) -> str:
-    """Return one of a summary's outcomes, and its interval if it has one."""
-    scale, form = _FORMATS[name]
-    estimate, low, high = (
-        f"{scale * row[name + end]:{form}}".removesuffix(".0") for end in ("", "_low", "_high")
-    )
-    if math.isnan(row[name]):
-        return "–"
-    return estimate if math.isnan(row[f"{name}_low"]) else f"{estimate} ({low}–{high})"
-
-
-def _most(dataset: xr.Dataset, name: str) -> xr.DataArray:
+def _get_upper_bound(dataset: xr.Dataset, name: str) -> xr.DataArray:
     """Return what an outcome cannot exceed, though Student's interval can."""
     if name == "success":
         return xr.DataArray(1.0)

@@ -18,7 +18,20 @@ _WINDOWS = 50  # a generation has only a game a course, so the lines are running
 
 @styled
 def plot_evolution(history: pd.DataFrame, ax: Axes | None = None) -> Figure:
-    """Draw the history that `evolve` returns: the parent's scores, and the flocks that it met."""
+    """Draw the parent's scores and the flock's size, by generation.
+
+    Parameters
+    ----------
+    history
+        What `evolve` returned.
+    ax
+        The axes to draw on. By default a new figure's.
+
+    Returns
+    -------
+    Figure
+        The figure.
+    """
     if history.empty or not {"generation", "sheep", *_SHARES} <= set(history):
         raise InputError("This is not the history of an evolution. Give what `evolve` returned.")
     figure, (panel,) = panels(ax, (6.4, 4.0))
@@ -57,7 +70,20 @@ _TRAINERS = {"bc": "Cloning", "dagger": "DAgger", "rl": "PPO"}
 
 @styled
 def plot_learning(curves: pd.DataFrame, ax: Axes | None = None) -> Figure:
-    """Draw the curves of `train_shepherd` against time spent. On one `ax`, only the first."""
+    """Draw the learning curves against the time spent training.
+
+    Parameters
+    ----------
+    curves
+        The `learning` table that `train_shepherd` returned.
+    ax
+        If given, only the time to pen the flock is drawn, on these axes.
+
+    Returns
+    -------
+    Figure
+        The figure.
+    """
     measures = [name for name in _MEASURES if name in curves]
     figure, axes = panels(ax, (3.3, 3.3), len(measures))
     before_s = 0.0

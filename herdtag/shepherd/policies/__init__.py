@@ -1,1 +1,1 @@
-"""The analytic dogs. Each returns a wanted velocity, in top speeds east and north."""
+"""The analytic dogs. Each returns a velocity command, in top speeds east and north."""

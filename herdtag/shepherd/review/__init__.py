@@ -1,1 +1,1 @@
-"""Record drives, and judge what the dog perceived against the truth. Nothing here is compiled."""
+"""Record drives, and compare what the dog perceived with the truth."""

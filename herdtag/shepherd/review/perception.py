@@ -20,10 +20,10 @@ _POSTS_M = POSTS_M @ np.array([1, 1j])
 
 
 class Perception(NamedTuple):
-    """What some drives show. A *view* is one sheep in clear view, in one scan."""
+    """Detection errors over some drives. A *view* is one sheep in clear view, in one scan."""
 
     offsets_m: NDArray[np.complex128]
-    """Of each view's nearest detection: beyond her + 1j * to her left. NaN is a miss."""
+    """Of each view's nearest detection: beyond the sheep + 1j * to its left. NaN is a miss."""
     distances_m: NDArray[np.float64]
     """From the dog, in each view."""
     phantom_detections_m: NDArray[np.complex128]
@@ -40,7 +40,15 @@ class Perception(NamedTuple):
         return np.nan_to_num(np.abs(self.offsets_m), nan=math.inf)
 
     def figures(self) -> dict[str, float | None]:
-        """Sum it up. Misses count against every figure, and None is one that has no value."""
+        """Summarise the errors. A miss counts against every figure.
+
+        Returns
+        -------
+        dict[str, float | None]
+            `scans`, `clear_views`, `missed`, `within_fraction` (of views within 0.15 m),
+            `median_m`, `p95_m`, `phantom_detections`, `phantom_tracks` and `astray_fraction`. A
+            figure that has no value is None.
+        """
         errors_m = np.sort(self.errors_m)
 
         def quantile_m(share: float) -> float | None:
@@ -61,10 +69,10 @@ class Perception(NamedTuple):
 
 
 def in_clear_view(recording: Recording) -> NDArray[np.bool_]:
-    """Mark, at each step, the sheep that the dog has no excuse for missing.
+    """Mark, at each step, the sheep that are in clear view.
 
-    She is loose, within range, wholly inside the field of view, and no part of her is behind
-    another sheep or a post. Walls hide nobody: the field is convex. No scan is consulted.
+    Such a sheep is loose, within range, wholly inside the field of view, and not even partly behind
+    another sheep or a post. Walls hide nothing, since the field is convex. No scan is consulted.
     """
     drive, sheep = recording.drive, recording.sheep_m.shape[1]
     posts_m = np.broadcast_to(_POSTS_M, (len(recording.dog_m), len(_POSTS_M)))
@@ -81,23 +89,23 @@ def in_clear_view(recording: Recording) -> NDArray[np.bool_]:
     return np.asarray((is_inside & ~is_hidden)[:, :sheep] & ~recording.is_penned)
 
 
-def judge(recordings: Iterable[Recording]) -> Perception:
+def measure_perception(recordings: Iterable[Recording]) -> Perception:
     """Compare every scan of some drives with the truth."""
-    return Perception(*map(np.concatenate, zip(*map(_judge_one, recordings), strict=True)))
+    return Perception(*map(np.concatenate, zip(*map(_measure_drive, recordings), strict=True)))
 
 
-def _judge_one(recording: Recording) -> Perception:
-    sheep_m, found_m, tracks_m = recording.sheep_m, recording.detections_m, recording.tracks_m
+def _measure_drive(recording: Recording) -> Perception:
+    sheep_m, detections_m, tracks_m = recording.sheep_m, recording.detections_m, recording.tracks_m
     is_clear = in_clear_view(recording)
     sights_m = (sheep_m - recording.dog_m[:, None])[is_clear]
-    offsets_m = _to_nearest_m(sheep_m, found_m)[is_clear] * np.exp(-1j * np.angle(sights_m))
-    is_fed = recording.unseen_s == 0
+    offsets_m = _to_nearest_m(sheep_m, detections_m)[is_clear] * np.exp(-1j * np.angle(sights_m))
+    is_detected = recording.unseen_s == 0
     loose_m = np.where(recording.is_penned, np.nan, sheep_m)
     return Perception(
         np.where(np.abs(offsets_m) <= MATCH_M, offsets_m, np.nan),
         np.abs(sights_m),
-        found_m[np.abs(_to_nearest_m(found_m, sheep_m)) > MATCH_M],
-        tracks_m[is_fed & (np.abs(_to_nearest_m(tracks_m, sheep_m)) > MATCH_M)],
+        detections_m[np.abs(_to_nearest_m(detections_m, sheep_m)) > MATCH_M],
+        tracks_m[is_detected & (np.abs(_to_nearest_m(tracks_m, sheep_m)) > MATCH_M)],
         ~(np.abs(_to_nearest_m(tracks_m, loose_m)) <= ASTRAY_M)[recording.unseen_s > 0],
         recording.dog_m,
     )
@@ -107,9 +115,9 @@ def _to_nearest_m(
     places_m: NDArray[np.complex128], others_m: NDArray[np.complex128]
 ) -> NDArray[np.complex128]:
     """Return the way from each place to the nearest other at that step, or NaN if there is none."""
-    ways_m = others_m[:, None] - places_m[:, :, None]
-    nearest = np.nan_to_num(np.abs(ways_m), nan=math.inf).argmin(axis=-1, keepdims=True)
-    return np.take_along_axis(ways_m, nearest, axis=-1)[..., 0]
+    offsets_m = others_m[:, None] - places_m[:, :, None]
+    nearest = np.nan_to_num(np.abs(offsets_m), nan=math.inf).argmin(axis=-1, keepdims=True)
+    return np.take_along_axis(offsets_m, nearest, axis=-1)[..., 0]
 
 
 def _share(marks: NDArray[np.bool_]) -> float | None:

@@ -10,12 +10,12 @@ from herdtag.shepherd.dog import Dog
 from herdtag.shepherd.field import STEP_S
 from herdtag.shepherd.physics import driving
 from herdtag.shepherd.physics.minds import Minds
-from herdtag.shepherd.review.playing import each_step, learnt_policy, started
 from herdtag.shepherd.settings import MUJOCO, Drive
+from herdtag.shepherd.world import init_world, iter_steps, load_learnt_policy
 
 
 class Recording(NamedTuple):
-    """A row for each step, the start first. A place is a complex number: east + 1j * north."""
+    """Every step of a drive, the start first. A position is complex: east + 1j * north."""
 
     drive: Drive
     dog_m: NDArray[np.complex128]
@@ -38,45 +38,66 @@ class Recording(NamedTuple):
 
 
 def record_drive(drive: Drive) -> Recording:
-    """Play a drive in its simulator, and keep every step.
+    """Run a drive in its simulator, and keep every step.
 
+    Parameters
+    ----------
+    drive
+        The settings.
+
+    Returns
+    -------
+    Recording
+        The true state and what the dog perceived, at each step.
+
+    Examples
+    --------
     >>> record_drive(Drive(sheep=3, time_limit_s=2)).sheep_m.shape
     (21, 3)
     """
     if drive.simulator == MUJOCO:
         minds, dog = Minds(drive), driving.new_dog(drive)
-        tape, scans = Tape(drive, minds.worlds, dog), driving.each_scan(minds, dog)
+        recorder, scans = DriveRecorder(drive, minds.worlds, dog), driving.iter_scans(minds, dog)
     else:
-        worlds = started(drive)
-        tape, scans = Tape(drive, worlds), each_step(worlds, learnt_policy(drive))
-        tape.add()
+        worlds = init_world(drive)
+        recorder, scans = (
+            DriveRecorder(drive, worlds),
+            iter_steps(worlds, load_learnt_policy(drive)),
+        )
+        recorder.add()
     for _ in scans:
-        tape.add()
-    return tape.finish()
+        recorder.add()
+    return recorder.finish()
 
 
-class Tape:
+class DriveRecorder:
     """Records a world as it changes. `dog` is the one that perceives it, if not the world's own."""
 
     def __init__(self, drive: Drive, worlds: Records, dog: Dog | None = None) -> None:
-        mind = worlds["mind"] if dog is None else dog.mind
+        state = worlds["agent"] if dog is None else dog.mind
         ranges_m = worlds["ranges_m"][:, : drive.lidar.rays]
         self._drive = drive
-        self._views = (worlds["dog"], worlds["flock"], mind["found"], mind["tracks"], ranges_m)
+        self._views = (
+            worlds["dog"],
+            worlds["flock"],
+            state["detections"],
+            state["tracks"],
+            ranges_m,
+        )
         # As bytes, since NumPy copies a record field by field, which takes longer than the step.
         self._live = [view.view(np.uint8) for view in self._views]
-        self._kept = [bytearray() for _ in self._views]
+        self._buffers = [bytearray() for _ in self._views]
 
     def add(self) -> None:
         """Call this after each scan."""
-        for past, now in zip(self._kept, self._live, strict=True):
-            past += now.data
+        for buffer, now in zip(self._buffers, self._live, strict=True):
+            buffer += now.data
 
     def finish(self) -> Recording:
         """Return the drive."""
-        dog, flock, found, tracks, ranges_m = (
-            np.frombuffer(past, view.dtype)
-            for past, view in zip(self._kept, self._views, strict=True)
+        dog, flock, detections, tracks, ranges_m = (
+            np.frombuffer(buffer, view.dtype)
+            for buffer, view in zip(self._buffers, self._views, strict=True)
         )
         sheep = self._drive.sheep
         return Recording(
@@ -87,7 +108,7 @@ class Tape:
             (flock["east"] + 1j * flock["north"])[:, :sheep],
             flock["is_penned"][:, :sheep].astype(bool),
             ranges_m.reshape(len(dog), -1),
-            _padded(_places_m(found), found["count"]),
+            _padded(_places_m(detections), detections["count"]),
             _padded(_places_m(tracks), tracks["confirmed"]),
             _padded(tracks["unseen_s"], tracks["confirmed"]),
         )

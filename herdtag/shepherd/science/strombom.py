@@ -14,7 +14,7 @@ from herdtag.shepherd.field import length, unit
 from herdtag.sim import streams
 
 MAX_SHEEP = 300
-MOST_STEPS = 8000
+MAX_STEPS = 8000
 
 FIELD_M = 150.0  # L, which bounds only the start
 FLEE_M = 65.0  # rs
@@ -29,23 +29,23 @@ DOG_STEP_M = 1.5  # delta s
 GRAZING_CHANCE = 0.05  # p
 GOAL_M = 10.0  # assumed
 
-_EACH = ("f8", MAX_SHEEP)
-_MOST_GUESSES = 80  # only a tie in distance uses them all
+_PER_SHEEP = ("f8", MAX_SHEEP)
+_MAX_BISECTIONS = 80  # only a tie in distance uses them all
 
 RUN = struct(
     size="i8",
     neighbours="i8",
     steps="i8",
-    is_home="u1",
+    is_at_goal="u1",
     dog_x_m="f8",
     dog_y_m="f8",
-    x_m=_EACH,
-    y_m=_EACH,
-    east=_EACH,  # her heading, as a unit vector
-    north=_EACH,
-    stride_m=_EACH,
-    reach_m2=_EACH,  # the squared radius that last held her neighbours
-    apart_m2=_EACH,  # scratch: from one sheep to each
+    x_m=_PER_SHEEP,
+    y_m=_PER_SHEEP,
+    east=_PER_SHEEP,  # the heading, as a unit vector
+    north=_PER_SHEEP,
+    stride_m=_PER_SHEEP,
+    reach_m2=_PER_SHEEP,  # the squared radius that last held the sheep's neighbours
+    apart_m2=_PER_SHEEP,  # scratch: from one sheep to each
     stream=streams.STREAM,
 )
 
@@ -65,12 +65,12 @@ def start_all(runs: Records, seeds: NDArray[np.int64]) -> None:
 
 
 @hot_kernel
-def play_all(runs: Records, steps: int) -> None:
+def run_all(runs: Records, steps: int) -> None:
     """Play some steps of each run, or until its flock is gathered at the goal."""
     for number in range(len(runs)):
         run = runs[number]
         for _ in range(steps):
-            if not run.is_home:
+            if not run.is_at_goal:
                 _step(run)
 
 
@@ -86,9 +86,9 @@ def new_runs(size: int, neighbours: int, seeds: NDArray[np.int64]) -> Records:
 
 @inlined
 def _step(run: Record) -> None:
-    """All choose from where all stand, and then all move."""
+    """Simulate one step. Every heading is chosen before anything moves."""
     dog_east_m, dog_north_m = _choose_dog_step(run)
-    if run.is_home:
+    if run.is_at_goal:
         return
     for sheep in range(run.size):
         _choose_step(run, sheep)
@@ -112,14 +112,14 @@ def _choose_dog_step(run: Record) -> tuple[float, float]:
         dog_m2 = (run.x_m[sheep] - run.dog_x_m) ** 2 + (run.y_m[sheep] - run.dog_y_m) ** 2
         nearest_m2 = min(nearest_m2, dog_m2)
     if math.sqrt(furthest_m2) <= CROWDED_M * run.size ** (2 / 3):  # drive
-        run.is_home = length(x_m, y_m) < GOAL_M
+        run.is_at_goal = length(x_m, y_m) < GOAL_M
         east, north = unit(x_m, y_m)
         behind_m = CROWDED_M * math.sqrt(run.size)
     else:  # collect
         east, north = unit(run.x_m[furthest] - x_m, run.y_m[furthest] - y_m)
         x_m, y_m, behind_m = run.x_m[furthest], run.y_m[furthest], CROWDED_M
     east, north = unit(x_m + behind_m * east - run.dog_x_m, y_m + behind_m * north - run.dog_y_m)
-    east, north = _with_noise(run, east, north)
+    east, north = _add_noise(run, east, north)
     stride_m = 0.0 if nearest_m2 < (3 * CROWDED_M) ** 2 else DOG_STEP_M
     return stride_m * east, stride_m * north
 
@@ -133,26 +133,26 @@ def _choose_step(run: Record, sheep: int) -> None:
         return
     for other in range(run.size):
         run.apart_m2[other] = (run.x_m[other] - x_m) ** 2 + (run.y_m[other] - y_m) ** 2
-    east, north = _from_crowd(run, sheep)
+    east, north = _compute_repulsion(run, sheep)
     east = CROWDING_WEIGHT * east + INERTIA_WEIGHT * run.east[sheep]
     north = CROWDING_WEIGHT * north + INERTIA_WEIGHT * run.north[sheep]
     if dog_m < FLEE_M:
-        to_east, to_north = _to_neighbours(run, sheep)
+        to_east, to_north = _compute_attraction(run, sheep)
         east += COHESION_WEIGHT * to_east + FLEE_WEIGHT * (x_m - run.dog_x_m) / dog_m
         north += COHESION_WEIGHT * to_north + FLEE_WEIGHT * (y_m - run.dog_y_m) / dog_m
-    run.east[sheep], run.north[sheep] = _with_noise(run, east, north)
+    run.east[sheep], run.north[sheep] = _add_noise(run, east, north)
     run.stride_m[sheep] = SHEEP_STEP_M
 
 
 @inlined
-def _with_noise(run: Record, east: float, north: float) -> tuple[float, float]:
+def _add_noise(run: Record, east: float, north: float) -> tuple[float, float]:
     noise_east, noise_north = streams.normal_pair(run.stream)
     noise_east, noise_north = unit(noise_east, noise_north)
     return unit(east + NOISE_WEIGHT * noise_east, north + NOISE_WEIGHT * noise_north)
 
 
 @inlined
-def _from_crowd(run: Record, sheep: int) -> tuple[float, float]:
+def _compute_repulsion(run: Record, sheep: int) -> tuple[float, float]:
     east = north = 0.0
     for other in range(run.size):
         if 0 < run.apart_m2[other] < CROWDED_M**2:
@@ -163,15 +163,15 @@ def _from_crowd(run: Record, sheep: int) -> tuple[float, float]:
 
 
 @inlined
-def _to_neighbours(run: Record, sheep: int) -> tuple[float, float]:
-    """Bisect for the radius that holds her neighbours, starting from the last step's.
+def _compute_attraction(run: Record, sheep: int) -> tuple[float, float]:
+    """Bisect for the radius that holds the neighbours, starting from the last step's.
 
     A few counts, which vectorise, cost far less than a partial sort.
     """
     low_m2, high_m2, reach_m2, growth = 0.0, math.inf, run.reach_m2[sheep], 1.06
-    for _ in range(_MOST_GUESSES):
+    for _ in range(_MAX_BISECTIONS):
         run.reach_m2[sheep], count = reach_m2, _count_within(run, reach_m2)
-        if count == run.neighbours + 1:  # with herself
+        if count == run.neighbours + 1:  # the sheep counts itself
             break
         if count > run.neighbours:
             high_m2 = reach_m2

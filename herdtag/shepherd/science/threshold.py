@@ -1,4 +1,4 @@
-"""How many neighbours Strömbom's sheep must heed, for his dog to bring them home."""
+"""How many neighbours Strömbom's sheep must follow for the dog to herd them to the goal."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
 
 from herdtag.console import progress_bar
 from herdtag.errors import InputError
@@ -20,7 +19,7 @@ PAPER_LOG_FACTOR = 3.0  # and below n = 3 ln N, rarely
 
 # Values of n / N. They are sparse at the low end, where every run costs the full 8,000 steps.
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.35, 0.4, 0.45, 0.5, PAPER_SHARE, 0.6, 0.7, 0.85, 1.0)
-_MOST_SEEDS = 10_000
+_MAX_SEEDS = 10_000
 _RESAMPLES = 400
 
 
@@ -32,7 +31,7 @@ class Threshold(NamedTuple):
     high: float
 
 
-def neighbour_counts(size: int) -> list[int]:
+def list_neighbour_counts(size: int) -> list[int]:
     """Return the values of n to try with a flock of this size."""
     return sorted({min(math.ceil(round(share * size, 6)), size - 1) for share in _SHARES})
 
@@ -41,16 +40,33 @@ def check_grid(sizes: Sequence[int], seeds: int) -> None:
     """Refuse a grid that cannot be run."""
     if not sizes or not all(2 <= size <= strombom.MAX_SHEEP for size in sizes):
         raise InputError(f"Each flock size must be from 2 to {strombom.MAX_SHEEP}.")
-    if not 1 <= seeds <= _MOST_SEEDS:
-        raise InputError(f"The number of seeds must be from 1 to {_MOST_SEEDS:,}.")
+    if not 1 <= seeds <= _MAX_SEEDS:
+        raise InputError(f"The number of seeds must be from 1 to {_MAX_SEEDS:,}.")
 
 
 def success_grid(
     sizes: Sequence[int] = SIZES, seeds: int = SEEDS, *, jobs: int = 1, progress: bool = False
 ) -> pd.DataFrame:
-    """Return a row of `sheep`, `neighbours`, `runs` and `successes` for each cell."""
+    """Run Strömbom's model over a grid of flock sizes and numbers of neighbours.
+
+    Parameters
+    ----------
+    sizes
+        Flock sizes, each from 2 to 300.
+    seeds
+        Runs in each cell.
+    jobs
+        Threads to use. It changes no result.
+    progress
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row of `sheep`, `neighbours`, `runs` and `successes` for each cell.
+    """
     check_grid(sizes, seeds)
-    cells = [(size, count) for size in sorted(set(sizes)) for count in neighbour_counts(size)]
+    cells = [(size, count) for size in sorted(set(sizes)) for count in list_neighbour_counts(size)]
     rows = []
     with (
         ThreadPoolExecutor(jobs) as pool,
@@ -58,17 +74,19 @@ def success_grid(
     ):
         for cell in cells:
             runs = strombom.new_runs(*cell, np.arange(1, seeds + 1))
-            list(pool.map(strombom.play_all, runs[:, None], [strombom.MOST_STEPS] * seeds))
-            rows.append((*cell, seeds, int(runs["is_home"].sum())))
+            list(pool.map(strombom.run_all, runs[:, None], [strombom.MAX_STEPS] * seeds))
+            rows.append((*cell, seeds, int(runs["is_at_goal"].sum())))
             advance(1)
     return pd.DataFrame(rows, columns=["sheep", "neighbours", "runs", "successes"])
 
 
-def crossings(grid: pd.DataFrame, level: float) -> dict[int, float]:
+def find_crossings(grid: pd.DataFrame, level: float) -> dict[int, float]:
     """Return, for each flock size, the n at which success reaches `level`, or NaN if it never does.
 
     Success is first made to rise with n, so that one unlucky cell cannot move the crossing far.
     """
+    from scipy.optimize import isotonic_regression  # slow to import
+
     sizes, counts = grid["sheep"].to_numpy(), grid["neighbours"].to_numpy()
     rates = grid["successes"].to_numpy() / grid["runs"].to_numpy()
     found = {}
@@ -84,24 +102,24 @@ def crossings(grid: pd.DataFrame, level: float) -> dict[int, float]:
     return found
 
 
-def threshold(grid: pd.DataFrame, level: float) -> Threshold | None:
+def estimate_threshold(grid: pd.DataFrame, level: float) -> Threshold | None:
     """Fit n = share × N to the crossings, and resample each cell's runs for the interval."""
-    if math.isnan(estimate := _slope(grid, level)):
+    if math.isnan(estimate := _fit_slope(grid, level)):
         return None
     shape = (_RESAMPLES, len(grid))
     draws = np.random.default_rng(1).binomial(grid["runs"], grid["successes"] / grid["runs"], shape)
-    slopes = [_slope(grid.assign(successes=draw), level) for draw in draws]
+    slopes = [_fit_slope(grid.assign(successes=draw), level) for draw in draws]
     low, high = np.nanquantile([estimate, *slopes], [0.025, 0.975])
     return Threshold(estimate, float(low), float(high))
 
 
-def _slope(grid: pd.DataFrame, level: float) -> float:
-    sizes, counts = np.array(list(crossings(grid, level).items())).T
+def _fit_slope(grid: pd.DataFrame, level: float) -> float:
+    sizes, counts = np.array(list(find_crossings(grid, level).items())).T
     sizes, counts = sizes[~np.isnan(counts)], counts[~np.isnan(counts)]
     return float(sizes @ counts / (sizes @ sizes)) if len(sizes) else math.nan
 
 
-def by_region(grid: pd.DataFrame) -> dict[str, dict[str, int]]:
+def count_by_region(grid: pd.DataFrame) -> dict[str, dict[str, int]]:
     """Count runs and successes `above`, `between` and `below` the paper's two lines."""
     above = grid["neighbours"] >= PAPER_SHARE * grid["sheep"] - 1e-9
     below = ~above & (grid["neighbours"] < PAPER_LOG_FACTOR * np.log(grid["sheep"]))

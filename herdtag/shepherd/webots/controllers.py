@@ -29,7 +29,7 @@ class ClosedError(Exception):
 
 
 @contextlib.contextmanager
-def running(supervisor: Any, folder: Path) -> Iterator[Project]:
+def open_project(supervisor: Any, folder: Path) -> Iterator[Project]:
     """Give a controller its settings. If it fails, stop Webots, which would otherwise play on."""
     mode = DRIVE
     try:
@@ -54,45 +54,58 @@ def stop(supervisor: Any, mode: str, status: int = 0) -> None:
 
 
 def run_flock(supervisor: Any, folder: Path) -> None:
-    """Put every body at each drive's start, and give the sheep the velocities that they choose."""
-    with running(supervisor, folder) as project:
-        dog, sheep = _found(supervisor, nodes.DOG), _sheep(supervisor, project.drive)
+    """Run the flock's controller: place every body at each start, and move the sheep.
+
+    Every written project has a script that imports this function from this module, so its name and
+    place are part of the project format.
+
+    Parameters
+    ----------
+    supervisor
+        Webots's `controller.Supervisor`.
+    folder
+        The project's top folder.
+    """
+    with open_project(supervisor, folder) as project:
+        dog, sheep = _find_node(supervisor, nodes.DOG), _find_sheep(supervisor, project.drive)
         velocities_m_per_s = np.empty((len(sheep), 2))
-        for minds in map(Minds, project.each_drive()):
-            _put(dog, minds.pose, robot.WHEEL_RADIUS_M)
+        for minds in map(Minds, project.list_drives()):
+            _set_pose(dog, minds.pose, robot.WHEEL_RADIUS_M)
             for node, (x_m, y_m) in zip(sheep, minds.sheep_m.tolist(), strict=True):
-                _put(node, (x_m, y_m, 0.0), 0.0)
-            for _ in _steps(supervisor, minds):
+                _set_pose(node, (x_m, y_m, 0.0), 0.0)
+            for _ in _iter_steps(supervisor, minds):
                 x_m, y_m, _ = dog.getPosition()
-                minds.place((x_m, y_m, 0.0), _places_m(sheep))  # sheep ignore its heading
+                minds.place((x_m, y_m, 0.0), _read_positions_m(sheep))  # sheep ignore its heading
                 minds.choose_for_sheep(velocities_m_per_s)
                 for node, velocity in zip(sheep, velocities_m_per_s.tolist(), strict=True):
                     node.setVelocity([*velocity, 0.0, 0.0, 0.0, 0.0])
 
 
-class Body:
-    """The dog's devices."""
+class DogDevices:
+    """The dog's sensors and motors."""
 
     def __init__(self, supervisor: Any, drive: Drive) -> None:
-        self._supervisor, self._sheep = supervisor, _sheep(supervisor, drive)
-        self._lidar, self._gps, self._compass = sensors = _devices(supervisor, nodes.SENSORS)
-        self._motors = _devices(supervisor, nodes.MOTORS)
+        self._supervisor, self._sheep = supervisor, _find_sheep(supervisor, drive)
+        self._lidar, self._gps, self._imu = sensors = _find_devices(supervisor, nodes.SENSORS)
+        self._motors = _find_devices(supervisor, nodes.MOTORS)
         rays = self._lidar.getHorizontalResolution() * self._lidar.getNumberOfLayers()
         if rays != drive.lidar.rays:
-            raise _mismatch(f"Its LiDAR has {rays} rays, not {drive.lidar.rays}")
+            raise _mismatch_error(f"Its LiDAR has {rays} rays, not {drive.lidar.rays}")
         for sensor in sensors:
             sensor.enable(_STEP_MS)
         for motor in self._motors:
             motor.setPosition(math.inf)  # so that it holds a speed, which starts as its highest
         self._turn_wheels(0.0, 0.0)
 
-    def each_scan(self, minds: Minds, dog: Dog) -> Iterator[None]:
+    def iter_scans(self, minds: Minds, dog: Dog) -> Iterator[None]:
         """Play a drive to its end, pausing each time that the dog has looked."""
-        for _ in _steps(self._supervisor, minds):
-            (x_m, y_m, _), (_, _, yaw_rad) = self._gps.getValues(), self._compass.getRollPitchYaw()
-            minds.place((x_m, y_m, yaw_rad), _places_m(self._sheep))
+        for _ in _iter_steps(self._supervisor, minds):
+            (x_m, y_m, _), (_, _, yaw_rad) = self._gps.getValues(), self._imu.getRollPitchYaw()
+            minds.place((x_m, y_m, yaw_rad), _read_positions_m(self._sheep))
             wheels = minds.ask(dog, self._lidar.getRangeImage()[::-1])  # it scans left to right
-            self._turn_wheels(*((0.0, 0.0) if minds.is_over else _kept_out(minds.pose, *wheels)))
+            self._turn_wheels(
+                *((0.0, 0.0) if minds.is_over else _keep_out_of_pen(minds.pose, *wheels))
+            )
             yield
 
     def _turn_wheels(self, *rad_per_s: float) -> None:
@@ -100,7 +113,7 @@ class Body:
             motor.setVelocity(speed)
 
 
-def _steps(supervisor: Any, minds: Minds) -> Iterator[None]:
+def _iter_steps(supervisor: Any, minds: Minds) -> Iterator[None]:
     """Step first, since a sensor has no value until then.
 
     The step after the end lets both controllers see it, before one moves the bodies away.
@@ -112,7 +125,9 @@ def _steps(supervisor: Any, minds: Minds) -> Iterator[None]:
     raise ClosedError
 
 
-def _kept_out(pose: Pose, left_rad_per_s: float, right_rad_per_s: float) -> tuple[float, float]:
+def _keep_out_of_pen(
+    pose: Pose, left_rad_per_s: float, right_rad_per_s: float
+) -> tuple[float, float]:
     """Turn on the spot rather than enter the pen: no bar in Webots stops a dog but not sheep."""
     x_m, y_m, heading_rad = pose
     ahead = (left_rad_per_s + right_rad_per_s) / 2
@@ -123,33 +138,33 @@ def _kept_out(pose: Pose, left_rad_per_s: float, right_rad_per_s: float) -> tupl
     return left_rad_per_s, right_rad_per_s
 
 
-def _put(node: Any, pose: Pose, height_m: float) -> None:
+def _set_pose(node: Any, pose: Pose, height_m: float) -> None:
     x_m, y_m, heading_rad = pose
     node.getField("translation").setSFVec3f([x_m, y_m, height_m])
     node.getField("rotation").setSFRotation([0.0, 0.0, 1.0, heading_rad])
     node.resetPhysics()
 
 
-def _places_m(sheep: list[Any]) -> NDArray[np.float64]:
+def _read_positions_m(sheep: list[Any]) -> NDArray[np.float64]:
     return np.array([node.getPosition()[:2] for node in sheep])
 
 
-def _sheep(supervisor: Any, drive: Drive) -> list[Any]:
-    return [_found(supervisor, nodes.sheep_def(number)) for number in range(drive.sheep)]
+def _find_sheep(supervisor: Any, drive: Drive) -> list[Any]:
+    return [_find_node(supervisor, nodes.sheep_def(number)) for number in range(drive.sheep)]
 
 
-def _found(supervisor: Any, name: str) -> Any:
+def _find_node(supervisor: Any, name: str) -> Any:
     if (node := supervisor.getFromDef(name)) is None:
-        raise _mismatch(f"It has no DEF {name}")
+        raise _mismatch_error(f"It has no DEF {name}")
     return node
 
 
-def _devices(supervisor: Any, names: tuple[str, ...]) -> list[Any]:
+def _find_devices(supervisor: Any, names: tuple[str, ...]) -> list[Any]:
     devices = [supervisor.getDevice(name) for name in names]
     if None in devices:
-        raise _mismatch(f"Its dog has no device {names[devices.index(None)]!r}")
+        raise _mismatch_error(f"Its dog has no device {names[devices.index(None)]!r}")
     return devices
 
 
-def _mismatch(cause: str) -> InputError:
+def _mismatch_error(cause: str) -> InputError:
     return InputError(f"The world does not fit the settings. {cause}. Write the project again.")

@@ -4,7 +4,7 @@ import math
 import textwrap
 
 from herdtag.shepherd import field, robot
-from herdtag.shepherd.physics import build
+from herdtag.shepherd.physics import scene
 from herdtag.shepherd.physics.minds import Minds
 from herdtag.shepherd.settings import Drive, LidarModel
 
@@ -37,7 +37,7 @@ def world(drive: Drive) -> str:
         "Background { skyColor [ 0.6 0.75 0.9 ] }",
         "DirectionalLight { direction 0.3 0.4 -1 intensity 2.5 ambientIntensity 1 }",
         _fixture("ground", "0 0 0", f"Plane {{ size {_GROUND_M} {_GROUND_M} }}", _GRASS),
-        *(_wall(number, *wall) for number, wall in enumerate(build.walls())),
+        *(_wall(number, *wall) for number, wall in enumerate(scene.list_walls())),
         *(_post(number, *post_m) for number, post_m in enumerate(field.POSTS_M.tolist())),
         f"DEF {DOG} Dog {{ translation {x_m:g} {y_m:g} {robot.WHEEL_RADIUS_M} "
         f"rotation 0 0 1 {heading_rad:.6f} }}",
@@ -56,8 +56,8 @@ def dog_proto(lidar: LidarModel) -> str:
     axle_m = robot.WHEEL_RADIUS_M
     hull = _cylinder(robot.DOG_RADIUS_M, _HULL_TOP_M - _HULL_BOTTOM_M)
     hull_at = f"0 0 {(_HULL_TOP_M + _HULL_BOTTOM_M) / 2 - axle_m:g}"
-    skid = f"Sphere {{ radius {build.SKID_RADIUS_M} }}"
-    skid_z_m = build.SKID_RADIUS_M + build.SKID_CLEARANCE_M - axle_m
+    skid = f"Sphere {{ radius {scene.SKID_RADIUS_M} }}"
+    skid_z_m = scene.SKID_RADIUS_M + scene.SKID_CLEARANCE_M - axle_m
     return _file(f"""
     PROTO Dog [
       field SFVec3f translation 0 0 {axle_m}
@@ -74,7 +74,7 @@ def dog_proto(lidar: LidarModel) -> str:
           {_at(hull_at, _shape(hull, _COAT))}
           Lidar {{
             name "{LIDAR}"
-            translation 0 0 {build.LIDAR_HEIGHT_M - axle_m:g}
+            translation 0 0 {scene.LIDAR_HEIGHT_M - axle_m:g}
             horizontalResolution {lidar.rays}
             fieldOfView {math.floor(1e6 * math.radians(lidar.field_deg)) / 1e6}
             numberOfLayers 1
@@ -92,18 +92,18 @@ def dog_proto(lidar: LidarModel) -> str:
         boundingObject Group {{
           children [
             {_at(hull_at, hull)}
-            {_at(f"{build.SKID_AHEAD_M} 0 {skid_z_m:g}", skid)}
-            {_at(f"{-build.SKID_AHEAD_M} 0 {skid_z_m:g}", skid)}
+            {_at(f"{scene.SKID_AHEAD_M} 0 {skid_z_m:g}", skid)}
+            {_at(f"{-scene.SKID_AHEAD_M} 0 {skid_z_m:g}", skid)}
           ]
         }}
-        physics {_physics(build.CHASSIS_KG, build.CHASSIS_KG_M2)}
+        physics {_physics(scene.CHASSIS_KG, scene.CHASSIS_KG_M2)}
       }}
     }}""")
 
 
 def sheep_proto(radius_m: float) -> str:
-    """Return an upright cylinder that slides. Her weight is at her feet, so she does not tip."""
-    body, middle = _cylinder(radius_m, build.SHEEP_HEIGHT_M), f"0 0 {build.SHEEP_HEIGHT_M / 2}"
+    """Return an upright cylinder that slides. Its mass is at its base, so it does not tip."""
+    body, middle = _cylinder(radius_m, scene.SHEEP_HEIGHT_M), f"0 0 {scene.SHEEP_HEIGHT_M / 2}"
     return _file(f"""
     PROTO Sheep [
       field SFVec3f translation 0 0 0
@@ -118,7 +118,7 @@ def sheep_proto(radius_m: float) -> str:
         children [ {_at(middle, _shape(body, _WOOL))} ]
         contactMaterial "{_SLIPPERY}"
         boundingObject {_at(middle, body)}
-        physics {_physics(build.SHEEP_KG, build.SHEEP_KG * radius_m**2 / 2)}
+        physics {_physics(scene.SHEEP_KG, scene.SHEEP_KG * radius_m**2 / 2)}
       }}
     }}""")
 
@@ -129,13 +129,13 @@ def _world_info() -> str:
         f'    ContactProperties {{ material1 "{one}" material2 "{other}" '
         f"coulombFriction [ {friction:g} ] bounce 0 softCFM 0.00001 }}"
         for one, other, friction in (
-            ("default", "default", build.TYRE_FRICTION),
+            ("default", "default", scene.TYRE_FRICTION),
             (_SLIPPERY, "default", 0),
             (_SLIPPERY, _SLIPPERY, 0),
         )
     )
     return (
-        f"WorldInfo {{\n  basicTimeStep {1000 * build.SUBSTEP_S:g}\n  physicsDisableTime 0\n"
+        f"WorldInfo {{\n  basicTimeStep {1000 * scene.SUBSTEP_S:g}\n  physicsDisableTime 0\n"
         f"  contactProperties [\n{contacts}\n  ]\n}}"
     )
 
@@ -143,14 +143,14 @@ def _world_info() -> str:
 def _wheel(motor: str, y_m: float) -> str:
     ball = f"Sphere {{ radius {robot.WHEEL_RADIUS_M} }}"
     # A motor has no rotor here, so the wheel takes its inertia.
-    inertia_kg_m2 = build.ROTOR_KG_M2 + 0.4 * build.WHEEL_KG * robot.WHEEL_RADIUS_M**2
+    inertia_kg_m2 = scene.ROTOR_KG_M2 + 0.4 * scene.WHEEL_KG * robot.WHEEL_RADIUS_M**2
     return f"""HingeJoint {{
             jointParameters HingeJointParameters {{ axis 0 1 0 anchor 0 {y_m} 0 }}
             device [
               RotationalMotor {{
                 name "{motor}"
                 maxVelocity {math.ceil(robot.TOP_WHEEL_RAD_PER_S + 1e-6)}
-                maxTorque {build.WHEEL_TORQUE_N_M}
+                maxTorque {scene.WHEEL_TORQUE_N_M}
                 sound ""
               }}
             ]
@@ -159,19 +159,19 @@ def _wheel(motor: str, y_m: float) -> str:
               translation 0 {y_m} 0
               children [ {_shape(ball, _RUBBER)} ]
               boundingObject {ball}
-              physics {_physics(build.WHEEL_KG, inertia_kg_m2)}
+              physics {_physics(scene.WHEEL_KG, inertia_kg_m2)}
             }}
           }}"""
 
 
 def _wall(number: int, x_m: float, y_m: float, east_m: float, north_m: float) -> str:
-    box = f"Box {{ size {east_m:g} {north_m:g} {build.WALL_HEIGHT_M:g} }}"
-    return _fixture(f"wall {number}", f"{x_m:g} {y_m:g} {build.WALL_HEIGHT_M / 2}", box, _WOOD)
+    box = f"Box {{ size {east_m:g} {north_m:g} {scene.WALL_HEIGHT_M:g} }}"
+    return _fixture(f"wall {number}", f"{x_m:g} {y_m:g} {scene.WALL_HEIGHT_M / 2}", box, _WOOD)
 
 
 def _post(number: int, x_m: float, y_m: float) -> str:
-    post = _cylinder(field.POST_RADIUS_M, build.WALL_HEIGHT_M)
-    return _fixture(f"post {number}", f"{x_m:g} {y_m:g} {build.WALL_HEIGHT_M / 2}", post, _WOOD)
+    post = _cylinder(field.POST_RADIUS_M, scene.WALL_HEIGHT_M)
+    return _fixture(f"post {number}", f"{x_m:g} {y_m:g} {scene.WALL_HEIGHT_M / 2}", post, _WOOD)
 
 
 def _fixture(name: str, place_m: str, geometry: str, colour: str) -> str:

@@ -1,9 +1,11 @@
-"""A project's settings, and its folder."""
+"""A Webots project: its settings, its files, and how Webots is started on it."""
 
 import contextlib
 import dataclasses
 import json
 import os
+import shutil
+import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +16,7 @@ from herdtag.readers.files import naming, read_bytes
 from herdtag.settings import Settings, setting
 from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.learning.policy import MAX_EVERY_STEPS, MAX_FRAMES, SHIPPED, load_policy
-from herdtag.shepherd.learning.settings import Lessons
+from herdtag.shepherd.learning.settings import LearningSettings
 from herdtag.shepherd.settings import Drive
 from herdtag.shepherd.webots import nodes
 
@@ -24,7 +26,8 @@ WORLD, RESULTS = "worlds/field.wbt", "results"
 _SETTINGS, _POLICY = "herdtag.json", "policy.npz"
 _FORMAT, _FORMAT_VERSION = "herdtag webots project", 1
 _LIMIT_BYTES = 100_000
-_CALLEES = {
+# Projects already written import these, so neither function may move.
+_ENTRY_POINTS = {
     "dog": ("herdtag.tasks.shepherd_webots", "run_dog"),
     "flock": ("herdtag.shepherd.webots.controllers", "run_flock"),
 }
@@ -40,16 +43,24 @@ from {module} import {function}
 {function}(Supervisor(), Path(__file__).resolve().parents[2])
 '''
 
+_FOLDERS_IN_HOME = (".", "Contents/MacOS", "msys64/mingw64/bin")  # Linux, macOS, Windows
+_MACOS_HOME = "/Applications/Webots.app"
+_STANDARD_ERROR = 2
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Project(Settings):
     """What the controllers do."""
 
-    mode: str = setting(DRIVE, "drive, collect or lidar")
+    mode: str = setting(DRIVE, "What the dog's controller does: drive, collect or lidar")
     drives: int = setting(1, "Drives, each with the next seed", 1, 1000)
-    teacher: str = setting(Lessons.teacher, "The analytic dog whose advice is collected")
-    frames: int = setting(Lessons.frames, "Observations stacked as one input", 1, MAX_FRAMES)
-    every_steps: int = setting(Lessons.every_steps, "Steps between frames", 1, MAX_EVERY_STEPS)
+    teacher: str = setting(LearningSettings.teacher, "The analytic dog whose advice is collected")
+    frames: int = setting(
+        LearningSettings.frames, "Observations stacked as one input", 1, MAX_FRAMES
+    )
+    every_steps: int = setting(
+        LearningSettings.every_steps, "Steps between frames", 1, MAX_EVERY_STEPS
+    )
     drive: Drive = Drive()
 
     def __post_init__(self) -> None:
@@ -63,16 +74,16 @@ class Project(Settings):
             raise InputError("With lidar.true_positions there is no scan to measure. Drop it.")
         lidar = self.drive.lidar.in_physics()
         object.__setattr__(self, "drive", dataclasses.replace(self.drive, lidar=lidar))
-        self.each_drive()  # checks the last seed
+        self.list_drives()  # checks the last seed
 
-    def each_drive(self) -> list[Drive]:
+    def list_drives(self) -> list[Drive]:
         """Return the drives, in order."""
         return [self.drive.with_seed(self.drive.seed + number) for number in range(self.drives)]
 
 
 def write_project(project: Project, folder: Path) -> Path:
     """Write all of a project or none of it, and return its world. No file is ever replaced."""
-    files = {folder / name: content for name, content in _files(project).items()}
+    files = {folder / name: content for name, content in _render_files(project).items()}
     for path, content in files.items():
         _check_free(path, content)
     with contextlib.ExitStack() as undo:
@@ -106,7 +117,21 @@ def read_project(folder: Path) -> Project:
     return project
 
 
-def _files(project: Project) -> Mapping[str, bytes]:
+def find_webots() -> str | None:
+    """Return the program, from `WEBOTS_HOME` or else the path, if it is installed."""
+    home = Path(os.environ.get("WEBOTS_HOME") or _MACOS_HOME)
+    folders = os.pathsep.join(str(home / folder) for folder in _FOLDERS_IN_HOME)
+    return shutil.which("webots", path=folders) or shutil.which("webots")
+
+
+def run_webots(program: str, world: Path, mode: str) -> int:
+    """Run it until it closes, with all that it prints on standard error. Return its status."""
+    pace = ["--mode=realtime"] if mode == DRIVE else ["--mode=fast", "--batch"]
+    command = [program, "--stdout", "--stderr", *pace, str(world.resolve())]
+    return subprocess.run(command, stdout=_STANDARD_ERROR, check=False).returncode
+
+
+def _render_files(project: Project) -> Mapping[str, bytes]:
     drive, copied = project.drive, {}
     if _is_file(drive.policy):  # a copy, so that the project holds no path and can be moved
         load_policy(drive.policy)
@@ -120,7 +145,7 @@ def _files(project: Project) -> Mapping[str, bytes]:
         "protos/Dog.proto": nodes.dog_proto(drive.lidar),
         "protos/Sheep.proto": nodes.sheep_proto(drive.flock.radius_m),
     }
-    for name, (module, function) in _CALLEES.items():
+    for name, (module, function) in _ENTRY_POINTS.items():
         script = _CONTROLLER.format(settings=_SETTINGS, module=module, function=function)
         texts[f"controllers/{name}/{name}.py"] = script
         texts[f"controllers/{name}/runtime.ini"] = _runtime_ini()

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import herdtag
 from herdtag.cli import app
 from herdtag.shepherd.dog import Dog
-from herdtag.shepherd.evaluation import one_drive
+from herdtag.shepherd.evaluation import compose_drive
 from herdtag.shepherd.physics.driving import demonstrate, new_dog
 from herdtag.shepherd.physics.minds import Minds
 from herdtag.shepherd.review.recording import record_drive
@@ -19,7 +19,7 @@ from herdtag.shepherd.settings import Drive, LidarModel
 pytest.importorskip("mujoco", reason="MuJoCo, of the physics extra, is not installed")
 
 
-def herdtag_(line):
+def run_cli(line):
     return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
 
 
@@ -33,10 +33,10 @@ def herdtag_(line):
     ],
 )
 def test_the_noise_is_6_cm_unless_it_is_set(overrides, noise_m):
-    assert one_drive(overrides.split()).lidar.noise_m == noise_m
+    assert compose_drive(overrides.split()).lidar.noise_m == noise_m
 
 
-def test_the_start_and_the_sheeps_minds_are_those_of_the_compiled_simulator():
+def test_the_start_and_the_sheeps_choices_are_those_of_the_compiled_simulator():
     drive = Drive(sheep=8, seed=3, time_limit_s=1)  # in which the dog turns on the spot
     compiled, physical = record_drive(drive), record_drive(replace(drive, simulator="mujoco"))
     assert (physical.sheep_m[0] == compiled.sheep_m[0]).all()
@@ -62,9 +62,9 @@ def test_a_penned_sheep_stays_penned_and_will_not_walk_out():
     assert wanted_m_per_s[0, 1] < 0 < wanted_m_per_s[1, 1]
 
 
-@pytest.mark.parametrize("told", [False, True])
-def test_a_demonstration_is_of_the_recorded_drive_and_repeats(told):
-    drive = Drive(sheep=2, simulator="mujoco", lidar=LidarModel(true_positions=told))
+@pytest.mark.parametrize("true_positions", [False, True])
+def test_a_demonstration_is_of_the_recorded_drive_and_repeats(true_positions):
+    drive = Drive(sheep=2, simulator="mujoco", lidar=LidarModel(true_positions=true_positions))
     dog, recording = new_dog(drive), record_drive(drive)
     (first, penned_all), (again, _) = (demonstrate(drive, dog, 4, 5) for _ in range(2))
     assert penned_all
@@ -73,7 +73,7 @@ def test_a_demonstration_is_of_the_recorded_drive_and_repeats(told):
     assert (first.actions == again.actions).all()
 
 
-def test_a_pupil_drives_and_its_teacher_is_recorded():
+def test_a_student_drives_and_its_teacher_is_recorded():
     drive = Drive(simulator="mujoco", time_limit_s=8)
     noted, penned_all = demonstrate(drive, Dog(lambda seen: (0, 0), drive.lidar), 1, 1)
     assert (len(noted.actions), penned_all, noted.made["simulator"]) == (80, False, "mujoco")
@@ -86,7 +86,7 @@ def test_a_wrong_or_missing_simulator_exits_2(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(herdtag.extras._LIBRARIES, "physics", ("not_installed", "MuJoCo"))
     for name, words in (("mojoco", "Did you mean mujoco"), ("mujoco", '".[physics]"')):
-        ended = herdtag_(f"shepherd {command} --simulator {name}")
+        ended = run_cli(f"shepherd {command} --simulator {name}")
         assert (ended.exit_code, ended.stdout) == (2, "")
         assert words in ended.stderr
     assert not list(tmp_path.iterdir())
@@ -95,7 +95,7 @@ def test_a_wrong_or_missing_simulator_exits_2(command, tmp_path, monkeypatch):
 @pytest.mark.proof
 def test_eval_watch_and_lidar_work_there(tmp_path):
     def facts(line):
-        ended = herdtag_(f"shepherd {line} --simulator mujoco --json --out {tmp_path}")
+        ended = run_cli(f"shepherd {line} --simulator mujoco --json --out {tmp_path}")
         return json.loads(ended.stdout)
 
     counted = facts("eval --flock 3 --seeds 1 --first-seed 4 --jobs 2")

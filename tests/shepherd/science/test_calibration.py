@@ -8,9 +8,7 @@ from typer.testing import CliRunner
 from herdtag.cli import app
 from herdtag.preset_files import built_in_preset, read_preset
 from herdtag.shepherd.science.calibration import FlockFit
-from herdtag.shepherd.science.drives import TrackedDrive, read_drives
-from herdtag.shepherd.science.measures import measure
-from herdtag.shepherd.science.replay import replay
+from herdtag.shepherd.science.drives import TrackedDrive, measure, read_drives, replay
 from herdtag.shepherd.settings import FlockModel
 
 pytestmark = pytest.mark.proof  # for the compiling

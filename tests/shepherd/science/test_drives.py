@@ -4,8 +4,7 @@ from typer.testing import CliRunner
 
 from herdtag.cli import app
 from herdtag.errors import HerdtagWarning, InputError
-from herdtag.shepherd.science.drives import read_drives
-from herdtag.shepherd.science.measures import MEASURES, measure, measure_all
+from herdtag.shepherd.science.drives import MEASURES, measure, measure_all, read_drives
 
 
 def test_a_march_is_split_into_drives_and_measured(drives_file, march):

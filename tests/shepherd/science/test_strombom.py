@@ -55,13 +55,13 @@ def test_the_kernel_takes_the_same_steps_as_plain_numpy():
         runs = strombom.new_runs(size, neighbours, np.array([1]))
         for _ in range(40):
             sheep, dog, mode = plain_step(runs.copy()[0])
-            strombom.play_all(runs, 1)
-            if (run := runs[0])["is_home"]:
+            strombom.run_all(runs, 1)
+            if (run := runs[0])["is_at_goal"]:
                 break
             modes.add(mode)
             np.testing.assert_allclose(np.c_[run["x_m"], run["y_m"]][:size], sheep, atol=1e-7)
             np.testing.assert_allclose([run["dog_x_m"], run["dog_y_m"]], dog, atol=1e-7)
-            strombom.play_all(runs, 8)
+            strombom.run_all(runs, 8)
     assert modes == {"drive", "collect", "wait"}
 
 
@@ -72,8 +72,8 @@ def test_the_kernel_takes_the_same_steps_as_plain_numpy():
 )
 def test_success_on_each_side_of_the_papers_lines(size, neighbours, fewest, most):
     runs = strombom.new_runs(size, neighbours, np.arange(1, 11))
-    strombom.play_all(runs, strombom.MOST_STEPS)
-    assert fewest <= runs["is_home"].sum() <= most
+    strombom.run_all(runs, strombom.MAX_STEPS)
+    assert fewest <= runs["is_at_goal"].sum() <= most
 
 
 @pytest.mark.proof
@@ -93,15 +93,15 @@ def made_up_grid(successes):
 
 def test_a_known_threshold_is_found_despite_a_lucky_cell():
     grid = made_up_grid(lambda size, count: 10 * (count > 0.4 * size or count == 3))
-    assert threshold.crossings(grid, 0.9) == pytest.approx({50: 20.9, 100: 40.9}, abs=0.02)
-    assert threshold.threshold(grid, 0.5) == pytest.approx((0.406,) * 3, abs=0.002)
-    regions = threshold.by_region(grid)
+    assert threshold.find_crossings(grid, 0.9) == pytest.approx({50: 20.9, 100: 40.9}, abs=0.02)
+    assert threshold.estimate_threshold(grid, 0.5) == pytest.approx((0.406,) * 3, abs=0.002)
+    regions = threshold.count_by_region(grid)
     assert regions["above"] == {"runs": 700, "successes": 700}
     assert regions["below"] == {"runs": 240, "successes": 20}
 
 
 def test_no_success_gives_no_threshold():
-    assert threshold.threshold(made_up_grid(lambda size, count: 0), 0.5) is None
+    assert threshold.estimate_threshold(made_up_grid(lambda size, count: 0), 0.5) is None
 
 
 @pytest.mark.parametrize(

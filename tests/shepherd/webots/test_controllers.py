@@ -1,4 +1,4 @@
-"""The generated controllers, in the generated world, under a stand-in for Webots."""
+"""The generated controllers, in the generated world, under a fake of Webots."""
 
 import math
 import re
@@ -15,7 +15,7 @@ from herdtag.shepherd.review.recording import record_drive
 from herdtag.shepherd.settings import Drive, LidarModel
 from herdtag.shepherd.webots import controllers
 from herdtag.shepherd.webots.project import Project, write_project
-from tests.shepherd.webots import stand_in
+from tests.shepherd.webots import fake_webots
 
 pytest.importorskip("mujoco", reason="MuJoCo, of the physics extra, is not installed")
 
@@ -31,7 +31,7 @@ def webots(tmp_path):
         world = write_project(Project(**settings), tmp_path / "project")
         for path in (world, world.parents[1] / "protos/Dog.proto") if without else ():
             path.write_text(re.sub(rf"\b{without} \S+", "", path.read_text()))
-        return stand_in.Webots(world)
+        return fake_webots.Webots(world)
 
     return load
 
@@ -84,7 +84,7 @@ def test_a_world_that_does_not_fit_closes_webots_with_a_reason(webots, without, 
 
 
 @pytest.mark.parametrize("without", ["maxVelocity", "basicTimeStep"])
-def test_the_stand_in_notices_a_default_that_bites(webots, without):
+def test_the_fake_warns_of_a_harmful_default(webots, without):
     assert without in webots(without).run(most_s=1).warnings[0]
 
 
@@ -118,7 +118,7 @@ def test_it_pens_the_flock_about_as_soon_as_in_the_compiled_simulator(webots):
     assert sum(end["time_s"] for end in ends) == pytest.approx(compiled_s, rel=0.2)
 
 
-def test_collecting_notes_the_teacher_while_the_pupil_drives(webots, tmp_path):
+def test_collecting_records_the_teacher_while_the_student_drives(webots, tmp_path):
     drive = Drive(policy=steady_policy(tmp_path / "still.npz", 0, 0), time_limit_s=2)
     for name in ("demonstrations.npz", "demonstrations-2.npz"):
         run = webots(drive=drive, mode="collect", drives=2, frames=3, every_steps=5).run()

@@ -1,3 +1,4 @@
+import inspect
 import json
 import shlex
 import shutil
@@ -146,6 +147,22 @@ def test_pythons_path_is_quoted_and_cannot_add_a_line(monkeypatch):
     monkeypatch.setattr(project.sys, "executable", "/python\nOPTIONS = -c")
     with pytest.raises(InputError, match="Move that Python"):
         write_project(Project(), Path("q"))
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("dog", "from herdtag.tasks.shepherd_webots import run_dog"),
+        ("flock", "from herdtag.shepherd.webots.controllers import run_flock"),
+    ],
+)
+def test_the_imports_of_released_controller_scripts_resolve(name, line):
+    exec(line, names := {})
+    function = names[f"run_{name}"]
+    assert function.__module__ == line.split()[1]
+    inspect.signature(function).bind("supervisor", "folder")
+    write_project(Project(), Path("p"))
+    assert line in Path(f"p/controllers/{name}/{name}.py").read_text().splitlines()
 
 
 def test_version_1_of_the_settings_is_read_and_others_are_refused():

@@ -6,9 +6,16 @@ import numpy as np
 import pygame
 
 from herdtag.shepherd.game.recording import HUMAN, Match, Run
-from herdtag.shepherd.game.window import style
-from herdtag.shepherd.game.window.pasture import Pasture
-from herdtag.shepherd.game.window.style import FAINT, INK, MARGIN_PX, SIZE_PX, Colour, write
+from herdtag.shepherd.game.window import drawing
+from herdtag.shepherd.game.window.drawing import (
+    FAINT,
+    INK,
+    MARGIN_PX,
+    SIZE_PX,
+    Colour,
+    Pasture,
+    draw_text,
+)
 
 _SPEEDS = (1, 2, 4, 8)
 _SKIP_S = 5.0
@@ -34,7 +41,7 @@ _SIDE_BY_SIDE = tuple(
 )
 
 
-def verdict(match: Match) -> str:
+def describe_result(match: Match) -> str:
     """Say who won: the one with more sheep, or with the whole flock sooner."""
     if len(match.runs) == 1:
         run = match.runs[0]
@@ -58,7 +65,7 @@ def _title(run: Run) -> str:
     return _TITLES.get(run.player, f"The {run.player}")
 
 
-class Review:
+class ReviewScreen:
     """Shows the end of a match, or any moment in it."""
 
     def __init__(self, match: Match, note: str, hints: dict[str, str], *, running: bool) -> None:
@@ -90,16 +97,16 @@ class Review:
     def draw(self, screen: pygame.Surface) -> None:
         """Draw a frame."""
         match = self.match
-        write(screen, verdict(match), 44, INK, midleft=(MARGIN_PX, 40))
+        draw_text(screen, describe_result(match), 44, INK, midleft=(MARGIN_PX, 40))
         start = f"{match.course.name[:18]}, {match.runs[0].sheep} sheep, seed {match.seed}"
-        write(screen, start, 24, FAINT, midright=(SIZE_PX[0] - MARGIN_PX, 30))
+        draw_text(screen, start, 24, FAINT, midright=(SIZE_PX[0] - MARGIN_PX, 30))
         note = self._note if len(self._note) < 70 else f"{self._note[:20]}...{self._note[-46:]}"
-        write(screen, note, 19, FAINT, midright=(SIZE_PX[0] - MARGIN_PX, 54))
+        draw_text(screen, note, 19, FAINT, midright=(SIZE_PX[0] - MARGIN_PX, 54))
         for index, run in enumerate(match.runs):
-            self._draw_field(screen, run, self._pastures[index], style.PLAYER_COLOURS[index])
-            self._draw_score(screen, run, self._layout[index], style.PLAYER_COLOURS[index])
+            self._draw_field(screen, run, self._pastures[index], drawing.PLAYER_COLOURS[index])
+            self._draw_score(screen, run, self._layout[index], drawing.PLAYER_COLOURS[index])
         self._draw_chart(screen)
-        style.key_hints(screen, self._hints)
+        drawing.draw_key_hints(screen, self._hints)
 
     def _press(self, key: int) -> None:
         if key == pygame.K_SPACE:
@@ -125,38 +132,38 @@ class Review:
         field.draw_animals(screen, places_m, headings, run.penned_at_s <= time_s, colour)
 
     def _draw_score(self, screen: pygame.Surface, run: Run, panel: _Panel, colour: Colour) -> None:
-        write(screen, _title(run), 30, colour, midleft=panel.title)
+        draw_text(screen, _title(run), 30, colour, midleft=panel.title)
         card = panel.card
-        pygame.draw.rect(screen, style.CARD, card, border_radius=10)
+        pygame.draw.rect(screen, drawing.CARD, card, border_radius=10)
         is_out_of_time = run.time_s >= self.match.course.limit_s
         ending = "time" if run.penned == run.sheep else "time up" if is_out_of_time else "gave up"
         figures = {
             "sheep penned": f"{run.penned} of {run.sheep}",
-            ending: style.clock_face(run.time_s),
+            ending: drawing.format_clock(run.time_s),
             "path": f"{run.path_m:,.0f} m",
         }
         along = pygame.Vector2((card.width, 0) if card.width > card.height else (0, card.height))
         for place, (label, figure) in enumerate(figures.items(), -1):
             across_px, down_px = along * place / len(figures) + card.center
-            write(screen, figure, 38, INK, center=(across_px, down_px - 9))
-            write(screen, label, 20, FAINT, center=(across_px, down_px + 19))
+            draw_text(screen, figure, 38, INK, center=(across_px, down_px - 9))
+            draw_text(screen, label, 20, FAINT, center=(across_px, down_px + 19))
 
     def _draw_chart(self, screen: pygame.Surface) -> None:
         """Sheep penned against time, which is also the replay's slider."""
         card = pygame.Rect(MARGIN_PX, _CHART.top - 36, SIZE_PX[0] - 2 * MARGIN_PX, 154)
-        pygame.draw.rect(screen, style.CARD, card, border_radius=10)
+        pygame.draw.rect(screen, drawing.CARD, card, border_radius=10)
         heading = "Sheep in the pen. Click to go to a moment"
-        write(screen, heading, 20, FAINT, midleft=(_CHART.left, card.top + 18))
-        clock = f"{style.clock_face(self.time_s)}   speed {self.speed}×"
-        write(screen, clock, 20, INK, midleft=(_CHART.right - 114, card.top + 18))
+        draw_text(screen, heading, 20, FAINT, midleft=(_CHART.left, card.top + 18))
+        clock = f"{drawing.format_clock(self.time_s)}   speed {self.speed}×"
+        draw_text(screen, clock, 20, INK, midleft=(_CHART.right - 114, card.top + 18))
         for count in (0, self.match.runs[0].sheep):
             left, level = self._on_chart(0, count)
-            pygame.draw.line(screen, style.TRACK, (left, level), (_CHART.right, level))
-            write(screen, str(count), 19, FAINT, midright=(left - 12, level))
+            pygame.draw.line(screen, drawing.TRACK, (left, level), (_CHART.right, level))
+            draw_text(screen, str(count), 19, FAINT, midright=(left - 12, level))
         for tick_s in range(0, int(self.end_s) + 1, 15 * (1 + int(self.end_s // 180))):
             under = self._on_chart(tick_s, 0)[0], _CHART.bottom + 16
-            write(screen, style.clock_face(tick_s)[:-2], 19, FAINT, center=under)
-        for run, colour in zip(self.match.runs, style.PLAYER_COLOURS, strict=False):
+            draw_text(screen, drawing.format_clock(tick_s)[:-2], 19, FAINT, center=under)
+        for run, colour in zip(self.match.runs, drawing.PLAYER_COLOURS, strict=False):
             corners = [(0.0, 0)]
             for count, time_s in enumerate(np.sort(run.penned_at_s)[: run.penned]):
                 corners += [(time_s, count), (time_s, count + 1)]

@@ -11,10 +11,10 @@ import pytest
 
 import herdtag
 from herdtag.errors import InputError
-from herdtag.shepherd.learning.collecting import rate
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.policy import load_policy
-from herdtag.shepherd.learning.settings import Lessons
+from herdtag.shepherd.learning.rollouts import validate
+from herdtag.shepherd.learning.settings import LearningSettings
 
 mpl.use("Agg")
 
@@ -23,7 +23,7 @@ pytestmark = [
     pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs the learn extra"),
 ]
 
-FORMATS = Path(__file__).parents[1] / "formats"
+FORMATS = Path(__file__).parents[2] / "formats"
 TINY = (
     "frames=1 time_limit_s=8 validation_drives=3 bc.drives=6 bc.width=4 bc.depth=1 bc.epochs=3 "
     "bc.batch=32 dagger.rounds=3 dagger.drives=3 rl.rounds=4 rl.critic_rounds=1 rl.fields=3 "
@@ -35,34 +35,36 @@ def train(goal, overrides, out, jobs=1, **options):
     return herdtag.train_shepherd(goal, overrides, out=out, jobs=jobs, **options)
 
 
-def unseen(path, **settings):
+def validate_unseen(path, **changes):
     """Rate a policy on starts that its training never met."""
     policy = load_policy(path)
-    lessons = Lessons(seed=99, frames=policy.frames, validation_drives=100, **settings)
-    return rate(lessons, policy.network, 1)
+    settings = LearningSettings(seed=99, frames=policy.frames, validation_drives=100, **changes)
+    return validate(settings, policy.network, 1)
 
 
 def test_cloning_learns_to_pen(tmp_path):
     overrides = "frames=1 most_sheep=3 bc.drives=400 bc.width=64 bc.batch=128 validation_drives=20"
     trained = train("bc", overrides, tmp_path)
     assert trained.learning["error"].iloc[-1] < 0.75 * trained.learning["error"].iloc[0]
-    assert unseen(trained.paths["bc"], most_sheep=3).success > 0.7
+    assert validate_unseen(trained.paths["bc"], most_sheep=3).success > 0.7
 
 
-def test_dagger_mends_a_clone_of_an_unshoved_teacher(tmp_path):
+def test_dagger_mends_a_clone_of_an_unperturbed_teacher(tmp_path):
     overrides = (
         "frames=1 most_sheep=3 bc.drives=60 bc.shoved_share=0 bc.width=64 bc.batch=128 "
         "dagger.drives=100 dagger.epochs=4 validation_drives=20"
     )
     paths = train("dagger", overrides, tmp_path).paths
-    before, after = (unseen(paths[name], most_sheep=3).success for name in ("bc", "dagger"))
+    before, after = (
+        validate_unseen(paths[name], most_sheep=3).success for name in ("bc", "dagger")
+    )
     assert after > max(before + 0.2, 0.7)
 
 
 def test_ppo_makes_the_clone_quicker_and_the_kl_penalty_holds_it_back(tmp_path):
     overrides = "rl.rounds=24 rl.critic_rounds=4 rl.choices=64 validation_drives=1"
     free = train("rl", overrides, tmp_path / "free", start="bc")
-    assert unseen(free.paths["rl"]).time_s < unseen("bc").time_s - 5
+    assert validate_unseen(free.paths["rl"]).time_s < validate_unseen("bc").time_s - 5
     brief = "rl.rounds=4 rl.critic_rounds=0 rl.fields=32 rl.batch=256 validation_drives=1"
     loose, tied = (
         train("rl", f"{brief} {more}", tmp_path / more, start="bc").learning["kl"].iloc[-1]
@@ -88,30 +90,30 @@ def test_advantages_are_the_sums_that_define_them():
 def test_numpy_runs_a_policy_as_pytorchs_own_layers_do():
     import torch
 
-    from herdtag.shepherd.learning.learner import Learner
+    from herdtag.shepherd.learning.trainer import TorchNetwork
 
     network, modules = load_policy("rl").network, []
     for weights, biases in network.layers:
         modules += [linear := torch.nn.Linear(*weights.shape), torch.nn.ReLU()]
         linear.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})
     inputs = herdtag.collect_demonstrations(drives=2).stacked()
-    learner = Learner(network)
+    learner = TorchNetwork(network)
     for model in (torch.nn.Sequential(*modules[:-1]), learner):
         np.testing.assert_allclose(model(torch.tensor(inputs)).detach(), network(inputs), atol=1e-4)
     np.testing.assert_array_equal(learner.network()(inputs), network(inputs))
 
 
 def test_neither_jobs_nor_stopping_after_any_step_changes_a_result(tmp_path, monkeypatch):
-    from herdtag.shepherd.learning import training
+    from herdtag.shepherd.learning import pipeline
 
     whole = train("rl", TINY, tmp_path / "whole", jobs=3)
-    write, stops = training.write_archive, 0
+    write, stops = pipeline.write_archive, 0
 
     def write_and_stop(*arguments):
         write(*arguments)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(training, "write_archive", write_and_stop)
+    monkeypatch.setattr(pipeline, "write_archive", write_and_stop)
     while True:
         try:
             resumed = train("rl", TINY, tmp_path / "resumed")
@@ -133,6 +135,9 @@ def test_a_folder_goes_on_to_later_trainers_and_refuses_other_work(tmp_path):
         train("rl", TINY, tmp_path)
     with pytest.raises(InputError, match=r"bc-checkpoint.npz: .* seed=1, and this is 2"):
         train("rl", f"{TINY} seed=2", tmp_path)
+    train("rl", "rl.rounds=1 rl.fields=2 validation_drives=1", tmp_path / "other", start="bc")
+    with pytest.raises(InputError, match=r"made with `start`=\w+, and .* another `out`"):
+        train("rl", "rl.rounds=1 rl.fields=2 validation_drives=1", tmp_path / "other", start="rl")
     (tmp_path / "bc-checkpoint.npz").unlink()
     with pytest.raises(InputError, match=r"bc\.npz would be replaced"):
         train("bc", TINY, tmp_path)

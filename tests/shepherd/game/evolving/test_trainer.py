@@ -23,7 +23,7 @@ from herdtag.shepherd.game.players import rate
 
 mpl.use("Agg")
 
-FORMATS = Path(__file__).parents[2] / "formats"
+FORMATS = Path(__file__).parents[3] / "formats"
 YARD = str(FORMATS / "course-v1.yaml")
 SAMPLED = Evolution(course=YARD, generations=2, hidden=2, duels=4, last_sheep=5)
 
@@ -46,7 +46,7 @@ def test_the_first_checkpoint_format(finished):
 
 
 def test_another_evolutions_checkpoint_is_refused(finished):
-    with pytest.raises(InputError, match="other settings, courses or seed"):
+    with pytest.raises(InputError, match=r"other settings, courses or seed.* another `folder`"):
         evolve(SAMPLED, finished, seed=2)
     assert not (finished / NETWORK).exists()
 
@@ -81,7 +81,7 @@ def test_it_learns(tmp_path):
 def test_neither_jobs_nor_a_stop_changes_the_result(tmp_path, monkeypatch):
     settings = dataclasses.replace(SAMPLED, generations=14, duels=8)
     whole = evolve(settings, tmp_path / "whole", jobs=1)
-    breed, bred = trainer._breed, []
+    breed, bred = trainer._run_generation, []
 
     def stopped_once(lineage, *others):
         bred.append(len(lineage.history) + 1)
@@ -89,7 +89,7 @@ def test_neither_jobs_nor_a_stop_changes_the_result(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return breed(lineage, *others)
 
-    monkeypatch.setattr(trainer, "_breed", stopped_once)
+    monkeypatch.setattr(trainer, "_run_generation", stopped_once)
     with pytest.raises(KeyboardInterrupt):
         evolve(settings, tmp_path / "parts", jobs=3)
     assert not (tmp_path / "parts" / NETWORK).exists()

@@ -13,17 +13,17 @@ import pytest
 import herdtag
 from herdtag.errors import InputError
 from herdtag.shepherd.dog import Dog
-from herdtag.shepherd.learning import collecting
+from herdtag.shepherd.learning import rollouts
 from herdtag.shepherd.learning.demonstrations import Demonstrations, Notes
 from herdtag.shepherd.learning.network import Network
-from herdtag.shepherd.learning.policy import SHIPPED, LearntPolicy, Pilot, load_policy
-from herdtag.shepherd.learning.settings import Cloning, Dagger, Lessons
-from herdtag.shepherd.review.playing import play_out, started
+from herdtag.shepherd.learning.policy import SHIPPED, LearntPolicy, PolicyRunner, load_policy
+from herdtag.shepherd.learning.settings import Cloning, Dagger, LearningSettings
 from herdtag.shepherd.review.recording import record_drive
 from herdtag.shepherd.settings import Drive
 from herdtag.shepherd.task import ShepherdTask
+from herdtag.shepherd.world import init_world, run_drive
 
-FORMATS = Path(__file__).parents[1] / "formats"
+FORMATS = Path(__file__).parents[2] / "formats"
 
 
 def small_policy(frames=3, every_steps=2, seed=0):
@@ -34,23 +34,23 @@ def small_policy(frames=3, every_steps=2, seed=0):
     return LearntPolicy(network, frames, every_steps, {"by": "chance"})
 
 
-def test_a_pilot_stacks_as_demonstrations_do_and_holds_between_frames():
+def test_a_runner_stacks_as_demonstrations_do_and_holds_between_frames():
     policy = small_policy()
-    seen = np.random.default_rng(1).normal(size=(10, 32)).astype(np.float32)
-    shown = Demonstrations(np.tile(seen[::2], (2, 1)), np.zeros((10, 2)), np.array([5, 5]), 3, 2)
-    assert shown.stack_rows()[3:8].tolist() == [
+    obs = np.random.default_rng(1).normal(size=(10, 32)).astype(np.float32)
+    demos = Demonstrations(np.tile(obs[::2], (2, 1)), np.zeros((10, 2)), np.array([5, 5]), 3, 2)
+    assert demos.stack_rows()[3:8].tolist() == [
         *([1, 2, 3], [2, 3, 4]),
         *([5, 5, 5], [5, 5, 6], [5, 6, 7]),
     ]
-    wanted = policy.network(shown.stacked()[5:]).repeat(2, axis=0)
-    np.testing.assert_allclose(list(map(Pilot(policy), seen)), wanted, rtol=1e-4)
+    wanted = policy.network(demos.stacked()[5:]).repeat(2, axis=0)
+    np.testing.assert_allclose(list(map(PolicyRunner(policy), obs)), wanted, rtol=1e-4)
 
 
 @pytest.mark.proof
 def test_the_dog_object_the_recording_and_the_evaluation_are_one_drive():
     drive = Drive(policy="rl", sheep=3, seed=5, time_limit_s=30)
     recording, dog = record_drive(drive), Dog("rl")
-    play_out(worlds := started(drive), load_policy("rl"))
+    run_drive(worlds := init_world(drive), load_policy("rl"))
     assert worlds["dog"]["heading_rad"][0] == recording.heading_rad[-1]
     wheels = [
         dog.step(ranges_m, (place.real, place.imag, heading_rad))
@@ -64,29 +64,31 @@ def test_the_dog_object_the_recording_and_the_evaluation_are_one_drive():
 
 @pytest.mark.proof
 @pytest.mark.parametrize("teacher", ["strombom", "sequential", "sweeper"])
-@pytest.mark.parametrize("is_pupil", [False, True])
-def test_compiled_collection_is_what_a_dog_would_note(teacher, is_pupil, tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_student", [False, True])
+def test_compiled_collection_is_what_a_dog_would_record(teacher, is_student, tmp_path, monkeypatch):
     policy = small_policy(frames=2, every_steps=3)
-    lessons = Lessons(
+    settings = LearningSettings(
         **{"teacher": teacher, "frames": 2, "every_steps": 3, "time_limit_s": 3},
         bc=Cloning(shoved_share=0),
         dagger=Dagger(teacher_share=0),
     )
-    starts = collecting.Starts(np.array([7]), np.array([6]))
-    monkeypatch.setattr(collecting, "draw_starts", lambda *_: starts)
-    driver = policy.network if is_pupil else None
-    shown, success = collecting.demonstrate(lessons, 1, np.random.default_rng(0), driver, 2)
+    starts = rollouts.Starts(np.array([7]), np.array([6]))
+    monkeypatch.setattr(rollouts, "draw_starts", lambda *_: starts)
+    driver = policy.network if is_student else None
+    demos, success = rollouts.record_demonstrations(
+        settings, 1, np.random.default_rng(0), driver, 2
+    )
 
-    name = str(policy.save(tmp_path / "pupil.npz")) if is_pupil else teacher
+    name = str(policy.save(tmp_path / "student.npz")) if is_student else teacher
     recording = record_drive(Drive(policy=name, sheep=6, seed=7, time_limit_s=3))
     dog, notes = Dog(name, teacher=teacher), Notes(2, 3)
     for step, place in enumerate(recording.dog_m[:-1]):
         dog.step(recording.ranges_m[step], (place.real, place.imag, recording.heading_rad[step]))
         notes.add(dog)
-    noted = notes.finish()
-    assert (success, shown.lengths.tolist(), noted.lengths.tolist()) == (0, [10], [10])
-    np.testing.assert_allclose(shown.observations, noted.observations, atol=1e-3)
-    np.testing.assert_allclose(shown.actions, noted.actions, atol=1e-3)
+    recorded = notes.finish()
+    assert (success, demos.lengths.tolist(), recorded.lengths.tolist()) == (0, [10], [10])
+    np.testing.assert_allclose(demos.observations, recorded.observations, atol=1e-3)
+    np.testing.assert_allclose(demos.actions, recorded.actions, atol=1e-3)
 
 
 @pytest.mark.proof
@@ -101,18 +103,18 @@ def test_an_analytic_dog_can_be_advised_by_another():
     assert both.action == one.action != other.action == both.advice
 
 
-def test_interference_has_the_shares_that_are_set():
-    lessons = Lessons(bc=Cloning(shoved_share=0.2), dagger=Dagger(teacher_share=0.7))
+def test_mixed_actions_have_the_shares_that_are_set():
+    settings = LearningSettings(bc=Cloning(shoved_share=0.2), dagger=Dagger(teacher_share=0.7))
     wanted, rng = np.full((20_000, 2), 5, np.float32), np.random.default_rng(0)
-    shoved = collecting.interfere(lessons, wanted, rng, is_pupil=False)
-    helped = collecting.interfere(lessons, wanted, rng, is_pupil=True)
-    assert (abs(shoved) <= 1).all(axis=1).mean() == pytest.approx(0.2, abs=0.01)
-    assert np.isnan(helped).all(axis=1).mean() == pytest.approx(0.7, abs=0.01)
+    perturbed = rollouts.mix_actions(settings, wanted, rng, is_student=False)
+    mixed = rollouts.mix_actions(settings, wanted, rng, is_student=True)
+    assert (abs(perturbed) <= 1).all(axis=1).mean() == pytest.approx(0.2, abs=0.01)
+    assert np.isnan(mixed).all(axis=1).mean() == pytest.approx(0.7, abs=0.01)
 
 
 def test_training_meets_every_size_and_no_start_of_an_evaluation():
-    lessons = Lessons(fewest_sheep=3, most_sheep=5)
-    seeds, sheep = collecting.draw_starts(lessons, 300, np.random.default_rng(0))
+    settings = LearningSettings(fewest_sheep=3, most_sheep=5)
+    seeds, sheep = rollouts.draw_starts(settings, 300, np.random.default_rng(0))
     assert np.bincount(sheep).tolist() == [0, 0, 0, 100, 100, 100]
     with pytest.raises(InputError):
         Drive(seed=int(seeds.min()))
@@ -131,9 +133,9 @@ def test_version_1_files_still_open():
     policy = load_policy(FORMATS / "shepherd-policy-v1.npz")
     assert (policy.frames, policy.every_steps, policy.made) == (3, 2, {"by": "chance"})
     assert policy.digest == small_policy().digest
-    shown = Demonstrations.load(FORMATS / "demonstrations-v1.npz")
-    assert (shown.stacked().shape, shown.lengths.tolist()) == ((10, 128), [5, 5])
-    assert shown.made["teacher"] == "sweeper"
+    demos = Demonstrations.load(FORMATS / "demonstrations-v1.npz")
+    assert (demos.stacked().shape, demos.lengths.tolist()) == ((10, 128), [5, 5])
+    assert demos.made["teacher"] == "sweeper"
 
 
 def rewritten(source, path, about=(), **arrays):
@@ -190,7 +192,7 @@ def test_a_damaged_file_is_refused_or_reads_the_same(tmp_path):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_policy_was_made_by_the_defaults(name):
-    made, defaults = load_policy(name).made, Lessons.flat_keys()
+    made, defaults = load_policy(name).made, LearningSettings.flat_keys()
     settings = {key: each for key, each in made["settings"].items() if key != "trainers"}
     assert made["trainer"] == name
     assert settings == {key: defaults[key].default for key in settings}

@@ -1,16 +1,38 @@
-"""Draws a course, and the animals and paths on it, in one part of the window."""
+"""What the screens draw with: colours, text, the animals' sprites and the course."""
 
+import cmath
+import functools
 import itertools
+import math
+from typing import TypeAlias
 
 import numpy as np
 import pygame
 from numpy.typing import NDArray
 
 from herdtag.shepherd.game.course import Course, Points
-from herdtag.shepherd.game.window import style
-from herdtag.shepherd.game.window.sprites import sprite
-from herdtag.shepherd.game.window.style import Colour
 
+Colour: TypeAlias = tuple[int, int, int]
+
+SIZE_PX = (1080, 780)
+MARGIN_PX = 30
+
+BACKGROUND = (24, 33, 31)
+CARD = (36, 49, 46)
+TRACK = (60, 77, 72)
+INK = (240, 238, 226)
+FAINT = (158, 175, 166)
+ALARM = (255, 140, 120)
+PLAYER_COLOURS = ((255, 190, 70), (125, 210, 255))  # told apart with any colour vision
+
+# The sprites.
+_CANVAS_PX = 128
+_CANVAS_M = 2.0
+_TURNS = 48
+_DARK = (42, 38, 40)
+_WHITE = (252, 250, 242)
+
+# The course.
 _GRASS = ((84, 133, 76), (89, 139, 80))
 _TUFTS = ((74, 121, 68), (104, 153, 88))
 _STRAW = (192, 167, 108)
@@ -24,6 +46,42 @@ _OVERSAMPLING = 2
 _EDGE_PX = 6  # room for the outer fence
 _MOWN_M = 4
 _POST_SPACING_M = 2.5
+
+
+def draw_text(
+    surface: pygame.Surface, text: str, size_px: int, colour: Colour, **anchor: tuple[float, float]
+) -> pygame.Rect:
+    """Draw a line of text. `anchor` is one attribute of its rectangle, such as `center`."""
+    image = _render_text(text, size_px, colour)
+    return surface.blit(image, image.get_rect(**anchor))
+
+
+def draw_bar(surface: pygame.Surface, rect: pygame.Rect, share: float, colour: Colour) -> None:
+    """Draw a progress bar."""
+    pygame.draw.rect(surface, TRACK, rect, border_radius=rect.height)
+    if share > 0:
+        filled = rect.topleft, (max(rect.width * min(share, 1), rect.height), rect.height)
+        pygame.draw.rect(surface, colour, filled, border_radius=rect.height)
+
+
+def draw_key_hints(surface: pygame.Surface, hints: dict[str, str]) -> None:
+    """List keys and what they do, along the foot of the window."""
+    left, middle = MARGIN_PX, SIZE_PX[1] - 22
+    for key, meaning in hints.items():
+        cap = pygame.Rect(left, middle - 11, _render_text(key, 19, INK).width + 14, 22)
+        pygame.draw.rect(surface, TRACK, cap, border_radius=5)
+        draw_text(surface, key, 19, INK, center=cap.center)
+        left = draw_text(surface, meaning, 20, FAINT, midleft=(cap.right + 7, middle)).right + 22
+
+
+def format_clock(time_s: float) -> str:
+    """Return a time as minutes, seconds and tenths.
+
+    >>> format_clock(119.96)
+    '2:00.0'
+    """
+    minutes, tenths = divmod(round(10 * time_s), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
 
 
 class Pasture:
@@ -67,18 +125,18 @@ class Pasture:
         """Draw the sheep, and over them the dog, who is first in the arrays."""
         looks = [("dog", colour), *(("sheep", _PENNED if done else _LOOSE) for done in is_penned)]
         for body in reversed(range(len(looks))):
-            image = sprite(*looks[body], headings[body], self.px_per_m)
+            image = _get_sprite(*looks[body], headings[body], self.px_per_m)
             screen.blit(image, image.get_rect(center=self.to_px(places_m[body])))
         pygame.draw.aacircle(screen, colour, self.to_px(places_m[0]), 1.2 * self.px_per_m, 2)
 
     def _paint_ground(self) -> pygame.Surface:
         size_px = self.rect.inflate(2 * _EDGE_PX, 2 * _EDGE_PX).size
         canvas = pygame.Surface([_OVERSAMPLING * side for side in size_px])
-        canvas.fill(style.BACKGROUND)
+        canvas.fill(BACKGROUND)
         self._paint_grass(canvas)
         pen = self._canvas_rect(*self._course.pen_m)
         canvas.fill(_STRAW, pen)
-        style.write(canvas, "PEN", min(pen.size) // 3, _STRAW_INK, center=pen.center)
+        draw_text(canvas, "PEN", min(pen.size) // 3, _STRAW_INK, center=pen.center)
         self._paint_fences(canvas)
         return pygame.transform.smoothscale(canvas, size_px)
 
@@ -117,3 +175,55 @@ class Pasture:
     def _canvas_rect(self, low_m: complex, high_m: complex) -> pygame.Rect:
         low, high = self._on_canvas(low_m), self._on_canvas(high_m)
         return pygame.Rect(low.x, high.y, high.x - low.x, low.y - high.y)
+
+
+@functools.lru_cache(maxsize=256)
+def _render_text(text: str, size_px: int, colour: Colour) -> pygame.Surface:
+    """Return text in pygame's own font, drawn large and shrunk, which evens out its spacing."""
+    large = pygame.font.Font(None, 3 * size_px).render(text, True, colour)
+    return pygame.transform.smoothscale_by(large, 1 / 3)
+
+
+def _get_sprite(kind: str, colour: Colour, heading: complex, px_per_m: float) -> pygame.Surface:
+    """Return a `sheep` with fleece of this colour, or a `dog` with such a coat on."""
+    return _render_sprite(kind, colour, round(cmath.phase(heading) / math.tau * _TURNS), px_per_m)
+
+
+@functools.lru_cache(maxsize=2048)
+def _render_sprite(kind: str, colour: Colour, turn: int, px_per_m: float) -> pygame.Surface:
+    upright = _draw_dog(colour) if kind == "dog" else _draw_sheep(colour)
+    body = pygame.transform.rotate(upright, 360 * turn / _TURNS)
+    image = body.copy()
+    image.fill((0, 0, 0, 70), special_flags=pygame.BLEND_RGBA_MULT)
+    image.scroll(5, 7)  # the shadow falls the same way, whichever way the animal faces
+    image.blit(body)
+    return pygame.transform.smoothscale_by(image, px_per_m * _CANVAS_M / _CANVAS_PX)
+
+
+def _draw_sheep(fleece: Colour) -> pygame.Surface:
+    image = pygame.Surface((_CANVAS_PX, _CANVAS_PX), pygame.SRCALPHA)
+    shade = pygame.Color(fleece).lerp(_DARK, 0.22)
+    for colour, radius_px in ((shade, 14), (pygame.Color(fleece), 11)):
+        for curl in range(9):
+            way = cmath.exp(1j * math.tau * curl / 9)
+            pygame.draw.circle(image, colour, (60 + 19 * way.real, 64 + 13 * way.imag), radius_px)
+    pygame.draw.circle(image, fleece, (60, 64), 16)
+    pygame.draw.ellipse(image, _DARK, (85, 47, 9, 34))  # ears
+    pygame.draw.ellipse(image, _DARK, (82, 54, 27, 20))
+    return image
+
+
+def _draw_dog(coat: Colour) -> pygame.Surface:
+    image = pygame.Surface((_CANVAS_PX, _CANVAS_PX), pygame.SRCALPHA)
+    for colour, oval in (
+        (_DARK, (8, 58, 36, 12)),  # tail
+        (_WHITE, (4, 59, 15, 10)),
+        (_DARK, (28, 45, 64, 38)),
+        (coat, (46, 44, 30, 40)),
+        (_WHITE, (76, 48, 16, 32)),  # ruff
+        (_DARK, (86, 43, 12, 42)),  # ears
+        (_DARK, (84, 50, 30, 28)),
+        (_WHITE, (98, 59, 24, 10)),  # blaze
+    ):
+        pygame.draw.ellipse(image, colour, oval)
+    return image

@@ -6,12 +6,11 @@ import pytest
 from PIL import Image
 
 from herdtag.plots import animate_drive
-from herdtag.shepherd.dog import points_m
-from herdtag.shepherd.review.perception import in_clear_view, judge
-from herdtag.shepherd.review.playing import started
+from herdtag.shepherd.dog import get_points_m
+from herdtag.shepherd.review.perception import in_clear_view, measure_perception
 from herdtag.shepherd.review.recording import Recording, record_drive
 from herdtag.shepherd.settings import Drive, LidarModel
-from herdtag.shepherd.world import play_all
+from herdtag.shepherd.world import init_world, run_all
 
 
 def scene(sheep, found=(math.nan,), tracks=(math.nan,), unseen_s=None, dog=0, heading=0, **lidar):
@@ -40,7 +39,7 @@ def at(distance_m, bearing_deg):
     ("view", "clear"),
     [
         (scene([11.9, at(12.1, 30)]), [True, False]),
-        (scene([at(5, 66), at(5, -67)]), [True, False]),  # she spans 3.4° each way
+        (scene([at(5, 66), at(5, -67)]), [True, False]),  # a sheep spans 3.4° each way
         (scene([4, at(8, 6), at(8, -7)]), [True, False, True]),
         (scene([-5]), [False]),
         (scene([-5], field_deg=360), [True]),
@@ -62,22 +61,22 @@ def test_misses_count_against_the_lidar_and_phantoms_are_found():
         tracks=[5.1, 15, -9, at(6, -30), math.nan],
         unseen_s=[0, 0, 3, 3, math.nan],
     )
-    assert judge([view]).figures() == pytest.approx(
+    assert measure_perception([view]).figures() == pytest.approx(
         {
             **{"scans": 1, "clear_views": 3, "missed": 1, "within_fraction": 1 / 3},
             **{"median_m": 0.2, "p95_m": None, "phantom_detections": 1, "phantom_tracks": 1},
             "astray_fraction": 0.5,
         }
     )
-    assert judge([view]).offsets_m[:2] == pytest.approx([0.1, 0.2])
-    assert judge([scene(sheep)]).figures()["missed"] == 3
-    assert judge([scene([-5])]).figures()["within_fraction"] is None
+    assert measure_perception([view]).offsets_m[:2] == pytest.approx([0.1, 0.2])
+    assert measure_perception([scene(sheep)]).figures()["missed"] == 3
+    assert measure_perception([scene([-5])]).figures()["within_fraction"] is None
 
 
 @pytest.mark.parametrize("noise_m", [0.005, 0.06])
 def test_the_lidar_meets_its_target_and_tracks_no_phantom(noise_m):
     drive = Drive(sheep=10, lidar=LidarModel(noise_m=noise_m))
-    figures = judge(record_drive(drive.with_seed(seed)) for seed in (1, 2)).figures()
+    figures = measure_perception(record_drive(drive.with_seed(seed)) for seed in (1, 2)).figures()
     assert figures["clear_views"] > 2000
     assert figures["within_fraction"] >= 0.95
     assert figures["phantom_tracks"] == 0
@@ -86,19 +85,19 @@ def test_the_lidar_meets_its_target_and_tracks_no_phantom(noise_m):
 @pytest.mark.parametrize("limit_s", [20, 240])
 def test_a_recording_ends_as_the_unrecorded_drive_does(limit_s):
     drive = Drive(sheep=4, seed=7, time_limit_s=limit_s)
-    recording, worlds = record_drive(drive), started(drive)
-    play_all(worlds, 10**6)
-    world, tracks = worlds[0], worlds[0]["mind"]["tracks"]
+    recording, worlds = record_drive(drive), init_world(drive)
+    run_all(worlds, 10**6)
+    world, tracks = worlds[0], worlds[0]["agent"]["tracks"]
     assert recording.time_s == world["steps"] / 10
-    assert (recording.sheep_m[-1] == points_m(world["flock"], 4) @ [1, 1j]).all()
+    assert (recording.sheep_m[-1] == get_points_m(world["flock"], 4) @ [1, 1j]).all()
     assert (recording.ranges_m[-1] == world["ranges_m"][:180]).all()
     assert np.isfinite(recording.tracks_m[-1]).sum() == tracks["confirmed"]
     assert recording.dog_m[0] == 0
 
 
-@pytest.mark.parametrize("told", [False, True])
-def test_the_animation_keeps_time_and_shows_sheep_where_they_are(told):
-    recording = record_drive(Drive(time_limit_s=4, lidar=LidarModel(true_positions=told)))
+@pytest.mark.parametrize("true_positions", [False, True])
+def test_the_animation_keeps_time_and_shows_sheep_where_they_are(true_positions):
+    recording = record_drive(Drive(time_limit_s=4, lidar=LidarModel(true_positions=true_positions)))
     gif = Image.open(io.BytesIO(animate_drive(recording, speed=10, width_px=320)))
     assert (gif.n_frames, gif.info["duration"]) == (6, 80)
     gif.seek(5)

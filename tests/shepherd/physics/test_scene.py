@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from herdtag.shepherd.lidar import ray_angles_rad
-from herdtag.shepherd.physics.bodies import Bodies
+from herdtag.shepherd.physics.driving import Simulation
 from herdtag.shepherd.physics.scene import scene_xml
 from herdtag.shepherd.review.recording import record_drive
 from herdtag.shepherd.settings import Drive, LidarModel
@@ -18,7 +18,7 @@ AHEAD = np.zeros(1)
 
 
 def bodies_at(pose, sheep_m=((-14, 14),), angles_rad=AHEAD, radius_m=0.3):
-    return Bodies(scene_xml(len(sheep_m), radius_m), pose, sheep_m, angles_rad)
+    return Simulation(scene_xml(len(sheep_m), radius_m), pose, sheep_m, angles_rad)
 
 
 def hold(bodies, left, right, steps):
@@ -54,7 +54,7 @@ def test_its_motors_limit_its_acceleration_and_its_speed():
 
 def test_without_grip_it_goes_nowhere():
     icy = scene_xml(1, 0.3).replace('condim="3"', 'condim="1"')
-    dog_m, _ = hold(Bodies(icy, (0, 0, 0), [(5, 5)], AHEAD), 30, 30, 10)
+    dog_m, _ = hold(Simulation(icy, (0, 0, 0), [(5, 5)], AHEAD), 30, 30, 10)
     assert abs(dog_m[-1]) < 0.01
 
 
@@ -94,7 +94,7 @@ def test_a_stampede_passes_the_gate_but_no_wall_or_sheep(radius_m):
     assert np.diff(sheep_m.imag.reshape(-1, 2, 3)).min() > 2 * radius_m - 0.04
 
 
-def test_a_sheep_keeps_her_pace_and_the_dog_cannot_pass_through_her():
+def test_a_sheep_keeps_its_pace_and_the_dog_cannot_pass_through_it():
     bodies = bodies_at((0, 0, 0), [(3, 0)])
     bodies.sheep_m_per_s[:] = 0.65, 0
     dog_m, sheep_m = hold(bodies, 70, 70, 30)

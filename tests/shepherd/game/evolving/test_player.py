@@ -12,26 +12,34 @@ from herdtag.cli import app
 from herdtag.errors import InputError
 from herdtag.jit import source_digest
 from herdtag.shepherd.game.course_file import BUILT_IN, load_course
-from herdtag.shepherd.game.evolving import play
 from herdtag.shepherd.game.evolving.network_file import SHIPPED, load_network
-from herdtag.shepherd.game.evolving.play import Evolved, play_on
-from herdtag.shepherd.game.evolving.senses import SENSES, Land, look_round, sense
+from herdtag.shepherd.game.evolving.player import (
+    SENSES,
+    CourseGrids,
+    EvolvedPlayer,
+    _roll_out,
+    compute_features,
+    compute_shared_features,
+    run_network,
+)
 from herdtag.shepherd.game.evolving.settings import Evolution
 from herdtag.shepherd.game.players import new_player, play_out
 from herdtag.shepherd.game.state import Game
 from herdtag.shepherd.game.survey import CELL_M, survey
 from herdtag.shepherd.learning.archives import Archive, read_archive, write_archive
 
-FORMATS = Path(__file__).parents[2] / "formats"
+FORMATS = Path(__file__).parents[3] / "formats"
 SAMPLE = FORMATS / "game-network-v1.npz"
 YARD = FORMATS / "course-v1.yaml"
-SWITCHBACK = Path(__file__).with_name("switchback.yaml")
+SWITCHBACK = Path(__file__).parents[1] / "switchback.yaml"
 
 
-def sensed(game, sheep):
-    land, senses = Land.of(game.course), np.empty(len(SENSES), np.float32)
-    frame = sense(sheep, look_round(game.bodies, land), game.bodies, land, senses)
-    return senses, frame
+def features_of(game, sheep):
+    grids, features = CourseGrids.from_course(game.course), np.empty(len(SENSES), np.float32)
+    frame = compute_features(
+        sheep, compute_shared_features(game.bodies, grids), game.bodies, grids, features
+    )
+    return features, frame
 
 
 def test_the_first_network_format():
@@ -81,7 +89,7 @@ def test_a_wrong_rival(rival, message):
 
 def test_an_edit_to_the_sheep_or_the_senses_misses_the_cache():
     digest = source_digest(("shepherd/game", "shepherd/game/evolving"))
-    assert digest in play._roll_out.py_func.__qualname__
+    assert digest in _roll_out.py_func.__qualname__
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -102,7 +110,7 @@ def test_the_compiled_run_is_the_game_and_pens_the_flock(name):
     while not game.is_over:
         game.step(player(game))
     for steps in (40, 400, 10**6):
-        play_on(compiled, load_network()[0], steps)
+        run_network(compiled, load_network()[0], steps)
     assert compiled.steps == game.steps
     assert np.array_equal(compiled.bodies, game.bodies)
     assert game.is_penned.all()
@@ -111,28 +119,28 @@ def test_the_compiled_run_is_the_game_and_pens_the_flock(name):
 @pytest.mark.proof
 def test_the_compiled_run_stops_when_time_is_up():
     course = dataclasses.replace(load_course(YARD), limit_s=3.02)
-    play_on(game := Game(course, 5, 0), load_network()[0], 10**6)
+    run_network(game := Game(course, 5, 0), load_network()[0], 10**6)
     assert game.time_s == play_out("evolved", course, 5, 0).time_s == 3.05
 
 
 @pytest.mark.proof
 def test_the_command_is_the_numpy_networks_weighted_answer():
     network, game = load_network()[0], Game(load_course("maze"), 30, 3)
-    play_on(game, network, 600)
-    senses, frames = zip(*(sensed(game, sheep) for sheep in range(1, 31)), strict=True)
-    answers = network(np.array(senses)).astype(float)
-    velocities = (answers[:, :2] * np.array(frames)).sum(axis=1)
-    expected = np.average(velocities, weights=np.exp(4 * answers[:, 2]))
-    assert Evolved(network, game.course)(game) == pytest.approx(expected, abs=1e-3)
+    run_network(game, network, 600)
+    features, frames = zip(*(features_of(game, sheep) for sheep in range(1, 31)), strict=True)
+    outputs = network(np.array(features)).astype(float)
+    velocities = (outputs[:, :2] * np.array(frames)).sum(axis=1)
+    expected = np.average(velocities, weights=np.exp(4 * outputs[:, 2]))
+    assert EvolvedPlayer(network, game.course)(game) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.proof
 def test_a_hidden_sheep_is_sensed_by_the_way_round_the_fence():
     game = Game(load_course("gap"), 1, 0)
-    for dog_m, her_m in ((28 + 30j, 32 + 30j), (32 + 30j, 28 + 30j)):
-        game.bodies.places_m[:] = dog_m, her_m
-        senses, frame = sensed(game, 1)
-        assert senses[SENSES.index("is_hidden")] == 1
+    for dog_m, sheep_m in ((28 + 30j, 32 + 30j), (32 + 30j, 28 + 30j)):
+        game.bodies.places_m[:] = dog_m, sheep_m
+        features, frame = features_of(game, 1)
+        assert features[SENSES.index("is_hidden")] == 1
         assert frame.ahead.imag < -0.9  # the gap is to the south
 
 
@@ -140,7 +148,7 @@ def test_a_hidden_sheep_is_sensed_by_the_way_round_the_fence():
 def test_it_leaves_the_flock_to_fetch_stragglers_from_dead_ends():
     game = Game(load_course("maze"), 20, 0)
     game.sheep_m[:2] = 59 + 1j, 13 + 19j
-    play_on(game, load_network()[0], 10**6)
+    run_network(game, load_network()[0], 10**6)
     assert game.is_penned.all()
 
 

@@ -4,11 +4,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import herdtag
 from herdtag import extras
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.policy import load_policy
-from tests.cli.test_shepherd_commands import as_json, empty_folder, herdtag_  # noqa: F401
-from tests.shepherd.test_training import TINY
+from tests.cli.shepherd.test_evaluate import as_json, empty_folder, run_cli  # noqa: F401
+from tests.shepherd.learning.test_train import TINY
 
 
 def needs(module, extra):
@@ -23,7 +24,7 @@ def test_collect_subsamples_and_stacks():
     assert (first["samples"], second["samples"], first["teacher"]) == (24, 120, "strombom")
     assert Demonstrations.load(first["file"]).stacked().shape == (24, 96)
     assert "labelled by strombom, from 4 simulated drives of rl" in (
-        herdtag_(f"{line} --driver rl").stdout
+        run_cli(f"{line} --driver rl").stdout
     )
     assert len(list(Path("here").iterdir())) == 3
 
@@ -32,16 +33,20 @@ def test_collect_subsamples_and_stacks():
     ("line", "message"),
     [
         ("collect --teacher rl", "not an analytic dog"),
-        ("collect --driver sweeper", "give --teacher sweeper"),
+        (
+            "collect --driver sweeper",
+            "--driver takes a learnt policy. For sweeper, give the override teacher=sweeper",
+        ),
         ("collect --driver rl --every 2", "rl was made with every_steps=4"),
         ("collect --flock 2,8", "has gaps"),
+        ("collect --every 2 every_steps=3", "--every and the override every_steps= are both"),
         ("collect --drives 0", "--drives 0"),
         ("collect --simulator mujoko", "Did you mean mujoco?"),
         ("train ppo", "no trainer 'ppo'"),
         ("train bc --from rl", "--from goes with"),
         ("train rl --from lost.npz", "lost.npz: there is no such file"),
         ("train rl --from bc --demos any.npz", "Drop --demos"),
-        ("train bc bc.drives=0", "nothing to clone"),
+        ("train bc bc.drives=0", "nothing to clone. Give files of demonstrations with --demos."),
         ("train rl rl.rounds=5,10", "rl.rounds has several values"),
         ("train seed=1,2", "seed has several values"),
         ("train kl_weight=0", "Did you mean rl.kl_weight?"),
@@ -52,14 +57,17 @@ def test_collect_subsamples_and_stacks():
 )
 def test_bad_input_is_explained_and_writes_nothing(line, message, monkeypatch):
     monkeypatch.setitem(extras._LIBRARIES, "learn", ("not_installed", "PyTorch"))
-    ended = herdtag_(f"shepherd {line}", code=2)
+    ended = run_cli(f"shepherd {line}", code=2)
     assert message in ended.stderr
     assert (ended.stdout, list(Path().iterdir())) == ("", [])
 
 
 def test_evolving_replaces_nobodys_network():
     Path("evolved.npz").write_text("mine")
-    assert "would be replaced" in herdtag_("shepherd train evolve --out .", code=2).stderr
+    ended = run_cli("shepherd train evolve --out .", code=2)
+    assert "would be replaced. Choose another --out." in ended.stderr
+    with pytest.raises(herdtag.InputError, match="Choose another `out`"):
+        herdtag.train_shepherd("evolve", out=".")
     assert Path("evolved.npz").read_text() == "mine"
 
 
@@ -78,7 +86,7 @@ def test_one_command_makes_every_policy_and_each_can_be_used():
     assert list(made["validation"]) == ["sweeper", "bc", "dagger", "rl"]
     assert len(pd.read_csv(made["evolved_curves"])) == 2
     assert Path(made["plot"]).read_bytes().startswith(b"\x89PNG")
-    assert "dogs/evolved.npz" in herdtag_(line).stdout
+    assert "dogs/evolved.npz" in run_cli(line).stdout
     rated = as_json(f"shepherd eval --policy {made['bc']},{made['rl']} --flock 1 --seeds 1")
     assert list(rated["policies"]) == ["dogs/bc.npz", "dogs/rl.npz"]
 
@@ -89,7 +97,7 @@ def test_one_command_makes_every_policy_and_each_can_be_used():
 def test_collection_in_mujoco(driver):
     made = as_json(f"shepherd collect --simulator mujoco --drives 3 --flock 1-2 --jobs 1 {driver}")
     assert (made["success"], made["lidar"]["noise_m"]) == (1, 0.06)
-    shown = Demonstrations.load(made["file"])
+    demos = Demonstrations.load(made["file"])
     # The clone has never seen MuJoCo, so it agrees with these labels only if they mean the same.
-    agreement = (load_policy("bc").network(shown.stacked()) * shown.actions).sum(axis=1)
+    agreement = (load_policy("bc").network(demos.stacked()) * demos.actions).sum(axis=1)
     assert (agreement > 0).mean() > 0.85

@@ -83,7 +83,7 @@ def test_no_command_makes_the_dog_faster():
 
 
 @pytest.mark.parametrize(("north_m", "flees"), [(9, True), (25, False)])
-def test_a_sheep_flees_only_a_dog_that_she_can_see(north_m, flees):
+def test_a_sheep_flees_only_a_dog_that_it_can_see(north_m, flees):
     game = Game(dataclasses.replace(GAP, dog_m=complex(28.5, north_m)), 1, 0)
     game.sheep_m[0] = complex(32, north_m)
     for _ in range(40):
