@@ -132,7 +132,9 @@ class Course:
             if key not in _KEYS:
                 raise InputError(f"Unknown key {key}. {did_you_mean(str(key), _KEYS)}")
         if missing := [key for key in _KEYS if key not in values]:
-            raise InputError(f"Missing {', '.join(missing)}. docs/game.md has an example.")
+            raise InputError(
+                f"Missing {', '.join(missing)}. docs/reference/game.md has an example."
+            )
         name = values["name"]
         if type(name) not in (str, int):
             raise InputError(f"name is {name!r}: it must be text, in quotes.")

@@ -28,7 +28,7 @@ FRAME_S = 0.1
 
 _LIMIT_BYTES = 200_000_000
 _MAX_COORDINATE_M = 1e7  # more than any map coordinate
-_LAYOUT = "docs/shepherd-science.md gives the layout."
+_LAYOUT = "docs/reference/shepherd.md gives the layout."
 
 MEASURES = {
     "nearest_m": "Nearest neighbour, m",

@@ -128,6 +128,6 @@ def test_a_sweep_resumes_and_is_redrawn_until_the_model_changes(monkeypatch):
 
 @pytest.mark.proof
 def test_the_manuals_python_runs():
-    manual = (Path(__file__).parents[3] / "docs/shepherd.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/guide/shepherd.md").read_text()
     for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(block, {})

@@ -29,7 +29,9 @@ def test_the_first_course_format():
 
 
 def test_the_manuals_course(tmp_path):
-    (block,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/game.md").read_text(), re.DOTALL)
+    (block,) = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/reference/game.md").read_text(), re.DOTALL
+    )
     (tmp_path / "yard.yaml").write_text(block)
     assert load_course(tmp_path / "yard.yaml").name == "yard"
 

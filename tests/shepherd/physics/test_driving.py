@@ -119,6 +119,6 @@ def test_a_sweep_compares_the_simulators():
 
 
 def test_the_manuals_python_runs():
-    manual = (Path(__file__).parents[3] / "docs/physics.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/shepherd.md").read_text()
     exec(manual.split("```python")[1].split("```")[0], names := {})
     assert names["penned_all"]

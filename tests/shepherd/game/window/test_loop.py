@@ -1,6 +1,6 @@
 """The command and its real event loop, with scripted events and a clock that does not wait.
 
-Set HERDTAG_SCREENSHOTS to a folder to keep the pictures. Its result.png is docs/game.png.
+Set HERDTAG_SCREENSHOTS to a folder to keep the pictures. result.png is docs/images/game.png.
 """
 
 import json
