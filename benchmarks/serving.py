@@ -14,13 +14,20 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from herdtag_server.store import fences, history, overview, tags, whereabouts
-from herdtag_server.store.boxes import Box
+from herdtag_server.store import fences, history, overview, tags
 from herdtag_server.store.database import Database
+from herdtag_server.store.shapes import Box
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.stocking import HALF_SIDE_DEG, LAT, LON, Herd, sender, stock
-from benchmarks.webhooks import request_for, sending_s
+from benchmarks.server_data import (
+    HALF_SIDE_DEG,
+    LAT,
+    LON,
+    SyntheticHerd,
+    make_sender,
+    populate_database,
+)
+from benchmarks.webhooks import build_request, time_requests_s
 
 _TAGS = 10_000
 _FEW_FIXES, _MANY_FIXES = 50_000, 5_000_000
@@ -36,10 +43,10 @@ class _Server(NamedTuple):
         user, system = Path(f"/proc/{self.pid}/stat").read_text().split()[13:15]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
-    def take(self, requests: Sequence[bytes], connections: int) -> tuple[float, float]:
+    def measure(self, requests: Sequence[bytes], connections: int) -> tuple[float, float]:
         """Return the requests a second, and the µs of CPU for each."""
         before_s = self.cpu_s()
-        rate = len(requests) / sending_s(self.port, requests, connections)
+        rate = len(requests) / time_requests_s(self.port, requests, connections)
         return rate, 1e6 * (self.cpu_s() - before_s) / len(requests)
 
 
@@ -47,27 +54,29 @@ def ingest() -> None:
     """10,000 tags and a map open, against an empty route (Linux). Target: a third of its rate."""
     for fixes in (_FEW_FIXES, _MANY_FIXES):
         with tempfile.TemporaryDirectory() as folder:
-            stock(path := Path(folder, "herd.db"), herd := Herd(_TAGS, fixes))
+            populate_database(path := Path(folder, "herd.db"), herd := SyntheticHerd(_TAGS, fixes))
             print(f"  from {fixes:,} stored fixes")
-            _race(path, herd)
+            _compare_with_empty_route(path, herd)
 
 
-def _race(path: Path, herd: Herd) -> None:
+def _compare_with_empty_route(path: Path, herd: SyntheticHerd) -> None:
     def requests() -> Iterator[bytes]:
         while True:
-            yield from map(request_for, herd.next_uplinks())
+            yield from map(build_request, herd.next_uplinks())
 
     unsent = requests()
     with (
-        _serving("herdtag_server", "--db", str(path), "--port", "0", "--json") as ours,
-        _serving("benchmarks.webhooks") as empty,
+        _run_server("herdtag_server", "--db", str(path), "--port", "0", "--json") as ours,
+        _run_server("benchmarks.webhooks") as empty,
         _open_map(ours.port) as page,
     ):
         for connections, count in _UPLINKS_BY_CONNECTIONS.items():
             rounds = []
             for _ in range(_ROUNDS):
                 batch = [next(unsent) for _ in range(count)]
-                rounds.append((*ours.take(batch, connections), *empty.take(batch, connections)))
+                rounds.append(
+                    (*ours.measure(batch, connections), *empty.measure(batch, connections))
+                )
             rate, cpu_us, empty_rate, empty_us = map(statistics.median, zip(*rounds, strict=True))
             ratios = [each[0] / each[2] for each in rounds]
             print(
@@ -80,7 +89,7 @@ def _race(path: Path, herd: Herd) -> None:
 
 
 @contextlib.contextmanager
-def _serving(module: str, *flags: str) -> Iterator[_Server]:
+def _run_server(module: str, *flags: str) -> Iterator[_Server]:
     # A token would shut the client out, and a network's settings would get simulated fences.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("HERDTAG_")}
     command = [sys.executable, "-m", module, *flags]
@@ -114,7 +123,9 @@ def queries() -> None:
         with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as opened:
             databases = []
             for fixes in (_FEW_FIXES, _MANY_FIXES):
-                stock(path := Path(folder, f"{fixes}.db"), Herd(herd_size, fixes))
+                populate_database(
+                    path := Path(folder, f"{fixes}.db"), SyntheticHerd(herd_size, fixes)
+                )
                 databases.append(opened.enter_context(contextlib.closing(Database(path))))
             print(f"  {herd_size:,} tags")
             for name, load in PAGES.items():
@@ -130,33 +141,35 @@ def _time_ms(load: Callable[[Database], None], db: Database) -> float:
 
 
 def _map(db: Database, reach_deg: float) -> None:
-    whereabouts.take_up(db, fences.list_fences(db).items[0].id, 30)
-    overview.map_view(db, Box(LAT - reach_deg, LON - reach_deg, LAT + reach_deg, LON + reach_deg))
-    whereabouts.any_simulated(db)
+    tags.list_assigned_tags(db, fences.list_fences(db).items[0].id, 30)
+    overview.get_map_view(
+        db, Box(LAT - reach_deg, LON - reach_deg, LAT + reach_deg, LON + reach_deg)
+    )
+    tags.any_simulated(db)
 
 
 def _dashboard(db: Database) -> None:
-    history.undecoded(db, limit=8)
-    overview.summary(db)
-    whereabouts.any_simulated(db)
+    history.list_undecoded(db, limit=8)
+    overview.get_summary(db)
+    tags.any_simulated(db)
 
 
 def _animals(db: Database) -> None:
     tags.list_tags(db, limit=25)
-    whereabouts.now(db)
-    whereabouts.any_simulated(db)
+    tags.herd_time(db)
+    tags.any_simulated(db)
 
 
 def _animal(db: Database) -> None:
-    tag = tags.get_tag(db, sender(1).device)
+    tag = tags.get_tag(db, make_sender(1).device)
     since = tag.last_seen - timedelta(days=1)
-    whereabouts.now(db)
+    tags.herd_time(db)
     fences.get_fence(db, 1)
-    history.track(db, tag.id, start=since, limit=288, newest_first=True)
-    history.events(db, tag.id, start=since)
-    overview.hours_of(db, tag.id)
-    history.health(db, tag.id, limit=168, newest_first=True)
-    history.undecoded(db, tag.id, limit=8)
+    history.list_fixes(db, tag.id, start=since, limit=288, newest_first=True)
+    history.list_events(db, tag.id, start=since)
+    overview.list_hours(db, tag.id)
+    history.list_health(db, tag.id, limit=168, newest_first=True)
+    history.list_undecoded(db, tag.id, limit=8)
 
 
 PAGES: dict[str, Callable[[Database], None]] = {

@@ -15,7 +15,7 @@ from herdtag_server.store.uplinks import Uplink
 _STORED = b'{"outcome":"stored"}'
 
 
-def request_for(uplink: Uplink) -> bytes:
+def build_request(uplink: Uplink) -> bytes:
     """Return a webhook of The Things Stack, with the fields that one gateway adds."""
     assert uplink.sender
     received_at = f"{from_ms(uplink.time_ms):%Y-%m-%dT%H:%M:%S.%f}123Z"
@@ -56,29 +56,29 @@ def request_for(uplink: Uplink) -> bytes:
     return f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
-def sending_s(port: int, requests: Sequence[bytes], connections: int) -> float:
+def time_requests_s(port: int, requests: Sequence[bytes], connections: int) -> float:
     """Return the time until all are stored. Each connection waits for a reply before its next."""
     unsent = iter(requests)
     with selectors.DefaultSelector() as selector:
-        lines = [socket.create_connection(("127.0.0.1", port)) for _ in range(connections)]
+        sockets = [socket.create_connection(("127.0.0.1", port)) for _ in range(connections)]
         started_s = time.perf_counter()
-        for line in lines:
-            selector.register(line, selectors.EVENT_READ, (line, bytearray()))
-            line.sendall(next(unsent))
+        for sock in sockets:
+            selector.register(sock, selectors.EVENT_READ, (sock, bytearray()))
+            sock.sendall(next(unsent))
         while selector.get_map():
             for key, _ in selector.select():
-                line, reply = key.data
-                reply += (part := line.recv(4096))
+                sock, reply = key.data
+                reply += (part := sock.recv(4096))
                 if part and not reply.endswith(b"}"):
                     continue
                 if not reply.endswith(_STORED):
                     raise RuntimeError(f"An uplink was not stored: {reply!r}")
                 reply.clear()
                 if request := next(unsent, None):
-                    line.sendall(request)
+                    sock.sendall(request)
                 else:
-                    selector.unregister(line)
-                    line.close()
+                    selector.unregister(sock)
+                    sock.close()
         return time.perf_counter() - started_s
 
 

@@ -1,4 +1,4 @@
-"""Put the server together."""
+"""Assemble the ASGI app."""
 
 import contextlib
 from collections.abc import AsyncIterator
@@ -7,13 +7,13 @@ from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 
 from herdtag import __version__
-from herdtag_server.api import demo, fences, herd, ingest, signin, social, tags
-from herdtag_server.api.common import answer_errors
-from herdtag_server.api.guard import Guard
-from herdtag_server.api.intake import Intake
-from herdtag_server.networks.pushing import pushing
-from herdtag_server.social.commands import Commands
-from herdtag_server.social.watch import Watch
+from herdtag_server.api import fences, herd, ingest, security, social, tags
+from herdtag_server.api.common import add_error_handlers
+from herdtag_server.api.ingest import UplinkBatcher
+from herdtag_server.api.security import SecurityMiddleware
+from herdtag_server.networks.push import push_in_background
+from herdtag_server.social.commands import CommandQueue
+from herdtag_server.social.monitors import HerdMonitors
 from herdtag_server.store.database import Database
 
 
@@ -24,9 +24,9 @@ def create_app(db: Database) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with (
             contextlib.closing(db),
-            contextlib.closing(app.state.intake),
-            contextlib.closing(app.state.watch),
-            pushing(db),
+            contextlib.closing(app.state.batcher),
+            contextlib.closing(app.state.monitors),
+            push_in_background(db),
         ):
             yield
 
@@ -34,16 +34,18 @@ def create_app(db: Database) -> FastAPI:
     app = FastAPI(
         title="herdtag", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None
     )
-    app.state.db, app.state.intake = db, Intake(db)
-    app.state.watch, app.state.commands = Watch(db), Commands()
-    answer_errors(app)
-    ingest.add_shortcuts(app)
-    for module in (ingest, tags, fences, herd, social, demo, signin):
+    app.state.db, app.state.batcher = db, UplinkBatcher(db)
+    app.state.monitors, app.state.commands = HerdMonitors(db), CommandQueue()
+    add_error_handlers(app)
+    ingest.add_fast_routes(app)
+    for module in (ingest, tags, fences, herd, social):
         app.include_router(module.router)
+    app.include_router(social.demo_router)
+    app.include_router(security.router)
     app.add_route("/api/openapi.json", lambda _: JSONResponse(app.openapi()))
     if db.settings.pages:
         from herdtag_server import pages
 
         pages.mount(app, db)
-    app.add_middleware(Guard, settings=db.settings)
+    app.add_middleware(SecurityMiddleware, settings=db.settings)
     return app

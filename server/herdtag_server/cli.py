@@ -23,11 +23,21 @@ app = new_app()
 
 @app.command()
 def serve(
-    host: Annotated[str, typer.Option(help="Beyond loopback, set HERDTAG_TOKEN.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
-    db: Annotated[Path, typer.Option(help="The SQLite file, made if absent.")] = Path("herdtag.db"),
-    region: Annotated[str, typer.Option(help="Sets the size of downlinks.")] = "US915",
-    downlinks_per_day: Annotated[int, typer.Option(help="Each tag's allowance.")] = 10,
+    host: Annotated[
+        str, typer.Option(help="Address to listen on. Any but loopback needs HERDTAG_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="Port to listen on. 0 takes any free port.")
+    ] = 8000,
+    path: Annotated[Path, typer.Option("--db", help="The SQLite file, made if absent.")] = Path(
+        "herdtag.db"
+    ),
+    region: Annotated[
+        str, typer.Option(help="LoRaWAN region, which sets the size of downlinks.")
+    ] = "US915",
+    downlinks_per_day: Annotated[
+        int, typer.Option(help="The most downlinks that a tag is sent in a day.")
+    ] = 10,
     controller: Annotated[
         list[str] | None,
         typer.Option(
@@ -41,13 +51,14 @@ def serve(
         typer.Option(help="A base map: https://…/{z}/{x}/{y}.png", metavar="URL"),
     ] = None,
     radius: Annotated[
-        float, typer.Option(help="Social graph: two cows within this are together.", metavar="M")
+        float,
+        typer.Option(help="Social graph: cows within this distance are together.", metavar="M"),
     ] = 15,
     tick_s: Annotated[
-        float, typer.Option(help="Social graph: how often the herd is looked at.", metavar="S")
+        float, typer.Option(help="Social graph: seconds between updates of the ties.", metavar="S")
     ] = 300,
     half_life_h: Annotated[
-        float, typer.Option(help="Social graph: the half-life of a tie.", metavar="H")
+        float, typer.Option(help="Social graph: the half-life of a tie, in hours.", metavar="H")
     ] = 4,
     import_tts: Annotated[
         Path | None,
@@ -59,10 +70,9 @@ def serve(
 
     Example: herdtag-server --db trial.db
     """
-    from herdtag_server.environment import secrets_in
-    from herdtag_server.settings import Settings
+    from herdtag_server.settings import Settings, read_secrets
 
-    chosen = secrets_in(os.environ)
+    chosen = read_secrets(os.environ)
     chosen["social"] = graph_settings(radius, tick_s, half_life_h)
     if controller:
         from herdtag.cli.firmware.provisioning import controller_from
@@ -70,9 +80,9 @@ def serve(
         chosen["controller"] = controller_from(controller)
     settings = Settings(region=region, downlinks_per_day=downlinks_per_day, tiles=tiles, **chosen)
     if import_tts:
-        _import(import_tts, db, settings, as_json)
+        _import(import_tts, path, settings, as_json)
     else:
-        _serve(host, port, db, settings, as_json)
+        _serve(host, port, path, settings, as_json)
 
 
 def _import(export: Path, path: Path, settings: "Settings", as_json: bool) -> None:
@@ -94,7 +104,7 @@ def _serve(host: str, port: int, path: Path, settings: "Settings", as_json: bool
     import uvicorn
 
     from herdtag.console import say
-    from herdtag_server.api.guard import is_loopback
+    from herdtag_server.api.security import is_loopback
     from herdtag_server.app import create_app
     from herdtag_server.store.database import Database
 

@@ -1,8 +1,12 @@
-"""All that can be set about a server."""
+"""The server's settings. Those that hold secrets come from the environment, never from flags."""
 
+import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag.social import GraphSettings
 from herdtag.tag.config import Config
 from herdtag.tag.radio import region_named
@@ -46,10 +50,49 @@ class Settings:
         region_named(self.region)
         if self.downlinks_per_day < 1:
             raise InputError(
-                f"--downlinks-per-day cannot be {self.downlinks_per_day}. Give 1 or more."
+                Option("downlinks_per_day"), f" cannot be {self.downlinks_per_day}. Give 1 or more."
             )
         if self.webhook_token and self.webhook_token == self.token:
             raise InputError(
                 "HERDTAG_WEBHOOK_TOKEN is the same as HERDTAG_TOKEN, so it could move fences. "
                 "Give it another value, or unset it."
             )
+
+
+def read_secrets(environment: Mapping[str, str]) -> dict[str, Any]:
+    """Return the arguments of `Settings` that environment variables give."""
+    return {
+        "token": _read_variable(environment, "HERDTAG_TOKEN"),
+        "webhook_token": _read_variable(environment, "HERDTAG_WEBHOOK_TOKEN"),
+        "tts": _read_network_settings(environment, "HERDTAG_TTS_", TtsSettings),
+        "chirpstack": _read_network_settings(
+            environment, "HERDTAG_CHIRPSTACK_", ChirpStackSettings
+        ),
+    }
+
+
+def _read_variable(environment: Mapping[str, str], name: str) -> str | None:
+    value = environment.get(name, "").strip()
+    if not (value.isascii() and value.isprintable()):
+        raise InputError(f"{name} must be plain ASCII, since it travels in HTTP headers.")
+    return value or None
+
+
+def _read_network_settings(environment: Mapping[str, str], prefix: str, kind: Any) -> Any:
+    names = {field.name: prefix + field.name.upper() for field in dataclasses.fields(kind)}
+    values = {field: _read_variable(environment, name) for field, name in names.items()}
+    if not any(values.values()):
+        return None
+    if missing := [names[field] for field, value in values.items() if not value]:
+        raise InputError(f"Set {' and '.join(missing)} too, or unset the other {prefix}* values.")
+    if not _is_web_address(values["url"] or ""):
+        raise InputError(f"{names['url']} must be an address such as https://lora.example.org.")
+    return kind(**values)
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        address = urlsplit(url)
+        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+    except ValueError:
+        return False

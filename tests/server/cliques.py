@@ -2,12 +2,12 @@
 
 from herdtag_server.store import uplinks
 from herdtag_server.store.clock import MINUTE_MS, wall_ms
-from herdtag_server.store.identity import Sender
+from herdtag_server.store.uplinks import Sender
 
 from herdtag.tag.wire import Health, Report
 
 START_MS = wall_ms() // (60 * MINUTE_MS) * 60 * MINUTE_MS - 12 * 60 * MINUTE_MS
-DEGREES_A_M = 9e-6
+DEGREES_PER_M = 9e-6
 
 
 def uplink(tag, minutes, message, application="farm", session="s"):
@@ -17,7 +17,7 @@ def uplink(tag, minutes, message, application="farm", session="s"):
 
 
 def at_m(north_m, lat=38.45, **fields):
-    return Report(lat=lat + north_m * DEGREES_A_M, lon=-96.55, state="inside", **fields)
+    return Report(lat=lat + north_m * DEGREES_PER_M, lon=-96.55, state="inside", **fields)
 
 
 def summary(activity_mg, rumination_min, temperature_c, period_min=5):
@@ -25,7 +25,7 @@ def summary(activity_mg, rumination_min, temperature_c, period_min=5):
     return Health(sequence=0, period_min=period_min, activity_mg=activity_mg, **readings)
 
 
-def standing(tags, minutes, lat=38.45, **sender):
+def grouped_fixes(tags, minutes, lat=38.45, **sender):
     """Each three are 100 m from the last."""
     return [
         uplink(tag, minute, at_m(100 * (n // 3) + 3 * (n % 3), lat), **sender)
@@ -34,9 +34,9 @@ def standing(tags, minutes, lat=38.45, **sender):
     ]
 
 
-def sickening(tags, minutes, onset_minutes, **sender):
+def illness_uplinks(tags, minutes, onset_minutes, **sender):
     """From the onset the first cow stands apart, hot and listless."""
-    sent = standing(tags, minutes, **sender)
+    sent = grouped_fixes(tags, minutes, **sender)
     for minute in minutes:
         for tag in tags:
             is_ill = tag == tags[0] and minute >= onset_minutes

@@ -1,1 +1,1 @@
-"""The HTTP routes, and the guard round them. Each route is a thin call to the store."""
+"""The HTTP routes, and the security middleware. Each route is a thin call to the store."""

@@ -13,24 +13,23 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from herdtag.errors import InputError
-from herdtag_server.store.database import Database
-from herdtag_server.store.errors import Conflict, NotFound
+from herdtag_server.store.database import ConflictError, Database, NotFoundError
 
 LARGEST_ID = (1 << 53) - 1
 
 _log = logging.getLogger(__name__)
 
 
-async def _database(request: Request) -> Database:
+async def _get_database(request: Request) -> Database:
     db: Database = request.app.state.db
     return db
 
 
-Db = Annotated[Database, Depends(_database)]
+Db = Annotated[Database, Depends(_get_database)]
 FenceKey = Annotated[int, Path(ge=1, le=LARGEST_ID, description="The fence's `id`.")]
 After = Annotated[str | None, Query(max_length=4000, description="The last page's `next`.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
-OnlyTag = Annotated[str | None, Query(description="Only this tag's.")]
+OnlyTag = Annotated[str | None, Query(description="Only the rows of this tag.")]
 Start = Annotated[datetime | None, Query(description="From this time. With no offset it is UTC.")]
 End = Annotated[datetime | None, Query(description="Up to this time, which is left out.")]
 
@@ -55,12 +54,12 @@ def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> 
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
 
 
-def answer_errors(app: FastAPI) -> None:
+def add_error_handlers(app: FastAPI) -> None:
     """Make every expected error a `Problem`."""
 
     @app.exception_handler(InputError)
     async def bad_input(_: Request, error: InputError) -> JSONResponse:
-        return problem({NotFound: 404, Conflict: 409}.get(type(error), 422), str(error))
+        return problem({NotFoundError: 404, ConflictError: 409}.get(type(error), 422), str(error))
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 from herdtag.readers.files import naming
 from herdtag_server.api.common import PROBLEMS, After, Db, End, Limit, OnlyTag, Start, raw_body
 from herdtag_server.networks.tts_storage import Imported, read_export, store_export
-from herdtag_server.store import exports, history, overview
+from herdtag_server.store import history, overview
 from herdtag_server.store.models import Event, EventKind, Page, Summary, Undecoded
 
 router = APIRouter(prefix="/api", tags=["herd"], responses=PROBLEMS)
@@ -22,7 +22,7 @@ class CsvResponse(StreamingResponse):
 @router.get("/summary")
 def get_summary(db: Db) -> Summary:
     """Get what the dashboard shows."""
-    return overview.summary(db)
+    return overview.get_summary(db)
 
 
 @router.get("/events")
@@ -36,7 +36,7 @@ def list_events(
     limit: Limit = 100,
 ) -> Page[Event]:
     """List events, newest first."""
-    return history.events(db, tag, kind, start, end, after, limit)
+    return history.list_events(db, tag, kind, start, end, after, limit)
 
 
 @router.get("/undecoded")
@@ -44,16 +44,16 @@ def list_undecoded(
     db: Db, tag: OnlyTag = None, after: After = None, limit: Limit = 100
 ) -> Page[Undecoded]:
     """List the uplinks that could not be decoded, the last to arrive first."""
-    return history.undecoded(db, tag, after, limit)
+    return history.list_undecoded(db, tag, after, limit)
 
 
 @router.get("/exports/{name}.csv", response_class=CsvResponse)
 def export_table(
-    db: Db, name: exports.Name, tag: OnlyTag = None, start: Start = None, end: End = None
+    db: Db, name: history.ExportName, tag: OnlyTag = None, start: Start = None, end: End = None
 ) -> CsvResponse:
     """Download a table. `herdtag tracks` reads tracks.csv, and `herdtag fit` reads cues.csv."""
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
-    return CsvResponse(exports.csv_chunks(db, name, tag, start, end), headers=headers)
+    return CsvResponse(history.export_csv(db, name, tag, start, end), headers=headers)
 
 
 @router.post("/imports/tts", openapi_extra=raw_body("application/octet-stream"))

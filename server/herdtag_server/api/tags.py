@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from herdtag.tag.wire import FENCE_PORT
 from herdtag_server.api.common import LARGEST_ID, PROBLEMS, After, Db, End, Limit, Start
-from herdtag_server.store import assignments, downlinks, history, tags
+from herdtag_server.store import downlinks, history, tags
 from herdtag_server.store.models import Fix, HealthSummary, Page, Tag
 
 router = APIRouter(prefix="/api/tags", tags=["tags"], responses=PROBLEMS)
@@ -57,7 +57,7 @@ def get_track(
     newest_first: bool = False,
 ) -> Page[Fix]:
     """List a tag's positions."""
-    return history.track(db, tag, start, end, after, limit, newest_first)
+    return history.list_fixes(db, tag, start, end, after, limit, newest_first)
 
 
 @router.get("/{tag}/health")
@@ -71,20 +71,20 @@ def get_health(
     newest_first: bool = False,
 ) -> Page[HealthSummary]:
     """List a tag's health summaries."""
-    return history.health(db, tag, start, end, after, limit, newest_first)
+    return history.list_health(db, tag, start, end, after, limit, newest_first)
 
 
 @router.delete("/{tag}/fence")
 def clear_fence(db: Db, tag: str) -> Tag:
     """Queue the message that leaves a tag with no fence."""
-    assignments.assign(db, None, [tag])
+    downlinks.assign_fence(db, None, [tag])
     return tags.get_tag(db, tag)
 
 
 @router.post("/{tag}/downlink")
 def collect_downlink(db: Db, tag: str) -> Window:
     """Take a tag's next fragment, as the demo's tags do. It counts against the allowance."""
-    payload, pending = downlinks.collect(db, tag)
+    payload, pending = downlinks.pop_fragment(db, tag)
     if payload is None:
         return Window(downlink=None, pending=0)
     downlink = Downlink(f_port=FENCE_PORT, frm_payload=base64.b64encode(payload).decode())

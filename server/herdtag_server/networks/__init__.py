@@ -1,1 +1,1 @@
-"""LoRaWAN network servers: what they send us, and how we hand them downlinks."""
+"""LoRaWAN network servers: parsing their uplinks, and pushing downlinks to them."""

@@ -10,15 +10,14 @@ from pydantic import BaseModel, Field
 
 from herdtag.errors import InputError
 from herdtag.readers.files import decode, naming
-from herdtag_server.networks.bodies import parse
-from herdtag_server.networks.tts import TtsMessage
+from herdtag_server.networks.webhooks import TtsMessage, parse_json
 from herdtag_server.store import uplinks
 from herdtag_server.store.database import Database
 
 MAX_EXPORT_BYTES = 200_000_000
 
-_UPLINKS_A_TRANSACTION = 500  # so that live uplinks get their turns
-_BETWEEN_VALUES = re.compile(r"\s*")
+_UPLINKS_PER_TRANSACTION = 500  # so that live uplinks are not held up
+_WHITESPACE = re.compile(r"\s*")
 
 
 class Imported(BaseModel):
@@ -42,7 +41,7 @@ def read_export(content: bytes) -> Export:
     """Read the whole of an export, or raise `InputError`."""
     counts: Counter[str] = Counter()
     found = []
-    for message in _messages(decode(content)):
+    for message in _parse_messages(decode(content)):
         if (uplink := message.uplink()) is None:
             counts["not_uplinks"] += 1
         elif message.time() is None:
@@ -57,27 +56,27 @@ def read_export(content: bytes) -> Export:
 def store_export(db: Database, export: Export) -> Imported:
     """Store an export's uplinks. Doing so twice adds nothing."""
     found, counts = export.uplinks, export.left_out.copy()
-    for start in range(0, len(found), _UPLINKS_A_TRANSACTION):
-        counts.update(uplinks.add(db, found[start : start + _UPLINKS_A_TRANSACTION]))
+    for start in range(0, len(found), _UPLINKS_PER_TRANSACTION):
+        counts.update(uplinks.add_uplinks(db, found[start : start + _UPLINKS_PER_TRANSACTION]))
     return Imported(**counts)
 
 
-def _messages(text: str) -> Iterator[TtsMessage]:
+def _parse_messages(text: str) -> Iterator[TtsMessage]:
     number = 0
-    for value in _values(text):
+    for value in _parse_json_values(text):
         for item in value if isinstance(value, list) else [value]:
             number += 1
             with naming(f"message {number}"):
                 if isinstance(item, dict) and "error" in item:
                     raise InputError("the export ends in an error here. Export it again.")
                 body = item.get("result", item) if isinstance(item, dict) else item
-                yield parse(TtsMessage, json.dumps(body))
+                yield parse_json(TtsMessage, json.dumps(body))
 
 
-def _values(text: str) -> Iterator[Any]:
+def _parse_json_values(text: str) -> Iterator[Any]:
     """Yield JSON values that follow each other, on one line each or on many."""
     decoder, at = json.JSONDecoder(), 0
-    while (gap := _BETWEEN_VALUES.match(text, at)) and gap.end() < len(text):
+    while (gap := _WHITESPACE.match(text, at)) and gap.end() < len(text):
         try:
             value, at = decoder.raw_decode(text, gap.end())
         except (ValueError, RecursionError) as error:

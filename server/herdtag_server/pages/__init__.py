@@ -5,41 +5,41 @@ from nicegui import ui
 from starlette.routing import Match, Mount
 from starlette.types import Scope
 
-from herdtag_server.pages import animal, animals, dashboard, frame, map_page, social_page
+from herdtag_server.pages import animals, dashboard, layout, map_page, social_page
 from herdtag_server.store.database import Database
 
 _NOT_PAGES = ("api", "ingest", "login", "logout")
-_PATIENCE_S = 30.0  # for a page's first queries, on a server that is busy with ingest
+_RESPONSE_TIMEOUT_S = 30.0  # for a page's first queries, on a server that is busy with ingest
 
 
 def mount(app: FastAPI, db: Database) -> None:
     """Serve the pages from `app`. NiceGUI is a singleton, so call this once in a process."""
 
-    @ui.page("/", response_timeout=_PATIENCE_S)
+    @ui.page("/", response_timeout=_RESPONSE_TIMEOUT_S)
     async def map_route() -> None:
         await map_page.build(db)
 
-    @ui.page("/social", response_timeout=_PATIENCE_S)
+    @ui.page("/social", response_timeout=_RESPONSE_TIMEOUT_S)
     async def social_route(cow: str | None = None) -> None:
-        await social_page.build(db, app.state.watch, app.state.commands, cow)
+        await social_page.build(db, app.state.monitors, app.state.commands, cow)
 
-    @ui.page("/dashboard", response_timeout=_PATIENCE_S)
+    @ui.page("/dashboard", response_timeout=_RESPONSE_TIMEOUT_S)
     async def dashboard_route() -> None:
         await dashboard.build(db)
 
-    @ui.page("/animals", response_timeout=_PATIENCE_S)
+    @ui.page("/animals", response_timeout=_RESPONSE_TIMEOUT_S)
     async def animals_route() -> None:
-        await animals.build(db)
+        await animals.build_list(db)
 
-    @ui.page("/animals/{tag_id}", response_timeout=_PATIENCE_S)
+    @ui.page("/animals/{tag_id}", response_timeout=_RESPONSE_TIMEOUT_S)
     async def animal_route(tag_id: str) -> None:
-        await animal.build(db, app.state.watch, tag_id)
+        await animals.build_detail(db, app.state.monitors, tag_id)
 
-    frame.add_style()
+    layout.add_style()
     ui.run_with(
         app,
         title="herdtag",
-        favicon=frame.FAVICON,
+        favicon=layout.FAVICON,
         language="en-GB",
         tailwind=False,
         binding_refresh_interval=None,  # nothing is bound, so spare the event loop the polling

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from nicegui import ui
 
-from herdtag_server.pages.symbols import AMBER, GREEN, RED
+from herdtag_server.pages.formatting import AMBER, GREEN, RED
 from herdtag_server.pages.table import LOW_BATTERY_PERCENT
 from herdtag_server.store.models import Hour
 
@@ -38,32 +38,34 @@ class Chart(ui.echart):
             self.update()
 
 
-def breaches(hours: Sequence[Hour], now: datetime) -> Options:
+def breach_chart(hours: Sequence[Hour], now: datetime) -> Options:
     """Return breaches by the hour."""
-    day = _whole_day(hours, now)
-    return _bars(_hour_names(day), [_bar("Breaches", RED, [hour.breaches for hour in day])])
+    day = _fill_day(hours, now)
+    return _bar_chart(
+        _hour_names(day), [_bar_series("Breaches", RED, [hour.breaches for hour in day])]
+    )
 
 
-def cues(hours: Sequence[Hour], now: datetime) -> Options:
-    """Return bursts by the hour, split by whether she turned."""
-    day = _whole_day(hours, now)
-    turned = _bar("Turned her", GREEN, [hour.turns for hour in day])
-    others = _bar("Did not", "#f2b632", [max(hour.cues - hour.turns, 0) for hour in day])
-    return _bars(_hour_names(day), [turned, others])
+def cue_chart(hours: Sequence[Hour], now: datetime) -> Options:
+    """Return bursts by the hour, split by whether the cow turned."""
+    day = _fill_day(hours, now)
+    turned = _bar_series("Turned the cow", GREEN, [hour.turns for hour in day])
+    others = _bar_series("Did not", "#f2b632", [max(hour.cues - hour.turns, 0) for hour in day])
+    return _bar_chart(_hour_names(day), [turned, others])
 
 
-def batteries(counts: Sequence[int]) -> Options:
+def battery_chart(counts: Sequence[int]) -> Options:
     """Return the number of tags in each tenth of a full battery."""
     names = [f"{low}–{100 if low == 90 else low + 9}%" for low in range(0, 100, 10)]
     colours = [
         RED if low < LOW_BATTERY_PERCENT else AMBER if low < 2 * LOW_BATTERY_PERCENT else GREEN
         for low in range(0, 100, 10)
     ]
-    bar = _bar("Tags", GREEN, counts) | {"colorBy": "data", "itemStyle": {}}
-    return _bars(names, [bar]) | {"color": colours}
+    bar = _bar_series("Tags", GREEN, counts) | {"colorBy": "data", "itemStyle": {}}
+    return _bar_chart(names, [bar]) | {"color": colours}
 
 
-def lines(series: Sequence[Line], **y_axis: object) -> Options:
+def line_chart(series: Sequence[Line], **y_axis: object) -> Options:
     """Return lines against time."""
     drawn = [
         {
@@ -80,7 +82,7 @@ def lines(series: Sequence[Line], **y_axis: object) -> Options:
     return _chart(x_axis, y_axis, drawn)
 
 
-def _whole_day(hours: Sequence[Hour], now: datetime) -> list[Hour]:
+def _fill_day(hours: Sequence[Hour], now: datetime) -> list[Hour]:
     this_hour = now.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
     starts = [this_hour - timedelta(hours=back) for back in reversed(range(24))]
     reported = {hour.start: hour for hour in hours}
@@ -91,12 +93,12 @@ def _hour_names(day: Sequence[Hour]) -> list[str]:
     return [f"{hour.start.astimezone(UTC):%H:%M}" for hour in day]
 
 
-def _bar(name: str, colour: str, values: Sequence[int]) -> Options:
+def _bar_series(name: str, colour: str, values: Sequence[int]) -> Options:
     style = {"color": colour}
     return {"type": "bar", "stack": "all", "name": name, "itemStyle": style, "data": list(values)}
 
 
-def _bars(names: list[str], series: list[Options]) -> Options:
+def _bar_chart(names: list[str], series: list[Options]) -> Options:
     return _chart({"type": "category", "data": names}, {"minInterval": 1}, series)
 
 

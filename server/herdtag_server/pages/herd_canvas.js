@@ -1,11 +1,11 @@
 // Cows, trails and marks on one canvas, so that their number costs no DOM nodes.
 
 import { leaflet as L } from "nicegui-leaflet";
-import { beside } from "meridian";
+import { unwrapLon } from "antimeridian";
 
-const MOST_LABELS = 40;
-const CROWD = 150; // cows in view, beyond which symbols shrink
-const REACH_PX = 14;
+const MAX_LABELS = 40;
+const CROWDED_COWS = 150; // cows in view, beyond which symbols shrink
+const HIT_RADIUS_PX = 14;
 const URGENCY = { escaped: 2, warning: 1 }; // the urgent are drawn last, on top
 
 export const HerdCanvas = L.Layer.extend({
@@ -44,7 +44,7 @@ export const HerdCanvas = L.Layer.extend({
     const nearest = (things) =>
       things
         .map((thing) => [this.pixel(thing.at).distanceTo(point), thing])
-        .filter(([distancePx]) => distancePx <= REACH_PX)
+        .filter(([distancePx]) => distancePx <= HIT_RADIUS_PX)
         .sort((a, b) => a[0] - b[0])[0]?.[1];
     const cow = nearest(this.cows);
     if (cow) {
@@ -57,7 +57,7 @@ export const HerdCanvas = L.Layer.extend({
   },
 
   inView([lat, lon]) {
-    return [lat, beside(lon, this._map.getCenter().lng)];
+    return [lat, unwrapLon(lon, this._map.getCenter().lng)];
   },
 
   pixel(at) {
@@ -72,15 +72,15 @@ export const HerdCanvas = L.Layer.extend({
   },
 
   paint() {
-    const pen = this.clear();
-    const scale = this.cows.length > CROWD ? 0.65 : 1;
-    if (!this.hidden.trails) for (const cow of this.cows) this.paintTrail(pen, cow);
-    if (!this.hidden.marks) this.paintMarks(pen, 0.85 * scale);
+    const ctx = this.clear();
+    const scale = this.cows.length > CROWDED_COWS ? 0.65 : 1;
+    if (!this.hidden.trails) for (const cow of this.cows) this.paintTrail(ctx, cow);
+    if (!this.hidden.marks) this.paintMarks(ctx, 0.85 * scale);
     for (const cow of this.cows) {
-      this.stamp(pen, this.states[cow.state], cow.at, scale);
-      if (cow.awaiting) this.stamp(pen, this.awaiting, cow.at, 1.2 * scale, 1.1);
+      this.drawSymbol(ctx, this.states[cow.state], cow.at, scale);
+      if (cow.awaiting) this.drawSymbol(ctx, this.awaiting, cow.at, 1.2 * scale, 1.1);
     }
-    if (this.cows.length <= MOST_LABELS) this.paintLabels(pen);
+    if (this.cows.length <= MAX_LABELS) this.paintLabels(ctx);
   },
 
   clear() {
@@ -89,65 +89,65 @@ export const HerdCanvas = L.Layer.extend({
     L.DomUtil.setPosition(this.canvas, this._map.containerPointToLayerPoint([0, 0]));
     Object.assign(this.canvas, { width: size.x * ratio, height: size.y * ratio });
     Object.assign(this.canvas.style, { width: `${size.x}px`, height: `${size.y}px` });
-    const pen = this.canvas.getContext("2d");
-    pen.scale(ratio, ratio);
-    pen.lineJoin = pen.lineCap = "round";
-    return pen;
+    const ctx = this.canvas.getContextElement("2d");
+    ctx.scale(ratio, ratio);
+    ctx.lineJoin = ctx.lineCap = "round";
+    return ctx;
   },
 
-  stamp(pen, symbol, at, scale, linePx = 1.8) {
+  drawSymbol(ctx, symbol, at, scale, linePx = 1.8) {
     const { x, y } = this.pixel(at);
-    pen.save();
-    pen.transform(scale, 0, 0, scale, x, y);
+    ctx.save();
+    ctx.transform(scale, 0, 0, scale, x, y);
     if (symbol.fill !== "none") {
-      pen.fillStyle = symbol.fill;
-      pen.fill(symbol.outline);
+      ctx.fillStyle = symbol.fill;
+      ctx.fill(symbol.outline);
     }
-    Object.assign(pen, { strokeStyle: symbol.stroke, lineWidth: linePx });
-    pen.stroke(symbol.outline);
-    pen.restore();
+    Object.assign(ctx, { strokeStyle: symbol.stroke, lineWidth: linePx });
+    ctx.stroke(symbol.outline);
+    ctx.restore();
   },
 
-  // A trail fades with age, which shows the way she went.
-  paintTrail(pen, cow) {
+  // A trail fades with age, which shows the way the cow went.
+  paintTrail(ctx, cow) {
     const points = [...cow.trail, cow.at].map((at) => this.pixel(at));
-    pen.lineWidth = 1.6;
+    ctx.lineWidth = 1.6;
     for (let i = 1; i < points.length; i++) {
-      pen.strokeStyle = `rgba(52, 84, 68, ${0.1 + (0.45 * i) / points.length})`;
-      pen.beginPath();
-      pen.moveTo(points[i - 1].x, points[i - 1].y);
-      pen.lineTo(points[i].x, points[i].y);
-      pen.stroke();
+      ctx.strokeStyle = `rgba(52, 84, 68, ${0.1 + (0.45 * i) / points.length})`;
+      ctx.beginPath();
+      ctx.moveTo(points[i - 1].x, points[i - 1].y);
+      ctx.lineTo(points[i].x, points[i].y);
+      ctx.stroke();
     }
   },
 
   // Marks come newest first. Old cues are many, so they fade; the other events do not.
-  paintMarks(pen, scale) {
+  paintMarks(ctx, scale) {
     this.marks.forEach((mark, newer) => {
-      pen.globalAlpha = mark.kind === "cue" ? Math.max(1 - newer / 30, 0.35) : 1;
-      this.stamp(pen, this.events[mark.kind], mark.at, scale);
+      ctx.globalAlpha = mark.kind === "cue" ? Math.max(1 - newer / 30, 0.35) : 1;
+      this.drawSymbol(ctx, this.events[mark.kind], mark.at, scale);
     });
-    pen.globalAlpha = 1;
+    ctx.globalAlpha = 1;
   },
 
   // A label goes on whichever side is free, or is left out.
-  paintLabels(pen) {
-    Object.assign(pen, { font: "500 11px Roboto, sans-serif", textBaseline: "middle" });
-    Object.assign(pen, { fillStyle: "#22302a", strokeStyle: "#ffffffcc", lineWidth: 3 });
+  paintLabels(ctx) {
+    Object.assign(ctx, { font: "500 11px Roboto, sans-serif", textBaseline: "middle" });
+    Object.assign(ctx, { fillStyle: "#22302a", strokeStyle: "#ffffffcc", lineWidth: 3 });
     const taken = this.cows
       .map((cow) => this.pixel(cow.at))
       .map(({ x, y }) => L.bounds([x - 7, y - 7], [x + 7, y + 7]));
     for (const cow of this.cows) {
       const text = cow.id.length > 20 ? `${cow.id.slice(0, 19)}…` : cow.id;
       const { x, y } = this.pixel(cow.at);
-      const widthPx = pen.measureText(text).width;
+      const widthPx = ctx.measureText(text).width;
       const place = [x + 13, x - 13 - widthPx]
         .map((left) => L.bounds([left, y - 6], [left + widthPx, y + 6]))
         .find((bounds) => !taken.some((other) => other.overlaps(bounds)));
       if (!place) continue;
       taken.push(place);
-      pen.strokeText(text, place.min.x, y);
-      pen.fillText(text, place.min.x, y);
+      ctx.strokeText(text, place.min.x, y);
+      ctx.fillText(text, place.min.x, y);
     }
   },
 });

@@ -1,25 +1,25 @@
 // The browser's half of herd_map.py: the map, its fences, its legend and its tools.
 
 import { leaflet as L } from "nicegui-leaflet";
-import { FenceSketch } from "fence_sketch";
+import { FenceEditor } from "fence_editor";
 import { HerdCanvas } from "herd_canvas";
-import { shapeBeside } from "meridian";
+import { unwrapGeometry } from "antimeridian";
 
-const CLOSEST_FIT_ZOOM = 18;
-const MOST_FENCE_NAMES = 30;
+const MAX_FIT_ZOOM = 18;
+const MAX_FENCE_NAMES = 30;
 
 // Leaflet takes a string as HTML, so users' text always reaches it in an element.
-function text(tag, textContent, more = {}) {
+function textElement(tag, textContent, more = {}) {
   return Object.assign(document.createElement(tag), { textContent, ...more });
 }
 
-function load(tag, attributes) {
+function loadAsset(tag, attributes) {
   return new Promise((onload, onerror) => {
     document.head.append(Object.assign(document.createElement(tag), attributes, { onload, onerror }));
   });
 }
 
-function ground(tiles) {
+function baseLayer(tiles) {
   if (tiles) return L.tileLayer(tiles, { maxNativeZoom: 19, maxZoom: 21 });
   const Squares = L.GridLayer.extend({ createTile: () => L.DomUtil.create("div", "ground") });
   return new Squares();
@@ -83,29 +83,29 @@ export default {
     const shipped = window.path_prefix + this.resourcePath;
     window.L = L; // where Leaflet.draw looks for it
     await Promise.all([
-      load("link", { rel: "stylesheet", href: `${shipped}/leaflet/leaflet.css` }),
-      load("link", { rel: "stylesheet", href: `${shipped}/leaflet-draw/leaflet.draw.css` }),
-      load("script", { src: `${shipped}/leaflet-draw/leaflet.draw.js` }),
+      loadAsset("link", { rel: "stylesheet", href: `${shipped}/leaflet/leaflet.css` }),
+      loadAsset("link", { rel: "stylesheet", href: `${shipped}/leaflet-draw/leaflet.draw.css` }),
+      loadAsset("script", { src: `${shipped}/leaflet-draw/leaflet.draw.js` }),
     ]);
     const options = { zoomSnap: 0.25, minZoom: 2, maxZoom: 21, worldCopyJump: true };
     this.map = L.map(this.$refs.map, { ...options, attributionControl: false });
     if (this.start) this.fit(this.start);
     else this.map.setView([20, 0], 2);
-    ground(this.tiles).addTo(this.map);
+    baseLayer(this.tiles).addTo(this.map);
     L.control.scale({ imperial: false, maxWidth: 120 }).addTo(this.map);
     this.fences = L.layerGroup().addTo(this.map);
     this.herd = new HerdCanvas(this.symbols, this.awaiting).addTo(this.map);
     this.tip = L.tooltip({ direction: "top", offset: [0, -8] });
-    this.sketch = new FenceSketch(this.map, {
+    this.sketch = new FenceEditor(this.map, {
       onCorners: (corners) => (this.corners = corners),
       onClosed: this.closed,
     });
-    this.map.on({ moveend: this.tellEdges, mousemove: this.hover, click: this.click });
-    this.map.on("moveend", this.followTheView);
+    this.map.on({ moveend: this.emitBounds, mousemove: this.hover, click: this.click });
+    this.map.on("moveend", this.rewrapFences);
     this.map.on("mouseout", () => this.tip.remove());
     this.map.on("draw:canceled", this.stopSketching);
     new ResizeObserver(() => this.map.invalidateSize()).observe(this.$refs.map);
-    this.tellEdges();
+    this.emitBounds();
   },
 
   methods: {
@@ -126,13 +126,13 @@ export default {
       const lon = this.map.getCenter().lng;
       this.drawn = { fences, picked, lon };
       const add = (geometry, style) =>
-        L.geoJSON(shapeBeside(geometry, lon), { interactive: false, style }).addTo(this.fences);
+        L.geoJSON(unwrapGeometry(geometry, lon), { interactive: false, style }).addTo(this.fences);
       for (const fence of fences) {
         const chosen = fence.id === picked;
         const color = chosen ? "#1d4634" : "#6b8072";
         const fillOpacity = (this.tiles ? 0.2 : 0.6) * (chosen ? 1 : 0.5);
         add(fence.geometry, { color, weight: 1, dashArray: "3 5", fill: false });
-        const inside = L.geoJSON(shapeBeside(fence.enforced, lon), {
+        const inside = L.geoJSON(unwrapGeometry(fence.enforced, lon), {
           style: { stroke: false, fillColor: "#cfe5b8", fillOpacity, className: "paddock" },
         }).addTo(this.fences);
         inside.on("click", (event) => {
@@ -140,9 +140,9 @@ export default {
         });
         add(fence.warning_zone, { stroke: false, fillColor: "#f2b632", fillOpacity: 0.4 });
         add(fence.enforced, { color, weight: chosen ? 2.5 : 1.5, fill: false });
-        if (chosen || fences.length <= MOST_FENCE_NAMES) {
+        if (chosen || fences.length <= MAX_FENCE_NAMES) {
           const top = fence.enforced.coordinates[0].reduce((a, b) => (b[1] > a[1] ? b : a));
-          const html = text("span", fence.name);
+          const html = textElement("span", fence.name);
           const icon = L.divIcon({ html, className: "fence-name", iconSize: [0, 0] });
           const at = [top[1], inside.getBounds().getCenter().lng];
           L.marker(at, { icon, interactive: false, keyboard: false }).addTo(this.fences);
@@ -153,15 +153,15 @@ export default {
     fit(corners) {
       const paddingPx = Math.min(60, this.map.getSize().x / 12);
       const padding = { paddingTopLeft: [paddingPx, 75], paddingBottomRight: [paddingPx, 45] };
-      this.map.fitBounds(corners, { ...padding, maxZoom: CLOSEST_FIT_ZOOM, animate: false });
+      this.map.fitBounds(corners, { ...padding, maxZoom: MAX_FIT_ZOOM, animate: false });
     },
 
-    followTheView() {
+    rewrapFences() {
       const { fences, picked, lon } = this.drawn ?? {};
       if (fences && Math.abs(this.map.getCenter().lng - lon) > 90) this.showFences(fences, picked);
     },
 
-    tellEdges() {
+    emitBounds() {
       const edges = this.map.getBounds();
       this.$emit("moved", [edges.getSouth(), edges.getWest(), edges.getNorth(), edges.getEast()]);
     },
@@ -170,16 +170,16 @@ export default {
       const found = !this.mode && this.herd.find(containerPoint);
       this.$refs.map.classList.toggle("over-cow", Boolean(found));
       if (!found || this.popup?.isOpen()) return void this.tip.remove();
-      this.tip.setLatLng(found.at).setContent(text("span", `${found.id}: ${found.about}`));
+      this.tip.setLatLng(found.at).setContent(textElement("span", `${found.id}: ${found.about}`));
       this.tip.addTo(this.map);
     },
 
     click({ containerPoint }) {
       const found = !this.mode && this.herd.find(containerPoint);
       if (!found) return;
-      const content = text("div", "");
+      const content = textElement("div", "");
       const href = `/animals/${encodeURIComponent(found.id)}`;
-      content.append(text("a", found.id, { href }), text("div", found.about));
+      content.append(textElement("a", found.id, { href }), textElement("div", found.about));
       this.tip.remove();
       this.popup = L.popup({ closeButton: false }).setLatLng(found.at).setContent(content);
       this.popup.openOn(this.map);
@@ -193,15 +193,15 @@ export default {
     draw() {
       this.sketch.draw();
       this.corners = 0;
-      this.begin("drawing");
+      this.enterMode("drawing");
     },
 
     edit(geometry) {
-      this.sketch.edit(shapeBeside(geometry, this.map.getCenter().lng));
-      this.begin("editing");
+      this.sketch.edit(unwrapGeometry(geometry, this.map.getCenter().lng));
+      this.enterMode("editing");
     },
 
-    begin(mode) {
+    enterMode(mode) {
       this.mode = mode;
       this.map.closePopup();
       window.scrollTo({ top: 0 }); // on a phone the button that led here is below the map

@@ -7,18 +7,18 @@ from pathlib import Path
 import shapely
 from nicegui import ui
 
-from herdtag_server.pages import symbols, words
-from herdtag_server.store.boxes import Box
+from herdtag_server.pages import formatting
 from herdtag_server.store.models import Fence, MapView
+from herdtag_server.store.shapes import Box
 
 _DECIMALS = 6  # of a degree: 0.1 m
-_MOST_HANDLES = 200  # corners that a person, and a phone, can cope with
+_MAX_HANDLES = 200  # corners that a person, and a phone, can cope with
 
 
 class HerdMap(
     ui.element,
     component="herd_map.js",
-    dependencies=["herd_canvas.js", "fence_sketch.js", "meridian.js"],
+    dependencies=["herd_canvas.js", "fence_editor.js", "antimeridian.js"],
 ):
     """Emits `moved` (south, west, north, east), `picked` (a fence's id), `fit`, and `sketched`.
 
@@ -32,8 +32,8 @@ class HerdMap(
         self.props.update(
             tiles=tiles,
             start=_corners(start) if start else None,
-            symbols={"states": symbols.STATES, "events": symbols.EVENTS},
-            awaiting=symbols.AWAITING,
+            symbols={"states": formatting.STATES, "events": formatting.EVENTS},
+            awaiting=formatting.AWAITING,
         )
         self.box: Box | None = None
         self._fences_sent: object = None
@@ -44,18 +44,18 @@ class HerdMap(
         """Send, in one message, whatever has changed."""
         if self.box is None:
             return
-        news: dict[str, object] = {}
-        herd = _compact(view)
+        changes: dict[str, object] = {}
+        herd = _serialise_view(view)
         if herd != self._herd_sent:
-            news["herd"] = self._herd_sent = herd
+            changes["herd"] = self._herd_sent = herd
         versions = [(each.id, each.name, each.fence_id, each.changed) for each in fences], picked
         if versions != self._fences_sent:
             self._fences_sent = versions
             drawn = {"id", "name", "geometry", "enforced", "warning_zone"}
-            news["fences"] = [each.model_dump(include=drawn) for each in fences]
-            news["picked"] = picked
-        if news:
-            self.run_method("show", news)
+            changes["fences"] = [each.model_dump(include=drawn) for each in fences]
+            changes["picked"] = picked
+        if changes:
+            self.run_method("show", changes)
 
     def fit(self, box: Box) -> None:
         """Move the map to show `box`."""
@@ -68,7 +68,7 @@ class HerdMap(
     def edit(self, fence: Fence) -> None:
         """Let the user move a fence's corners."""
         corners = shapely.get_num_coordinates(shapely.geometry.shape(fence.geometry))
-        few = corners <= _MOST_HANDLES and fence.geometry["type"] == "Polygon"
+        few = corners <= _MAX_HANDLES and fence.geometry["type"] == "Polygon"
         self.run_method("edit", fence.geometry if few else fence.enforced)
 
     def stop_sketching(self) -> None:
@@ -80,12 +80,12 @@ def _corners(box: Box) -> list[list[float]]:
     return [[box.south, box.west], [box.north, box.east]]
 
 
-def _compact(view: MapView) -> dict[str, object]:
+def _serialise_view(view: MapView) -> dict[str, object]:
     def place(lat: float, lon: float) -> list[float]:
         return [round(lat, _DECIMALS), round(lon, _DECIMALS)]
 
     return {
-        "clock": words.moment(view.now),
+        "clock": formatting.format_time(view.now),
         "inView": view.in_view,
         "cows": [
             [
@@ -98,7 +98,12 @@ def _compact(view: MapView) -> dict[str, object]:
             for dot in view.dots
         ],
         "marks": [
-            [mark.tag, place(mark.lat, mark.lon), mark.kind, words.age(mark.time, view.now)]
+            [
+                mark.tag,
+                place(mark.lat, mark.lon),
+                mark.kind,
+                formatting.format_age(mark.time, view.now),
+            ]
             for mark in view.marks
             if mark.lat is not None and mark.lon is not None
         ],

@@ -8,59 +8,59 @@ from nicegui import run, ui
 from nicegui.events import GenericEventArguments
 
 from herdtag.errors import InputError
-from herdtag_server.pages import assigning, fence_dialogs, going, table, words
-from herdtag_server.pages.fence_card import FenceCard
-from herdtag_server.pages.frame import frame
+from herdtag.words import counted
+from herdtag_server.pages import fence_dialogs, formatting, table
+from herdtag_server.pages.fence_dialogs import ImportDialog
 from herdtag_server.pages.herd_map import HerdMap
-from herdtag_server.pages.importing import Importer
-from herdtag_server.pages.live import Live
-from herdtag_server.pages.widgets import box, button, card, heading, note, simulated_badge
-from herdtag_server.store import fences, overview, whereabouts
-from herdtag_server.store.boxes import Box, box_of, box_round
+from herdtag_server.pages.layout import AutoRefresh, page_frame
+from herdtag_server.pages.widgets import (
+    ConfirmDialog,
+    box,
+    button,
+    card,
+    heading,
+    note,
+    simulated_badge,
+)
+from herdtag_server.store import fences, overview
 from herdtag_server.store.database import Database
 from herdtag_server.store.models import Fence, MapView, Tag
+from herdtag_server.store.shapes import Box, bounding_box, merge_boxes
+from herdtag_server.store.tags import any_simulated, list_assigned_tags
 
-_EVERY_S = 1.0
-_MOST_TAGS_LISTED = 30
+_REFRESH_S = 1.0
+_MAX_TAGS_LISTED = 30
+
+_MARGIN_DEG = 0.003  # about 300 m
 
 
-class _Scene(NamedTuple):
+class _MapData(NamedTuple):
     view: MapView
     fences: list[Fence]
     picked: Fence | None
     tags: list[Tag]  # of the picked fence
     simulated: bool
-    first_sight: Box | None  # where to go, if the map opened with nothing to show
+    initial_box: Box | None  # where to go, if the map opened with nothing to show
 
 
 async def build(db: Database) -> None:
     """Build the page."""
-    start = await run.io_bound(_home, db)
-    with frame(db, "Map", layout="map-page"):
+    start = await run.io_bound(_default_view_box, db)
+    with page_frame(db, "Map", layout="map-page"):
         _MapPage(db, start)
 
 
-def _all_fences(db: Database) -> list[Fence]:
-    """Return every fence."""
-    page = fences.list_fences(db)
-    found = list(page.items)
-    while page.next is not None:
-        page = fences.list_fences(db, after=page.next)
-        found += page.items
-    return found
-
-
-def _home(db: Database) -> Box | None:
+def _default_view_box(db: Database) -> Box | None:
     """Return the box round the herd and the fences in use, or failing those round any fence."""
-    herd, every = overview.extent(db), _all_fences(db)
-    boxes = [box_of(fence.geometry) for fence in every if fence.tags or herd is None]
-    return box_round([*boxes, herd] if herd else boxes)
+    herd, all_fences = overview.herd_extent(db), _all_fences(db)
+    boxes = [bounding_box(fence.geometry) for fence in all_fences if fence.tags or herd is None]
+    return merge_boxes([*boxes, herd] if herd else boxes)
 
 
 class _MapPage:
     def __init__(self, db: Database, start: Box | None) -> None:
         self._db = db
-        self._placed = start is not None
+        self._has_location = start is not None
         self._fences: dict[int, Fence] = {}
         self._picked: int | None = None  # by the user
         self._shown: int | None = None  # the picked fence, or else the one with most tags
@@ -71,11 +71,11 @@ class _MapPage:
         with box("panel", "aside"):
             self._add_fence_list()
             self._add_fence_card()
-        self._live = Live(self._load, self._show, _EVERY_S)
-        self._map.on("moved", self._live.refresh, throttle=0.3)
+        self._auto_refresh = AutoRefresh(self._load, self._show, _REFRESH_S)
+        self._map.on("moved", self._auto_refresh.refresh, throttle=0.3)
         self._map.on("fit", self._fit)
         self._map.on("picked", lambda event: self._pick(event.args))
-        self._map.on("sketched", lambda event: self._do(partial(self._keep_sketch, event)))
+        self._map.on("sketched", lambda event: self._run_action(partial(self._save_sketch, event)))
 
     def _add_welcome(self) -> ui.element:
         with card("No tag has reported a position yet", classes="welcome") as welcome:
@@ -84,7 +84,7 @@ class _MapPage:
                 ui.label("herdtag demo")
             ui.label("For real tags, point a webhook at /ingest/ttn or /ingest/chirpstack.")
             note("You can import a fence meanwhile, or go to a place and draw one.")
-        welcome.set_visibility(not self._placed)
+        welcome.set_visibility(not self._has_location)
         return welcome
 
     def _add_fence_list(self) -> None:
@@ -94,8 +94,8 @@ class _MapPage:
                 self._simulated = simulated_badge()
             with box("buttons"):
                 button("Draw", self._draw, "draw", "unelevated")
-                button("Import", lambda: self._do(self._import), "upload_file")
-                button("Go to", lambda: self._do(self._go), "place", "flat")
+                button("Import", lambda: self._run_action(self._import), "upload_file")
+                button("Go to", lambda: self._run_action(self._go_to_coordinates), "place", "flat")
             empty = "No fences yet. Draw one, or import a boundary file."
             self._list = table.Table("Name", "Area", "Held by", empty=empty).classes("fence-list")
             self._list.on("pick", lambda event: self._pick(event.args, fit=True))
@@ -104,42 +104,42 @@ class _MapPage:
         def on_picked(
             action: Callable[[Database, Fence], Awaitable[object]],
         ) -> Callable[[], Awaitable[None]]:
-            return lambda: self._do(lambda: action(self._db, self._picked_fence()))
+            return lambda: self._run_action(lambda: action(self._db, self._picked_fence()))
 
-        self._card = FenceCard()
+        self._card = _FenceCard()
         with self._card.title_row:
             for name, icon, action in (
-                ("Rename", "edit", fence_dialogs.rename),
-                ("Delete", "delete_outline", fence_dialogs.delete),
+                ("Rename", "edit", fence_dialogs.rename_fence),
+                ("Delete", "delete_outline", fence_dialogs.delete_fence),
             ):
                 button("", on_picked(action), icon, f"flat round aria-label={name} title={name}")
         with self._card.buttons:
-            button("Assign", on_picked(assigning.assign), "cell_tower", "unelevated")
-            button("Edit shape", lambda: self._do(self._edit))
-            self._release = button("Release", on_picked(assigning.release))
+            button("Assign", on_picked(fence_dialogs.assign_fence), "cell_tower", "unelevated")
+            button("Edit shape", lambda: self._run_action(self._edit))
+            self._release = button("Release", on_picked(fence_dialogs.release_fence))
 
-    def _load(self) -> _Scene:
-        db, every = self._db, _all_fences(self._db)
-        busiest = max(every, key=lambda fence: fence.tags, default=None)
-        picked = next((fence for fence in every if fence.id == self._picked), busiest)
-        tags = whereabouts.take_up(db, picked.id, _MOST_TAGS_LISTED) if picked else []
-        view = overview.map_view(db, self._map.box)
-        first_sight = None if self._placed else _home(db)
-        return _Scene(view, every, picked, tags, whereabouts.any_simulated(db), first_sight)
+    def _load(self) -> _MapData:
+        db, all_fences = self._db, _all_fences(self._db)
+        busiest = max(all_fences, key=lambda fence: fence.tags, default=None)
+        picked = next((fence for fence in all_fences if fence.id == self._picked), busiest)
+        tags = list_assigned_tags(db, picked.id, _MAX_TAGS_LISTED) if picked else []
+        view = overview.get_map_view(db, self._map.box)
+        initial_box = None if self._has_location else _default_view_box(db)
+        return _MapData(view, all_fences, picked, tags, any_simulated(db), initial_box)
 
-    def _show(self, scene: _Scene) -> None:
-        self._fences = {fence.id: fence for fence in scene.fences}
-        self._shown = picked = scene.picked.id if scene.picked else None
-        if scene.first_sight and self._map.box:
-            self._move_to(scene.first_sight)
-        self._map.show(scene.view, scene.fences, picked)
-        self._list.show([_fence_row(fence) for fence in scene.fences], picked)
-        self._card.show(scene.picked, scene.tags)
-        self._release.set_enabled(bool(scene.picked and scene.picked.tags))
-        self._simulated.set_visibility(scene.simulated)
+    def _show(self, data: _MapData) -> None:
+        self._fences = {fence.id: fence for fence in data.fences}
+        self._shown = picked = data.picked.id if data.picked else None
+        if data.initial_box and self._map.box:
+            self._move_to(data.initial_box)
+        self._map.show(data.view, data.fences, picked)
+        self._list.show([_fence_row(fence) for fence in data.fences], picked)
+        self._card.show(data.picked, data.tags)
+        self._release.set_enabled(bool(data.picked and data.picked.tags))
+        self._simulated.set_visibility(data.simulated)
 
-    async def _do(self, action: Callable[[], Awaitable[object]]) -> None:
-        """Carry out one action at a time, and show what came of it."""
+    async def _run_action(self, action: Callable[[], Awaitable[object]]) -> None:
+        """Run one action at a time, and show its result."""
         if self._busy:
             return
         self._busy = True
@@ -152,7 +152,7 @@ class _MapPage:
                 ui.notify(outcome, type="positive")
         finally:
             self._busy = False
-        await self._live.refresh()
+        await self._auto_refresh.refresh()
 
     def _picked_fence(self) -> Fence:
         if self._shown is None:
@@ -163,30 +163,32 @@ class _MapPage:
     async def _pick(self, fence_id: int, fit: bool = False) -> None:
         self._picked = fence_id
         if fit and fence_id in self._fences:
-            self._move_to(box_of(self._fences[fence_id].geometry))
-        await self._live.refresh()
+            self._move_to(bounding_box(self._fences[fence_id].geometry))
+        await self._auto_refresh.refresh()
 
     def _move_to(self, place: Box | None) -> None:
         if place:
-            self._placed = True
+            self._has_location = True
             self._welcome.set_visibility(False)
             self._map.fit(place)
 
     async def _fit(self) -> None:
-        self._move_to(await run.io_bound(_home, self._db))
+        self._move_to(await run.io_bound(_default_view_box, self._db))
 
-    async def _go(self) -> None:
-        self._move_to(await going.ask_place())
+    async def _go_to_coordinates(self) -> None:
+        self._move_to(await _ask_coordinates())
 
     async def _import(self) -> None:
-        if fence := await Importer(self._db).ask():
+        if fence := await ImportDialog(self._db).ask():
             self._picked = fence.id
-            self._move_to(box_of(fence.geometry))
+            self._move_to(bounding_box(fence.geometry))
 
     async def _draw(self) -> None:
-        if not self._placed and not self._db.settings.tiles:
-            await self._do(self._go)  # a blank map of the whole world is nothing to draw on
-            if not self._placed:
+        if not self._has_location and not self._db.settings.tiles:
+            await self._run_action(
+                self._go_to_coordinates
+            )  # a blank map of the whole world is nothing to draw on
+            if not self._has_location:
                 return
         self._editing = None
         self._map.draw()
@@ -196,19 +198,90 @@ class _MapPage:
         self._editing = fence.id
         self._map.edit(fence)
 
-    async def _keep_sketch(self, event: GenericEventArguments) -> None:
+    async def _save_sketch(self, event: GenericEventArguments) -> None:
         if self._editing is None:
-            fence = await fence_dialogs.create(self._db, event.args)
+            fence = await fence_dialogs.create_fence(self._db, event.args)
         else:
-            fence = await fence_dialogs.reshape(self._db, self._editing, event.args)
+            fence = await fence_dialogs.reshape_fence(self._db, self._editing, event.args)
         if fence:
             self._picked = fence.id
             self._map.stop_sketching()
 
 
+class _FenceCard:
+    """The picked fence and its tags' progress. Buttons go in `title_row` and `buttons`."""
+
+    def __init__(self) -> None:
+        with box("card picked-fence", "section") as self._card:
+            with box("top") as self.title_row:
+                self._name = heading("")
+            self._facts = note()
+            self._notices = note()
+            self.buttons = box("buttons")
+            self._held_count = ui.label().classes("tally")
+            self._progress = ui.linear_progress(show_value=False, size="6px").props("rounded")
+            self._tags = table.Table("Tag", "State", "Fence")
+            self._more = note()
+        self._card.set_visibility(False)
+
+    def show(self, fence: Fence | None, tags: list[Tag]) -> None:
+        """Show a fence and some of its tags, or with None, hide the card."""
+        self._card.set_visibility(fence is not None)
+        if fence is None:
+            return
+        self._name.text = fence.name
+        facts = [counted(fence.corners, "corner"), counted(fence.fragments, "downlink")]
+        if fence.error_m >= 1:
+            facts.append(f"up to {fence.error_m:.0f} m inside the boundary")
+        self._facts.text = " · ".join([formatting.format_area(fence.area_m2), *facts])
+        self._notices.text = " ".join(fence.notices)
+        self._held_count.text = (
+            f"Held by {fence.tags_acked:,} of {counted(fence.tags, 'tag')}"
+            if fence.tags
+            else "Not assigned to any tag"
+        )
+        self._progress.value = fence.tags_acked / max(fence.tags, 1)
+        self._progress.set_visibility(fence.tags > 0)
+        self._tags.show(
+            [[table.animal_cell(t.id), table.state_cell(t), table.assignment_cell(t)] for t in tags]
+        )
+        rest = fence.tags - len(tags)
+        self._more.text = (
+            f"And {rest:,} more. Those still waiting are shown first." if rest > 0 else ""
+        )
+
+
+async def _ask_coordinates() -> Box | None:
+    """Return the box round typed coordinates: a map without tiles has no landmarks."""
+    dialog = ConfirmDialog("Go to a place", "Go")
+    field = dialog.text_field("Latitude, longitude").props('placeholder="38.45, -96.55"')
+    return await dialog.ask(lambda: _parse_coordinates(field.value or ""))
+
+
+def _parse_coordinates(text: str) -> Box:
+    cure = "Give a latitude and a longitude in degrees, such as 38.45, -96.55."
+    try:
+        lat, lon = map(float, text.replace(",", " ").replace("−", "-").split())
+    except ValueError:
+        raise InputError(cure) from None
+    if not (abs(lat) <= 90 and abs(lon) <= 180):
+        raise InputError(cure)
+    return Box(lat - _MARGIN_DEG, lon - _MARGIN_DEG, lat + _MARGIN_DEG, lon + _MARGIN_DEG)
+
+
+def _all_fences(db: Database) -> list[Fence]:
+    """Return every fence."""
+    page = fences.list_fences(db)
+    found = list(page.items)
+    while page.next is not None:
+        page = fences.list_fences(db, after=page.next)
+        found += page.items
+    return found
+
+
 def _fence_row(fence: Fence) -> table.Row:
     held: table.Cell = {
-        "text": f"{fence.tags_acked:,}/{fence.tags:,}" if fence.tags else words.UNKNOWN,
+        "text": f"{fence.tags_acked:,}/{fence.tags:,}" if fence.tags else formatting.UNKNOWN,
         "tone": "waiting" if fence.tags_acked < fence.tags else "",
     }
-    return [{"text": fence.name, "pick": fence.id}, words.area(fence.area_m2), held]
+    return [{"text": fence.name, "pick": fence.id}, formatting.format_area(fence.area_m2), held]

@@ -1,5 +1,6 @@
-"""A herd's social graph, and beside it its alerts and the cow that is picked."""
+"""A herd's social graph, and beside it the herd's alerts and the cow that is picked."""
 
+from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
 
@@ -9,21 +10,19 @@ from nicegui.events import ValueChangeEventArguments
 from herdtag.errors import InputError
 from herdtag.social.health.features import FEWEST_COWS
 from herdtag.words import counted
-from herdtag_server.pages import social_words, table
-from herdtag_server.pages.cow_card import CowCard, Numbers
-from herdtag_server.pages.frame import frame
-from herdtag_server.pages.live import Live
-from herdtag_server.pages.sociogram import Sociogram
+from herdtag_server.pages import formatting, table
+from herdtag_server.pages.cow_cards import CowCard, MetricRow
+from herdtag_server.pages.layout import AutoRefresh, page_frame
 from herdtag_server.pages.widgets import box, button, card, heading, note
-from herdtag_server.social import answers
-from herdtag_server.social.commands import Commands, Condition
+from herdtag_server.social import views
+from herdtag_server.social.commands import CommandQueue, Condition
 from herdtag_server.social.models import CAVEAT, Alert, CowInHerd, HerdGraph
-from herdtag_server.social.watch import Watch
+from herdtag_server.social.monitors import HerdMonitors
 from herdtag_server.store.database import Database
 
-_EVERY_S = 1.0
-_PATIENCE_S = 0.03  # what is not ready by then is shown at the next refresh
-_MOST_COWS, _MOST_ALERTS, _MOST_HERDS = 300, 20, 200
+_REFRESH_S = 1.0
+_TIMEOUT_S = 0.03  # what is not ready by then is shown at the next refresh
+_MAX_COWS, _MAX_ALERTS, _MAX_HERDS = 300, 20, 200
 _MIN_WEIGHT = 0.02  # ties under the backbone's shape the layout, so that none comes with a jolt
 _CONTROLS: dict[Condition, str] = {
     "ill": "Random ill",
@@ -32,29 +31,37 @@ _CONTROLS: dict[Condition, str] = {
     "healthy": "All well",
 }
 
+_UNPLACED_AFTER = timedelta(hours=1)
 
-class _Scene(NamedTuple):
+
+class _GraphData(NamedTuple):
     herds: dict[str, str]  # ids and names
     graph: HerdGraph | None
     alerts: list[Alert]
     picked: CowInHerd | None
 
 
-async def build(db: Database, watch: Watch, commands: Commands, tag_id: str | None) -> None:
-    """Build the page. With `tag_id` it opens on her herd, with her picked."""
-    with frame(db, "Social graph", layout="map-page social-page"):
-        page = _SocialPage(db, watch, commands, tag_id)
-    await page.live.refresh()
+async def build(
+    db: Database, monitors: HerdMonitors, commands: CommandQueue, tag_id: str | None
+) -> None:
+    """Build the page. With `tag_id` it opens on that cow's herd, with the cow picked."""
+    with page_frame(db, "Social graph", layout="map-page social-page"):
+        page = _SocialPage(db, monitors, commands, tag_id)
+    await page.auto_refresh.refresh()
 
 
 class _SocialPage:
-    def __init__(self, db: Database, watch: Watch, commands: Commands, picked: str | None) -> None:
-        self._db, self._watch, self._commands = db, watch, commands
-        self._herd: str | None = None  # chosen by the user; otherwise hers, or the largest
+    def __init__(
+        self, db: Database, monitors: HerdMonitors, commands: CommandQueue, picked: str | None
+    ) -> None:
+        self._db, self._monitors, self._commands = db, monitors, commands
+        self._herd: str | None = (
+            None  # chosen by the user; otherwise the picked cow's, or the largest
+        )
         self._shown: str | None = None
         self._picked = picked
         self._listed: list[str] = []
-        self._sociogram = Sociogram()
+        self._sociogram = _Sociogram()
         with box("panel", "aside"):
             self._cow = CowCard(partial(self._pick, None))
             self._add_herd_card()
@@ -62,7 +69,7 @@ class _SocialPage:
             with card("Health", CAVEAT):
                 self._alerts = table.Table("Cow", "Level", "Suspected")
                 self._no_alerts = note()
-        self.live = Live(self._load, self._show, _EVERY_S)
+        self.auto_refresh = AutoRefresh(self._load, self._show, _REFRESH_S)
         self._sociogram.on("pick", lambda event: self._pick(event.args["id"]))
         self._alerts.on("pick", lambda event: self._pick_listed(event.args))
 
@@ -71,70 +78,70 @@ class _SocialPage:
             self._name = heading("Herd")
             self._chooser = ui.select({}, label="Herd", on_change=self._choose)
             self._chooser.props("outlined dense options-dense")
-            self._totals, self._method = Numbers(), note()
+            self._totals, self._method = MetricRow(), note()
 
     def _add_controls(self) -> None:
-        about = "The demo picks the cow. The server learns of her only from her tag's uplinks."
+        about = "The demo picks the cow. The server learns which only from its tag's uplinks."
         with card("Demo", about) as self._controls, box("buttons"):
             for condition, name in _CONTROLS.items():
                 button(name, partial(self._command, condition))
 
-    def _load(self) -> _Scene:
-        herds, picked = self._watch.herds(), self._picked
+    def _load(self) -> _GraphData:
+        herds, picked = self._monitors.list_herds(), self._picked
         if not herds:
-            return _Scene({}, None, [], None)
+            return _GraphData({}, None, [], None)
         chosen = (herd for herd in herds if herd.id == self._herd)
-        hers = (herd for herd in herds if picked and picked in herd.tags.values())
-        herd = next(hers, None) or next(chosen, herds[0])
-        look = self._watch.look(herd, _PATIENCE_S)
-        offered = [*herds[:_MOST_HERDS], herd]
-        return _Scene(
+        picked_herds = (herd for herd in herds if picked and picked in herd.tags.values())
+        herd = next(picked_herds, None) or next(chosen, herds[0])
+        status = self._monitors.get_status(herd, _TIMEOUT_S)
+        offered = [*herds[:_MAX_HERDS], herd]
+        return _GraphData(
             {each.id: f"{each.name} · {counted(len(each.tags), 'cow')}" for each in offered},
-            answers.herd_graph(look, self._db.settings.social, _MIN_WEIGHT, _MOST_COWS),
-            answers.alerts(look).alerts,
-            answers.cow_in_herd(look, picked) if picked else None,
+            views.build_graph(status, self._db.settings.social, _MIN_WEIGHT, _MAX_COWS),
+            views.build_alerts(status).alerts,
+            views.describe_cow(status, picked) if picked else None,
         )
 
-    def _show(self, scene: _Scene) -> None:
-        graph = scene.graph
+    def _show(self, data: _GraphData) -> None:
+        graph = data.graph
         self._sociogram.show(graph, self._picked, _notice(graph))
-        self._cow.show(scene.picked)
-        self._show_herd(scene)
-        self._show_alerts(scene)
+        self._cow.show(data.picked)
+        self._show_herd(data)
+        self._show_alerts(data)
         is_real = graph is not None and not graph.herd.simulated
         self._controls.set_visibility(self._commands.is_polled and not is_real)
 
-    def _show_herd(self, scene: _Scene) -> None:
-        graph = scene.graph
+    def _show_herd(self, data: _GraphData) -> None:
+        graph = data.graph
         self._shown = graph.herd.id if graph else None
         if self._picked:
-            self._herd = self._shown  # so that closing her card does not leave her herd
-        self._name.text = scene.herds[self._shown] if self._shown else "No herd yet"
-        self._chooser.set_visibility(len(scene.herds) > 1)
-        if (scene.herds, self._shown) != (self._chooser.options, self._chooser.value):
-            self._chooser.set_options(scene.herds, value=self._shown)
+            self._herd = self._shown  # so that closing the cow's card does not leave its herd
+        self._name.text = data.herds[self._shown] if self._shown else "No herd yet"
+        self._chooser.set_visibility(len(data.herds) > 1)
+        if (data.herds, self._shown) != (self._chooser.options, self._chooser.value):
+            self._chooser.set_options(data.herds, value=self._shown)
         totals = graph.totals if graph else None
-        self._method.text = social_words.method(totals) if totals else ""
-        self._totals.show(social_words.totals(totals) if totals else [])
+        self._method.text = formatting.describe_graph_method(totals) if totals else ""
+        self._totals.show(formatting.format_herd_metrics(totals) if totals else [])
 
-    def _show_alerts(self, scene: _Scene) -> None:
-        listed = scene.alerts[:_MOST_ALERTS]
+    def _show_alerts(self, data: _GraphData) -> None:
+        listed = data.alerts[:_MAX_ALERTS]
         self._listed = [alert.tag for alert in listed]
         rows: list[table.Row] = [
             [
                 {"text": alert.tag, "pick": n},
                 {"text": alert.level.capitalize(), "tone": _tone(alert)},
-                social_words.suspicion(alert),
+                formatting.format_suspected(alert),
             ]
             for n, alert in enumerate(listed)
         ]
         is_listed = self._picked in self._listed
         self._alerts.show(rows, self._listed.index(self._picked or "") if is_listed else None)
-        self._no_alerts.text = _about_the_rest(scene)
+        self._no_alerts.text = _alerts_footnote(data)
 
     async def _pick(self, tag_id: str | None) -> None:
         self._picked = tag_id
-        await self.live.refresh()
+        await self.auto_refresh.refresh()
 
     async def _pick_listed(self, row: int) -> None:
         if row < len(self._listed):  # the list may have changed on the way
@@ -148,12 +155,35 @@ class _SocialPage:
 
     def _command(self, condition: Condition) -> None:
         try:
-            self._commands.give(condition)
+            self._commands.put(condition)
         except InputError as error:
             ui.notify(str(error), type="negative")
             return
         is_cure = condition == "healthy"
-        ui.notify("Sent. Rings fade over some hours." if is_cure else "Sent. Watch for her ring.")
+        ui.notify(
+            "Sent. Rings fade over some hours."
+            if is_cure
+            else "Sent. Watch for a cow's alert ring."
+        )
+
+
+class _Sociogram(ui.element, component="sociogram.js", dependencies=["sociogram_layout.js"]):
+    """Sends data for sociogram.js to draw. Emits `pick` with the `id` of a cow, or None."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._drawn: dict[str, object] = {"cows": [], "ties": []}
+        self._version = 0  # the layout moves on only when this does
+        self.props["graph"] = {**self._drawn, "version": 0}
+
+    def show(self, graph: HerdGraph | None, picked: str | None, notice: str) -> None:
+        """Send whatever has changed."""
+        drawn = _serialise_graph(graph) if graph else {"cows": [], "ties": []}
+        self._version += drawn != self._drawn
+        self._drawn = drawn
+        whole = {**drawn, "version": self._version, "notice": notice}
+        if (whole, picked) != (self.props["graph"], self.props.get("picked")):
+            self.props.update(graph=whole, picked=picked)
 
 
 def _tone(alert: Alert) -> table.Tone:
@@ -170,11 +200,36 @@ def _notice(graph: HerdGraph | None) -> str:
     return "" if graph.time else "The graph starts after each tag's next report or two."
 
 
-def _about_the_rest(scene: _Scene) -> str:
-    if scene.graph is None or scene.graph.time is None:
+def _alerts_footnote(data: _GraphData) -> str:
+    if data.graph is None or data.graph.time is None:
         return ""
-    if scene.graph.herd.cows < FEWEST_COWS:
-        return f"Each cow is compared with her herd, which takes at least {FEWEST_COWS} cows."
-    if (more := len(scene.alerts) - _MOST_ALERTS) > 0:
+    if data.graph.herd.cows < FEWEST_COWS:
+        return f"Each cow is compared with its herd, which takes at least {FEWEST_COWS} cows."
+    if (more := len(data.alerts) - _MAX_ALERTS) > 0:
         return f"And {more:,} more."
-    return "" if scene.alerts else "No cow is on watch or alert."
+    return "" if data.alerts else "No cow is on watch or alert."
+
+
+def _serialise_graph(graph: HerdGraph) -> dict[str, object]:
+    place, time = {cow.id: n for n, cow in enumerate(graph.cows)}, graph.time
+    clock = f"At {formatting.format_time(time)}" if time else ""
+    if 0 < len(graph.cows) < graph.herd.cows and graph.catching_up is None:
+        clock = f"{len(graph.cows):,} of {graph.herd.cows:,} cows · {clock}"
+    return {
+        "herd": graph.herd.id,
+        "clock": clock,
+        "simulated": graph.herd.simulated,
+        "cows": [
+            {
+                **cow.model_dump(include={"id", "strength", "community", "level"}),
+                "alone": cow.community_size == 1,
+                "unplaced": not (cow.placed and time and time - cow.placed < _UNPLACED_AFTER),
+                "metrics": [
+                    ("Health", formatting.format_level(cow)),
+                    *formatting.format_cow_metrics(cow),
+                ],
+            }
+            for cow in graph.cows
+        ],
+        "ties": [[place[tie.a], place[tie.b], tie.weight, tie.backbone] for tie in graph.ties],
+    }

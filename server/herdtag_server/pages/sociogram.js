@@ -1,17 +1,17 @@
 // The browser's half of sociogram.py. Ids reach the page only through Vue's bindings, as text.
 
-import { layOut, median, usualWeight } from "sociogram_layout";
+import { computeLayout, median, typicalWeight } from "sociogram_layout";
 
 // Amber and red are kept for the rings.
 const COLOURS = [
   "#2f7fc1", "#3d9a62", "#8a63c9", "#1aa6a6", "#c867ad", "#8f9a2c",
   "#3c4f9e", "#8a6b4f", "#6fb6e8", "#1f6350", "#b8a2e6", "#86c788",
 ];
-const ALONE = "#98a29b";
-const GLIDE_MS = 700;
+const NO_COMMUNITY_COLOUR = "#98a29b";
+const ANIMATION_MS = 700;
 const MARGIN_PX = 38;
-const LARGEST_UNIT_PX = 105;
-const LEAST_NAMED_UNIT_PX = 46;
+const MAX_UNIT_PX = 105;
+const MIN_LABELLED_UNIT_PX = 46;
 
 export default {
   props: { graph: Object, picked: String },
@@ -64,15 +64,15 @@ export default {
     chosen() {
       return this.cows.findIndex((cow) => cow.id === this.choice);
     },
-    usualStrength() {
+    medianStrength() {
       return median(this.cows.map((cow) => cow.strength).filter(Boolean)) || 1;
     },
     lines() {
-      const fullPx = Math.min(this.unitPx / 16, 5) / usualWeight(this.cows.length, this.ties);
+      const fullPx = Math.min(this.unitPx / 16, 5) / typicalWeight(this.cows.length, this.ties);
       return this.ties.flatMap(([a, b, weight, backbone]) => {
         const lit = a === this.chosen || b === this.chosen;
         const [one, other] = [this.cows[a], this.cows[b]];
-        const colour = one.community === other.community ? this.colourOf(one) : ALONE;
+        const colour = one.community === other.community ? this.colourOf(one) : NO_COMMUNITY_COLOUR;
         const widthPx = Math.min(Math.max(weight * fullPx, 0.5), 10);
         return backbone ? [{ key: `${a} ${b}`, a, b, lit, colour, widthPx }] : [];
       });
@@ -82,7 +82,7 @@ export default {
     },
     tip() {
       const i = this.cows.findIndex((cow) => cow.id === this.hovered);
-      if (i < 0 || i === this.chosen) return null; // it would hide her ties
+      if (i < 0 || i === this.chosen) return null; // it would hide the cow's ties
       const [x, y] = this.at[i];
       const { clientWidth, clientHeight } = this.$refs.stage;
       const across = x < clientWidth / 2 ? "24px" : "calc(-100% - 24px)";
@@ -92,8 +92,8 @@ export default {
   },
   watch: {
     graph(graph, before) {
-      if (graph.herd !== before.herd) this.forget();
-      if (graph.herd !== before.herd || graph.version !== before.version) this.take();
+      if (graph.herd !== before.herd) this.resetLayout();
+      if (graph.herd !== before.herd || graph.version !== before.version) this.updateLayout();
     },
     picked: {
       handler(id) {
@@ -103,33 +103,33 @@ export default {
     },
   },
   mounted() {
-    this.forget();
-    this.take();
+    this.resetLayout();
+    this.updateLayout();
     this.resizes = new ResizeObserver(() => {
       this.frame = null;
-      this.glide(0);
+      this.animate(0);
     });
     this.resizes.observe(this.$refs.stage);
   },
   unmounted() {
     this.resizes.disconnect();
-    cancelAnimationFrame(this.gliding);
+    cancelAnimationFrame(this.animationFrame);
   },
   methods: {
-    forget() {
+    resetLayout() {
       Object.assign(this, { places: new Map(), slots: new Map(), frame: null });
     },
-    take() {
+    updateLayout() {
       const { cows, ties } = this.graph;
-      const places = layOut(cows, ties, this.places);
+      const places = computeLayout(cows, ties, this.places);
       const shown = new Map(this.cows.map((cow, i) => [cow.id, this.at[i]]));
       this.places = new Map(cows.map((cow, i) => [cow.id, places[i]]));
-      this.shareColours(cows);
+      this.assignColours(cows);
       Object.assign(this, { cows, ties, at: cows.map((cow) => shown.get(cow.id)) });
-      this.glide(GLIDE_MS);
+      this.animate(ANIMATION_MS);
     },
     // A community keeps its colour for as long as it lasts, and a new one takes the least used.
-    shareColours(cows) {
+    assignColours(cows) {
       const present = new Set(cows.filter((cow) => !cow.alone).map((cow) => cow.community));
       this.slots = new Map([...this.slots].filter(([community]) => present.has(community)));
       for (const community of present) {
@@ -137,17 +137,17 @@ export default {
         if (!this.slots.has(community)) this.slots.set(community, uses.indexOf(Math.min(...uses)));
       }
     },
-    glide(durationMs) {
-      cancelAnimationFrame(this.gliding);
+    animate(durationMs) {
+      cancelAnimationFrame(this.animationFrame);
       const ends = this.fitted(this.cows.map((cow) => this.places.get(cow.id)));
       const starts = ends.map((end, i) => this.at[i] ?? end);
-      const isSudden = !durationMs || matchMedia("(prefers-reduced-motion: reduce)").matches;
+      const isInstant = !durationMs || matchMedia("(prefers-reduced-motion: reduce)").matches;
       const startMs = performance.now();
       const step = () => {
-        const share = isSudden ? 1 : Math.min((performance.now() - startMs) / durationMs, 1);
+        const share = isInstant ? 1 : Math.min((performance.now() - startMs) / durationMs, 1);
         const eased = share * share * (3 - 2 * share);
         this.at = ends.map((end, i) => end.map((to, axis) => to + (1 - eased) * (starts[i][axis] - to)));
-        if (share < 1) this.gliding = requestAnimationFrame(step);
+        if (share < 1) this.animationFrame = requestAnimationFrame(step);
       };
       step();
     },
@@ -157,12 +157,12 @@ export default {
       const size = [this.$refs.stage.clientWidth, this.$refs.stage.clientHeight];
       const room = size.map((px) => Math.max(px - 2 * MARGIN_PX, 1));
       const [low, high] = [Math.min, Math.max].map((f) => [0, 1].map((k) => f(...places.map((p) => p[k]))));
-      const snugPx = Math.min(LARGEST_UNIT_PX, ...room.map((px, k) => (0.92 * px) / (high[k] - low[k])));
+      const fitPx = Math.min(MAX_UNIT_PX, ...room.map((px, k) => (0.92 * px) / (high[k] - low[k])));
       const holds = ({ centre, unitPx }) =>
-        unitPx > 0.8 * snugPx &&
+        unitPx > 0.8 * fitPx &&
         room.every((px, k) => Math.max(high[k] - centre[k], centre[k] - low[k]) * unitPx <= px / 2 + 8);
       if (!this.frame || !holds(this.frame)) {
-        this.frame = { centre: low.map((each, k) => (each + high[k]) / 2), unitPx: snugPx };
+        this.frame = { centre: low.map((each, k) => (each + high[k]) / 2), unitPx: fitPx };
       }
       const { centre, unitPx } = this.frame;
       this.unitPx = unitPx;
@@ -170,13 +170,13 @@ export default {
     },
     radiusPx(cow) {
       const usualPx = Math.min(0.26 * this.unitPx, 19);
-      return Math.max(usualPx * Math.min(0.2 + (0.8 * cow.strength) / this.usualStrength, 1.6), 2.5);
+      return Math.max(usualPx * Math.min(0.2 + (0.8 * cow.strength) / this.medianStrength, 1.6), 2.5);
     },
     colourOf(cow) {
-      return cow.alone ? ALONE : COLOURS[this.slots.get(cow.community)];
+      return cow.alone ? NO_COMMUNITY_COLOUR : COLOURS[this.slots.get(cow.community)];
     },
     isNamed(cow, i) {
-      return this.unitPx >= LEAST_NAMED_UNIT_PX || cow.level !== "normal" || i === this.chosen;
+      return this.unitPx >= MIN_LABELLED_UNIT_PX || cow.level !== "normal" || i === this.chosen;
     },
     short(id) {
       const letters = [...id];

@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 from nicegui import ui
 
-from herdtag_server.pages import symbols, words
+from herdtag_server.pages import formatting
 from herdtag_server.store.models import Event, Tag, Undecoded
 
 LOW_BATTERY_PERCENT = 20
@@ -21,7 +21,7 @@ class Cell(TypedDict, total=False):
     text: str
     href: str
     pick: int  # makes it a button, which emits `pick` with this number
-    symbol: symbols.Symbol
+    symbol: formatting.Symbol
     meter: float  # 0 to 1
     tone: Tone
 
@@ -43,50 +43,50 @@ class Table(ui.element, component="table.js"):
             self.props.update(rows=cells, picked=picked)
 
 
-def animal(tag_id: str | None) -> Cell:
+def animal_cell(tag_id: str | None) -> Cell:
     """Return a link to an animal."""
     if tag_id is None:
-        return {"text": words.UNKNOWN}
-    return {"text": tag_id, "href": words.animal_path(tag_id)}
+        return {"text": formatting.UNKNOWN}
+    return {"text": tag_id, "href": formatting.animal_path(tag_id)}
 
 
-def state(tag: Tag) -> Cell:
+def state_cell(tag: Tag) -> Cell:
     """Return a tag's state with its symbol."""
     name = "silent" if tag.silent else tag.state
     if name is None:
         return {"text": "No report yet"}
-    return {"text": symbols.STATES[name]["label"], "symbol": symbols.STATES[name]}
+    return {"text": formatting.STATES[name]["label"], "symbol": formatting.STATES[name]}
 
 
-def battery(tag: Tag) -> Cell:
+def battery_cell(tag: Tag) -> Cell:
     """Return a tag's battery as a meter."""
     if tag.battery is None:
-        return {"text": words.UNKNOWN}
+        return {"text": formatting.UNKNOWN}
     tone: Tone = "bad" if tag.battery < LOW_BATTERY_PERCENT else ""
     return {"text": f"{tag.battery}%", "meter": tag.battery / 100, "tone": tone}
 
 
-def dose(cues: int, cap: int) -> Cell:
+def dose_cell(cues: int, cap: int) -> Cell:
     """Return a count of bursts as a meter that is full at the cap."""
     tone: Tone = "bad" if cues >= cap else "waiting" if cues >= _NEAR_CAP_SHARE * cap else ""
     return {"text": f"{cues} of {cap}", "meter": min(cues / max(cap, 1), 1), "tone": tone}
 
 
-def take_up(tag: Tag) -> Cell:
+def assignment_cell(tag: Tag) -> Cell:
     """Return how far a tag has got with its fence."""
     tones: dict[str, Tone] = {"acked": "good", "failing": "bad"}
     tone = tones.get(tag.assignment.status, "waiting") if tag.assignment else ""
-    return {"text": words.take_up(tag), "tone": tone}
+    return {"text": formatting.format_assignment(tag), "tone": tone}
 
 
-def event(what: Event) -> Cell:
+def event_cell(what: Event) -> Cell:
     """Return an event with its symbol."""
-    symbol = symbols.EVENTS[what.kind]
+    symbol = formatting.EVENTS[what.kind]
     return {"text": symbol["label"], "symbol": symbol}
 
 
-def undecoded(uplink: Undecoded, now: datetime) -> Row:
+def undecoded_cells(uplink: Undecoded, now: datetime) -> Row:
     """Return the time, port, payload and fault of an uplink that could not be read."""
-    port = words.UNKNOWN if uplink.port is None else str(uplink.port)
+    port = formatting.UNKNOWN if uplink.port is None else str(uplink.port)
     payload: Cell = {"text": uplink.payload[:64] + "…" * (len(uplink.payload) > 64), "tone": "code"}
-    return [words.age(uplink.time, now), port, payload, uplink.fault]
+    return [formatting.format_age(uplink.time, now), port, payload, uplink.fault]

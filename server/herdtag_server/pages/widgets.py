@@ -1,10 +1,16 @@
-"""Small parts of pages. All of them show text as text, never as HTML."""
+"""Small parts of pages, and the confirmation dialog. All show text as text, never as HTML."""
 
-from nicegui import ui
+from collections.abc import Callable
+from typing import TypeVar
+
+from nicegui import run, ui
 from nicegui.elements.mixins.text_element import TextElement
 from nicegui.events import ClickEventArguments, Handler
 
-from herdtag_server.pages import words
+from herdtag.errors import InputError
+from herdtag_server.pages import formatting
+
+Result = TypeVar("Result")
 
 
 def box(classes: str, tag: str = "div") -> ui.element:
@@ -35,10 +41,10 @@ def button(
     text: str,
     on_click: Handler[ClickEventArguments],
     icon: str | None = None,
-    look: str = "outline",
+    variant: str = "outline",
 ) -> ui.button:
-    """Return a button. `look` is `unelevated` for the main one, `outline` or `flat`."""
-    return ui.button(text, icon=icon, on_click=on_click).props(f"no-caps {look}")
+    """Return a button. `variant` is `unelevated` for the main one, `outline` or `flat`."""
+    return ui.button(text, icon=icon, on_click=on_click).props(f"no-caps {variant}")
 
 
 def simulated_badge() -> ui.label:
@@ -48,11 +54,11 @@ def simulated_badge() -> ui.label:
     return badge
 
 
-class Figure:
-    """A headline number, or with `worded` a few words."""
+class StatCard:
+    """A headline number, or with `is_text` a few words."""
 
-    def __init__(self, title: str, worded: bool = False) -> None:
-        with box("card figure worded" if worded else "card figure") as self._card:
+    def __init__(self, title: str, is_text: bool = False) -> None:
+        with box("card figure worded" if is_text else "card figure") as self._card:
             ui.label(title).classes("title")
             self._value = ui.label().classes("value")
             self._detail = note()
@@ -66,12 +72,56 @@ class Figure:
             self._card.classes(remove="alarming")
 
 
-def exports(tag_id: str | None = None) -> None:
+def add_exports_card(tag_id: str | None = None) -> None:
     """Add the card of downloads, for one tag or for all."""
     about = "CSV files. “herdtag tracks” reads the tracks, and “herdtag fit” a trial's cues."
     with card("Exports", about, "whole"), box("buttons"):
         for name in ("tracks", "cues", "events", "health"):
             link = ui.button(name.capitalize(), icon="download").props("no-caps outline download")
-            link.props["href"] = words.export_path(name, tag_id)
+            link.props["href"] = formatting.export_path(name, tag_id)
         if tag_id is None:
             ui.button("API schema").props("no-caps flat href=/api/openapi.json")
+
+
+class ConfirmDialog:
+    """Asks before an action, and stays open if the action is refused. Fill `body`, then `ask`."""
+
+    def __init__(self, title: str, verb: str, dangerous: bool = False) -> None:
+        with ui.dialog().props("no-backdrop-dismiss") as self._dialog, box("card dialog"):
+            heading(title)
+            self.body = box("fields")
+            self._error = ui.label().classes("fault").props("role=alert")
+            with box("buttons"):
+                button("Cancel", self._dialog.close, variant="flat")
+                self.submit_button = button(verb, self._submit, variant="unelevated")
+        if dangerous:
+            self.submit_button.props("color=negative")
+        self._action: Callable[[], object] = lambda: None
+
+    def text_field(self, label: str, value: str = "") -> ui.input:
+        """Add a field in which Enter submits the dialog."""
+        with self.body:
+            field = ui.input(label, value=value).props("outlined dense autofocus")
+        return field.on("keydown.enter", self._submit, args=[])
+
+    def show_error(self, message: str) -> None:
+        """Say what is wrong, or with "" that nothing is."""
+        self._error.text = message
+
+    async def ask(self, action: Callable[[], Result]) -> Result | None:
+        """Return what the blocking `action` gives once the user agrees, or None if they cancel."""
+        self._action = action
+        result: Result | None = await self._dialog
+        if not self._dialog.is_deleted:
+            self._dialog.delete()
+        return result
+
+    async def _submit(self) -> None:
+        if not self.submit_button.enabled:  # a double click must not act twice
+            return
+        self.submit_button.disable()
+        try:
+            self._dialog.submit(await run.io_bound(self._action))
+        except InputError as error:
+            self.show_error(str(error))
+            self.submit_button.enable()

@@ -1,1 +1,1 @@
-"""Each herd's social graph and health, worked out from stored uplinks while someone asks."""
+"""Each herd's social graph and health, computed on demand from stored uplinks."""

@@ -27,7 +27,7 @@ class AtTick(BaseModel):
     """What every answer about a herd says."""
 
     herd: HerdEntry
-    time: datetime | None = Field(description="Of the last tick. Null before the first.")
+    time: datetime | None = Field(description="The time of the last tick. Null before the first.")
     catching_up: float | None = Field(
         description="The share of its stored reports played so far, or null when up to date. "
         "Until then the rest is older, or empty: ask again."
@@ -39,15 +39,15 @@ class Cow(BaseModel):
     """A cow at the last tick."""
 
     id: str
-    placed: datetime | None = Field(description="The last tick at which she had a position.")
+    placed: datetime | None = Field(description="The last tick at which the cow had a position.")
     strength: float = Field(description=METRICS["strength"])
     degree: int = Field(description=METRICS["degree"])
     clustering: float = Field(description=METRICS["clustering"])
     community: int = Field(description=METRICS["community"])
     community_size: int = Field(description=METRICS["community_size"])
     stability: float = Field(description=METRICS["stability"])
-    level: Level = Field(description="While she is not scored, she keeps her last.")
-    scored: bool = Field(description="That takes a position, and three herd mates with one.")
+    level: Level = Field(description="A cow that is not scored keeps its last level.")
+    scored: bool = Field(description="Scoring needs a position for the cow and three herd mates.")
 
 
 class Tie(BaseModel):
@@ -62,11 +62,11 @@ class Tie(BaseModel):
 class Totals(BaseModel):
     """The graph as a whole, and how it was made."""
 
-    ties: int = Field(description="In the backbone.")
+    ties: int = Field(description="The number of ties in the backbone.")
     density: float = Field(description="The share of all pairs that the backbone ties.")
-    communities: int = Field(description="Of two cows or more.")
+    communities: int = Field(description="Communities of two cows or more.")
     mean_strength: float
-    report_interval_s: float = Field(description="As found in the reports.")
+    report_interval_s: float = Field(description="The tags' interval, as found in their reports.")
     radius_m: float
     tick_s: float
     half_life_s: float
@@ -85,9 +85,9 @@ class Alert(BaseModel):
 
     tag: str
     level: Level
-    since: datetime = Field(description="The tick at which she reached this level.")
+    since: datetime = Field(description="The tick at which the cow reached this level.")
     suspected: str = Field(description="`ill`, `lame` or `oestrus`.")
-    reasons: list[str] = Field(description="The weightiest first.")
+    reasons: list[str] = Field(description="The most important first.")
 
 
 class Alerts(AtTick):
@@ -97,17 +97,19 @@ class Alerts(AtTick):
 
 
 class Strength(BaseModel):
-    """Her strength at a tick, and the median of her herd's."""
+    """A cow's strength at a tick, and the herd's median."""
 
     time: datetime
-    strength: float | None = Field(description="Null if she had no position.")
+    strength: float | None = Field(description="Null if the cow had no position.")
     herd_median: float
 
 
 class CowInHerd(AtTick):
-    """One cow's place in her herd."""
+    """One cow's place in its herd."""
 
     cow: Cow | None = None
     alert: Alert | None = None
-    ties: list[Tie] = Field([], description="Her strongest ten, strongest first. She is `a`.")
+    ties: list[Tie] = Field(
+        [], description="The cow's ten strongest ties, in order. The cow is `a`."
+    )
     strengths: list[Strength] = Field([], description="Over 24 hours, oldest first.")

@@ -17,7 +17,7 @@ def wall_ms() -> int:
 
 
 def to_ms(moment: datetime) -> int:
-    """Take a time with no offset for UTC."""
+    """Return milliseconds since 1970. A time with no offset is taken as UTC."""
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
 
 

@@ -1,34 +1,45 @@
-"""Open the file, bring it up to date, and lend connections to it."""
+"""The SQLite file and its transactions, the store's errors, and helpers for queries."""
 
+import base64
 import contextlib
+import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag_server.settings import Settings
 from herdtag_server.store import migrations
+from herdtag_server.store.models import Item, Page
 
-_PATIENCE = "busy_timeout = 20000"  # ms, with another program that is writing
+_BUSY_TIMEOUT = "busy_timeout = 20000"  # ms, with another program that is writing
 _PRAGMAS = (
     "synchronous = FULL",  # an acknowledged uplink outlasts a power cut too
     "foreign_keys = ON",
-    _PATIENCE,
+    _BUSY_TIMEOUT,
     "cache_size = -32000",  # kB
     "wal_autocheckpoint = 8000",  # pages
 )
 
 
-class Busy(Exception):
-    """Another writer has the turn."""
+class NotFoundError(InputError):
+    """There is no such tag or fence."""
+
+
+class ConflictError(InputError):
+    """The request is valid, but conflicts with what is stored."""
+
+
+class BusyError(Exception):
+    """Another writer holds the write lock."""
 
 
 class Database:
-    """Any thread may read at any time. Writers take turns."""
+    """Opens and migrates the file. Any thread may read at any time, and one may write."""
 
     def __init__(self, path: str | Path, settings: Settings | None = None) -> None:
         self.path, self.settings = Path(path), settings or Settings()
@@ -39,7 +50,7 @@ class Database:
             max_overflow=-1,
         )
         sa.event.listen(self._engine, "connect", _set_pragmas)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         try:
             self._open()
         except BaseException:
@@ -48,33 +59,36 @@ class Database:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        """Lend a connection that sees one moment throughout."""
+        """Yield a connection that sees one snapshot throughout."""
         with self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """Lend a connection whose changes are all on disk at the end, or none are."""
-        with self._turn, self._writer.begin():
+        """Yield a connection whose changes are all on disk at the end, or none are."""
+        with self._lock, self._writer.begin():
             self._writer.exec_driver_sql("BEGIN IMMEDIATE")
             yield self._writer
 
     @contextlib.contextmanager
-    def writing_at_once(self) -> Iterator[sqlite3.Connection]:
-        """Lend the driver as `writing` would, or raise `Busy`. Another thread may end the block."""
-        if not self._turn.acquire(blocking=False):
-            raise Busy
+    def writing_nowait(self) -> Iterator[sqlite3.Connection]:
+        """Yield the raw connection in a write transaction, or raise `BusyError`.
+
+        Another thread may end the block.
+        """
+        if not self._lock.acquire(blocking=False):
+            raise BusyError
         try:
-            with driver_of(self._writer) as driver:
-                _begin_at_once(driver)
+            with raw_connection(self._writer) as driver:
+                _begin_nowait(driver)
                 yield driver
         finally:
-            self._turn.release()
+            self._lock.release()
 
     def close(self) -> None:
-        """Leave the one file, with no log beside it."""
-        with self._turn:
+        """Close all connections, which leaves one file with no write-ahead log beside it."""
+        with self._lock:
             if hasattr(self, "_writer"):
                 self._writer.close()
             self._engine.dispose()
@@ -85,33 +99,85 @@ class Database:
             self._writer = self._engine.connect()  # kept, and its cache of pages with it
             with self.writing() as connection:
                 migrations.upgrade(connection)
-            driver_of(self._writer).execute("PRAGMA journal_mode = WAL")
+            raw_connection(self._writer).execute("PRAGMA journal_mode = WAL")
         except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
+            raise InputError(f"{self.path}: ", error.message) from None
         except (OSError, sqlite3.Error, sa.exc.DBAPIError) as error:
             cause = getattr(error, "strerror", None) or getattr(error, "orig", error)
             raise InputError(
-                f"{self.path}: cannot be opened ({cause}). Choose another with --db."
+                f"{self.path}: cannot be opened ({cause}).",
+                cure=("Choose another with ", Option("path"), "."),
             ) from error
 
 
-def driver_of(connection: sa.Connection) -> sqlite3.Connection:
-    """Return the driver's own connection, whose statements cost a tenth as much."""
+def raw_connection(connection: sa.Connection) -> sqlite3.Connection:
+    """Return the underlying sqlite3 connection, whose statements cost a tenth as much."""
     driver = connection.connection.driver_connection
     assert isinstance(driver, sqlite3.Connection)
     return driver
 
 
-def _begin_at_once(driver: sqlite3.Connection) -> None:
+def fetch_rows(
+    driver: sqlite3.Connection, columns: str, rest: str, *values: Any
+) -> list[list[Any]]:
+    """Select `columns` from `rest` in one step. Row by row, each would wait for the GIL."""
+    query = f"SELECT json_group_array(json_array({columns})) FROM {rest}"
+    found: list[list[Any]] = json.loads(driver.execute(query, values).fetchone()[0])
+    return found
+
+
+def paginate(
+    connection: sa.Connection,
+    query: sa.Select[Any],
+    keys: Sequence[sa.Column[Any]],
+    make: Callable[[Any], Item],
+    after: str | None,
+    limit: int,
+    *,
+    descending: bool = False,
+) -> Page[Item]:
+    """Return up to `limit` items in the order of `keys`, which `query` must select.
+
+    This is keyset pagination, so new rows neither shift a page nor repeat its items.
+    """
+    if after:
+        key, last = sa.tuple_(*keys), sa.tuple_(*_read_cursor(after, keys))
+        query = query.where(key < last if descending else key > last)
+    order = (key.desc() if descending else key for key in keys)
+    rows = connection.execute(query.order_by(*order).limit(limit + 1)).all()
+    cursor = None
+    if len(rows) > limit:
+        values = [rows[limit - 1]._mapping[key] for key in keys]
+        cursor = base64.urlsafe_b64encode(json.dumps(values).encode()).decode().rstrip("=")
+    return Page(items=[make(row) for row in rows[:limit]], next=cursor)
+
+
+def _begin_nowait(driver: sqlite3.Connection) -> None:
     driver.execute("PRAGMA busy_timeout = 0")
     try:
         driver.execute("BEGIN IMMEDIATE")
     except sqlite3.OperationalError as error:
-        raise Busy from error  # a lasting fault meets the patient writer too
+        raise BusyError from error  # a lasting fault is met again by the blocking writer
     finally:
-        driver.execute(f"PRAGMA {_PATIENCE}")
+        driver.execute(f"PRAGMA {_BUSY_TIMEOUT}")
 
 
 def _set_pragmas(connection: sqlite3.Connection, _: Any) -> None:
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _read_cursor(cursor: str, keys: Sequence[sa.Column[Any]]) -> list[Any]:
+    try:
+        values = list(json.loads(base64.urlsafe_b64decode(cursor + "==")))
+        if all(map(_fits_column, values, keys)) and len(values) == len(keys):
+            return values
+    except (ValueError, TypeError, RecursionError):
+        pass
+    raise InputError("`after` must be the `next` of an earlier page of this list.")
+
+
+def _fits_column(value: Any, key: sa.Column[Any]) -> bool:
+    if type(value) is not key.type.python_type:
+        return False
+    return bool(value.encode()) if isinstance(value, str) else bool(abs(value) < 1 << 63)

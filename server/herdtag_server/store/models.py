@@ -39,10 +39,10 @@ class Tag(BaseModel):
     lon: float | None
     battery: int | None = Field(description="Percent.")
     last_seen: datetime = Field(description="The time of its newest uplink of any kind.")
-    fence_id: int | None = Field(description="Of the fence in force, as it says. 0 is none.")
-    fence_acked: bool = Field(description="Whether it says that it holds the fence assigned.")
+    fence_id: int | None = Field(description="The fence that the tag reports holding. 0 is none.")
+    fence_acked: bool = Field(description="Whether the tag reports holding its assigned fence.")
     state: State | None
-    silent: bool = Field(description="Whether it has missed three routine reports.")
+    silent: bool = Field(description="Whether the tag has missed three routine reports.")
     assignment: Assignment | None
     cues_hour: int = Field(description="Bursts in the hour up to its newest report.")
     cues_day: int = Field(description="Bursts in the 24 hours up to its newest report.")
@@ -64,7 +64,7 @@ class Fence(BaseModel):
     enforced: Geometry = Field(description="What tags hold: simplified, and within the paddock.")
     warning_zone: Geometry
     area_m2: float
-    corners: int = Field(description="Of `enforced`.")
+    corners: int = Field(description="The corners of `enforced`.")
     error_m: float = Field(description="The furthest that `enforced` lies from `geometry`.")
     fragments: int = Field(description="The downlinks that carry it to one tag.")
     notices: list[str] = Field(description="What was left out or assumed in reading it.")
@@ -91,10 +91,10 @@ class Event(BaseModel):
     tag: str
     time: datetime
     kind: EventKind
-    lat: float | None = Field(description="Where she was at the report, which may be later.")
+    lat: float | None = Field(description="Where the cow was at the report, which may be later.")
     lon: float | None
     cues: int = Field(description="Bursts since the report before.")
-    turns: int = Field(description="Of those, the ones that turned her.")
+    turns: int = Field(description="Of those bursts, the ones that turned the cow.")
 
 
 class HealthSummary(BaseModel):

@@ -6,55 +6,57 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from herdtag_server.store.boxes import Box, box_round
 from herdtag_server.store.clock import DAY_MS, HOUR_MS, from_ms, wall_ms
 from herdtag_server.store.database import Database
 from herdtag_server.store.history import make_event, select_events
 from herdtag_server.store.models import Dot, Event, Hour, MapView, Summary, Tag
-from herdtag_server.store.schema import NOTABLE, assignments, hours, reports, tags, uplinks
+from herdtag_server.store.schema import IS_EVENT_SQL, assignments, hours, reports, tags, uplinks
+from herdtag_server.store.shapes import Box, merge_boxes
 from herdtag_server.store.tags import (
     newest_ms,
     now_ms,
     select_tags,
     silent_before_ms,
-    tag_maker,
+    tag_factory,
     tag_number,
 )
 
-_MOST_TRAILS = 100
-_MOST_MARKS = 200
-_MOST_LISTED = 10
+_MAX_TRAILS = 100
+_MAX_MARKS = 200
+_MAX_LISTED = 10
 
 _EVENTS_SEARCHED = 2000  # the newest, for those in view
-# Steps of the golden ratio round a circle: the lowest are an even share of every mob's numbers.
-_SPREAD = tags.c.number * 2_654_435_769 % (1 << 32)
+# Steps of the golden ratio round a circle: the lowest are an even share of every herd's numbers.
+_SAMPLE_ORDER = tags.c.number * 2_654_435_769 % (1 << 32)
 
 
-def extent(db: Database) -> Box | None:
+def herd_extent(db: Database) -> Box | None:
     """Return the box round all tags that have a position."""
     edges = (sa.func.min(tags.c.lat), sa.func.min(tags.c.lon))
     query = sa.select(*edges, sa.func.max(tags.c.lat), sa.func.max(tags.c.lon))
     with db.reading() as connection:
-        halves = connection.execute(query.where(_inside(tags, None)).group_by(tags.c.lon < 0))
-        return box_round(Box(*half) for half in halves)
+        halves = connection.execute(query.where(_in_box(tags, None)).group_by(tags.c.lon < 0))
+        return merge_boxes(Box(*half) for half in halves)
 
 
-def map_view(db: Database, box: Box | None = None, most: int = 500) -> MapView:
-    """Return up to `most` cows, the escaped first, with the last day's newest marks."""
+def get_map_view(db: Database, box: Box | None = None, limit: int = 500) -> MapView:
+    """Return up to `limit` cows, the escaped first, with the last day's newest marks."""
     with db.reading() as connection:
         now = now_ms(connection)
-        in_view = _inside(tags, box)
+        in_view = _in_box(tags, box)
         rows: Sequence[Any] = connection.execute(
-            sa.select(*tags.c["number", "id", "lat", "lon"], _state(db, now), assignments.c.acked)
+            sa.select(
+                *tags.c["number", "id", "lat", "lon"], _state_column(db, now), assignments.c.acked
+            )
             .outerjoin_from(tags, assignments)
             .where(in_view)
-            .order_by(tags.c.state != "escaped", _SPREAD)
-            .limit(most)
+            .order_by(tags.c.state != "escaped", _SAMPLE_ORDER)
+            .limit(limit)
         ).all()
         count = len(rows)
-        if count == most:
+        if count == limit:
             count = connection.execute(sa.select(sa.func.count()).where(in_view)).scalar_one()
-        trails = _trails(connection, [row.number for row in rows], now)
+        trails = _read_trails(connection, [row.number for row in rows], now)
         dots = [
             Dot(
                 id=tag_id,
@@ -66,25 +68,25 @@ def map_view(db: Database, box: Box | None = None, most: int = 500) -> MapView:
             )
             for number, tag_id, lat, lon, state, acked in sorted(rows)
         ]
-        marks = _marks(connection, box, now)
+        marks = _read_marks(connection, box, now)
     return MapView(now=from_ms(now), dots=dots, in_view=count, marks=marks)
 
 
-def summary(db: Database) -> Summary:
+def get_summary(db: Database) -> Summary:
     """Return the herd at a glance."""
     caps = db.settings.controller
     with db.reading() as connection:
         newest = newest_ms(connection)
         now = max(wall_ms(), newest or 0)
-        make = tag_maker(db, now)
+        make = tag_factory(db, now)
 
         def first(condition: Any, order: Any) -> list[Tag]:
-            query = select_tags().where(condition).order_by(order, tags.c.id).limit(_MOST_LISTED)
+            query = select_tags().where(condition).order_by(order, tags.c.id).limit(_MAX_LISTED)
             return [make(row) for row in connection.execute(query)]
 
-        states = _count_by(connection, _state(db, now))
+        states = _count_by(connection, _state_column(db, now))
         tenths = _count_by(connection, sa.func.min(tags.c.battery // 10, 9))
-        recent = connection.execute(sa.select(hours).where(hours.c.start_ms >= _first_hour(now)))
+        recent = connection.execute(sa.select(hours).where(hours.c.start_ms >= _first_hour_ms(now)))
         by_hour = [Hour(**row._mapping, start=from_ms(row.start_ms)) for row in recent]
         cues, turns = sum(hour.cues for hour in by_hour), sum(hour.turns for hour in by_hour)
         dose = sa.func.max(
@@ -112,7 +114,7 @@ def summary(db: Database) -> Summary:
         )
 
 
-def hours_of(db: Database, tag_id: str) -> list[Hour]:
+def list_hours(db: Database, tag_id: str) -> list[Hour]:
     """Return one tag's share of `Summary.hours`."""
     start_ms = reports.c.time_ms // HOUR_MS * HOUR_MS
     breaches = sa.func.count().filter(reports.c.event == "breach")
@@ -120,18 +122,18 @@ def hours_of(db: Database, tag_id: str) -> list[Hour]:
     with db.reading() as connection:
         query = sa.select(start_ms, *sums).where(
             reports.c.tag == tag_number(connection, tag_id),
-            reports.c.time_ms >= _first_hour(now_ms(connection)),
-            sa.text(NOTABLE),
+            reports.c.time_ms >= _first_hour_ms(now_ms(connection)),
+            sa.text(IS_EVENT_SQL),
         )
         rows = connection.execute(query.group_by(start_ms).order_by(start_ms))
         return [Hour(start=from_ms(ms), breaches=b, cues=c, turns=t) for ms, b, c, t in rows]
 
 
-def _first_hour(now: int) -> int:
+def _first_hour_ms(now: int) -> int:
     return now - now % HOUR_MS - DAY_MS + HOUR_MS
 
 
-def _state(db: Database, now: int) -> sa.ColumnElement[str]:
+def _state_column(db: Database, now: int) -> sa.ColumnElement[str]:
     is_silent = tags.c.seen_ms < silent_before_ms(db, now)
     return sa.case((is_silent, "silent"), else_=sa.func.coalesce(tags.c.state, "unplaced"))
 
@@ -141,7 +143,7 @@ def _count_by(connection: sa.Connection, value: sa.ColumnElement[Any]) -> dict[A
     return {key: count for key, count in connection.execute(query)}  # noqa: C416 (it has keys)
 
 
-def _inside(table: Any, box: Box | None) -> sa.ColumnElement[bool]:
+def _in_box(table: Any, box: Box | None) -> sa.ColumnElement[bool]:
     lat, lon = table.c.lat, table.c.lon
     if box is None:
         return sa.and_(lat.is_not(None))
@@ -152,11 +154,11 @@ def _inside(table: Any, box: Box | None) -> sa.ColumnElement[bool]:
     return sa.and_(latitude_fits, (sa.and_ if west <= east else sa.or_)(lon >= west, lon <= east))
 
 
-def _trails(
+def _read_trails(
     connection: sa.Connection, numbers: Sequence[int], now: int
 ) -> dict[int, list[tuple[float, float]]]:
     trails = defaultdict(list)
-    if len(numbers) <= _MOST_TRAILS:
+    if len(numbers) <= _MAX_TRAILS:
         query = sa.select(*reports.c["tag", "lat", "lon"]).where(
             reports.c.tag.in_(numbers),
             reports.c.time_ms > now - HOUR_MS,
@@ -167,7 +169,7 @@ def _trails(
     return trails
 
 
-def _marks(connection: sa.Connection, box: Box | None, now: int) -> list[Event]:
+def _read_marks(connection: sa.Connection, box: Box | None, now: int) -> list[Event]:
     newest = (
         select_events()
         .where(reports.c.time_ms > now - DAY_MS)
@@ -175,5 +177,5 @@ def _marks(connection: sa.Connection, box: Box | None, now: int) -> list[Event]:
         .limit(_EVENTS_SEARCHED)
         .subquery()
     )
-    query = sa.select(newest).where(_inside(newest, box)).order_by(newest.c.time_ms.desc())
-    return [make_event(row) for row in connection.execute(query.limit(_MOST_MARKS))]
+    query = sa.select(newest).where(_in_box(newest, box)).order_by(newest.c.time_ms.desc())
+    return [make_event(row) for row in connection.execute(query.limit(_MAX_MARKS))]

@@ -7,7 +7,7 @@ from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, LargeBinary
 
 metadata = sa.MetaData()
 
-NOTABLE = "(event != 'routine' OR new_cues > 0 OR new_turns > 0)"
+IS_EVENT_SQL = "(event != 'routine' OR new_cues > 0 OR new_turns > 0)"
 """Picks the reports that are events. SQLite uses their indexes only for these very words."""
 
 
@@ -27,7 +27,7 @@ def _tag(**options: Any) -> Column[int]:
     return Column("tag", Integer, sa.ForeignKey("tags.number"), **options)
 
 
-# A tag's row sums up its history, so that the map and the dashboard need not read that.
+# A tag's row summarises its history, so that the map and the dashboard need not read that.
 tags = Table(
     "tags",
     metadata,
@@ -81,11 +81,11 @@ reports = Table(
     *(_required(name, Integer) for name in ("flags", "fence_id", "cues", "turns")),
     _required("new_cues", Integer),  # since the report before
     _required("new_turns", Integer),
-    Index("events_by_time", "time_ms", "uplink", sqlite_where=sa.text(NOTABLE)),
+    Index("events_by_time", "time_ms", "uplink", sqlite_where=sa.text(IS_EVENT_SQL)),
     Index(  # holds all that a dose is counted from
         "events_by_tag",
         *("tag", "time_ms", "uplink", "event", "new_cues", "new_turns"),
-        sqlite_where=sa.text(NOTABLE),
+        sqlite_where=sa.text(IS_EVENT_SQL),
     ),
     sqlite_with_rowid=False,
 )

@@ -1,16 +1,20 @@
-"""From a drawing or a boundary file to what a tag can hold, by way of the library's readers."""
+"""Geometry in degrees: fitting a drawing or a boundary file to a tag, and bounding boxes.
+
+Any shape or box may lie across the 180th meridian.
+"""
 
 import contextlib
 import json
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyproj
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InputError
 from herdtag.readers.boundaries import Boundary, list_paddocks, read_boundary
@@ -18,6 +22,56 @@ from herdtag.tag.wire import FenceMessage, fit_to_tag
 from herdtag_server.store.models import Geometry
 
 _DECIMALS = 7  # of a degree: about a centimetre
+
+
+class Box(NamedTuple):
+    """Degrees. Across the 180th meridian, `east` may be over 180, or less than `west`."""
+
+    south: float
+    west: float
+    north: float
+    east: float
+
+
+def unwrap_lon(lon: Any, other_lon: float) -> Any:
+    """Return longitudes, turned by 360° where that brings them nearer another.
+
+    >>> float(beside(-179, 179))
+    181.0
+    """
+    return lon + 360 * np.round((other_lon - lon) / 360)
+
+
+def unwrap_geometry(geometry: Geometry) -> BaseGeometry:
+    """Return a GeoJSON shape with all its longitudes unwrapped about its first corner's."""
+    shape = shapely.geometry.shape(geometry)
+    corners = shapely.get_coordinates(shape)
+    corners[:, 0] = unwrap_lon(corners[:, 0], corners[0, 0])
+    return shapely.set_coordinates(shape, corners)
+
+
+def bounding_box(geometry: Geometry) -> Box:
+    """Return the box round a GeoJSON geometry."""
+    west, south, east, north = unwrap_geometry(geometry).bounds
+    return Box(south, west, north, east)
+
+
+def merge_boxes(boxes: Iterable[Box]) -> Box | None:
+    """Return the box round some boxes, if there are any, going the shorter way round the Earth.
+
+    >>> box_round([Box(0, 178, 1, 179), Box(2, -179, 3, -178)])
+    Box(south=0, west=178, north=3, east=182)
+    """
+    if not (listed := list(boxes)):
+        return None
+
+    def span(cut_lon: float) -> tuple[float, float]:
+        turns = [360 * int((box.west - cut_lon) // 360) for box in listed]
+        spans = [(box.west - by, box.east - by) for box, by in zip(listed, turns, strict=True)]
+        return min(west for west, _ in spans), max(east for _, east in spans)
+
+    west, east = min(span(-180), span(0), key=lambda edges: round(edges[1] - edges[0], 6))
+    return Box(min(box.south for box in listed), west, max(box.north for box in listed), east)
 
 
 class Shape(NamedTuple):
@@ -31,12 +85,12 @@ class Shape(NamedTuple):
     notices: list[str]
 
 
-def drawn(geometry: Geometry) -> Shape:
+def fit_geojson(geometry: Geometry) -> Shape:
     """Check and fit a GeoJSON polygon."""
-    return imported("geometry.geojson", json.dumps(geometry).encode())
+    return fit_boundary_file("geometry.geojson", json.dumps(geometry).encode())
 
 
-def imported(
+def fit_boundary_file(
     filename: str,
     content: bytes,
     name: str | None = None,
@@ -46,17 +100,17 @@ def imported(
     """Read and fit one paddock of a boundary file. `crs` is a code such as EPSG:32613."""
     if crs and not re.fullmatch(r"[A-Za-z]{1,10}:\w{1,20}", crs.strip()):
         raise InputError(f"{crs!r} is not the code of a CRS. Give one such as EPSG:32613.")
-    with _as_file(filename, content) as path:
-        return _fit(read_boundary(path, name, index, crs=crs))
+    with _temporary_file(filename, content) as path:
+        return _fit_boundary(read_boundary(path, name, index, crs=crs))
 
 
-def paddocks_in(filename: str, content: bytes) -> list[str]:
+def list_paddock_names(filename: str, content: bytes) -> list[str]:
     """Return the names of a boundary file's paddocks, in order of index."""
-    with _as_file(filename, content) as path:
+    with _temporary_file(filename, content) as path:
         return list_paddocks(path)
 
 
-def as_enforced(message: FenceMessage, warning_m: float) -> tuple[Geometry, Geometry]:
+def enforced_geometry(message: FenceMessage, warning_m: float) -> tuple[Geometry, Geometry]:
     """Return the line that a tag holds, and the warning zone within it."""
     outer, *holes = (np.array(ring, dtype=float) * message.unit_cm for ring in message.rings)
     fence_cm = shapely.Polygon(outer, holes)
@@ -65,11 +119,11 @@ def as_enforced(message: FenceMessage, warning_m: float) -> tuple[Geometry, Geom
     def degrees(points_cm: Any) -> Any:
         return np.column_stack(message.projection.to_degrees(*points_cm.T)[::-1])
 
-    return _geojson(fence_cm, degrees), _geojson(zone_cm, degrees)
+    return _to_geojson(fence_cm, degrees), _to_geojson(zone_cm, degrees)
 
 
 @contextlib.contextmanager
-def _as_file(filename: str, content: bytes) -> Iterator[Path]:
+def _temporary_file(filename: str, content: bytes) -> Iterator[Path]:
     plain_name = re.sub(r"[^\w .()-]", "_", re.split(r"[/\\]", filename)[-1])[-60:].lstrip(". ")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / (plain_name or "boundary")
@@ -87,7 +141,7 @@ def _in_the_servers_words(message: str, folder: str) -> str:
     return re.sub(r"--(name|index|crs)\b( \(fence\.\w+=?\))?", r"`\1`", message)
 
 
-def _fit(boundary: Boundary) -> Shape:
+def _fit_boundary(boundary: Boundary) -> Shape:
     if boundary.origin is None:
         raise InputError("it is in local metres. Give a file in degrees, or its `crs`.")
     fitted = fit_to_tag(boundary.polygon_m, boundary.origin)
@@ -99,7 +153,7 @@ def _fit(boundary: Boundary) -> Shape:
 
     return Shape(
         name=boundary.name,
-        geometry=_geojson(boundary.polygon_m, degrees),
+        geometry=_to_geojson(boundary.polygon_m, degrees),
         message=fitted.message.encode(),
         area_m2=boundary.area_m2,
         error_m=fitted.error_m,
@@ -107,7 +161,7 @@ def _fit(boundary: Boundary) -> Shape:
     )
 
 
-def _geojson(shape: shapely.Geometry, degrees: Any) -> Geometry:
+def _to_geojson(shape: shapely.Geometry, degrees: Any) -> Geometry:
     placed = shapely.transform(shapely.orient_polygons(shape), degrees)
     rounded = shapely.transform(placed, lambda points: points.round(_DECIMALS))
     geometry: Geometry = json.loads(shapely.to_geojson(rounded))

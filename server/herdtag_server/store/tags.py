@@ -1,20 +1,24 @@
-"""Tags, as of their newest reports."""
+"""Queries about tags, as of their newest reports."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
 
+import numpy as np
+import shapely
 import sqlalchemy as sa
 
 from herdtag.tag.wire import FENCE_PORT, FLAG_FENCE_ACK, fragment
 from herdtag_server.store.clock import DAY_MS, from_ms, wall_ms
-from herdtag_server.store.database import Database
-from herdtag_server.store.errors import NotFound
-from herdtag_server.store.models import Assignment, Page, Tag
-from herdtag_server.store.paging import page_of
+from herdtag_server.store.database import Database, NotFoundError, paginate
+from herdtag_server.store.models import Assignment, Geometry, Page, Tag
 from herdtag_server.store.schema import assignments, downlinks, tags
+from herdtag_server.store.shapes import unwrap_geometry, unwrap_lon
 
 _SILENT_AFTER_REPORTS = 3
+
+DEMO_APPLICATION = "herdtag-demo"  # not imported from the demo, which would load the simulator
 
 
 def list_tags(
@@ -31,22 +35,22 @@ def list_tags(
     if containing:
         query = query.where(sa.func.instr(sa.func.lower(tags.c.id), sa.func.lower(containing)) > 0)
     with db.reading() as connection:
-        make = tag_maker(db, now_ms(connection))
-        return page_of(connection, query, [tags.c.id], make, after, limit)
+        make = tag_factory(db, now_ms(connection))
+        return paginate(connection, query, [tags.c.id], make, after, limit)
 
 
 def get_tag(db: Database, tag_id: str) -> Tag:
     """Return one tag."""
     with db.reading() as connection:
         query = select_tags().where(tags.c.number == tag_number(connection, tag_id))
-        return tag_maker(db, now_ms(connection))(connection.execute(query).one())
+        return tag_factory(db, now_ms(connection))(connection.execute(query).one())
 
 
 def tag_number(connection: sa.Connection, tag_id: str) -> int:
     """Return the number by which other tables know a tag."""
     number: int | None = connection.scalar(sa.select(tags.c.number).where(tags.c.id == tag_id))
     if number is None:
-        raise NotFound(f"There is no tag {tag_id!r}. A tag appears with its first uplink.")
+        raise NotFoundError(f"There is no tag {tag_id!r}. A tag appears with its first uplink.")
     return number
 
 
@@ -74,15 +78,15 @@ def downlinks_today() -> sa.ScalarSelect[int]:
 
 
 def select_tags() -> sa.Select[Any]:
-    """Select what `tag_maker` needs."""
+    """Select what `tag_factory` needs."""
     wanted = (assignments.c[name] for name in ("fence", "message", "acked", "sent", "error"))
     today = sa.case((~assignments.c.acked, downlinks_today())).label("downlinks_today")
     return sa.select(tags, *wanted, today).outerjoin_from(tags, assignments)
 
 
-def tag_maker(db: Database, now: int) -> Callable[[Any], Tag]:
+def tag_factory(db: Database, now: int) -> Callable[[Any], Tag]:
     """Return a function from a row of `select_tags` to a tag."""
-    heard_since_ms = silent_before_ms(db, now)
+    seen_since_ms = silent_before_ms(db, now)
 
     def make(row: Any) -> Tag:
         is_assigned = row.message is not None
@@ -90,7 +94,7 @@ def tag_maker(db: Database, now: int) -> Callable[[Any], Tag]:
             **row._mapping,
             last_seen=from_ms(row.seen_ms),
             fence_acked=row.acked if is_assigned else bool(row.flags & FLAG_FENCE_ACK),
-            silent=row.seen_ms < heard_since_ms,
+            silent=row.seen_ms < seen_since_ms,
             assignment=_assignment(db, row) if is_assigned else None,
         )
 
@@ -101,6 +105,61 @@ def tag_maker(db: Database, now: int) -> Callable[[Any], Tag]:
 def count_fragments(message_bytes: int, region: str) -> int:
     """Return the downlinks that carry a message once."""
     return len(fragment(FENCE_PORT, bytes(message_bytes), 0, region))
+
+
+class TagCounts(NamedTuple):
+    """Some tags, and how many of them were last seen outside a polygon."""
+
+    tags: int
+    outside: int
+
+
+def count_outside(
+    db: Database, geometry: Geometry, fence: int | None = None, tag_ids: Sequence[str] | None = None
+) -> TagCounts:
+    """Count all tags, or those assigned `fence`, or those named, against a polygon."""
+    query = sa.select(tags.c.lon, tags.c.lat)
+    if fence is not None:
+        query = query.join(assignments).where(assignments.c.fence == fence)
+    if tag_ids is not None:
+        query = query.where(tags.c.id.in_(tag_ids))
+    with db.reading() as connection:
+        rows = connection.execute(query).all()
+    positions = np.array([tuple(row) for row in rows if row.lat is not None]).reshape(-1, 2)
+    shape = unwrap_geometry(geometry)
+    inside = shapely.intersects_xy(
+        shape, unwrap_lon(positions[:, 0], shape.bounds[0]), positions[:, 1]
+    )
+    return TagCounts(tags=len(rows), outside=int(np.sum(~inside)))
+
+
+def list_assigned_ids(db: Database, fence: int) -> list[str]:
+    """Return the ids of a fence's tags."""
+    query = sa.select(tags.c.id).join(assignments).where(assignments.c.fence == fence)
+    with db.reading() as connection:
+        return list(connection.scalars(query))
+
+
+def list_assigned_tags(db: Database, fence: int, limit: int) -> list[Tag]:
+    """Return a fence's tags in order of id. If there are too many, prefer those still waiting."""
+    query = select_tags().where(assignments.c.fence == fence)
+    query = query.order_by(assignments.c.acked, assignments.c.tag).limit(limit)  # as indexed
+    with db.reading() as connection:
+        make = tag_factory(db, now_ms(connection))
+        return sorted(map(make, connection.execute(query)), key=lambda tag: tag.id)
+
+
+def herd_time(db: Database) -> datetime:
+    """Return the herd's time."""
+    with db.reading() as connection:
+        return from_ms(now_ms(connection))
+
+
+def any_simulated(db: Database) -> bool:
+    """Return whether any tag is one of the demo's."""
+    query = sa.select(sa.exists().where(tags.c.application == DEMO_APPLICATION))
+    with db.reading() as connection:
+        return bool(connection.scalar(query))
 
 
 def _assignment(db: Database, row: Any) -> Assignment:

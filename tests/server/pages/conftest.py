@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.server.pages.farm import running
+from tests.server.pages.helpers import open_harness
 
 QUIET = [
     "--disable-gpu",
@@ -29,13 +29,13 @@ def browser():
 
 @pytest.fixture(scope="module")
 def server(browser, tmp_path_factory):
-    with running(tmp_path_factory.mktemp("farm")) as farm:
-        yield farm
+    with open_harness(tmp_path_factory.mktemp("farm")) as harness:
+        yield harness
 
 
 @pytest.fixture
-def farm(server):
-    server.empty()
+def harness(server):
+    server.clear()
     return server
 
 
@@ -60,13 +60,13 @@ def watched_page(browser, url, **device):
 
 
 @pytest.fixture
-def page(browser, farm):
-    with watched_page(browser, farm.url, viewport={"width": 1280, "height": 800}) as page:
+def page(browser, harness):
+    with watched_page(browser, harness.url, viewport={"width": 1280, "height": 800}) as page:
         yield page
 
 
 @pytest.fixture
-def phone(browser, farm):
+def phone(browser, harness):
     device = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-    with watched_page(browser, farm.url, **device) as page:
+    with watched_page(browser, harness.url, **device) as page:
         yield page

@@ -10,8 +10,8 @@ from herdtag_server.store import uplinks
 from playwright.sync_api import expect
 
 from tests.demo.helpers import open_demo
-from tests.server.cliques import sickening, standing
-from tests.server.pages.acts import press
+from tests.server.cliques import grouped_fixes, illness_uplinks
+from tests.server.pages.helpers import press
 
 pytestmark = pytest.mark.proof
 
@@ -35,25 +35,25 @@ def drawn(page):
     return now
 
 
-def open_graph(page, farm, path="/social"):
-    for herd in farm.client.get("/api/herds").json()["items"]:  # which may have to compile
-        farm.client.get(f"/api/herds/{herd['id']}/graph?wait_s=50", timeout=60)
+def open_graph(page, harness, path="/social"):
+    for herd in harness.client.get("/api/herds").json()["items"]:  # which may have to compile
+        harness.client.get(f"/api/herds/{herd['id']}/graph?wait_s=50", timeout=60)
     page.goto(path)
 
 
-def graze(page, farm, demo, hours):
+def advance_demo(page, harness, demo, hours):
     """Run on in batches, and wait for the page to show it."""
     end_s = demo.next_tick_s + 3600 * hours
     demo.options = replace(demo.options, head_start_s=end_s)
     demo.advance(end_s)
-    graph = farm.client.get("/api/herds/fence-1/graph?wait_s=50", timeout=60).json()
+    graph = harness.client.get("/api/herds/fence-1/graph?wait_s=50", timeout=60).json()
     expect(page.locator(".clock")).to_contain_text(graph["time"][11:16], timeout=35_000)
     return drawn(page)
 
 
-def test_random_ill_shows_from_uplinks_alone(page, farm):
+def test_random_ill_shows_from_uplinks_alone(page, harness):
     def size_and_gap(places):
-        """Against her clique's, since the whole drawing may have been scaled."""
+        """Against the sick cow's clique's, since the whole drawing may have been scaled."""
         mates = [places[tag] for tag in clique]
         *middle, radius = (sum(each) / len(mates) for each in zip(*mates, strict=True))
         spread = sum(math.dist(mate[:2], middle) for mate in mates) / len(mates)
@@ -64,8 +64,8 @@ def test_random_ill_shows_from_uplinks_alone(page, farm):
     expect(page.get_by_text("No tag has reported a position yet")).to_be_visible()
     expect(control).to_be_hidden()
     social = {"clique_size": 6, "rest_s": 1000, "night_activity": 0.25}
-    with open_demo(farm.url, cows=18, herd=social) as demo:
-        before = graze(page, farm, demo, 5)
+    with open_demo(harness.url, cows=18, herd=social) as demo:
+        before = advance_demo(page, harness, demo, 5)
         expect(page.locator(".cow.alert")).to_have_count(0)
         conditions = demo.herd.mates["ailment"]["condition"]
         deadline_s, is_pressed = time.monotonic() + 40, False
@@ -80,7 +80,7 @@ def test_random_ill_shows_from_uplinks_alone(page, farm):
         clique = [tag.id for tag in demo.tags if cliques[tag.animal] == cliques[animal]]
         clique.remove(sick)
         for _ in range(3):
-            after = graze(page, farm, demo, 2)
+            after = advance_demo(page, harness, demo, 2)
 
     (size_before, gap_before), (size, gap) = size_and_gap(before), size_and_gap(after)
     assert size < 0.8 * size_before
@@ -96,10 +96,13 @@ def test_random_ill_shows_from_uplinks_alone(page, farm):
     expect(control).to_be_hidden()  # now that nothing polls
 
 
-def test_hovering_picking_and_choosing_a_herd(page, farm):
+def test_hovering_picking_and_choosing_a_herd(page, harness):
     minutes = range(0, 30, 5)
-    uplinks.add(farm.db, standing([MARKUP, *"bcdef"], minutes) + standing("xy", minutes, lat=-41))
-    open_graph(page, farm)
+    uplinks.add_uplinks(
+        harness.db,
+        grouped_fixes([MARKUP, *"bcdef"], minutes) + grouped_fixes("xy", minutes, lat=-41),
+    )
+    open_graph(page, harness)
     expect(page.locator(".herd .numbers")).to_have_text(re.compile("6Ties0.4Density2Comm.*2.00"))
     cow(page, MARKUP).locator(".body").hover()
     expect(page.get_by_role("tooltip")).to_contain_text(f"{MARKUP}HealthNormalStrength2.00")
@@ -118,9 +121,9 @@ def test_hovering_picking_and_choosing_a_herd(page, farm):
     expect(page.get_by_text("which takes at least 4 cows")).to_be_visible()
 
 
-def test_on_a_phone_her_page_gives_her_level_and_leads_to_the_graph(phone, farm):
-    uplinks.add(farm.db, sickening("abcdefghi", range(0, 480, 5), 300))
-    open_graph(phone, farm, "/animals/a")
+def test_on_a_phone_an_animals_page_gives_its_level_and_leads_to_the_graph(phone, harness):
+    uplinks.add_uplinks(harness.db, illness_uplinks("abcdefghi", range(0, 480, 5), 300))
+    open_graph(phone, harness, "/animals/a")
     expect(phone.locator(".health")).to_contain_text(re.compile("Health: alert.*Fever"))
     phone.get_by_role("link", name="In the social graph").tap()
     expect(phone.locator(".picked-cow h2")).to_have_text("a")

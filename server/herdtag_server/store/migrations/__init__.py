@@ -8,7 +8,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 
 
 def upgrade(connection: sa.Connection) -> None:
@@ -18,7 +18,10 @@ def upgrade(connection: sa.Connection) -> None:
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     version = MigrationContext.configure(connection).get_current_revision()
     if not (version or "").startswith("herdtag_") and sa.inspect(connection).get_table_names():
-        raise InputError("this is another program's database. Choose another with --db.")
+        raise InputError(
+            "this is another program's database.",
+            cure=("Choose another with ", Option("path"), "."),
+        )
     if version and version not in known:
         raise InputError(f"a newer herdtag wrote this (format {version}). Upgrade herdtag.")
     command.upgrade(config, "head")

@@ -1,0 +1,179 @@
+"""How pages show values: text, links, and the symbol of each state and event.
+
+Each symbol has its own outline, so none relies on colour.
+"""
+
+from datetime import UTC, datetime
+from typing import TypedDict
+from urllib.parse import quote, urlencode
+
+from herdtag.words import counted
+from herdtag_server.social.models import Alert, Cow, Totals
+from herdtag_server.store.models import Tag
+
+GREEN, AMBER, RED, BLUE, GREY = "#26794f", "#d98a00", "#c9302c", "#3b6fb6", "#69716c"
+
+UNKNOWN = "–"
+
+_SUSPECTED = {"ill": "Perhaps ill", "lame": "Perhaps lame", "oestrus": "Perhaps in oestrus"}
+
+
+class Symbol(TypedDict):
+    """`path` is an SVG path within 10 px of the origin, which canvases can draw too."""
+
+    label: str
+    path: str
+    fill: str
+    stroke: str
+
+
+def _filled_symbol(label: str, path: str, colour: str) -> Symbol:
+    return {"label": label, "path": path, "fill": colour, "stroke": "#fff"}
+
+
+def _outline_symbol(label: str, path: str, colour: str) -> Symbol:
+    return {"label": label, "path": path, "fill": "none", "stroke": colour}
+
+
+def _circle_path(radius_px: float) -> str:
+    arc = f"a{radius_px} {radius_px} 0 1 0"
+    return f"M{-radius_px} 0{arc} {2 * radius_px} 0{arc} {-2 * radius_px} 0z"
+
+
+STATES: dict[str, Symbol] = {
+    "inside": _filled_symbol("Inside", _circle_path(6.5), GREEN),
+    "warning": _filled_symbol("In warning zone", "M0-9L8.5 6.5H-8.5z", AMBER),
+    "escaped": _filled_symbol("Escaped", "M0-9.5L9.5 0L0 9.5L-9.5 0z", RED),
+    "unplaced": _filled_symbol("Locating", "M0 9L8.5-6.5H-8.5z", "#8656b3"),
+    "no_fence": _filled_symbol("No fence", "M-6-6H6V6H-6z", BLUE),
+    "silent": {"label": "Silent", "path": _circle_path(5), "fill": "#fff", "stroke": GREY},
+}
+AWAITING = _outline_symbol("Awaiting fence", "M-9-4V-9H-4M4-9H9V-4M9 4V9H4M-4 9H-9V4", "#22302a")
+EVENTS = {
+    "cue": _outline_symbol("Cue", "M-4-2Q-2.5 0-4 2M-1-4Q2 0-1 4M2-6Q6.5 0 2 6", "#a86400"),
+    "cue_ignored": _outline_symbol("Cue ignored", "M0-6V2M0 4.5V6.5", "#a8327a"),
+    "breach": _outline_symbol("Breach", "M-4.5-4.5L4.5 4.5M4.5-4.5L-4.5 4.5", RED),
+    "returned": _outline_symbol("Returned", "M-5 0L-1.5 4L5-4", GREEN),
+}
+
+
+def format_age(then: datetime, now: datetime) -> str:
+    """Say how long ago `then` was. `now` is the herd's, since a demo's clock runs ahead."""
+    minutes = int((now - then).total_seconds() // 60)
+    if minutes < 1:
+        return "just now"
+    if minutes < 120:
+        return f"{minutes} min ago"
+    return f"{minutes // 60} h ago" if minutes < 48 * 60 else f"{minutes // 1440} days ago"
+
+
+def format_time(time: datetime) -> str:
+    """Give a day and a time of day."""
+    time = time.astimezone(UTC)
+    return f"{time.day} {time:%b %H:%M} UTC"
+
+
+def format_area(area_m2: float) -> str:
+    """Give an area in the unit that suits it.
+
+    >>> area(900), area(123_456)
+    ('900 m²', '12.3 ha')
+    """
+    return f"{area_m2:,.0f} m²" if area_m2 < 5000 else f"{area_m2 / 1e4:,.1f} ha"
+
+
+def format_percent(part: int, whole: int) -> str:
+    """Give a percentage, if there is a whole."""
+    return f"{min(part / whole, 1):.0%}" if whole else UNKNOWN  # a turn may trail its burst
+
+
+def format_assignment(tag: Tag) -> str:
+    """Say how far a tag has got with the fence assigned to it."""
+    assignment = tag.assignment
+    if assignment is None:
+        return "None assigned"
+    if assignment.status == "acked":
+        return "Released" if assignment.fence is None else "Holds it"
+    part_sent = f"Sent {assignment.sent} of {assignment.fragments}"
+    progress = {
+        "queued": part_sent if assignment.sent else "Queued",
+        "sent": "Sent, no reply yet",
+        "held_back": "Held back: no downlinks left today",
+        "failing": f"Failing: {assignment.error}",
+    }[assignment.status]
+    return f"Release: {progress}" if assignment.fence is None else progress
+
+
+def animal_path(tag_id: str) -> str:
+    """Return the address of an animal's page.
+
+    >>> animal_path("a#b?c")
+    '/animals/a%23b%3Fc'
+    """
+    return f"/animals/{quote(tag_id, safe='')}"
+
+
+def social_path(tag_id: str) -> str:
+    """Return the address of the social graph, with an animal picked."""
+    return f"/social?{urlencode({'cow': tag_id})}"
+
+
+def export_path(name: str, tag_id: str | None = None) -> str:
+    """Return the address of a CSV export, of one tag or of all."""
+    return f"/api/exports/{name}.csv" + (f"?{urlencode({'tag': tag_id})}" if tag_id else "")
+
+
+def format_level(cow: Cow) -> str:
+    """Return a cow's health level. A cow that cannot be scored is not known to be normal."""
+    return cow.level.capitalize() if cow.scored or cow.level != "normal" else "Not scored"
+
+
+def format_suspected(alert: Alert) -> str:
+    """Say what the model suspects."""
+    return _SUSPECTED.get(alert.suspected, "")
+
+
+def format_reason(text: str) -> str:
+    """Start a reason with a capital, and keep its z-score on one line."""
+    return (text[:1].upper() + text[1:]).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+
+
+def format_cow_metrics(cow: Cow) -> list[tuple[str, str]]:
+    """Return the name and value of each of a cow's metrics."""
+    community = "None" if cow.community_size == 1 else counted(cow.community_size, "cow")
+    return [
+        ("Strength", f"{cow.strength:.2f}"),
+        ("Ties", str(cow.degree)),
+        ("Clustering", f"{cow.clustering:.2f}"),
+        ("Community", community),
+        ("Stability", f"{cow.stability:.2f}"),
+    ]
+
+
+def format_herd_metrics(herd: Totals) -> list[tuple[str, str]]:
+    """Return the name and value of each of a herd's metrics."""
+    return [
+        ("Ties", f"{herd.ties:,}"),
+        ("Density", f"{herd.density:.2g}"),
+        ("Communities", f"{herd.communities:,}"),
+        ("Mean strength", f"{herd.mean_strength:.2f}"),
+    ]
+
+
+def describe_graph_method(herd: Totals) -> str:
+    """Say how the graph is made."""
+    return (
+        f"A tie is the share of time spent within {herd.radius_m:g} m, looked at every "
+        f"{_format_duration(herd.tick_s)}, with a half-life of {_format_duration(herd.half_life_s)}. "
+        f"These tags report every {_format_duration(herd.report_interval_s)}."
+    )
+
+
+def _format_duration(time_s: float) -> str:
+    """Give a length of time.
+
+    >>> span(45), span(301), span(14_400)
+    ('45 s', '5 min', '4 h')
+    """
+    unit_s, unit = (3600, "h") if time_s >= 7200 else (60, "min") if time_s >= 120 else (1, "s")
+    return f"{round(time_s / unit_s, 1):g} {unit}"
