@@ -12,6 +12,12 @@ from google.protobuf.json_format import MessageToDict
 from herdtag.tag.wire import FENCE_PORT, FLAG_FENCE_ACK, Assembler, FenceMessage, Report
 
 START = datetime.datetime.now(datetime.UTC).replace(microsecond=0)
+PROJECTED = {  # UTM metres, with no CRS stated
+    "type": "Polygon",
+    "coordinates": [
+        [[500_000 + x, 4_250_000 + y] for x, y in [(0, 0), (400, 0), (0, 400), (0, 0)]]
+    ],
+}
 
 _frames = itertools.count(1)
 

@@ -1,5 +1,7 @@
 """The parameters and errors that routes share."""
 
+import functools
+import inspect
 import logging
 import sqlite3
 from datetime import datetime
@@ -12,7 +14,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag_server.store.database import ConflictError, Database, NotFoundError
 
 LARGEST_ID = (1 << 53) - 1
@@ -58,8 +60,9 @@ def add_error_handlers(app: FastAPI) -> None:
     """Make every expected error a `Problem`."""
 
     @app.exception_handler(InputError)
-    async def bad_input(_: Request, error: InputError) -> JSONResponse:
-        return problem({NotFoundError: 404, ConflictError: 409}.get(type(error), 422), str(error))
+    async def bad_input(request: Request, error: InputError) -> JSONResponse:
+        detail = error.message.reworded(functools.partial(_as_parameter, request))
+        return problem({NotFoundError: 404, ConflictError: 409}.get(type(error), 422), detail)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -76,3 +79,10 @@ def add_error_handlers(app: FastAPI) -> None:
         detail = f"Nothing was stored: {getattr(error, 'orig', error)}."
         _log.error(detail)
         return problem(503, detail, {"Retry-After": "30"})
+
+
+def _as_parameter(request: Request, option: Option) -> str | None:
+    """Word a library's option as the route's parameter of the same name, if it has one."""
+    if option.name not in inspect.signature(request.scope["endpoint"]).parameters:
+        return None
+    return f"`{option.name}`" if option.value is None else f"`{option.name}={option.value}`"

@@ -75,9 +75,8 @@ class UplinkBatcher:
             return await asyncio.wrap_future(
                 self._thread.submit(uplinks.add_uplinks, self._db, arrived)
             )
-        await asyncio.shield(
-            asyncio.wrap_future(commit)
-        )  # which must end, to release the write lock
+        # The commit must finish, to release the write lock.
+        await asyncio.shield(asyncio.wrap_future(commit))
         return outcomes
 
 

@@ -39,16 +39,6 @@ router = APIRouter(include_in_schema=False)
 _PAGE = Template(files(__package__).joinpath("signin.html").read_text("utf-8"), autoescape=True)
 
 
-def _is_token(offered: bytes, token: str) -> bool:
-    """Compare in constant time."""
-    return hmac.compare_digest(offered, token.encode())
-
-
-def _new_cookie(token: str) -> str:
-    """Return a cookie's value. It outlasts a restart, but not a change of token."""
-    return _sign(str(int(time.time()) + _SESSION_S), token)
-
-
 @functools.lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     """Whether a name or an address can mean only this computer."""
@@ -102,6 +92,45 @@ class SecurityMiddleware:
         return None if _has_valid_cookie(headers.get(b"cookie", b""), token) else _challenge(scope)
 
 
+@router.get("/login")
+def show_form(db: Db) -> Response:
+    """Ask for the token, if there is one."""
+    return HTMLResponse(_PAGE.render()) if db.settings.token else RedirectResponse("/", 303)
+
+
+@router.post("/login")
+async def sign_in(db: Db, request: Request, next: str = "/") -> Response:
+    """Trade the token for a cookie, and go on to the page that was asked for."""
+    response = RedirectResponse(quote(next) if re.match(r"/\w", next) else "/", 303)
+    if token := db.settings.token:
+        form = parse_qs((await request.body()).decode(errors="replace"))
+        if not _is_token(form.get("token", [""])[0].strip().encode(), token):
+            return HTMLResponse(_PAGE.render(wrong=True), 401)
+        is_secure = request.url.scheme == "https"
+        response.set_cookie(
+            _COOKIE, _new_cookie(token), _SESSION_S, httponly=True, secure=is_secure
+        )
+    return response
+
+
+@router.post("/logout")
+def sign_out() -> Response:
+    """Have the browser forget its cookie."""
+    response = RedirectResponse("/login", 303)
+    response.delete_cookie(_COOKIE)
+    return response
+
+
+def _is_token(offered: bytes, token: str) -> bool:
+    """Compare in constant time."""
+    return hmac.compare_digest(offered, token.encode())
+
+
+def _new_cookie(token: str) -> str:
+    """Return a cookie's value. It outlasts a restart, but not a change of token."""
+    return _sign(str(int(time.time()) + _SESSION_S), token)
+
+
 def _body_limit_bytes(path: str) -> int:
     if path.startswith("/ingest/") or path == "/login":
         return _MAX_WEBHOOK_BYTES
@@ -139,35 +168,6 @@ def _deny_framing(send: Send) -> Send:
         await send(message)
 
     return sending
-
-
-@router.get("/login")
-def show_form(db: Db) -> Response:
-    """Ask for the token, if there is one."""
-    return HTMLResponse(_PAGE.render()) if db.settings.token else RedirectResponse("/", 303)
-
-
-@router.post("/login")
-async def sign_in(db: Db, request: Request, next: str = "/") -> Response:
-    """Trade the token for a cookie, and go on to the page that was asked for."""
-    response = RedirectResponse(quote(next) if re.match(r"/\w", next) else "/", 303)
-    if token := db.settings.token:
-        form = parse_qs((await request.body()).decode(errors="replace"))
-        if not _is_token(form.get("token", [""])[0].strip().encode(), token):
-            return HTMLResponse(_PAGE.render(wrong=True), 401)
-        is_secure = request.url.scheme == "https"
-        response.set_cookie(
-            _COOKIE, _new_cookie(token), _SESSION_S, httponly=True, secure=is_secure
-        )
-    return response
-
-
-@router.post("/logout")
-def sign_out() -> Response:
-    """Have the browser forget its cookie."""
-    response = RedirectResponse("/login", 303)
-    response.delete_cookie(_COOKIE)
-    return response
 
 
 def _header_has_token(authorization: bytes, token: str | None) -> bool:

@@ -121,29 +121,12 @@ async def build_detail(db: Database, monitors: HerdMonitors, tag_id: str) -> Non
         data = await run.io_bound(_load_animal, db, monitors, tag_id)
     except NotFoundError as error:
         ui.context.client.status_code = 404
-        with page_frame(db, "Animals", "No such tag"), card("No such tag", str(error), "whole"):
+        about = formatting.format_error(error)
+        with page_frame(db, "Animals", "No such tag"), card("No such tag", about, "whole"):
             ui.link("All animals", "/animals")
         return
     with page_frame(db, "Animals", tag_id):
         _AnimalPage(db, monitors, data)
-
-
-def _load_animal(db: Database, monitors: HerdMonitors, tag_id: str) -> _AnimalData:
-    tag = tags.get_tag(db, tag_id)
-    fence = tag.assignment.fence if tag.assignment else None
-    since = tag.last_seen - timedelta(days=1)  # so that a silent tag shows its last day
-    fixes = history.list_fixes(db, tag_id, start=since, limit=_MAX_FIXES, newest_first=True)
-    return _AnimalData(
-        now=tags.herd_time(db),
-        tag=tag,
-        fences=[] if fence is None else [fences.get_fence(db, fence)],
-        fixes=fixes.items[::-1],
-        events=history.list_events(db, tag_id, start=since, limit=_MAX_MARKS).items,
-        hours=overview.list_hours(db, tag_id),
-        health=history.list_health(db, tag_id, limit=_MAX_SUMMARIES, newest_first=True).items[::-1],
-        undecoded=history.list_undecoded(db, tag_id, limit=_MAX_ROWS).items,
-        in_herd=cow_cards.load_health(monitors, tag_id),
-    )
 
 
 class _AnimalPage:
@@ -260,6 +243,24 @@ class _AnimalPage:
     def _fit(self) -> None:
         if place := _track_box(self._data):
             self._map.fit(place)
+
+
+def _load_animal(db: Database, monitors: HerdMonitors, tag_id: str) -> _AnimalData:
+    tag = tags.get_tag(db, tag_id)
+    fence = tag.assignment.fence if tag.assignment else None
+    since = tag.last_seen - timedelta(days=1)  # so that a silent tag shows its last day
+    fixes = history.list_fixes(db, tag_id, start=since, limit=_MAX_FIXES, newest_first=True)
+    return _AnimalData(
+        now=tags.herd_time(db),
+        tag=tag,
+        fences=[] if fence is None else [fences.get_fence(db, fence)],
+        fixes=fixes.items[::-1],
+        events=history.list_events(db, tag_id, start=since, limit=_MAX_MARKS).items,
+        hours=overview.list_hours(db, tag_id),
+        health=history.list_health(db, tag_id, limit=_MAX_SUMMARIES, newest_first=True).items[::-1],
+        undecoded=history.list_undecoded(db, tag_id, limit=_MAX_ROWS).items,
+        in_herd=cow_cards.load_health(monitors, tag_id),
+    )
 
 
 def _list_row(tag: Tag, now: datetime) -> table.Row:

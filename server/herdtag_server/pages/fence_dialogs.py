@@ -8,11 +8,11 @@ from nicegui.events import GenericEventArguments, UploadEventArguments
 
 from herdtag.errors import InputError
 from herdtag.words import counted
+from herdtag_server.pages.formatting import format_error
 from herdtag_server.pages.widgets import ConfirmDialog, note
-from herdtag_server.store import downlinks, fences, geometry, shapes, tags
+from herdtag_server.store import downlinks, fences, shapes, tags
 from herdtag_server.store.database import Database
 from herdtag_server.store.models import Fence, Geometry
-from herdtag_server.store.tags import count_outside
 
 _MAX_OPTIONS = 50
 
@@ -37,7 +37,7 @@ async def reshape_fence(db: Database, fence_id: int, geometry: Geometry) -> Fenc
     shape = await run.io_bound(_fit_drawing, geometry)
     if not fence.tags:
         return await run.io_bound(fences.update_fence, db, fence.id, shape=shape)
-    counts = await run.io_bound(count_outside, db, geometry, fence=fence.id)
+    counts = await run.io_bound(tags.count_outside, db, geometry, fence=fence.id)
     dialog = ConfirmDialog(f"Move “{fence.name}”?", "Move the fence")
     with dialog.body:
         ui.label(f"The new shape goes to {counted(counts.tags, 'tag')}. This moves animals.")
@@ -63,17 +63,10 @@ async def delete_fence(db: Database, fence: Fence) -> Fence | None:
     with dialog.body:
         ui.label("This cannot be undone. Tracks and events are kept.")
     if fence.tags:
-        tags = counted(fence.tags, "tag")
-        dialog.show_error(f"It is assigned to {tags}. Release them, or assign another, first.")
+        tag_count = counted(fence.tags, "tag")
+        dialog.show_error(f"It is assigned to {tag_count}. Release them, or assign another, first.")
         dialog.submit_button.disable()
     return await dialog.ask(action)
-
-
-def _fit_drawing(geometry: Geometry) -> shapes.Shape:
-    try:
-        return shapes.fit_geojson(geometry)
-    except InputError as error:  # the user drew it, and knows of no field called geometry
-        raise InputError(f"Not saved: {str(error).removeprefix('geometry: ')}") from error
 
 
 async def assign_fence(db: Database, fence: Fence) -> str | None:
@@ -111,6 +104,77 @@ async def release_fence(db: Database, fence: Fence, tag_ids: list[str] | None = 
     with dialog.body:
         ui.label("They will hold no fence: nothing cues the animals, or reports that they left.")
     return await dialog.ask(action)
+
+
+class ImportDialog:
+    """The dialog: a file, then its paddock and a name."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._filename, self._content = "", b""
+        self._paddocks: list[str] = []
+        self._dialog = dialog = ConfirmDialog("Import a boundary", "Import")
+        too_big = f"The file is over {_MAX_FILE_MB} MB. Export only the paddocks."
+        with dialog.body:
+            note("GeoJSON, KML, KMZ, GPX, GeoPackage, a zipped shapefile, or a table of corners.")
+            self._upload = ui.upload(
+                label="Choose or drop a file",
+                auto_upload=True,
+                max_file_size=_MAX_FILE_MB * 1_000_000,
+                on_upload=self._read,
+                on_rejected=lambda: dialog.show_error(too_big),
+            )
+            self._upload.on("failed", lambda: dialog.show_error("The upload failed."), args=[])
+            self._paddock = ui.select({}, label="Paddock", on_change=self._suggest_name)
+            self._name = dialog.text_field("Name")
+            self._crs = ui.input("CRS, if the file states none", placeholder="EPSG:32614")
+        dialog.option_fields["crs"] = "CRS"
+        for field in (self._paddock, self._crs):
+            field.props("outlined dense")
+        self._show_paddocks([])
+
+    async def ask(self) -> Fence | None:
+        """Return the new fence, or None if the user cancels."""
+        return await self._dialog.ask(self._create)
+
+    async def _read(self, event: UploadEventArguments) -> None:
+        self._filename, self._content = event.file.name, await event.file.read()
+        self._upload.reset()
+        self._upload.label = self._filename
+        try:
+            paddocks = await run.io_bound(shapes.list_paddock_names, self._filename, self._content)
+        except InputError as error:
+            self._show_paddocks([], format_error(error))
+        else:
+            self._show_paddocks(paddocks, "" if paddocks else "The file holds no paddock.")
+
+    def _show_paddocks(self, paddocks: list[str], error_text: str = "") -> None:
+        self._paddocks = paddocks
+        self._paddock.set_options(dict(enumerate(paddocks)), value=0 if paddocks else None)
+        self._paddock.set_visibility(len(paddocks) > 1)
+        self._name.set_visibility(bool(paddocks))
+        self._crs.set_visibility(bool(paddocks))
+        self._suggest_name()
+        self._dialog.submit_button.set_enabled(bool(paddocks))
+        self._dialog.show_error(error_text)
+
+    def _suggest_name(self) -> None:
+        if self._paddock.value is not None:
+            self._name.value = self._paddocks[self._paddock.value]
+
+    def _create(self) -> Fence:
+        crs = (self._crs.value or "").strip() or None
+        shape = shapes.fit_boundary_file(
+            self._filename, self._content, index=self._paddock.value, crs=crs
+        )
+        return fences.create_fence(self._db, self._name.value or shape.name, shape)
+
+
+def _fit_drawing(geometry: Geometry) -> shapes.Shape:
+    try:
+        return shapes.fit_geojson(geometry)
+    except InputError as error:  # the user drew it, and knows of no field called geometry
+        raise InputError(f"Not saved: {format_error(error).removeprefix('geometry: ')}") from error
 
 
 def _warn_of_animals_outside(counts: tags.TagCounts) -> None:
@@ -154,68 +218,3 @@ async def _tag_chooser(db: Database) -> ui.select:
     chooser = ui.select(await matching(""), label="Tags", value=[], multiple=True, with_input=True)
     chooser.props("outlined dense use-chips options-dense")
     return chooser.on("input-value", search, throttle=0.3)
-
-
-class ImportDialog:
-    """The dialog: a file, then its paddock and a name."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._filename, self._content = "", b""
-        self._paddocks: list[str] = []
-        self._dialog = dialog = ConfirmDialog("Import a boundary", "Import")
-        too_big = f"The file is over {_MAX_FILE_MB} MB. Export only the paddocks."
-        with dialog.body:
-            note("GeoJSON, KML, KMZ, GPX, GeoPackage, a zipped shapefile, or a table of corners.")
-            self._upload = ui.upload(
-                label="Choose or drop a file",
-                auto_upload=True,
-                max_file_size=_MAX_FILE_MB * 1_000_000,
-                on_upload=self._read,
-                on_rejected=lambda: dialog.show_error(too_big),
-            )
-            self._upload.on("failed", lambda: dialog.show_error("The upload failed."), args=[])
-            self._paddock = ui.select({}, label="Paddock", on_change=self._suggest_name)
-            self._name = dialog.text_field("Name")
-            self._crs = ui.input("CRS, if the file states none", placeholder="EPSG:32614")
-        for field in (self._paddock, self._crs):
-            field.props("outlined dense")
-        self._show_paddocks([])
-
-    async def ask(self) -> Fence | None:
-        """Return the new fence, or None if the user cancels."""
-        return await self._dialog.ask(self._create)
-
-    async def _read(self, event: UploadEventArguments) -> None:
-        self._filename, self._content = event.file.name, await event.file.read()
-        self._upload.reset()
-        self._upload.label = self._filename
-        try:
-            paddocks = await run.io_bound(
-                geometry.list_paddock_names, self._filename, self._content
-            )
-        except InputError as error:
-            self._show_paddocks([], str(error))
-        else:
-            self._show_paddocks(paddocks, "" if paddocks else "The file holds no paddock.")
-
-    def _show_paddocks(self, paddocks: list[str], error_text: str = "") -> None:
-        self._paddocks = paddocks
-        self._paddock.set_options(dict(enumerate(paddocks)), value=0 if paddocks else None)
-        self._paddock.set_visibility(len(paddocks) > 1)
-        self._name.set_visibility(bool(paddocks))
-        self._crs.set_visibility(bool(paddocks))
-        self._suggest_name()
-        self._dialog.submit_button.set_enabled(bool(paddocks))
-        self._dialog.show_error(error_text)
-
-    def _suggest_name(self) -> None:
-        if self._paddock.value is not None:
-            self._name.value = self._paddocks[self._paddock.value]
-
-    def _create(self) -> Fence:
-        crs = (self._crs.value or "").strip() or None
-        shape = geometry.fit_boundary_file(
-            self._filename, self._content, index=self._paddock.value, crs=crs
-        )
-        return fences.create_fence(self._db, self._name.value or shape.name, shape)

@@ -3,10 +3,12 @@
 Each symbol has its own outline, so none relies on colour.
 """
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import TypedDict
 from urllib.parse import quote, urlencode
 
+from herdtag.errors import InputError, Option
 from herdtag.words import counted
 from herdtag_server.social.models import Alert, Cow, Totals
 from herdtag_server.store.models import Tag
@@ -57,6 +59,23 @@ EVENTS = {
 }
 
 
+def format_error(error: InputError, fields: Mapping[str, str] | None = None) -> str:
+    """Word an error for a page. Advice is kept only if `fields` has a label for each option in it.
+
+    >>> error = InputError("No CRS.", cure=("Give ", Option("crs", "EPSG:4326"), "."))
+    >>> format_error(error, {"crs": "CRS"}), format_error(error)
+    ('No CRS. Give EPSG:4326 in the “CRS” field.', 'No CRS.')
+    """
+
+    def as_field(option: Option) -> str | None:
+        if not fields or option.name not in fields:
+            return None
+        field = f"the “{fields[option.name]}” field"
+        return field if option.value is None else f"{option.value} in {field}"
+
+    return str(error.message.reworded(as_field))
+
+
 def format_age(then: datetime, now: datetime) -> str:
     """Say how long ago `then` was. `now` is the herd's, since a demo's clock runs ahead."""
     minutes = int((now - then).total_seconds() // 60)
@@ -76,7 +95,7 @@ def format_time(time: datetime) -> str:
 def format_area(area_m2: float) -> str:
     """Give an area in the unit that suits it.
 
-    >>> area(900), area(123_456)
+    >>> format_area(900), format_area(123_456)
     ('900 m²', '12.3 ha')
     """
     return f"{area_m2:,.0f} m²" if area_m2 < 5000 else f"{area_m2 / 1e4:,.1f} ha"
@@ -164,7 +183,8 @@ def describe_graph_method(herd: Totals) -> str:
     """Say how the graph is made."""
     return (
         f"A tie is the share of time spent within {herd.radius_m:g} m, looked at every "
-        f"{_format_duration(herd.tick_s)}, with a half-life of {_format_duration(herd.half_life_s)}. "
+        f"{_format_duration(herd.tick_s)}, with a half-life of "
+        f"{_format_duration(herd.half_life_s)}. "
         f"These tags report every {_format_duration(herd.report_interval_s)}."
     )
 
@@ -172,7 +192,7 @@ def describe_graph_method(herd: Totals) -> str:
 def _format_duration(time_s: float) -> str:
     """Give a length of time.
 
-    >>> span(45), span(301), span(14_400)
+    >>> _format_duration(45), _format_duration(301), _format_duration(14_400)
     ('45 s', '5 min', '4 h')
     """
     unit_s, unit = (3600, "h") if time_s >= 7200 else (60, "min") if time_s >= 120 else (1, "s")

@@ -89,7 +89,7 @@ export const HerdCanvas = L.Layer.extend({
     L.DomUtil.setPosition(this.canvas, this._map.containerPointToLayerPoint([0, 0]));
     Object.assign(this.canvas, { width: size.x * ratio, height: size.y * ratio });
     Object.assign(this.canvas.style, { width: `${size.x}px`, height: `${size.y}px` });
-    const ctx = this.canvas.getContextElement("2d");
+    const ctx = this.canvas.getContext("2d");
     ctx.scale(ratio, ratio);
     ctx.lineJoin = ctx.lineCap = "round";
     return ctx;

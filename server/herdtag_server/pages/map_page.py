@@ -50,13 +50,6 @@ async def build(db: Database) -> None:
         _MapPage(db, start)
 
 
-def _default_view_box(db: Database) -> Box | None:
-    """Return the box round the herd and the fences in use, or failing those round any fence."""
-    herd, all_fences = overview.herd_extent(db), _all_fences(db)
-    boxes = [bounding_box(fence.geometry) for fence in all_fences if fence.tags or herd is None]
-    return merge_boxes([*boxes, herd] if herd else boxes)
-
-
 class _MapPage:
     def __init__(self, db: Database, start: Box | None) -> None:
         self._db = db
@@ -146,7 +139,7 @@ class _MapPage:
         try:
             outcome = await action()
         except InputError as error:
-            ui.notify(str(error), type="negative", multi_line=True)
+            ui.notify(formatting.format_error(error), type="negative", multi_line=True)
         else:
             if isinstance(outcome, str):
                 ui.notify(outcome, type="positive")
@@ -185,9 +178,8 @@ class _MapPage:
 
     async def _draw(self) -> None:
         if not self._has_location and not self._db.settings.tiles:
-            await self._run_action(
-                self._go_to_coordinates
-            )  # a blank map of the whole world is nothing to draw on
+            # A blank map of the whole world is nothing to draw on.
+            await self._run_action(self._go_to_coordinates)
             if not self._has_location:
                 return
         self._editing = None
@@ -249,6 +241,13 @@ class _FenceCard:
         self._more.text = (
             f"And {rest:,} more. Those still waiting are shown first." if rest > 0 else ""
         )
+
+
+def _default_view_box(db: Database) -> Box | None:
+    """Return the box round the herd and the fences in use, or failing those round any fence."""
+    herd, all_fences = overview.herd_extent(db), _all_fences(db)
+    boxes = [bounding_box(fence.geometry) for fence in all_fences if fence.tags or herd is None]
+    return merge_boxes([*boxes, herd] if herd else boxes)
 
 
 async def _ask_coordinates() -> Box | None:

@@ -157,7 +157,7 @@ class _SocialPage:
         try:
             self._commands.put(condition)
         except InputError as error:
-            ui.notify(str(error), type="negative")
+            ui.notify(formatting.format_error(error), type="negative")
             return
         is_cure = condition == "healthy"
         ui.notify(

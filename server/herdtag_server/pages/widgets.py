@@ -96,6 +96,8 @@ class ConfirmDialog:
                 self.submit_button = button(verb, self._submit, variant="unelevated")
         if dangerous:
             self.submit_button.props("color=negative")
+        self.option_fields: dict[str, str] = {}
+        """The label of the field, if any, in which each of the library's options can be given."""
         self._action: Callable[[], object] = lambda: None
 
     def text_field(self, label: str, value: str = "") -> ui.input:
@@ -123,5 +125,5 @@ class ConfirmDialog:
         try:
             self._dialog.submit(await run.io_bound(self._action))
         except InputError as error:
-            self.show_error(str(error))
+            self.show_error(formatting.format_error(error, self.option_fields))
             self.submit_button.enable()

@@ -35,15 +35,13 @@ _MAX_OFFSET_M = 100_000  # a fix further off is wild, or from before the herd wa
 _INTERVAL_CHANGE_FACTOR = 1.3  # a reporting interval that changes by this factor is a new one
 _TREND_S, _TREND_STEP_S = 86_400, 300
 
-_THROTTLE_AFTER_S = 2.0  # work that lasts longer than this rests between its steps,
+_THROTTLE_AFTER_S = 2.0  # work that lasts longer than this sleeps between its steps,
 _SLEEP_RATIO = 3  # for this many times as long as each took
 _IDLE_TIMEOUT_S = 60.0  # work stops when nobody has asked for this long
-_CHEAP_REPLAY_ROWS = 100_000  # a longer history is played again at most once in _BETWEEN_REPLAYS_S
+_CHEAP_REPLAY_ROWS = 100_000  # a longer history is replayed at most once in _REPLAY_INTERVAL_S
 _REPLAY_INTERVAL_S = 3600.0
-_CACHE_ABOVE_TAGS, _LIST_CACHE_S = (
-    1000,
-    30.0,
-)  # sorting more into herds is too slow for each refresh
+_CACHE_ABOVE_TAGS = 1000  # sorting more into herds is too slow for each refresh
+_LIST_CACHE_S = 30.0
 
 
 class Strengths(NamedTuple):

@@ -59,9 +59,8 @@ def record_report(driver: sqlite3.Connection, tag: int, report: Report, *, is_fi
     ).fetchone()
     holds_it = report.fence_id == fence_id and bool(report.flags & FLAG_FENCE_ACK)
     is_id_collision = holds_it and is_first and fence_id  # nobody knew what it held before
-    if is_id_collision or (
-        acked and not holds_it
-    ):  # the second case is a tag that was wiped, or sent another fence by hand
+    has_lost_it = acked and not holds_it  # the tag was wiped, or sent another fence by hand
+    if is_id_collision or has_lost_it:
         fence, message = driver.execute(
             "SELECT fence, message FROM assignments WHERE tag = ?", (tag,)
         ).fetchone()
@@ -167,7 +166,7 @@ def _with_unused_id(message: bytes, in_use: Sequence[int | None]) -> bytes:
 def _reset_assignment(
     driver: sqlite3.Connection, tag: int, fence: int | None, message: bytes
 ) -> None:
-    # Revisions follow the clock, so that tags accept fences from a server whose database was deleted.
+    # Revisions follow the clock, so that tags still accept fences after a database is deleted.
     driver.execute(
         "INSERT OR REPLACE INTO assignments (tag, fence, fence_id, message, acked, revision) "
         "SELECT ?1, ?2, ?3, ?4, 0, max(?5, coalesce(max(revision) + 1, 0)) "

@@ -5,6 +5,7 @@ Any shape or box may lie across the 180th meridian.
 
 import contextlib
 import json
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -16,12 +17,14 @@ import pyproj
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Message, Option, Part
 from herdtag.readers.boundaries import Boundary, list_paddocks, read_boundary
 from herdtag.tag.wire import FenceMessage, fit_to_tag
 from herdtag_server.store.models import Geometry
 
 _DECIMALS = 7  # of a degree: about a centimetre
+_DRAWING_FILE = "geometry.geojson"
+_LOCAL_CRS = Option("crs", "local")
 
 
 class Box(NamedTuple):
@@ -36,7 +39,7 @@ class Box(NamedTuple):
 def unwrap_lon(lon: Any, other_lon: float) -> Any:
     """Return longitudes, turned by 360° where that brings them nearer another.
 
-    >>> float(beside(-179, 179))
+    >>> float(unwrap_lon(-179, 179))
     181.0
     """
     return lon + 360 * np.round((other_lon - lon) / 360)
@@ -59,7 +62,7 @@ def bounding_box(geometry: Geometry) -> Box:
 def merge_boxes(boxes: Iterable[Box]) -> Box | None:
     """Return the box round some boxes, if there are any, going the shorter way round the Earth.
 
-    >>> box_round([Box(0, 178, 1, 179), Box(2, -179, 3, -178)])
+    >>> merge_boxes([Box(0, 178, 1, 179), Box(2, -179, 3, -178)])
     Box(south=0, west=178, north=3, east=182)
     """
     if not (listed := list(boxes)):
@@ -87,7 +90,7 @@ class Shape(NamedTuple):
 
 def fit_geojson(geometry: Geometry) -> Shape:
     """Check and fit a GeoJSON polygon."""
-    return fit_boundary_file("geometry.geojson", json.dumps(geometry).encode())
+    return fit_boundary_file(_DRAWING_FILE, json.dumps(geometry).encode())
 
 
 def fit_boundary_file(
@@ -131,19 +134,41 @@ def _temporary_file(filename: str, content: bytes) -> Iterator[Path]:
         try:
             yield path
         except InputError as error:
-            raise InputError(_in_the_servers_words(str(error), folder)) from error
+            raise InputError(_without_local_crs(_strip_folder(error.message, folder))) from error
 
 
-def _in_the_servers_words(message: str, folder: str) -> str:
-    message = message.replace(str(Path(folder) / "_")[:-1], "")
-    message = message.replace("geometry.geojson: ", "geometry: ")
-    message = message.replace("Allow more with --max-error, or split", "Split")
-    return re.sub(r"--(name|index|crs)\b( \(fence\.\w+=?\))?", r"`\1`", message)
+def _strip_folder(message: Message, folder: str) -> Message:
+    """Name the file as the user did, and keep the options for the API or the page to word."""
+
+    def strip(part: Part) -> Part:
+        if isinstance(part, Message):
+            return Message(*map(strip, part.parts), cure=part.cure)
+        if isinstance(part, Option):
+            return part
+        return part.replace(f"{folder}{os.sep}", "").replace(f"{_DRAWING_FILE}: ", "geometry: ")
+
+    return Message(strip(message))
+
+
+def _without_local_crs(message: Message) -> Message:
+    """Drop advice to read a file as plain metres, which the server cannot place on Earth."""
+    if _LOCAL_CRS not in message.options:
+        return message
+    rest = message.reworded(lambda option: None if option == _LOCAL_CRS else option)
+    example = Option("crs", "EPSG:32613")
+    if example not in message.options:
+        return rest
+    return Message(
+        rest, cure=("If the numbers are projected, give their code, as in ", example, ".")
+    )
 
 
 def _fit_boundary(boundary: Boundary) -> Shape:
     if boundary.origin is None:
-        raise InputError("it is in local metres. Give a file in degrees, or its `crs`.")
+        raise InputError(
+            "it is in local metres. Give a file in degrees.",
+            cure=("Or give the code of its CRS with ", Option("crs"), "."),
+        )
     fitted = fit_to_tag(boundary.polygon_m, boundary.origin)
     lat, lon = boundary.origin
     plane = pyproj.Proj(proj="aeqd", lat_0=lat, lon_0=lon, ellps="WGS84")
@@ -157,7 +182,8 @@ def _fit_boundary(boundary: Boundary) -> Shape:
         message=fitted.message.encode(),
         area_m2=boundary.area_m2,
         error_m=fitted.error_m,
-        notices=list(boundary.notices),
+        # Notices are stored, and read later where no option can be given.
+        notices=[str(Message(each).reworded(lambda _: None)) for each in boundary.notices],
     )
 
 

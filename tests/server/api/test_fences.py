@@ -1,6 +1,7 @@
 import base64
 import json
 import random
+import re
 from pathlib import Path
 
 import pyproj
@@ -8,10 +9,17 @@ import pytest
 import shapely
 
 from herdtag.tag.wire import FLAG_FENCE_ACK
-from tests.server.helpers import FakeTag, assign, get, make_fence, polygon, report, send
+from tests.server.helpers import PROJECTED, FakeTag, assign, get, make_fence, polygon, report, send
 
 PADDOCK = Path(__file__).parents[3] / "examples" / "paddock.geojson"
 EARTH = pyproj.Geod(ellps="WGS84")
+TWO_PADDOCKS = {
+    "type": "FeatureCollection",
+    "features": [
+        {"type": "Feature", "properties": {"name": name}, "geometry": polygon(corners)}
+        for name, corners in (("East", 3), ("West", 5))
+    ],
+}
 
 
 def area_m2(geometry):
@@ -70,16 +78,38 @@ def test_a_boundary_file_is_imported(client):
         json.loads(PADDOCK.read_text())
     ]
     assert fence["area_m2"] == pytest.approx(area_m2(feature["geometry"]), rel=1e-4)
-    features = [
-        {"type": "Feature", "properties": {"name": name}, "geometry": polygon(corners)}
-        for name, corners in (("East", 3), ("West", 5))
-    ]
-    two = json.dumps({"type": "FeatureCollection", "features": features})
+    two = json.dumps(TWO_PADDOCKS)
     assert "West" in imported(two).json()["detail"]
     assert imported(two, name="West").json()["corners"] == 5
     assert imported(two, index=0, call="Other").json()["name"] == "Other"
     assert imported(b"junk", filename="x.kml").json()["detail"].startswith("x.kml: ")
     assert "EPSG" in imported(two, index=0, crs="+init=somefile:1").json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("filename", "content", "ending"),
+    [
+        ("corners.csv", "a,b\n1,2\n3,4\n5,6\n", "Add a header row."),
+        ("farm.geojson", json.dumps(PROJECTED), "give their code, as in `crs=EPSG:32613`."),
+        ("corners.csv", "x,y\n0,0\n400,0\n400,400\n", "give the code of its CRS with `crs`."),
+        ("two.geojson", json.dumps(TWO_PADDOCKS), "Choose with `name` or `index`."),
+    ],
+)
+def test_a_bad_upload_is_advised_only_of_the_routes_parameters(client, filename, content, ending):
+    reply = client.post("/api/fences/import", content=content, params={"filename": filename})
+    detail = reply.json()["detail"]
+    assert detail.startswith(f"{filename}: ") or "local metres" in detail
+    assert detail.endswith(ending)
+    assert not re.search(r"--\w|columns[=`]|local`", detail)
+
+
+def test_a_drawing_is_given_no_advice_that_its_route_cannot_follow(client):
+    def refusal(geometry):
+        return client.post("/api/fences", json={"name": "x", "geometry": geometry}).json()["detail"]
+
+    assert refusal(PROJECTED).startswith("geometry: ")
+    assert "`" not in refusal(PROJECTED)
+    assert refusal(polygon(2000, radius_deg=0.1)).endswith("Split the paddock.")
 
 
 def test_a_fence_is_sent_until_it_is_acknowledged(client, fake_tag):

@@ -84,7 +84,9 @@ def test_refusals_are_shown_and_retried_ever_later(client, tts, push):
     assert [assignment(client, tag)["sent"] for tag in "ab"] == [1, 1]
 
 
-@pytest.mark.parametrize(("kind", "mock_name"), [(TtsQueue, "tts"), (ChirpStackQueue, "chirpstack")])
+@pytest.mark.parametrize(
+    ("kind", "mock_name"), [(TtsQueue, "tts"), (ChirpStackQueue, "chirpstack")]
+)
 def test_a_wrong_key_or_a_dead_network_is_shown(client, push, request, kind, mock_name):
     settings = request.getfixturevalue(mock_name).settings
     send(client, "ttn", report())

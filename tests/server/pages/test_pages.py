@@ -1,6 +1,7 @@
 """The pages as a user meets them, in Chromium."""
 
 import json
+import re
 import time
 from datetime import timedelta
 
@@ -13,6 +14,7 @@ from playwright.sync_api import expect
 
 from herdtag.demo.network import APPLICATION
 from herdtag.tag.wire import Health, Report
+from tests.server.helpers import PROJECTED
 from tests.server.pages.helpers import (
     LAT,
     LON,
@@ -72,7 +74,7 @@ def test_the_pages_leave_the_api_its_own_refusals(harness):
 
 
 def test_a_slow_refresh_is_followed_by_a_long_wait():
-    assert [refresh_delay_s(cost_s, every_s=1) for cost_s in (0.01, 0.2, 9)] == [1, 4, 30]
+    assert [refresh_delay_s(cost_s, interval_s=1) for cost_s in (0.01, 0.2, 9)] == [1, 4, 30]
 
 
 def test_the_demos_tags_are_known_for_simulated():
@@ -161,6 +163,20 @@ def test_import_one_paddock_of_several(harness, page):
     expect(page.locator(".fence-name")).to_have_text(["South"])
     (fence,) = harness.fences()
     assert fence.geometry["coordinates"][0][0][1] == pytest.approx(LAT, abs=0.0011)
+
+
+def test_a_bad_upload_is_advised_only_of_the_dialogs_fields(harness, page):
+    open_map(page)
+    press(page, "Import")
+    alert = dialog(page).get_by_role("alert")
+    upload(page, "corners.csv", b"a,b\n1,2\n3,4\n5,6\n")
+    expect(alert).to_have_text(re.compile(r"^corners\.csv: .* Add a header row\.$"))
+    upload(page, "farm.geojson", json.dumps(PROJECTED).encode())
+    press(dialog(page), "Import")
+    expect(alert).to_have_text(re.compile(r"as in EPSG:32613 in the “CRS” field\.$"))
+    dialog(page).get_by_label("CRS").fill("EPSG:32613")
+    press(dialog(page), "Import")
+    expect(page.locator(".fence-name")).to_have_count(1)
 
 
 def test_assign_chosen_tags_rename_release_and_delete(harness, page):

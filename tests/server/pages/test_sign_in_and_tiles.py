@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.pages.helpers import press
+from tests.server.pages.helpers import open_harness, press
 
 pytestmark = pytest.mark.proof
 
