@@ -89,7 +89,7 @@ def _to_json(table: "pd.DataFrame") -> dict[str, Any]:
 
 def _print_targets(row: "pd.Series[float]") -> None:
     from herdtag.social.health.benchmark import TARGETS
-    from herdtag.social.health.plots import TITLES, format_estimate, format_value
+    from herdtag.social.health.plots import TITLES, format_estimate, format_outcome
 
     lines = [
         ["cases", f"{row['cases']:,.0f}"],
@@ -99,7 +99,7 @@ def _print_targets(row: "pd.Series[float]") -> None:
         lines.append([title, format_estimate(row.to_dict(), name)])
         if target := TARGETS.get(name):
             verdict = target.verdict(*(row[name + end] for end in ("", "_low", "_high")))
-            lines[-1] += [f"{target.how} {format_value(name, target.limit)}", verdict]
+            lines[-1] += [f"{target.how} {format_outcome(name, target.limit)}", verdict]
     common.print_table([str(row.name), "simulated", "target", ""], lines, justify="left")
 
 

@@ -165,13 +165,13 @@ def format_estimate(row: Mapping[Any, Any], name: str) -> str:
     """Return one of a summary's outcomes, and its interval."""
     if math.isnan(row[name]):
         return "–"
-    estimate, low, high = (format_value(name, row[name + end]) for end in ("", "_low", "_high"))
+    estimate, low, high = (format_outcome(name, row[name + end]) for end in ("", "_low", "_high"))
     if name.endswith("_per_cow_day") and not row[name]:
         return f"0 (< {high})"
     return f"{estimate} ({low.removesuffix('%')}–{high})"
 
 
-def format_value(name: str, value: float) -> str:
+def format_outcome(name: str, value: float) -> str:
     """Return a value as suits its outcome."""
     if name.endswith("_fraction"):
         return f"{100 * value:.1f}".removesuffix(".0") + "%"
