@@ -26,7 +26,7 @@ from benchmarks.with_mesa import run_mesa
 from herdtag.sim import Fence, Response, Scenario, run
 from herdtag.sim.response import PRESETS
 from herdtag.study.execution import execute
-from herdtag.study.journal import Finished, Journal
+from herdtag.study.journal import Journal, RunResult
 from herdtag.study.plan import plan_sweep
 from herdtag.tasks.registry import TASKS
 
@@ -86,7 +86,7 @@ def _extra_share(runs: int, runs_per_bare: int) -> float:
     bare_s: list[float] = []
     add, added = Journal.add, 0
 
-    def add_and_run_bare(journal: Journal, batch: list[Finished]) -> None:
+    def add_and_run_bare(journal: Journal, batch: list[RunResult]) -> None:
         nonlocal added
         add(journal, batch)
         added += len(batch)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 _LOG_LINES = 10
 
 
-def say(message: str, style: str | None = None) -> None:
+def print_notice(message: str, style: str | None = None) -> None:
     """Print a notice. Brackets in it are text, not markup."""
     from rich.console import Console
 
@@ -36,7 +36,7 @@ def progress_bar(
             nonlocal done
             done += step
             if done * _LOG_LINES // total > (done - step) * _LOG_LINES // total:
-                say(f"{label}: {done:,}/{total:,}")
+                print_notice(f"{label}: {done:,}/{total:,}")
 
         yield log
         return

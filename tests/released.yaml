@@ -772,7 +772,6 @@ python:
     CONFIG:
     STANDARD_STATE:
     TRACK:
-    LOOKOUT:
     PREDICTIVE_STATE:
     STATE:
     WAIT:

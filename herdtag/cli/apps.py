@@ -53,7 +53,7 @@ def _as_flag(option: Option) -> str | None:
 @contextlib.contextmanager
 def _plain_errors() -> Iterator[None]:
     """Print warnings and expected errors as sentences, and exit with the right code."""
-    from herdtag.console import say
+    from herdtag.console import print_notice
 
     printed: set[str] = set()
 
@@ -61,11 +61,11 @@ def _plain_errors() -> Iterator[None]:
         if str(message) not in printed:
             printed.add(str(message))
             text = message.args[0] if isinstance(message, HerdtagWarning) else str(message)
-            say(f"Warning: {with_flags(text)}", "yellow")
+            print_notice(f"Warning: {with_flags(text)}", "yellow")
 
     def print_notes(error: BaseException) -> None:
         for note in getattr(error, "__notes__", ()):
-            say(with_flags(note))
+            print_notice(with_flags(note))
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", HerdtagWarning)
@@ -73,16 +73,16 @@ def _plain_errors() -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            say(f"Error: {with_flags(error.message)}", "red")
+            print_notice(f"Error: {with_flags(error.message)}", "red")
             raise typer.Exit(BAD_INPUT) from None
         except BrokenPipeError:
             raise  # typer leaves quietly
         except OSError as error:
-            say(f"Error: {error.filename or 'a file'}: {error.strerror or error}.", "red")
+            print_notice(f"Error: {error.filename or 'a file'}: {error.strerror or error}.", "red")
             print_notes(error)
             raise typer.Exit(FAILED) from None
         except KeyboardInterrupt as error:
-            say("Stopped.")
+            print_notice("Stopped.")
             print_notes(error)
             raise typer.Exit(INTERRUPTED) from None
 

@@ -53,21 +53,6 @@ ConfigDir = Annotated[
 ]
 
 
-saying_how_to_resume = noting_how_to_resume
-
-
-@contextlib.contextmanager
-def resumable(
-    task: "Task", out: Path | None, jobs: int | None, scheduler: str | None
-) -> Iterator[tuple[Path, "Workers"]]:
-    """Give a study its workers and a folder, which by default is a new dated one."""
-    from herdtag.study.execution import open_workspace
-
-    with open_workspace(task, out, jobs, scheduler, always_save=True) as (folder, workers):
-        assert folder is not None
-        yield folder, workers
-
-
 def print_json(result: Any) -> None:
     """Print a command's result for a program."""
     print(json.dumps(result, indent=2, default=str, allow_nan=False))

@@ -94,21 +94,21 @@ def _print_json(table: "pd.DataFrame", more: dict[str, Any]) -> None:
 
 
 def _print_blocks(table: "pd.DataFrame") -> None:
-    from herdtag.plots.labels import choice_text, number_text
+    from herdtag.plots.labels import format_choice, format_number
     from herdtag.study.summary import group_rows
 
     print(f"\n{table.attrs['caption']}\n")
     for side in "ab":
-        print(f"{side}: {choice_text(table.attrs[side])}")
+        print(f"{side}: {format_choice(table.attrs[side])}")
     worlds = list(table.columns[: list(table.columns).index("outcome")])
     for world, rows in group_rows(table, worlds):
         print()
         common.print_table(
-            [choice_text(world), "a", "b", "b - a (95%)", "b / a (95%)", ""],
+            [format_choice(world), "a", "b", "b - a (95%)", "b / a (95%)", ""],
             (
                 [
                     row["outcome"],
-                    *(number_text(row[side]) for side in "ab"),
+                    *(format_number(row[side]) for side in "ab"),
                     *(_interval_text(row, name) for name in ("difference", "ratio")),
                     "*" if row["difference_low"] > 0 or row["difference_high"] < 0 else "",
                 ]
@@ -121,7 +121,9 @@ def _print_blocks(table: "pd.DataFrame") -> None:
 
 
 def _interval_text(row: dict[Any, Any], name: str) -> str:
-    from herdtag.plots.labels import number_text
+    from herdtag.plots.labels import format_number
 
-    estimate, low, high = (number_text(round(row[name + end], 9)) for end in ("", "_low", "_high"))
+    estimate, low, high = (
+        format_number(round(row[name + end], 9)) for end in ("", "_low", "_high")
+    )
     return estimate if low == high else f"{estimate} ({low} to {high})"

@@ -85,7 +85,7 @@ def demo(
 
     Example: herdtag demo --cows 20 --speed 60 --drop 0.3 controller.warning_m=15
     """
-    from herdtag.console import say
+    from herdtag.console import print_notice
     from herdtag.demo.client import Client, ServerLostError
     from herdtag.demo.options import parse_options
     from herdtag.demo.pasture import PASTURE_NAME
@@ -111,17 +111,21 @@ def demo(
         try:
             run = Demo(client, options)
             with stop_on_signals(client.stop):
-                say(f"{PASTURE_NAME}, about {lat:.10g}, {lon:.10g}: {run.pasture.outcome}.")
-                say(
+                print_notice(
+                    f"{PASTURE_NAME}, about {lat:.10g}, {lon:.10g}: {run.pasture.outcome}."
+                )
+                print_notice(
                     f"The simulated herd's clock starts at {run.start:%Y-%m-%d %H:%M:%S} UTC. "
                     f"Watch it at {client.url}/ and stop with Ctrl-C."
                 )
                 if options.is_social:
-                    say(f"Make a cow sick, and watch for its alert ring, at {client.url}/social")
-                run_paced(run, lambda: say(_format_progress(run.totals())))
+                    print_notice(
+                        f"Make a cow sick, and watch for its alert ring, at {client.url}/social"
+                    )
+                run_paced(run, lambda: print_notice(_format_progress(run.totals())))
         except ServerLostError as error:
             is_lost = True
-            say(f"Error: {error} What the tags still held is not sent.", "red")
+            print_notice(f"Error: {error} What the tags still held is not sent.", "red")
 
     if run and as_json:
         print_json(run.totals())

@@ -83,13 +83,13 @@ def optimize(
 
 
 def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float | None) -> None:
-    from herdtag.plots.labels import choice_text, format_search_caption
+    from herdtag.plots.labels import format_choice, format_search_caption
     from herdtag.study.fronts import front_keys
     from herdtag.study.summary import group_rows
 
     print(f"\n{format_search_caption(dataset)}")
     for choice, rows in group_rows(table, front_keys(dataset)):
-        print(f"\n{choice_text(choice)}\n" if choice else "")
+        print(f"\n{format_choice(choice)}\n" if choice else "")
         lines = [_format_row(dataset, row) for row in rows.to_dict("records")]
         common.print_table(
             list(map(common.wrap_title, lines[0])), ([*line.values()] for line in lines)
@@ -99,7 +99,12 @@ def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float |
 
 
 def _format_row(dataset: "xr.Dataset", row: dict[Any, Any]) -> dict[str, str]:
-    from herdtag.plots.labels import CELL_OUTCOMES, format_outcome_cells, number_text, value_text
+    from herdtag.plots.labels import (
+        CELL_OUTCOMES,
+        format_number,
+        format_outcome_cells,
+        format_value,
+    )
     from herdtag.study.fronts import HOLDS, POINT, front_keys, limits_of
     from herdtag.study.summary import PARETO, keys_along
 
@@ -109,15 +114,15 @@ def _format_row(dataset: "xr.Dataset", row: dict[Any, Any]) -> dict[str, str]:
     broken = ", ".join(str(limit) for limit in limits if not limit.holds(row[limit.outcome]))
     return {
         POINT: str(row[POINT]),
-        **{key: value_text(row[key]) for key in keys if len(keys) <= _MAX_KEYS_SHOWN},
+        **{key: format_value(row[key]) for key in keys if len(keys) <= _MAX_KEYS_SHOWN},
         **format_outcome_cells(row),
-        **{name: number_text(row[name]) for name in others},
+        **{name: format_number(row[name]) for name in others},
         "": "" if row[PARETO] else "beaten" if row[HOLDS] else f"breaks {broken or 'a limit'}",
     }
 
 
 def _format_verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
-    from herdtag.plots.labels import BATTERY, BREACHES, format_breaches, number_text
+    from herdtag.plots.labels import BATTERY, BREACHES, format_breaches, format_number
     from herdtag.study.fronts import ANSWER, HOLDS, POINT
 
     holding = rows[rows[HOLDS]].sort_values(f"{BREACHES}_high").to_dict("records")
@@ -128,7 +133,7 @@ def _format_verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
     goal = f"under {ceiling:g} true breaches a cow-day"
     for row in (row for row in holding if row[ANSWER]):
         return (
-            f"The longest battery with {goal} is {number_text(row[BATTERY])} days: point "
+            f"The longest battery with {goal} is {format_number(row[BATTERY])} days: point "
             f"{row[POINT]}, at {format_breaches(row)}.\nA point counts only if its whole interval "
             f"is under. Use it with controller={row['file']}"
         )

@@ -84,7 +84,7 @@ def read_track_files(
     max_speed_m_per_s: float | None,
 ) -> "Tracks":
     """Read tracks by a command's options, and print the reader's notices."""
-    from herdtag.console import say
+    from herdtag.console import print_notice
     from herdtag.readers.columns import parse_columns
     from herdtag.readers.tracks import MAX_SPEED_M_PER_S, read_tracks
 
@@ -96,5 +96,5 @@ def read_track_files(
         max_speed_m_per_s=MAX_SPEED_M_PER_S if max_speed_m_per_s is None else max_speed_m_per_s,
     )
     for notice in tracks.notices:
-        say(with_flags(notice))
+        print_notice(with_flags(notice))
     return tracks

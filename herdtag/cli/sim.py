@@ -48,7 +48,7 @@ def sim(
 
     Example: herdtag sim --response trained --cows 5 --days 0.5 controller.warning_m=15 --plot
     """
-    from herdtag.console import say
+    from herdtag.console import print_notice
     from herdtag.errors import warn
     from herdtag.files import output_folder, unused_path, write_atomically
     from herdtag.tasks.fence import compare_responses
@@ -73,4 +73,4 @@ def sim(
             is_general = all(warning in other.warnings for other in results.values())
             warn("" if is_general else f"{name}: ", warning)
     if drawing:
-        say(f"Plot: {picture}")
+        print_notice(f"Plot: {picture}")

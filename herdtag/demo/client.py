@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from herdtag.console import say
+from herdtag.console import print_notice
 from herdtag.errors import InputError, Option
 
 _RESTART_WAIT_S = 300.0
@@ -154,12 +154,14 @@ class Client:
         # The first retry is silent: the server may only have closed an idle connection.
         while isinstance(response := self._try_request(method, path, body), str):
             if not (has_warned or self.stop.is_set()):
-                say(f"The server does not answer ({response}). The herd waits for it.", "yellow")
+                print_notice(
+                    f"The server does not answer ({response}). The herd waits for it.", "yellow"
+                )
                 has_warned = True
             if time.monotonic() >= deadline_s or self.stop.wait(_RETRY_S):
                 raise ServerLostError(f"The server at {self.url} did not come back ({response}).")
         if has_warned:
-            say("The server is back.")
+            print_notice("The server is back.")
         return response
 
     def _try_request(self, method: str, path: str, body: Any = None) -> httpx.Response | str:

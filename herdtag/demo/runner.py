@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from herdtag.console import say
+from herdtag.console import print_notice
 from herdtag.demo.client import Client, StatusError
 from herdtag.demo.network import Network
 from herdtag.demo.options import MAX_DURATION_S, TICK_MS, DemoOptions
@@ -47,13 +47,13 @@ class _ConditionInjector:
         if condition == "healthy":
             for animal in np.flatnonzero(~is_healthy).tolist():
                 self._herd.set_condition(animal, condition)
-            say("Every simulated cow is well.")
+            print_notice("Every simulated cow is well.")
         elif not is_healthy.any():
-            say("No simulated cow is well, so none can fall sick.", "yellow")
+            print_notice("No simulated cow is well, so none can fall sick.", "yellow")
         elif condition in _ONSET_PHRASES:  # a newer server may know more
             animal = self._rng.choice(np.flatnonzero(is_healthy).tolist())
             self._herd.set_condition(animal, condition)
-            say(f"Simulated: {self._ids[animal]} {_ONSET_PHRASES[condition]}.")
+            print_notice(f"Simulated: {self._ids[animal]} {_ONSET_PHRASES[condition]}.")
 
 
 class Demo:
@@ -168,7 +168,7 @@ class Demo:
     def _recover_from_outage(self) -> None:
         self._outages = self.client.outages
         if next(self.client.fences(), None) is None:
-            say(f"The server has no fences now, so {PASTURE_NAME} is made again.")
+            print_notice(f"The server has no fences now, so {PASTURE_NAME} is made again.")
             self.pasture = ensure_pasture(self.client, self.options, self.frame)
             self._server_ids.clear()
 

@@ -71,14 +71,14 @@ def outcome_label(outcome: xr.DataArray) -> str:
     return f"{name} {units}" if units.startswith("per ") else f"{name} ({units})"
 
 
-def caption_text(dataset: xr.Dataset) -> str:
+def format_caption(dataset: xr.Dataset) -> str:
     """Return the sweep's caption, and what `dataset.sel` has since picked from it."""
     picked = {str(key): value.item() for key, value in dataset.coords.items() if value.ndim == 0}
-    shown = ", ".join(f"{key}={value_text(value)}" for key, value in picked.items())
+    shown = ", ".join(f"{key}={format_value(value)}" for key, value in picked.items())
     return f"{dataset.attrs['caption']}{f' Shown: only {shown}.' if picked else ''}"
 
 
-def interval_text(dataset: xr.Dataset) -> str:
+def format_interval_note(dataset: xr.Dataset) -> str:
     """Say what the intervals cover."""
     seeds = dataset.sizes.get(SEED, 1)
     draws = [f" and {dataset.sizes[key]} draws from the fit" for key in swept_keys(dataset, "draw")]
@@ -88,12 +88,12 @@ def interval_text(dataset: xr.Dataset) -> str:
 def format_search_caption(dataset: xr.Dataset) -> str:
     """Say how a search's points were found and scored."""
     notes = [
-        caption_text(dataset),
+        format_caption(dataset),
         f"The best of {dataset.attrs['tried']:,} settings, scored again on "
         f"{dataset.sizes[SEED]} fresh seeds, with 95% intervals.",
     ]
     worlds = [
-        f"{key}={','.join(map(value_text, dataset[key].values.tolist()))}"
+        f"{key}={','.join(map(format_value, dataset[key].values.tolist()))}"
         for key in swept_keys(dataset, "uncertainty")
         if dataset[key].dims != (POINT,)
     ]
@@ -104,7 +104,7 @@ def format_search_caption(dataset: xr.Dataset) -> str:
     return " ".join(notes)
 
 
-def value_text(value: object) -> str:
+def format_value(value: object) -> str:
     """Return a setting's value as a user would type it."""
     if isinstance(value, float):
         return "never" if math.isinf(value) else f"{value:.10g}"
@@ -118,19 +118,19 @@ def value_text(value: object) -> str:
 def format_with_unit(key: str, value: object) -> str:
     """Return a setting's value with the unit that ends its key."""
     unit = next((unit for suffix, unit in _UNITS.items() if key.endswith(suffix)), "")
-    text = value_text(value)
+    text = format_value(value)
     return f"{text} {unit}" if unit and text != "never" else text
 
 
-def choice_text(choice: Mapping[str, object]) -> str:
+def format_choice(choice: Mapping[str, object]) -> str:
     """Describe the values of some keys. A response preset speaks for itself."""
     return ", ".join(
-        value_text(value) if key == "response" else f"{key}={value_text(value)}"
+        format_value(value) if key == "response" else f"{key}={format_value(value)}"
         for key, value in choice.items()
     )
 
 
-def number_text(value: float, digits: int = 3) -> str:
+def format_number(value: float, digits: int = 3) -> str:
     """Round to a few significant digits, with no exponent."""
     if not math.isfinite(value) or value == 0:
         return "0" if value == 0 else "–"
@@ -138,7 +138,7 @@ def number_text(value: float, digits: int = 3) -> str:
     return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
 
 
-def evenly_spread(count: int, limit: int) -> list[int]:
+def spaced_indices(count: int, limit: int) -> list[int]:
     """Return at most `limit` of `count` indices, with the first and the last.
 
     >>> evenly_spread(10, 4)
@@ -160,9 +160,10 @@ def tradeoff_table(dataset: xr.Dataset, max_per_world: int | None = None) -> pd.
         table[table[PARETO]], listed_worlds(dataset) + compared_presets(dataset)
     ):
         front = rows.sort_values(BATTERY, kind="stable").to_dict("records")
-        front = [front[at] for at in evenly_spread(len(front), max_per_world or len(front))]
+        front = [front[at] for at in spaced_indices(len(front), max_per_world or len(front))]
         lines += [
-            {key: value_text(row[key]) for key in keys} | format_outcome_cells(row) for row in front
+            {key: format_value(row[key]) for key in keys} | format_outcome_cells(row)
+            for row in front
         ]
     return pd.DataFrame(lines)
 
@@ -172,8 +173,8 @@ def format_outcome_cells(row: Mapping[Any, Any]) -> dict[str, str]:
     worst = row.get("worst_battery_days")
     return {
         "true breaches /cow-day (95%)": format_breaches(row),
-        "battery days": number_text(row[BATTERY]),
-        **({} if worst is None else {"worst cow days": number_text(worst)}),
+        "battery days": format_number(row[BATTERY]),
+        **({} if worst is None else {"worst cow days": format_number(worst)}),
         "cues /cow-day": f"{row['cues_per_cow_day']:.1f}",
         "usable pasture": f"{row['usable_fraction']:.0%}",
         "time outside": f"{row['outside_fraction']:.2%}",
@@ -184,5 +185,5 @@ def format_breaches(row: Mapping[Any, Any]) -> str:
     """Return one setting's rate of true breaches, and its interval."""
     lower, upper = (row[f"{BREACHES}_{end}"] for end in ("low", "high"))
     lower = 0.0 if lower < row[BREACHES] / 1000 else lower  # few seeds can give 0.0000001
-    low, high = (number_text(round(end, 7), 2) for end in (lower, upper))
-    return f"{number_text(row[BREACHES], 2)} ({low}–{high})" if row[BREACHES] else f"0 (< {high})"
+    low, high = (format_number(round(end, 7), 2) for end in (lower, upper))
+    return f"{format_number(row[BREACHES], 2)} ({low}–{high})" if row[BREACHES] else f"0 (< {high})"

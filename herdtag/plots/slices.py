@@ -4,7 +4,10 @@ A lever that a view does not show is held at the middle of its values, and the c
 Use `dataset.sel` to hold it elsewhere. Samples that it does not show are averaged.
 """
 
-from typing import Any
+import itertools
+import math
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -16,17 +19,86 @@ from herdtag.errors import InputError
 from herdtag.plots import style
 from herdtag.plots.labels import (
     BREACHES,
-    caption_text,
     check_breaches,
     check_names,
-    choice_text,
-    interval_text,
-    number_text,
+    format_caption,
+    format_choice,
+    format_interval_note,
+    format_number,
+    format_value,
     outcome_label,
-    value_text,
+    spaced_indices,
 )
-from herdtag.plots.series import split_into_series
-from herdtag.study.summary import keys_along
+from herdtag.study.plan import SAMPLE
+from herdtag.study.summary import (
+    aggregate_seeds,
+    choice_at,
+    keys_along,
+    lever_presets,
+    pool_cases,
+    swept_dims,
+    swept_keys,
+)
+
+Series: TypeAlias = list[tuple[dict[str, object], xr.Dataset]]
+
+
+def split_into_series(
+    dataset: xr.Dataset, outcome: str, shown: Collection[str], limit: int
+) -> tuple[Series, str]:
+    """Return at most `limit` series over the dimensions shown, and a note on the others."""
+    notes = []
+    if SAMPLE not in dataset.dims or SAMPLE in shown:
+        summary = aggregate_seeds(dataset, outcome)
+    elif "pooled" in dataset[outcome].attrs:
+        notes.append(f"Pooled over {dataset.sizes[SAMPLE]:,} samples.")
+        summary = pool_cases(dataset, outcome, [SAMPLE])
+        dataset = dataset.isel({SAMPLE: 0}, drop=True)
+    else:
+        notes.append(f"Averaged over {dataset.sizes[SAMPLE]:,} samples.")
+        dataset = _over_samples(dataset, outcome)
+        summary = aggregate_seeds(dataset, outcome)
+    if (is_infinite := summary == math.inf).to_dataarray().any():
+        notes.append("What is infinite is not drawn.")
+        summary = summary.where(~is_infinite)
+    for dim in shown:
+        if summary[dim].dtype.kind in "if":
+            summary = summary.sortby(dim)
+    varied: list[str] = []
+    for key in swept_keys(dataset, "uncertainty") + lever_presets(dataset):
+        dim = str(dataset[key].dims[0])
+        count = math.prod(dataset.sizes[each] for each in (*varied, dim))
+        if dim not in (*shown, *varied) and count <= limit:
+            varied.append(dim)
+    others = [dim for dim in swept_dims(dataset) if dim not in (*shown, *varied)]
+    if held := {dim: (dataset.sizes[dim] - 1) // 2 for dim in others}:
+        notes.append(f"Held at {format_choice(choice_at(dataset, held))}.")
+    series = []
+    for indices in itertools.product(*(range(dataset.sizes[dim]) for dim in varied)):
+        place = dict(zip(varied, indices, strict=True))
+        series.append((choice_at(dataset, place), summary.isel(held | place)))
+    return series, " ".join(notes)
+
+
+def select_positions(
+    dataset: xr.Dataset, dims: Sequence[str], limit: int
+) -> tuple[list[dict[str, int]], list[str]]:
+    """Return at most `limit` positions along these dimensions, and a note if that is not all."""
+    shape = tuple(dataset.sizes[dim] for dim in dims)
+    every = [dict(zip(dims, at, strict=True)) for at in np.ndindex(shape)]
+    places = [every[number] for number in spaced_indices(len(every), limit)]
+    is_all = len(places) == len(every)
+    return places, [] if is_all else [f"Shown: {len(places)} of {len(every):,} settings."]
+
+
+def _over_samples(dataset: xr.Dataset, outcome: str) -> xr.Dataset:
+    """Pool the samples, since no one of them is the middle."""
+    attrs = dataset[outcome].attrs
+    pooled = getattr(dataset[[outcome]], attrs.get("over_seeds", "mean"))(SAMPLE, keep_attrs=True)
+    if exposure := attrs.get("exposure"):
+        pooled[exposure] = dataset[exposure].sum(SAMPLE)
+    return xr.Dataset(pooled.data_vars, attrs=dataset.attrs)
+
 
 _MAX_LINES = 12
 _MAX_PANELS = 4
@@ -93,9 +165,9 @@ def plot_scatter(
     for (world, summary), colour in zip(series, colours, strict=True):
         places = dataset[key].sel({dim: summary[dim]}).values
         if places.dtype.kind not in "if" or not np.isfinite(places).all():
-            places = np.array([value_text(value) for value in places.tolist()])
+            places = np.array([format_value(value) for value in places.tolist()])
         axes.vlines(places, summary["low"], summary["high"], colors=colour, lw=0.7, alpha=0.35)
-        marks: Any = {"ms": 3.5, "color": colour, "label": choice_text(world), "clip_on": False}
+        marks: Any = {"ms": 3.5, "color": colour, "label": format_choice(world), "clip_on": False}
         axes.plot(places, summary["estimate"], "o", **marks)
     if dataset[key].attrs.get("scale") == "log":
         axes.set_xscale("log")
@@ -107,7 +179,7 @@ def plot_scatter(
     if series[0][0]:
         style.add_legend(axes)
     others = ", ".join(other for other in keys_along(dataset, dim) if other != key)
-    notes = [caption_text(dataset), f"{interval_text(dataset)}.", held]
+    notes = [format_caption(dataset), f"{format_interval_note(dataset)}.", held]
     notes += [f"Marks also vary {others}."] if others else []
     notes += ["Some bars run off the top."] if is_cut else []
     style.add_caption(figure, ax, " ".join(filter(None, notes)))
@@ -167,17 +239,17 @@ def plot_heatmap(
     for axes, (world, summary) in zip(panels, series, strict=True):
         summary = summary.transpose(y, x)
         image = axes.imshow(summary["estimate"], "YlGnBu", scale, aspect="auto", origin="lower")
-        axes.set(title=choice_text(world), xlabel=x)
+        axes.set(title=format_choice(world), xlabel=x)
         axes.grid(False)
         for axis, key in ((axes.xaxis, x), (axes.yaxis, y)):
             places = range(0, summary.sizes[key], -(-summary.sizes[key] // 8))
-            axis.set_ticks(places, [value_text(summary[key].values[place]) for place in places])
+            axis.set_ticks(places, [format_value(summary[key].values[place]) for place in places])
         if summary.sizes[x] <= 6 and summary.sizes[y] <= 12:
             _write_cells(axes, summary, scale)
     panels[0].set_ylabel(y)
     bar = figure.colorbar(image, ax=panels, label=outcome_label(dataset[outcome]), pad=0.02)
     bar.ax.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
-    style.add_caption(figure, ax, f"{caption_text(dataset)} {held}")
+    style.add_caption(figure, ax, f"{format_caption(dataset)} {held}")
     return figure
 
 
@@ -194,18 +266,20 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
             "linestyle": "-" if is_scale else "",
             "markersize": 4 if len(places) < 40 else 0,
         }
-        axes.plot(places, estimate, marker="o", color=colour, label=choice_text(world), **line)
+        axes.plot(places, estimate, marker="o", color=colour, label=format_choice(world), **line)
         if is_scale and len(places) > 1:
             axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=0)
         else:
             axes.vlines(places, low, high, colors=colour, linewidth=1)
     if not is_scale or (len(places) <= _MAX_TICKS and np.ptp(places) <= 20 * _min_gap(places)):
-        axes.set_xticks(places, [value_text(value) for value in values])
+        axes.set_xticks(places, [format_value(value) for value in values])
     axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]).replace(" on each day", ""))
     axes.set_ylim(0, None)
     if series[0][0]:
         style.add_legend(axes)
-    style.add_caption(figure, ax, f"{caption_text(dataset)} {interval_text(dataset)}. {held}")
+    style.add_caption(
+        figure, ax, f"{format_caption(dataset)} {format_interval_note(dataset)}. {held}"
+    )
     return figure
 
 
@@ -226,6 +300,8 @@ def _write_cells(axes: Axes, summary: xr.Dataset, scale: colors.Normalize) -> No
     for row, column in np.ndindex(summary["estimate"].shape):
         value = float(summary["estimate"].values[row, column])
         bound = float(summary["high"].values[row, column])
-        text = f"<{number_text(bound, 2)}" if value == 0 and bound > 0 else number_text(value, 2)
+        text = (
+            f"<{format_number(bound, 2)}" if value == 0 and bound > 0 else format_number(value, 2)
+        )
         colour = "white" if scale(value) > 0.55 else style.INK
         axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)

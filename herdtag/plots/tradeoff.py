@@ -19,15 +19,15 @@ from herdtag.plots import style
 from herdtag.plots.labels import (
     BATTERY,
     BREACHES,
-    caption_text,
     check_breaches,
-    choice_text,
+    format_caption,
+    format_choice,
+    format_interval_note,
     format_search_caption,
+    format_value,
     format_with_unit,
-    interval_text,
     listed_worlds,
     outcome_label,
-    value_text,
 )
 from herdtag.study.fronts import ANSWER, CEILING, HOLDS, POINT, front_keys, front_table
 from herdtag.study.summary import (
@@ -111,8 +111,8 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
         _add_headed_legend(axes, legend)
 
     notes = [
-        caption_text(dataset),
-        f"Bars are {interval_text(dataset)}.",
+        format_caption(dataset),
+        f"Bars are {format_interval_note(dataset)}.",
         f"Marks differ in {', '.join(sampled_worlds)}, which nobody chooses, so no front is drawn."
         if sampled_worlds
         else "Filled marks, joined by lines, are each Pareto front.",
@@ -153,7 +153,7 @@ def plot_fronts(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         _draw_series(axes, rows[rows[HOLDS]], colour)
         broken = rows[~rows[HOLDS]]
         axes.plot(broken[BATTERY], broken[_HEIGHT], color=colour, **_CROSS)
-        label = choice_text(choice).removeprefix("controller=") or "Pareto front"
+        label = format_choice(choice).removeprefix("controller=") or "Pareto front"
         legend.append(Line2D([], [], color=colour, marker="o", label=label))
     if not table[HOLDS].all():
         legend.append(Line2D([], [], color=style.MUTED, label="Breaks a limit", **_CROSS))
@@ -192,7 +192,7 @@ def _with_heights(table: pd.DataFrame) -> pd.DataFrame:
 def _colour_legend(choices: Sequence[dict[str, object]], colours: Sequence[Any]) -> list[Line2D]:
     legend = [_heading(", ".join(choices[0]))] if choices and choices[0] else []
     for choice, colour in list(zip(choices, colours, strict=True))[:_MAX_SERIES_IN_LEGEND]:
-        label = ", ".join(map(value_text, choice.values())) or "Pareto front"
+        label = ", ".join(map(format_value, choice.values())) or "Pareto front"
         legend.append(Line2D([], [], color=colour, label=label))
     if (unlisted := len(choices) - _MAX_SERIES_IN_LEGEND) > 0:
         legend.append(Line2D([], [], linestyle="", label=f"and {unlisted} more: see summary.csv"))

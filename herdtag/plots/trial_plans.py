@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from herdtag.plots import style
-from herdtag.plots.labels import choice_text, outcome_label, value_text
+from herdtag.plots.labels import format_choice, format_value, outcome_label
 from herdtag.study.summary import group_rows, summarise, swept_keys
 from herdtag.trial.response import TARGET_POWER
 from herdtag.words import counted
@@ -44,14 +44,14 @@ def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = 
         for (family, rows), colour in zip(families, colours, strict=True):
             for number, (choice, line) in enumerate(group_rows(rows, others[1:])):
                 line = line.sort_values(x_key) if x_key else line
-                label = choice_text(family | choice).replace("controller.", "")
+                label = format_choice(family | choice).replace("controller.", "")
                 dashes = _DASHES[number % len(_DASHES)]
                 x = line[x_key] if x_key else [0]
                 axes.plot(x, line[name], marker="o", ms=4, ls=dashes, c=colour, label=label)
         if not x_key:
             axes.set_xticks([])
         elif dataset[x_key].dtype.kind in "if" and np.isfinite(dataset[x_key]).all():
-            axes.set_xticks(dataset[x_key].values, map(value_text, dataset[x_key].values))
+            axes.set_xticks(dataset[x_key].values, map(format_value, dataset[x_key].values))
         axes.set(xlabel=x_key, title=outcome_label(dataset[name]))
         axes.set_ylim(0, 1.03 if name == "power" else None)
         if name == "power":

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError, Option
-from herdtag.readers import times
-from herdtag.readers.tables import MAX_ROWS, Layout, Source, Table, open_table
+from herdtag.readers.tables import MAX_ROWS, Layout, Source, Table, open_table, times
 from herdtag.readers.tables.cells import MISSING, parse_booleans, parse_numbers
 from herdtag.readers.tables.roles import ANIMAL_SPELLINGS, drop_rows, read_animals
 from herdtag.words import counted

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError
-from herdtag.readers import times
-from herdtag.readers.tables import Layout, Table, open_table
+from herdtag.readers.tables import Layout, Table, open_table, times
 from herdtag.readers.tables.cells import MISSING, parse_numbers
 from herdtag.readers.tables.roles import COORDINATE_PAIRS, POSITION_SPELLINGS, drop_rows
 

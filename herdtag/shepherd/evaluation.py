@@ -21,7 +21,7 @@ from herdtag.study.overrides import MAX_RUNS, split_override
 from herdtag.study.plan import Plan, check_size, plan_sweep
 from herdtag.study.request import SEED, as_overrides
 from herdtag.study.runner import count_workers
-from herdtag.study.summary import over_cases, over_seeds
+from herdtag.study.summary import aggregate_seeds, pool_cases
 
 POLICY, NOISE = "policy", "lidar.noise_m"
 MEAN = "mean"
@@ -255,7 +255,9 @@ def _pool_sizes(drives: xr.Dataset, limit_s: float) -> dict[str, float]:
     most = {"success": 1.0, "penned": drives[SHEEP].values.mean(), "time_s": limit_s}
     row = {}
     for name in MEASURES:
-        found = over_cases(drives, name, [SHEEP]) if name == "success" else over_seeds(means, name)
+        found = (
+            pool_cases(drives, name, [SHEEP]) if name == "success" else aggregate_seeds(means, name)
+        )
         row[name] = found["estimate"].item()
         row |= {f"{name}_{end}": found[end].clip(0, most[name]).item() for end in ("low", "high")}
     return row

@@ -83,14 +83,14 @@ class ShepherdTask:
             "time_s": round(int(worlds["steps"][0]) * STEP_S, 6),
         }
 
-    def rough_s(self, setup: Setup) -> float:
+    def guess_duration_s(self, setup: Setup) -> float:
         """Guess from the rays, the sheep, the policy and the simulator."""
         drive = setup.drive
         step_s = 2e-8 * drive.lidar.rays + 5e-7 * drive.sheep + 1e-5 * bool(setup.learnt)
         step_s += _MUJOCO_STEP_S * (drive.simulator == MUJOCO)
         return 2e-4 + step_s * min(drive.time_limit_s, _USUAL_DRIVE_S) / STEP_S
 
-    def measure_s(self, setup: Setup) -> float:
+    def measure_duration_s(self, setup: Setup) -> float:
         """Time one whole drive."""
         brief = dataclasses.replace(setup.drive, time_limit_s=STEP_S)
         self.run(setup._replace(drive=brief), 1)  # loads or compiles the world

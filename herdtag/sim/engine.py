@@ -81,7 +81,7 @@ def init_herd(cows: Records, world: Record, fence: Geometry, seed: int, animal_s
         streams.seed_stream(cow.sensor.stream, seed, animal, streams.ACCELEROMETER)
         streams.seed_stream(cow.response_stream, seed, animal, streams.TRAITS)
         cow.response_odds = math.exp(animal_sd * streams.normal(cow.response_stream))
-        cow.tag.trial.dice = 1 + int(streams.uniform(cow.response_stream) * (2**32 - 1))
+        cow.tag.trial.rng_state = 1 + int(streams.uniform(cow.response_stream) * (2**32 - 1))
         streams.seed_stream(cow.response_stream, seed, animal, streams.RESPONSE)
         movement.choose_first_mode(cow.body, world.gait)
         movement.place_cow(cow.body, world.pasture, fence, 0)

@@ -20,9 +20,9 @@ from herdtag.sim.movement import new_gait, new_pasture
 from herdtag.sim.response import Curve, tabulate
 from herdtag.sim.scenario import MAX_DAYS, Scenario
 from herdtag.tag.config import Config
-from herdtag.tag.controllers import controller_for
+from herdtag.tag.controllers import load_controller
 from herdtag.tag.fence import NO_FENCE, Fence
-from herdtag.tag.guard import new_tag
+from herdtag.tag.guard import init_tag
 from herdtag.tag.interface import Controller
 
 _MAX_TRACKED_COW_DAYS = 2000  # a cow-day of tracks and fixes takes about 0.5 MB
@@ -69,7 +69,7 @@ class Herd:
         self.scenario = scenario
         self.fence = fence or scenario.fence.load()
         self.curve: Curve = scenario.response if curve is None else curve
-        self.controller = controller_for(scenario.controller, controller)
+        self.controller = load_controller(scenario.controller, controller)
         self.recorded = frozenset(record)
         self.now_ms = 0
         self.breaches_by_day = np.zeros(0, np.int64)
@@ -317,7 +317,7 @@ def _world(
 
 @functools.lru_cache(maxsize=8)
 def _cow(config: Config, bursts_heard: int) -> Record:
-    cow = new_record(engine.COW, tag=new_tag(config), bursts_heard=bursts_heard)
+    cow = new_record(engine.COW, tag=init_tag(config), bursts_heard=bursts_heard)
     cow["sensor"]["powered"] = config.uses_accelerometer
     return cow
 

@@ -18,7 +18,7 @@ from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.movement import new_pasture
 from herdtag.sim.response import Response
 from herdtag.tag.config import Config
-from herdtag.tag.controllers import controller_for
+from herdtag.tag.controllers import load_controller
 from herdtag.tag.energy import PowerModel
 from herdtag.tag.fence import MAX_COORDINATE_M, Fence
 from herdtag.tag.radio import RadioModel
@@ -160,6 +160,6 @@ class SetupLoader:
         if (config := scenario.controller).is_own:
             if config.source is None:  # in the settings, resuming and other machines see it
                 config = replace(config, source=read_text(config.kind))
-            controller_for(config)  # refuses one that does not compile
+            load_controller(config)  # refuses one that does not compile
             scenario = replace(scenario, controller=config)
         return Setup(scenario, self._fences[scenario.fence])

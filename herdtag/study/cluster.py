@@ -16,10 +16,10 @@ from collections.abc import Iterator, Sequence
 from importlib import metadata
 from typing import Any
 
-from herdtag.console import say
+from herdtag.console import print_notice
 from herdtag.errors import InputError, Option
 from herdtag.extras import need_extra
-from herdtag.study.journal import Finished
+from herdtag.study.journal import RunResult
 from herdtag.study.plan import Plan
 from herdtag.study.runner import MIN_BATCH_S, Run, run_batch, split_into_batches
 from herdtag.study.task import Task
@@ -47,7 +47,9 @@ class Cluster:
             if threads := sum(self._client.nthreads().values()):
                 break
             if polls == 0:
-                say(f"Waiting for a worker to join {self._address}. Start one with `dask worker`.")
+                print_notice(
+                    f"Waiting for a worker to join {self._address}. Start one with `dask worker`."
+                )
             time.sleep(_POLL_S)
         return int(threads)
 
@@ -63,12 +65,12 @@ class Cluster:
         for worker, theirs in versions.items():
             _check_version(worker, theirs, _version(type(task)))
 
-    def make_runs(self, plan: Plan, runs: Sequence[int]) -> Iterator[list[Finished]]:
+    def make_runs(self, plan: Plan, runs: Sequence[int]) -> Iterator[list[RunResult]]:
         """Yield batches of finished runs, in any order. Those of a lost worker are made again."""
         if not runs:
             return
         with self.translating_errors():
-            mean_s = sum(map(plan.task.rough_s, plan.setups)) / len(plan.setups)
+            mean_s = sum(map(plan.task.guess_duration_s, plan.setups)) / len(plan.setups)
             even_s = mean_s * len(runs) / self.wait_for_threads() / _BATCHES_PER_THREAD
             unsent = split_into_batches(plan, runs, min(max(even_s, MIN_BATCH_S), _MAX_BATCH_S))
             send = functools.partial(
@@ -174,14 +176,14 @@ def _silence_dask_log() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _collect_batch(future: Any, batch: list[Run]) -> list[Finished]:
+def _collect_batch(future: Any, batch: list[Run]) -> list[RunResult]:
     from distributed import KilledWorker
 
     try:
         return list(future.result())
     except KilledWorker:
         cause = "its batch killed every worker that tried it, perhaps by running out of memory"
-        return [Finished(run.number, None, cause) for run in batch]
+        return [RunResult(run.number, None, cause) for run in batch]
     except (ImportError, AttributeError, pickle.UnpicklingError) as error:
         raise InputError(f"A worker cannot load this study: {error}. {_SAME_INSTALL}") from error
 
@@ -201,7 +203,7 @@ def _check_version(worker: str, theirs: str, ours: str) -> None:
 
 def _run_on_worker(
     kind: type[Task], version: str, pickled_setups: bytes, batch: bytes
-) -> list[Finished]:
+) -> list[RunResult]:
     from distributed import get_worker
 
     _check_version(get_worker().address, _version(kind), version)  # it may have joined late

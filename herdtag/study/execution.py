@@ -97,7 +97,7 @@ def execute(
     plan: Plan, folder: Path | None, workers: Workers, file_name: str = results.FILE_NAME
 ) -> Execution:
     """Make the runs that are missing or that failed. With a folder, save the results there."""
-    collected = results.Gatherer(plan)
+    collected = results.ResultCollector(plan)
     journal_path = folder / JOURNAL_NAME if folder else None
     with open_journal(journal_path, results.identity_of(plan)) as journal:
         collected.add(journal.succeeded())

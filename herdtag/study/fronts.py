@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError, Option, did_you_mean
-from herdtag.study.summary import PARETO, group_rows, keys_along, over_seeds, pareto_mask
+from herdtag.study.summary import PARETO, aggregate_seeds, group_rows, keys_along, pareto_mask
 
 POINT = "point"
 HOLDS = "holds"
@@ -83,7 +83,7 @@ def front_keys(dataset: xr.Dataset) -> list[str]:
 
 def worst_case(dataset: xr.Dataset, name: str, less_is_better: bool) -> xr.Dataset:
     """Return an outcome's `estimate`, `low` and `high` at each point, each in its worst world."""
-    summary = over_seeds(dataset, name)
+    summary = aggregate_seeds(dataset, name)
     worlds = [dim for dim in summary.dims if dim != POINT]
     return (summary.max if less_is_better else summary.min)(worlds, skipna=False)
 

@@ -18,7 +18,7 @@ _COMMIT_INTERVAL_RUNS = 100
 _OTHER_FOLDER = ("Choose another ", Option("out"), ".")
 
 
-class Finished(NamedTuple):
+class RunResult(NamedTuple):
     """One run: its outcomes, or why it has none."""
 
     run: int
@@ -56,12 +56,12 @@ class Journal:
         self._connection = connection
         self._committed_at_s, self._uncommitted = time.monotonic(), 0
 
-    def succeeded(self) -> Iterator[Finished]:
+    def succeeded(self) -> Iterator[RunResult]:
         """Yield the runs that need not be made again."""
         for run, outcomes in self._connection.execute(
             "SELECT run, outcomes FROM runs WHERE error = ''"
         ):
-            yield Finished(run, json.loads(outcomes))
+            yield RunResult(run, json.loads(outcomes))
 
     def outcomes_of(self, run: int) -> Outcomes | None:
         """Return one run's outcomes, if it has been made and did not fail."""
@@ -69,7 +69,7 @@ class Journal:
         row = self._connection.execute(query, (run,)).fetchone()
         return json.loads(row[0]) if row else None
 
-    def add(self, batch: list[Finished]) -> None:
+    def add(self, batch: list[RunResult]) -> None:
         """Record runs."""
         rows = [(run, json.dumps(outcomes), error) for run, outcomes, error in batch]
         self._connection.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", rows)

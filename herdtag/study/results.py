@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError, check_format_version
 from herdtag.files import write_atomically
-from herdtag.study.journal import Finished, Identity
+from herdtag.study.journal import Identity, RunResult
 from herdtag.study.plan import SAMPLE, Plan
 from herdtag.study.request import SEED
 
@@ -38,7 +38,7 @@ def stored_identity(dataset: xr.Dataset) -> Identity:
     return Identity(*(dataset.attrs[name] for name in Identity._fields))
 
 
-class Gatherer:
+class ResultCollector:
     """Puts runs, in any order, into arrays."""
 
     def __init__(self, plan: Plan) -> None:
@@ -50,7 +50,7 @@ class Gatherer:
             for name, outcome in plan.task.outcomes.items()
         }
 
-    def add(self, batch: Iterable[Finished]) -> None:
+    def add(self, batch: Iterable[RunResult]) -> None:
         """Take some runs."""
         for run, outcomes, error in batch:
             if outcomes is None:

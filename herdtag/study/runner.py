@@ -8,9 +8,9 @@ import joblib
 import numpy as np
 
 from herdtag.errors import InputError, Option
-from herdtag.study.journal import Finished
+from herdtag.study.journal import RunResult
 from herdtag.study.plan import Plan
-from herdtag.study.task import Staged, Task
+from herdtag.study.task import Pipeline, Task
 
 MIN_BATCH_S = 0.05  # long enough to hide the cost of handing it out
 _POINTS_TO_TIME = 12
@@ -28,7 +28,7 @@ class Run(NamedTuple):
 class RemoteWorkers(Protocol):
     """Workers on other machines, such as a `cluster.Cluster`."""
 
-    def make_runs(self, plan: Plan, runs: Sequence[int]) -> Iterator[list[Finished]]:
+    def make_runs(self, plan: Plan, runs: Sequence[int]) -> Iterator[list[RunResult]]:
         """Yield batches of finished runs, in any order."""
 
 
@@ -47,7 +47,7 @@ def count_workers(jobs: int | None) -> int:
     return jobs
 
 
-def make_runs(plan: Plan, runs: Sequence[int], workers: Workers) -> Iterator[list[Finished]]:
+def make_runs(plan: Plan, runs: Sequence[int], workers: Workers) -> Iterator[list[RunResult]]:
     """Yield batches of finished runs, in any order."""
     if isinstance(workers, RemoteWorkers):
         yield from workers.make_runs(plan, runs)
@@ -70,8 +70,10 @@ def estimate_s(plan: Plan, workers: int) -> float:
     """Estimate how long all the runs take, by timing short ones across the grid."""
     chosen = np.random.default_rng(0).permutation(len(plan.setups))[:_POINTS_TO_TIME]
     sample = [plan.setups[number] for number in chosen]
-    correction = sum(map(plan.task.measure_s, sample)) / sum(map(plan.task.rough_s, sample))
-    total_s = correction * sum(map(plan.task.rough_s, plan.setups)) * len(plan.seeds)
+    correction = sum(map(plan.task.measure_duration_s, sample)) / sum(
+        map(plan.task.guess_duration_s, sample)
+    )
+    total_s = correction * sum(map(plan.task.guess_duration_s, plan.setups)) * len(plan.seeds)
     return total_s / min(workers, count_workers(None), plan.runs)
 
 
@@ -80,7 +82,7 @@ def split_into_batches(plan: Plan, numbers: Iterable[int], length_s: float) -> I
     batch, batch_s = [], 0.0
     for number in numbers:
         batch.append(run := Run(number, *plan.locate(number)))
-        batch_s += plan.task.rough_s(plan.setups[run.point])
+        batch_s += plan.task.guess_duration_s(plan.setups[run.point])
         if batch_s >= length_s:
             yield batch
             batch, batch_s = [], 0.0
@@ -90,9 +92,9 @@ def split_into_batches(plan: Plan, numbers: Iterable[int], length_s: float) -> I
 
 def run_batch(
     task: Task, setups: Mapping[int, Any] | Sequence[Any], batch: list[Run]
-) -> list[Finished]:
+) -> list[RunResult]:
     """Make some runs. One that fails does not stop the rest."""
-    stages = task.run if isinstance(task.run, Staged) else Staged(task.run)
+    stages = task.run if isinstance(task.run, Pipeline) else Pipeline(task.run)
     errors: dict[int, str] = {}
 
     def attempt(number: int, stage: Callable[..., Any], *arguments: Any) -> Any:
@@ -104,4 +106,4 @@ def run_batch(
     states = {run: attempt(run, stages.first, setups[point], seed) for run, point, seed in batch}
     for stage in stages.rest:
         states = {run: attempt(run, stage, state) for run, state in states.items()}
-    return [Finished(run, outcomes, errors.get(run, "")) for run, outcomes in states.items()]
+    return [RunResult(run, outcomes, errors.get(run, "")) for run, outcomes in states.items()]

@@ -24,11 +24,11 @@ from herdtag.console import progress_bar
 from herdtag.study import fronts
 from herdtag.study.execution import JOURNAL_NAME
 from herdtag.study.fronts import CEILING, HOLDS, POINT, VIOLATION
-from herdtag.study.journal import Finished, Journal, open_journal
+from herdtag.study.journal import Journal, RunResult, open_journal
 from herdtag.study.overrides import sample_unit_cube
 from herdtag.study.plan import combinations, find_limit_error, plan_grid
 from herdtag.study.request import SEED, Choice
-from herdtag.study.results import FAILED, STUDY, Gatherer
+from herdtag.study.results import FAILED, STUDY, ResultCollector
 from herdtag.study.runner import Workers, make_runs
 from herdtag.study.search_plan import MAX_POINTS, POPULATION, Front, Search
 from herdtag.study.summary import pareto_mask
@@ -77,8 +77,8 @@ class CandidateEvaluator:
         stored = [self._journal.outcomes_of(each) for each in ids]
         missing = [run for run, outcomes in enumerate(stored) if outcomes is None]
 
-        collected = Gatherer(plan)
-        collected.add(Finished(run, outcomes) for run, outcomes in enumerate(stored) if outcomes)
+        collected = ResultCollector(plan)
+        collected.add(RunResult(run, outcomes) for run, outcomes in enumerate(stored) if outcomes)
         advance(plan.runs - len(missing))
         for batch in make_runs(plan, missing, self._workers):
             self._journal.add([each._replace(run=ids[each.run]) for each in batch])

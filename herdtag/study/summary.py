@@ -74,10 +74,10 @@ def settings_table(dataset: xr.Dataset) -> pd.DataFrame:
     )
 
 
-def over_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
+def aggregate_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
     """Return one outcome's `estimate` at each setting, and its 95% interval: `low` to `high`."""
     if "pooled" in dataset[name].attrs:
-        return over_cases(dataset, name)
+        return pool_cases(dataset, name)
     for key in swept_keys(dataset, "draw"):
         if key in dataset[name].dims:
             return _over_draws(dataset, name, key)
@@ -97,8 +97,8 @@ def over_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
     return xr.Dataset(variables, {dim: dataset[dim].variable for dim in dims}, values.attrs)
 
 
-def over_cases(dataset: xr.Dataset, name: str, also: Collection[str] = ()) -> xr.Dataset:
-    """Like `over_seeds`, for a share or a median of the cases of all seeds, draws and `also`."""
+def pool_cases(dataset: xr.Dataset, name: str, also: Collection[str] = ()) -> xr.Dataset:
+    """Like `aggregate_seeds`, for a share or a median of the cases of all seeds, draws and `also`."""
     attrs = dataset[name].attrs
     pooled = {SEED, *swept_keys(dataset, "draw"), *also}
     dims = [dim for dim in dataset[name].dims if dim not in pooled]
@@ -137,7 +137,7 @@ def summarise(dataset: xr.Dataset) -> pd.DataFrame:
     for name, variable in dataset.data_vars.items():
         if "along" in variable.attrs:
             continue
-        summary = over_seeds(dataset, str(name)).transpose(*dims)
+        summary = aggregate_seeds(dataset, str(name)).transpose(*dims)
         table[name] = summary["estimate"].values.ravel()
         if goal := variable.attrs.get("goal"):
             goals[name] = table[name] if goal == "min" else -table[name]
@@ -180,8 +180,8 @@ def pareto_mask(costs: NDArray[np.float64]) -> NDArray[np.bool_]:
 def _over_draws(dataset: xr.Dataset, name: str, key: str) -> xr.Dataset:
     """Widen the interval over seeds by the spread between draws, which more runs do not narrow."""
     if how := dataset[name].attrs.get("over_seeds"):
-        return over_seeds(getattr(dataset, how)(key, keep_attrs=True), name)
-    summary = over_seeds(dataset.mean(key, keep_attrs=True), name)
+        return aggregate_seeds(getattr(dataset, how)(key, keep_attrs=True), name)
+    summary = aggregate_seeds(dataset.mean(key, keep_attrs=True), name)
     by_draw = _with_seeds_last(dataset[name]).mean(SEED)
     estimate = by_draw.mean(key)
     with warnings.catch_warnings(action="ignore"):  # where every run failed

@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     series: str = ""
 
 
-class Staged:
+class Pipeline:
     """A task's `run` as a chain of functions, of which the first takes (setup, seed).
 
     A batch takes all its runs through one stage before the next. Python that comes straight after
@@ -70,10 +70,10 @@ class Task(Protocol):
     def run(self, setup: Any, seed: int) -> Outcomes:
         """Make one run. Several threads call this at once."""
 
-    def rough_s(self, setup: Any) -> float:
+    def guess_duration_s(self, setup: Any) -> float:
         """Guess how long a run takes, without running anything."""
 
-    def measure_s(self, setup: Any) -> float:
+    def measure_duration_s(self, setup: Any) -> float:
         """Estimate how long a run takes on this machine, from a short one."""
 
     def caption(self, setups: Sequence[Any]) -> str:

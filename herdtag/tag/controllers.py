@@ -29,7 +29,7 @@ _SIGNATURE = f"def {_FUNCTION_NAME}(state, config, fence, given)"
 _COMPILE_LOCK = threading.RLock()  # or each thread of a sweep would compile its own
 
 
-def controller_for(config: Config, override: Callable[..., Any] | None = None) -> Controller:
+def load_controller(config: Config, override: Callable[..., Any] | None = None) -> Controller:
     """Return `controller.kind`, or `override` if one is given, compiled."""
     if override is not None:
         return override if override in BUILT_IN.values() else _compile_function(override)

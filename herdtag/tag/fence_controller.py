@@ -10,7 +10,7 @@ from herdtag.errors import InputError, did_you_mean
 from herdtag.jit import Record, new_record
 from herdtag.tag import events, guard, interface
 from herdtag.tag.config import Config, as_config
-from herdtag.tag.controllers import controller_for
+from herdtag.tag.controllers import load_controller
 from herdtag.tag.fence import NO_FENCE, Fence, as_fence
 from herdtag.tag.geometry import MAX_RANGE_CM
 
@@ -79,7 +79,7 @@ class FenceController:
     ) -> None:
         self._fence = as_fence(fence)
         self._config = as_config(config)
-        self._controller = controller_for(self._config, controller)
+        self._controller = load_controller(self._config, controller)
         self._tag: Record = None
         self._seed = seed
         self._start_ms = 0
@@ -185,7 +185,7 @@ class FenceController:
         time_ms = _to_ms(time_s)
         if self._tag is None:
             self._start_ms = time_ms
-            self._tag = guard.new_tag(self._config, time_ms % _CLOCK_PERIOD_MS, self._seed)
+            self._tag = guard.init_tag(self._config, time_ms % _CLOCK_PERIOD_MS, self._seed)
         tag_time_ms = self._start_ms + int(self._tag["now_ms"])
         ticks_ms = range(tag_time_ms + _MAX_STEP_MS, time_ms, _MAX_STEP_MS)
         inputs = [_make_input(interface.TIMER, tick_ms) for tick_ms in ticks_ms]

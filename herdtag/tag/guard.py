@@ -76,7 +76,7 @@ TAG = struct(
 )
 
 
-def new_tag(config: Config, clock_ms: int = 0, seed: int = 1) -> Record:
+def init_tag(config: Config, clock_ms: int = 0, seed: int = 1) -> Record:
     """Return the state of a tag that has just been switched on, when its clock read `clock_ms`.
 
     `seed` decides which episodes are shams.
@@ -90,7 +90,7 @@ def new_tag(config: Config, clock_ms: int = 0, seed: int = 1) -> Record:
         clock_ms=clock_ms,
         limits=limits,
         config=controller_config,
-        trial=new_record(trial_mode.TRIAL, config=trial_config, dice=rng_state),
+        trial=new_record(trial_mode.TRIAL, config=trial_config, rng_state=rng_state),
     )
 
 

@@ -82,7 +82,7 @@ TRACK = struct(
 )
 
 # The state of `reachability`.
-LOOKOUT = struct(
+REACH_STATE = struct(
     motion="u1",  # as last reported
     confirmed_motion="u1",  # the last report that lasted for `doubt_ms`
     walk_detected="?",  # by GPS
@@ -105,7 +105,7 @@ PREDICTIVE_STATE = struct(
     distance_cm="i4",  # of the last fix
     closing_mm_per_s="i4",
     track=TRACK,
-    reach=LOOKOUT,
+    reach=REACH_STATE,
 )
 
 # All of it starts at zero. `scratch` is for a controller of your own.

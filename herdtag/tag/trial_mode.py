@@ -18,7 +18,7 @@ TRIAL_CONFIG = struct(trial="?", sham_ppm="u4", turn_retreat_cm="i4", burst_gap_
 
 TRIAL = struct(
     config=TRIAL_CONFIG,
-    dice="u4",  # xorshift32; never 0
+    rng_state="u4",  # xorshift32; never 0
     is_sham="?",  # of the open episode
     burst_distance_cm="i4",
     score_at_ms="i8",  # 0 when no burst awaits its score
@@ -55,7 +55,7 @@ def score_burst(trial: Record, now_ms: int, given: Record) -> int:
 
 @inlined
 def _xorshift32(trial: Record) -> int:
-    trial.dice ^= trial.dice << 13
-    trial.dice ^= trial.dice >> 17
-    trial.dice ^= trial.dice << 5
-    return int(np.int64(trial.dice))
+    trial.rng_state ^= trial.rng_state << 13
+    trial.rng_state ^= trial.rng_state >> 17
+    trial.rng_state ^= trial.rng_state << 5
+    return int(np.int64(trial.rng_state))

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import xarray as xr
 
 from herdtag.console import progress_bar
 from herdtag.jit import source_digest
@@ -22,8 +22,10 @@ from herdtag.sim.scenario import Setup, SetupLoader
 from herdtag.study.overrides import split_override
 from herdtag.study.plan import Plan, plan_single
 from herdtag.study.request import SEED
-from herdtag.study.task import Outcome, Outcomes, Staged
-from herdtag.tag.wire.settings_message import past_ceiling
+from herdtag.study.task import Outcome, Outcomes, Pipeline
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _PER_COW_DAY = "per cow-day"
 _MAH_PER_DAY = "mAh per day"
@@ -80,7 +82,7 @@ class FenceTask:
     levers: tuple[str, ...] = ("controller", "power", "radio")
     releases_gil = True
     draw_key = DRAW_KEY
-    run: Callable[[Setup, int], Outcomes] = Staged(_new_herd, run_to_end, _outcomes)
+    run: Callable[[Setup, int], Outcomes] = Pipeline(_new_herd, run_to_end, _outcomes)
 
     def __init__(self) -> None:
         self.model_version = source_digest()
@@ -94,25 +96,33 @@ class FenceTask:
         """Return text that differs between any two setups with different outcomes."""
         return setup.identity()
 
-    def rough_s(self, setup: Setup) -> float:
+    def guess_duration_s(self, setup: Setup) -> float:
         """Allow half a millisecond a cow-day."""
         return 5e-4 * (1 + setup.scenario.cows * setup.scenario.days)
 
-    def measure_s(self, setup: Setup) -> float:
+    def measure_duration_s(self, setup: Setup) -> float:
         """Time at most 20 cows for 7 days, and scale that up."""
         cows, days = min(setup.scenario.cows, 20), min(setup.scenario.days, 7)
         trial = Setup(dataclasses.replace(setup.scenario, cows=cows, days=days), setup.fence)
         Herd(trial.scenario, fence=trial.fence).advance(0)  # loads or compiles the engine
         started_s = time.perf_counter()
         self.run(trial, trial.scenario.seed)
-        return (time.perf_counter() - started_s) * self.rough_s(setup) / self.rough_s(trial)
+        return (
+            (time.perf_counter() - started_s)
+            * self.guess_duration_s(setup)
+            / self.guess_duration_s(trial)
+        )
 
     def caption(self, setups: Sequence[Setup]) -> str:
         """Name the herds, the paddocks and any invented response."""
         return caption(setups)
 
-    def review(self, setups: Sequence[Setup], dataset: xr.Dataset) -> list[str]:
+    def review(self, setups: Sequence[Setup], dataset: "xr.Dataset") -> list[str]:
         """Warn of results that are easy to misread, and of settings that no tag could use."""
+        from herdtag.tag.wire.settings_message import (
+            describe_ceiling_violation,  # the package loads pyproj
+        )
+
         found = []
         if any(math.isinf(setup.scenario.herd.return_after_s) for setup in setups):
             found.append(caveats.NEVER_RETURNED)
@@ -128,7 +138,9 @@ class FenceTask:
             found.append(caveats.too_few_at_fence(float(at_fence.min()), _where(few)))
         if (cramped := dataset["usable_fraction"].max(SEED) == 0).any():
             found.append(caveats.no_room(_where(cramped)))
-        lax = filter(None, map(past_ceiling, {setup.scenario.controller for setup in setups}))
+        lax = filter(
+            None, map(describe_ceiling_violation, {setup.scenario.controller for setup in setups})
+        )
         found += [f"Not every setting could go on a tag: {fault}" for fault in sorted(lax)[:1]]
         found += _radio_warnings(setups, dataset["airtime_s_per_day"])
         if dataset.sizes[SEED] == 1:
@@ -172,7 +184,7 @@ def compare_responses(
     return dict(zip(names, results, strict=True))
 
 
-def _radio_warnings(setups: Sequence[Setup], airtime: xr.DataArray) -> list[str]:
+def _radio_warnings(setups: Sequence[Setup], airtime: "xr.DataArray") -> list[str]:
     """Name each rule of the air that some setting breaks, and the worst case."""
     airtimes_s = airtime.mean(SEED).fillna(0).values.ravel().tolist()
     counts: Counter[str] = Counter()
@@ -185,7 +197,7 @@ def _radio_warnings(setups: Sequence[Setup], airtime: xr.DataArray) -> list[str]
     return [f"{rule} is broken{where.format(counts[rule])}: {how}" for rule, how in worst.items()]
 
 
-def _where(affected: xr.DataArray) -> str:
+def _where(affected: "xr.DataArray") -> str:
     if affected.size == 1:
         return ""
     return f" in {np.count_nonzero(affected):,} of {affected.size:,} settings"

@@ -254,9 +254,9 @@ class TrialTask(FenceTask):
                 outcomes[f"{name}_error"] = estimate.estimate - truth
         return outcomes
 
-    def rough_s(self, setup: Setup) -> float:
+    def guess_duration_s(self, setup: Setup) -> float:
         """Allow for two simulations and a fit."""
-        return 0.3 + 2.5 * super().rough_s(setup)
+        return 0.3 + 2.5 * super().guess_duration_s(setup)
 
     def review(self, setups: Sequence[Setup], dataset: xr.Dataset) -> list[str]:
         """Warn of batteries that end too soon, and of designs whose figures mislead."""

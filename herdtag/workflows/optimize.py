@@ -13,7 +13,7 @@ import xarray as xr
 
 from herdtag.errors import InputError, Option
 from herdtag.files import write_atomically, write_csv
-from herdtag.plots.labels import BATTERY, format_breaches, format_search_caption, number_text
+from herdtag.plots.labels import BATTERY, format_breaches, format_number, format_search_caption
 from herdtag.preset_files import write_preset
 from herdtag.study import fronts, results
 from herdtag.study.execution import (
@@ -202,7 +202,7 @@ def _write_outputs(search: Search, found: "SearchResult", folder: Path) -> dict[
     for row, choice in zip(table.to_dict("records"), found.choices, strict=True):
         notes = [
             f"Point {row[POINT]} of: herdtag optimize {search.identity.overrides}",
-            f"{number_text(row[BATTERY])} days of battery, and {format_breaches(row)} true "
+            f"{format_number(row[BATTERY])} days of battery, and {format_breaches(row)} true "
             f"breaches a cow-day.{'' if row[HOLDS] else ' IT BREAKS A LIMIT.'}",
             textwrap.fill(format_search_caption(found.dataset), 98),
         ]

@@ -75,9 +75,9 @@ def serve(
     chosen = read_secrets(os.environ)
     chosen["social"] = graph_settings(radius, tick_s, half_life_h)
     if controller:
-        from herdtag.cli.firmware.provisioning import controller_from
+        from herdtag.cli.firmware.provisioning import load_controller_config
 
-        chosen["controller"] = controller_from(controller)
+        chosen["controller"] = load_controller_config(controller)
     settings = Settings(region=region, downlinks_per_day=downlinks_per_day, tiles=tiles, **chosen)
     if import_tts:
         _import(import_tts, path, settings, as_json)
@@ -103,7 +103,7 @@ def _import(export: Path, path: Path, settings: "Settings", as_json: bool) -> No
 def _serve(host: str, port: int, path: Path, settings: "Settings", as_json: bool) -> None:
     import uvicorn
 
-    from herdtag.console import say
+    from herdtag.console import print_notice
     from herdtag_server.api.security import is_loopback
     from herdtag_server.app import create_app
     from herdtag_server.store.database import Database
@@ -116,7 +116,7 @@ def _serve(host: str, port: int, path: Path, settings: "Settings", as_json: bool
     with _listen(host, port) as listener:
         server = create_app(Database(path, settings))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        say(f"Serving {path} at {url} (Ctrl-C stops it)")
+        print_notice(f"Serving {path} at {url} (Ctrl-C stops it)")
         if as_json:
             print(json.dumps({"url": url, "db": str(path)}), flush=True)
         config = uvicorn.Config(

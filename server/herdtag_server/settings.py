@@ -32,7 +32,7 @@ class ChirpStackSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`docs/server.md` explains each."""
+    """`docs/guide/server.md` explains each."""
 
     token: str | None = field(default=None, repr=False)
     webhook_token: str | None = field(default=None, repr=False)

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from herdtag.cli import app
 from herdtag.social.health import HealthModel
-from herdtag.social.health.benchmark import SCENARIOS
+from herdtag.social.health.evaluation import SCENARIOS
 from herdtag.social.health.scoring import NO_POSITION, TOO_FEW
 from herdtag.tasks.health_simulation import simulate_reports
 
@@ -130,7 +130,7 @@ def test_train_passes_on_the_herd_and_writes_a_model_that_loads(monkeypatch):
         assert (base.pull, base.herd.clique_size, base.seed, herds, jobs) == (0.1, 6, 2, 8, 1)
         return HealthModel.load()
 
-    monkeypatch.setattr("herdtag.social.health.training_run.train", train)
+    monkeypatch.setattr("herdtag.social.health.training.train", train)
     result = json.loads(invoke("health train pull=0.1 seed=2 --herds 8 --jobs 1 --json").stdout)
     model = HealthModel.load(result["model"])
     assert (model.digest, model.training["overrides"]) == (result["digest"], "pull=0.1 seed=2")

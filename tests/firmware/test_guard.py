@@ -1,6 +1,6 @@
 """Each welfare rule on both sides of its limit, in Python and in C.
 
-The twin tests pass when both make the same mistake. These hold each to docs/tag.md instead.
+The twin tests pass when both make the same mistake. These hold each to the manual instead.
 """
 
 import numpy as np

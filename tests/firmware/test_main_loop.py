@@ -8,7 +8,7 @@ import herdtag
 from herdtag.sim import Config, HerdModel, run
 from herdtag.tag import events, guard, interface, wire
 from herdtag.tag.config import KINDS
-from herdtag.tag.controllers import controller_for
+from herdtag.tag.controllers import load_controller
 from herdtag.tag.wire import Report, TrialLog
 from tests.firmware import console, toolchain
 from tests.firmware.console import make_square
@@ -21,7 +21,7 @@ class Twin:
 
     def __init__(self, config, fence, silence_ratio):
         self.config, self.geometry = config, fence.fence().geometry
-        self.state = guard.new_tag(config)
+        self.state = guard.init_tag(config)
         self.outbox = wire.Outbox(silence_ratio, trial_log=config.sends_trial_log)
         self.sounds_ms = []
 
@@ -29,7 +29,7 @@ class Twin:
         inputs, event_bits = np.zeros(1, interface.INPUT), np.zeros(1, np.int32)
         for name, value in {"kind": kind, "clock_ms": time_ms, **fields}.items():
             inputs[name] = value
-        guard.replay(self.state, self.geometry, controller_for(self.config), inputs, event_bits)
+        guard.replay(self.state, self.geometry, load_controller(self.config), inputs, event_bits)
         self.outbox.note(int(event_bits[0]), time_ms)
         self.sounds_ms += [time_ms] * bool(event_bits[0] & events.CUE)
 

@@ -8,7 +8,7 @@ import numpy as np
 from herdtag.jit import Record, Records, new_record, struct, typed_kernel
 from herdtag.tag import guard, interface, trial_mode
 from herdtag.tag.config import KINDS, Config
-from herdtag.tag.controllers import controller_for
+from herdtag.tag.controllers import load_controller
 from herdtag.tag.geometry import EDGE, GEOMETRY_TYPE, Geometry
 
 MAX_CORNERS = 64
@@ -112,10 +112,10 @@ def _script(case):
 
 
 def _run_python(case):
-    tag = guard.new_tag(case.config, case.clock_ms, case.seed)
+    tag = guard.init_tag(case.config, case.clock_ms, case.seed)
     for _, fence, inputs in case.segments:
         decisions = np.zeros(len(inputs), DECISION)
-        _decide(tag, fence, controller_for(case.config), inputs, decisions)
+        _decide(tag, fence, load_controller(case.config), inputs, decisions)
         final_state = new_record(
             FINAL_STATE,
             burst_counts=tag["burst_counts"],

@@ -12,7 +12,7 @@ from matplotlib.text import Text
 import herdtag
 from herdtag import plots
 from herdtag.errors import InputError
-from herdtag.plots.labels import format_breaches, number_text, tradeoff_table
+from herdtag.plots.labels import format_breaches, format_number, tradeoff_table
 from herdtag.plots.report import FENCE_REPORT
 from herdtag.sim import run
 
@@ -91,7 +91,7 @@ def test_the_table_shows_what_the_axes_hide(dataset):
     table = tradeoff_table(dataset)
     assert {"cues /cow-day", "usable pasture", "worst cow days"} <= set(table)
     assert "0 (< 0.10)" in table["true breaches /cow-day (95%)"].tolist()
-    assert [number_text(value) for value in (0.0012345, 12.345, 12345.6)] == [
+    assert [format_number(value) for value in (0.0012345, 12.345, 12345.6)] == [
         "0.00123",
         "12.3",
         "12,346",

@@ -68,7 +68,7 @@ def dask_cluster(tmp_path_factory):
 def test_a_cluster_with_no_workers_says_that_it_waits(dask_cluster, monkeypatch):
     notices = []
     monkeypatch.setattr(
-        cluster, "say", lambda text: (notices.append(text), dask_cluster.add_worker())
+        cluster, "print_notice", lambda text: (notices.append(text), dask_cluster.add_worker())
     )
     with cluster.connect(dask_cluster.address, FenceTask()) as workers:
         assert workers.wait_for_threads() == 1

@@ -5,7 +5,7 @@ import hydra
 import pytest
 
 from herdtag.errors import InputError
-from herdtag.shepherd.learning.config import read_lessons
+from herdtag.shepherd.learning.config import read_training_settings
 from herdtag.shepherd.learning.settings import TRAINERS
 from herdtag.study.plan import plan_sweep
 from herdtag.study.presets import Presets
@@ -87,9 +87,9 @@ def test_one_key_can_follow_another():
 def test_every_shipped_preset_loads():
     for group, files in Presets().files.items():
         if group in (*TRAINERS, "evolve"):
-            assert len({read_lessons([f"{group}={name}"], None, {}) for name in files}) == len(
-                files
-            )
+            assert len(
+                {read_training_settings([f"{group}={name}"], None, {}) for name in files}
+            ) == len(files)
         elif group != "experiment":
             task = "shepherd" if group == "flock" else "fence"
             assert len(set(plan(f"task={task}", f"{group}=glob(*)").points)) == len(files)

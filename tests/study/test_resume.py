@@ -17,7 +17,7 @@ from herdtag.errors import InputError
 from herdtag.sim import Scenario
 from herdtag.study import journal
 from herdtag.study.execution import check_folder, execute
-from herdtag.study.journal import Finished, Identity, open_journal
+from herdtag.study.journal import Identity, RunResult, open_journal
 from herdtag.study.plan import plan_request
 from herdtag.study.search import CandidateEvaluator, search_front
 from herdtag.study.search_plan import plan_search
@@ -57,14 +57,14 @@ def test_a_kill_loses_under_a_second_and_under_100_runs(tmp_path, monkeypatch, r
     path = tmp_path / "out" / "runs.sqlite"
     path.parent.mkdir()
     with open_journal(path, IDENTITY) as opened:
-        opened.add([Finished(run, {"first": run}) for run in range(1, runs)])
+        opened.add([RunResult(run, {"first": run}) for run in range(1, runs)])
         clock.monotonic = lambda: waited_s
-        opened.add([Finished(0, {"first": 0})])
+        opened.add([RunResult(0, {"first": 0})])
         assert count_runs_on_disk(path) == runs
 
 
 def test_ctrl_c_loses_no_finished_run(tmp_path):
-    path, finished = tmp_path / "runs.sqlite", [Finished(3, {"first": 0.1})]
+    path, finished = tmp_path / "runs.sqlite", [RunResult(3, {"first": 0.1})]
     with contextlib.suppress(KeyboardInterrupt), open_journal(path, IDENTITY) as opened:
         opened.add(finished)
         raise KeyboardInterrupt
@@ -74,10 +74,10 @@ def test_ctrl_c_loses_no_finished_run(tmp_path):
 
 def test_a_failed_run_is_not_offered_until_it_has_succeeded():
     with open_journal(None, IDENTITY) as opened:
-        opened.add([Finished(3, None, "RuntimeError: lame")])
+        opened.add([RunResult(3, None, "RuntimeError: lame")])
         assert (list(opened.succeeded()), opened.outcomes_of(3)) == ([], None)
-        opened.add([Finished(3, {"first": 1})])
-        assert list(opened.succeeded()) == [Finished(3, {"first": 1})]
+        opened.add([RunResult(3, {"first": 1})])
+        assert list(opened.succeeded()) == [RunResult(3, {"first": 1})]
 
 
 def test_only_the_runs_that_failed_are_made_again(tmp_path, plan):

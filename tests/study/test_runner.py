@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from herdtag.study.runner import Run, run_batch
-from herdtag.study.task import Staged
+from herdtag.study.task import Pipeline
 
 
 def test_a_batch_goes_stage_by_stage_and_a_failure_stops_only_its_own_run():
@@ -10,7 +10,7 @@ def test_a_batch_goes_stage_by_stage_and_a_failure_stops_only_its_own_run():
     def logged(name, stage):
         return lambda *given: calls.append(name) or stage(*given)
 
-    run = Staged(
+    run = Pipeline(
         logged("first", lambda setup, seed: setup / seed),
         logged("second", lambda share: 1 / (share - 6)),
         logged("third", lambda value: {"value": value}),

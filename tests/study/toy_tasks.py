@@ -38,7 +38,7 @@ def request_for(function, outcomes, overrides):
             x = [getattr(setup.controller, name) - 1 for name in NAMES]
             return dict(zip(outcomes, function(x, setup, seed), strict=True))
 
-        def rough_s(self, setup):
+        def guess_duration_s(self, setup):
             return 1e-4
 
         def caption(self, setups):

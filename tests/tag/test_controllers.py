@@ -14,7 +14,7 @@ from herdtag.sim import Config, run
 from herdtag.study.plan import plan_sweep
 from herdtag.tasks.registry import TASKS
 
-PAGE = (Path(__file__).parents[2] / "docs" / "own-controller.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/guide/own-controller.md").read_text()
 EXAMPLE, COMMAND = re.findall(r"```(?:python|sh)\n(.*?)```", PAGE, re.DOTALL)
 STEP = "def step(state, config, fence, given):\n    "
 

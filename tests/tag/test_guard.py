@@ -64,7 +64,7 @@ def run_random_inputs(config, controller, seed):
     """Return (time, input, fence, what the tag did) for each input."""
     rng = np.random.default_rng(seed)
     now_ms = 2**32 - int(rng.integers(1, 10**8))
-    tag = guard.new_tag(config, now_ms)
+    tag = guard.init_tag(config, now_ms)
     history = []
     for fence in (FENCES[0], *rng.permutation(FENCES)):
         inputs, times_ms = random_inputs(rng, now_ms)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from herdtag.cli.common import AsJson, ConfigDir, print_json
-from herdtag.cli.firmware.provisioning import Controller, controller_from, write_new_file
+from herdtag.cli.firmware.provisioning import Controller, load_controller_config, write_new_file
 
 
 def config(
@@ -24,7 +24,7 @@ def config(
     """
     from herdtag.tag.wire.settings_message import format_c_header, to_tag_settings
 
-    chosen = controller_from(controller or (), config_dir)
+    chosen = load_controller_config(controller or (), config_dir)
     path = write_new_file(out, "ht_config.h", format_c_header(chosen))
     if as_json:
         print_json({"header": path, "settings": to_tag_settings(chosen)})

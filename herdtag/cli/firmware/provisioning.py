@@ -37,7 +37,7 @@ Revision = Annotated[
 ]
 
 
-def controller_from(words: Sequence[str], config_dir: str | Path | None = None) -> "Config":
+def load_controller_config(words: Sequence[str], config_dir: str | Path | None = None) -> "Config":
     """Return the settings for a YAML file or a preset's name, and `controller.*` overrides."""
     from herdtag.study.overrides import split_override
     from herdtag.tag.config import Config

@@ -9,7 +9,7 @@ from herdtag.cli.firmware.provisioning import (
     Controller,
     RegionName,
     Revision,
-    controller_from,
+    load_controller_config,
     print_downlinks,
     resolve_revision,
 )
@@ -32,8 +32,8 @@ def settings(
     """
     from herdtag.tag.wire import SettingsMessage
 
-    before = controller_from([built_with], config_dir) if built_with else None
-    message = SettingsMessage.between(before, controller_from(controller or (), config_dir))
+    before = load_controller_config([built_with], config_dir) if built_with else None
+    message = SettingsMessage.between(before, load_controller_config(controller or (), config_dir))
     summary = "\n".join(f"{name} = {value}" for name, value in message.changes.items())
     revision = resolve_revision(revision)
     summary = (

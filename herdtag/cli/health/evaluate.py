@@ -38,14 +38,14 @@ def evaluate(
     Example: herdtag health eval --all --seeds 50
     """
     from herdtag.files import output_folder, unused_path, write_csv
-    from herdtag.social.health import benchmark
+    from herdtag.social.health import evaluation
     from herdtag.study.runner import count_workers
 
-    plans = benchmark.plan_evaluation(
+    plans = evaluation.plan_evaluation(
         overrides or [], seeds, first_seed, model, all_scenarios, config_dir
     )
     workers, folder = count_workers(jobs), output_folder(out)
-    table = benchmark.run_evaluation(plans, workers)
+    table = evaluation.run_evaluation(plans, workers)
     path = write_csv(unused_path(folder / "evaluation.csv"), table.reset_index())
     if as_json:
         summary = {"simulated": True, **table.attrs, "seeds": seeds, "first_seed": first_seed}
@@ -62,7 +62,7 @@ def evaluate(
 
 
 def _to_json(table: "pd.DataFrame") -> dict[str, Any]:
-    from herdtag.social.health.benchmark import TARGETS
+    from herdtag.social.health.evaluation import TARGETS
 
     def json_number(value: float) -> float | str | None:
         return None if math.isnan(value) else "never" if math.isinf(value) else value
@@ -88,7 +88,7 @@ def _to_json(table: "pd.DataFrame") -> dict[str, Any]:
 
 
 def _print_targets(row: "pd.Series[float]") -> None:
-    from herdtag.social.health.benchmark import TARGETS
+    from herdtag.social.health.evaluation import TARGETS
     from herdtag.social.health.plots import TITLES, format_estimate, format_outcome
 
     lines = [

@@ -108,7 +108,7 @@ def _is_long(tracks: "Tracks") -> bool:
 def _read_readings(
     path: Path | None, assignments: list[str], timezone: str | None, day_first: bool | None
 ) -> "Readings | None":
-    from herdtag.console import say
+    from herdtag.console import print_notice
     from herdtag.readers.columns import parse_columns
     from herdtag.readers.readings import read_readings
 
@@ -122,7 +122,7 @@ def _read_readings(
     except InputError as error:
         raise InputError(error.message.reworded(_for_readings)) from error
     for notice in read.notices:
-        say(with_flags(Message(f"{path.name}: ", notice).reworded(_for_readings)))
+        print_notice(with_flags(Message(f"{path.name}: ", notice).reworded(_for_readings)))
     return read
 
 
@@ -154,7 +154,7 @@ def _to_json(scores: "HealthScores") -> dict[str, object]:
 
 
 def _print_summary(scores: "HealthScores") -> None:
-    from herdtag.plots.labels import number_text
+    from herdtag.plots.labels import format_number
 
     rises = scores.alerts
     listed = (
@@ -174,8 +174,8 @@ def _print_summary(scores: "HealthScores") -> None:
         f"scored from {', '.join(['positions', *scores.sensors])}"
     )
     for level, title in (("alert", "alerts"), ("watch", "watches or alerts")):
-        rate = number_text(scores.per_cow_day(level), 2)
+        rate = format_number(scores.per_cow_day(level), 2)
         print(f"  {scores.count(level):>7,}  {title}: {rate} a scored cow-day")
     for reason, days in scores.unscored_cow_days.items():
-        print(f"  {number_text(days, 2):>7}  cow-days not scored: {reason}")
+        print(f"  {format_number(days, 2):>7}  cow-days not scored: {reason}")
     print()

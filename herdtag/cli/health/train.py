@@ -38,15 +38,13 @@ def train(
     Example: herdtag health train gps=collar_canopy --out canopy
     """
     from herdtag.files import folder_and_name, output_folder, unused_input_path
-    from herdtag.social.health import training_run
+    from herdtag.social.health import training
     from herdtag.study.runner import count_workers
 
-    base, workers = training_run.plan_training(overrides or [], config_dir), count_workers(jobs)
+    base, workers = training.plan_training(overrides or [], config_dir), count_workers(jobs)
     out, name = folder_and_name(out, "model.json")
     folder = output_folder(out)  # first, so that a bad one does not cost the training
-    model = training_run.run_training(
-        base, herds or training_run.DEFAULT_HERDS, workers, overrides or []
-    )
+    model = training.run_training(base, herds or training.DEFAULT_HERDS, workers, overrides or [])
     path = model.save(unused_input_path(folder / name))
     if as_json:
         common.print_json({"model": path, "digest": model.digest, **model.training})

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from herdtag.cli import common
+from herdtag.files import noting_how_to_resume
 
 if TYPE_CHECKING:
     from herdtag.shepherd.learning.train import Trained
@@ -52,7 +53,7 @@ def train(
     goal = overrides.pop(0) if is_named else ALL
     plan = plan_training(goal, overrides, start, demos or [], config_dir)
     workers, folder = count_workers(jobs), output_folder(out)
-    with common.saying_how_to_resume(folder, "The last checkpoint is kept"):
+    with noting_how_to_resume(folder, "The last checkpoint is kept"):
         trained = run_training(plan, folder, workers)
     scores = _get_validation_scores(trained)
     if as_json:

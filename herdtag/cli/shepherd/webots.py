@@ -61,7 +61,7 @@ def webots(
 
     Example: herdtag shepherd webots my-field --sheep 5 --policy sweeper
     """
-    from herdtag.console import say
+    from herdtag.console import print_notice
     from herdtag.shepherd.evaluation import with_option
     from herdtag.shepherd.webots.project import RESULTS, find_webots, run_webots, write_project
 
@@ -69,7 +69,7 @@ def webots(
     given = with_option(with_option(given, "sheep", "sheep", sheep), "seed", "seed", seed)
     project = _build_project(_compose_drive(given, mode, config_dir), mode, drives, teacher)
     world, program = write_project(project, folder), find_webots()
-    say(_EXPERIMENTAL, "yellow")
+    print_notice(_EXPERIMENTAL, "yellow")
     earlier = set((folder / RESULTS).glob("*"))
     status = run_webots(program, world, mode) if program and start else None
     results = sorted(set((folder / RESULTS).glob("*")) - earlier)
@@ -82,9 +82,9 @@ def webots(
         for path in results:
             common.print_footer({}, {"result": path})
     if start and not program:
-        say("Webots was not found. Install R2025a or set WEBOTS_HOME, and run this again.")
+        print_notice("Webots was not found. Install R2025a or set WEBOTS_HOME, and run this again.")
     if status:
-        say(f"Error: Webots ended with status {status}. Its messages are above.", "red")
+        print_notice(f"Error: Webots ended with status {status}. Its messages are above.", "red")
         raise typer.Exit(FAILED)
 
 

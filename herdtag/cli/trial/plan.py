@@ -32,12 +32,14 @@ def plan(
     if not 0 < width <= 1:
         raise InputError(f"--width {width} is not valid: give a number above 0, up to 1.")
 
+    from herdtag.study.execution import open_workspace
     from herdtag.study.results import FILE_NAME
     from herdtag.study.summary import swept_keys
     from herdtag.tasks import trial_planning
 
     planned = trial_planning.plan_designs(overrides or (), config_dir)
-    with common.resumable(planned.task, out, jobs, scheduler) as (folder, workers):
+    with open_workspace(planned.task, out, jobs, scheduler, always_save=True) as (folder, workers):
+        assert folder is not None
         dataset = trial_planning.run_designs(planned, folder, workers)
     table = trial_planning.designs(dataset, width)
     paths = {"results": folder / FILE_NAME, "plot": folder / trial_planning.PLOT_NAME}
@@ -54,7 +56,7 @@ def plan(
 
 
 def _print_designs(table: "pd.DataFrame", keys: list[str], width: float) -> None:
-    from herdtag.plots.labels import choice_text, value_text
+    from herdtag.plots.labels import format_choice, format_value
 
     formats = {
         "power": ("power", ".0%"),
@@ -73,7 +75,7 @@ def _print_designs(table: "pd.DataFrame", keys: list[str], width: float) -> None
         ],
         (
             [
-                *(value_text(row[key]) for key in keys),
+                *(format_value(row[key]) for key in keys),
                 *(format(row[name], spec) for name, (_, spec) in formats.items()),
                 "yes" if row["enough"] else "",
             ]
@@ -85,5 +87,5 @@ def _print_designs(table: "pd.DataFrame", keys: list[str], width: float) -> None
     if smallest is None:
         print(f"\nNo design here gives {goal}. Try more cows, or more shams.")
     else:
-        design = choice_text({key: smallest[key] for key in keys}) or "this one"
+        design = format_choice({key: smallest[key] for key in keys}) or "this one"
         print(f"\nThe smallest design with {goal}: {design}.")

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError, Message, Option
-from herdtag.readers import times
-from herdtag.readers.tables import Layout, Source, Table, open_table
+from herdtag.readers.tables import Layout, Source, Table, open_table, times
 from herdtag.readers.tables.cells import parse_booleans
 from herdtag.readers.tables.roles import (
     ANIMAL_SPELLINGS,

@@ -13,7 +13,7 @@ from herdtag.errors import InputError, Option
 from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.dog import Dog
 from herdtag.shepherd.learning import rollouts
-from herdtag.shepherd.learning.config import read_lessons
+from herdtag.shepherd.learning.config import read_training_settings
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.network import Floats
 from herdtag.shepherd.learning.policy import LearntPolicy, PolicyRunner, load_policy
@@ -73,7 +73,7 @@ def collect_demonstrations(
         )
     student = None if driver is None else load_policy(driver)
     sources = {str(driver): student} if student else {}
-    settings = read_lessons(as_overrides(overrides), config_dir, sources)
+    settings = read_training_settings(as_overrides(overrides), config_dir, sources)
     workers = count_workers(jobs)
     drive = dataclasses.replace(settings.drive, simulator=simulator)
     rng = rollouts.make_rng(settings, rollouts.Purpose.COLLECTION, student is not None)

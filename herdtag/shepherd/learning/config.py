@@ -29,7 +29,7 @@ class TrainingKeys(ShepherdTask):
     settings: type[Settings] = Training
 
 
-def read_lessons(
+def read_training_settings(
     overrides: list[str],
     config_dir: str | Path | None,
     sources: Mapping[str, LearntPolicy | Demonstrations],

@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from herdtag.console import progress_bar, say
+from herdtag.console import print_notice, progress_bar
 from herdtag.errors import InputError, Option
 from herdtag.readers.files import naming
 from herdtag.shepherd.learning import imitation
@@ -85,7 +85,9 @@ class _TrainerRun:
         trainer = make_trainer()
         if checkpoint:
             self._restore(trainer, checkpoint)
-            say(f"Resuming {self.name} after step {history[-1]['step']:,} of {trainer.steps:,}.")
+            print_notice(
+                f"Resuming {self.name} after step {history[-1]['step']:,} of {trainer.steps:,}."
+            )
         self._run_steps(trainer, history, jobs)
         made = {
             "trainer": self.name,

@@ -10,7 +10,7 @@ import pandas as pd
 from herdtag.errors import InputError, Option, did_you_mean
 from herdtag.extras import need_extra
 from herdtag.files import output_folder, write_atomically, write_csv
-from herdtag.shepherd.learning.config import Training, read_lessons
+from herdtag.shepherd.learning.config import Training, read_training_settings
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.policy import LearntPolicy, load_policy
 from herdtag.shepherd.learning.settings import BC, DAGGER, TRAINERS
@@ -100,7 +100,7 @@ def plan_training(
     sources: dict[str, LearntPolicy | Demonstrations] = {str(start): policy} if policy else {}
     sources |= dict(zip(map(str, demos), given, strict=True))
     defaults = ["bc.drives=0"] if given else []
-    settings = read_lessons(overrides, config_dir, sources, defaults)
+    settings = read_training_settings(overrides, config_dir, sources, defaults)
     if BC in trainers and not (given or settings.bc.drives):
         raise InputError(
             "With bc.drives=0 there is nothing to clone.",

@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 
 from herdtag.errors import InputError
 from herdtag.plots import style
-from herdtag.plots.labels import caption_text, evenly_spread, interval_text, value_text
+from herdtag.plots.labels import format_caption, format_interval_note, format_value, spaced_indices
 from herdtag.plots.report import Report, draw_slices
-from herdtag.plots.series import some_places
+from herdtag.plots.slices import select_positions
 from herdtag.shepherd.task import MEASURES, SHEEP, TIME_NOTE, format_measure
 from herdtag.study.plan import SAMPLE
-from herdtag.study.summary import choice_at, over_seeds, summarise, swept_dims, swept_keys
+from herdtag.study.summary import aggregate_seeds, choice_at, summarise, swept_dims, swept_keys
 
 _MAX_LINES = 7
 _MIN_ROWS = 30  # three policies at ten sizes
@@ -45,13 +45,13 @@ def plot_penning(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     dataset = dataset.sortby(SHEEP) if by_size else dataset
     sizes = dataset[SHEEP].values if by_size else np.zeros(1)
     dims = [dim for dim in swept_dims(dataset) if dim != SHEEP]
-    places, thinned = some_places(dataset, dims, _MAX_LINES)
+    places, thinned = select_positions(dataset, dims, _MAX_LINES)
     choices = [choice_at(dataset, place) for place in places]
     colours = style.series_colours(choices)
     shifts = 0.09 * (np.arange(len(places)) - (len(places) - 1) / 2)  # so that bars do not overlap
     figure, panels = style.panels(ax, (3.4, 3.3), len(MEASURES))
     for axes, name in zip(panels, MEASURES, strict=False):
-        summary = over_seeds(dataset, name)
+        summary = aggregate_seeds(dataset, name)
         summary["high"] = np.minimum(summary["high"], _get_upper_bound(dataset, name))
         for place, choice, colour, shift in zip(places, choices, colours, shifts, strict=True):
             estimate, low, high = (np.ravel(each) for each in summary.isel(place).values())
@@ -65,7 +65,7 @@ def plot_penning(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     panels[0].yaxis.set_major_formatter(ticker.PercentFormatter(1, symbol=""))
     if dims:
         style.add_legend(panels[-1])
-    notes = [caption_text(dataset), TIME_NOTE, f"Bars are {interval_text(dataset)}."]
+    notes = [format_caption(dataset), TIME_NOTE, f"Bars are {format_interval_note(dataset)}."]
     style.add_caption(figure, ax, " ".join(notes + thinned))
     return figure
 
@@ -74,13 +74,15 @@ def _penning_table(dataset: xr.Dataset, max_per_key: int) -> pd.DataFrame:
     """Return a row of text for each setting, or for so many a swept key, evenly spread."""
     table = summarise(dataset)
     for name in MEASURES:
-        bound = _get_upper_bound(dataset, name).broadcast_like(over_seeds(dataset, name)["high"])
+        bound = _get_upper_bound(dataset, name).broadcast_like(
+            aggregate_seeds(dataset, name)["high"]
+        )
         bound = bound.transpose(*swept_dims(dataset))
         table[f"{name}_high"] = np.minimum(table[f"{name}_high"], bound.values.ravel())
     keys = [SAMPLE] * (SAMPLE in table) + swept_keys(dataset)
-    shown = evenly_spread(len(table), max(max_per_key * len(keys), _MIN_ROWS))
+    shown = spaced_indices(len(table), max(max_per_key * len(keys), _MIN_ROWS))
     return pd.DataFrame(
-        {key: value_text(row[key]) for key in keys}
+        {key: format_value(row[key]) for key in keys}
         | {title: format_measure(row, name) for name, title in MEASURES.items()}
         for row in table.iloc[shown].to_dict("records")
     )
@@ -98,7 +100,7 @@ def _get_upper_bound(dataset: xr.Dataset, name: str) -> xr.DataArray:
 
 def _label(choice: Mapping[str, object]) -> str:
     return ",\n".join(
-        f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={value_text(value)}"
+        f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={format_value(value)}"
         for key, value in choice.items()
     )
 

@@ -14,7 +14,7 @@ from herdtag.sim import Fence, Herd, Scenario, log
 from herdtag.sim.scenario import MAX_DAYS
 from herdtag.sim.vitals import Readings, Vitals
 from herdtag.social.graph import GraphSettings
-from herdtag.social.health.features import FEWEST_COWS
+from herdtag.social.health.features import MIN_COWS
 from herdtag.social.health.inputs import NOTHING, parse_ignored_sources
 from herdtag.social.health.model import CLASSES
 from herdtag.social.health.monitor import Observer
@@ -64,7 +64,7 @@ class HealthSettings(Episode):
 class HealthScenario(Scenario):
     """One run of the health task."""
 
-    cows: int = setting(60, "Size of the herd", FEWEST_COWS, 100_000)
+    cows: int = setting(60, "Size of the herd", MIN_COWS, 100_000)
     days: float = setting(3.0, "Length of the run", 0.1, MAX_DAYS)
     health: HealthSettings = HealthSettings()
     social: GraphSettings = GraphSettings()

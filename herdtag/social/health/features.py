@@ -45,7 +45,7 @@ FEATURES = (
     *(f"{name}Z" for name in SIGNALS),
     *(f"d{name[0].upper()}{name[1:]}Z" for name in SIGNALS),
 )
-FEWEST_COWS = 4  # with fewer, there is no herd to compare a cow with
+MIN_COWS = 4  # with fewer, there is no herd to compare a cow with
 
 # A herd that is all alike would otherwise make any small difference look large.
 _MIN_SPREADS = {
@@ -267,7 +267,7 @@ def _robust_z_scores(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return z-scores from the median and MAD, which a sick cow cannot move, and the medians."""
     counts = len(values) - np.isnan(values).sum(axis=0)
-    medians = np.where(counts < FEWEST_COWS, np.nan, _nanmedian(values))
+    medians = np.where(counts < MIN_COWS, np.nan, _nanmedian(values))
     spreads = _SD_OVER_MAD * _nanmedian(abs(values - medians))
     z = (values - medians) / np.maximum(spreads, min_spread)
     return z.clip(-_MAX_Z, _MAX_Z), medians

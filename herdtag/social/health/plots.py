@@ -17,20 +17,20 @@ from numpy.typing import NDArray
 from herdtag.errors import InputError
 from herdtag.plots import style
 from herdtag.plots.labels import (
-    caption_text,
-    choice_text,
-    evenly_spread,
-    interval_text,
-    number_text,
-    value_text,
+    format_caption,
+    format_choice,
+    format_interval_note,
+    format_number,
+    format_value,
+    spaced_indices,
 )
 from herdtag.plots.report import Report, draw_slices
-from herdtag.plots.series import some_places
+from herdtag.plots.slices import select_positions
 from herdtag.social.health.monitor import ALERT, WATCH
 from herdtag.social.health.scoring import SIMULATED_ONLY, HealthScores
 from herdtag.social.health.task import ALERT_DEADLINE_MIN, CONDITIONS
 from herdtag.study.plan import SAMPLE
-from herdtag.study.summary import choice_at, over_seeds, summarise, swept_dims, swept_keys
+from herdtag.study.summary import aggregate_seeds, choice_at, summarise, swept_dims, swept_keys
 from herdtag.tag.config import DAY_S
 from herdtag.words import counted
 
@@ -130,7 +130,7 @@ def plot_detection(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     if _FALSE_ALERTS not in dataset:
         raise InputError("These results hold no alerts. Sweep with task=health.")
     dims = swept_dims(dataset)
-    places, thinned = some_places(dataset, dims, _MAX_LINES)
+    places, thinned = select_positions(dataset, dims, _MAX_LINES)
     choices = [choice_at(dataset, place) for place in places]
     colours = style.series_colours(choices)
     figure, panels = style.panels(ax, (2.7, 3.3), len(CONDITIONS) + 1)
@@ -144,16 +144,16 @@ def plot_detection(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         axes.axvline(ALERT_DEADLINE_MIN / 60, color=style.MUTED, linewidth=0.8, zorder=1)
         axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
     panels[0].set_ylabel("Cases alerted")
-    notes = [caption_text(dataset), "Missed cases keep a curve under 100%."]
+    notes = [format_caption(dataset), "Missed cases keep a curve under 100%."]
     if ax is None:
-        rates = over_seeds(dataset, _FALSE_ALERTS)
+        rates = aggregate_seeds(dataset, _FALSE_ALERTS)
         for number, (place, colour) in enumerate(zip(places, colours, strict=True)):
             rate = rates.isel(place)
             panels[-1].vlines(number, rate["low"], rate["high"], colors=colour, linewidth=1)
             panels[-1].plot(number, rate["estimate"], "o", color=colour, ms=4, clip_on=False)
         panels[-1].set(title="False alerts a healthy cow-day", xticks=[], ylim=(0, None))
         panels[-1].set_xlim(-0.5, len(places) - 0.5)
-        notes.append(f"Bars are {interval_text(dataset)}.")
+        notes.append(f"Bars are {format_interval_note(dataset)}.")
     if dims:
         lines = panels[0].get_legend_handles_labels()
         style.add_legend(panels[-1], *lines)
@@ -177,7 +177,7 @@ def format_outcome(name: str, value: float) -> str:
         return f"{100 * value:.1f}".removesuffix(".0") + "%"
     if name.endswith("_min"):
         return "never" if math.isinf(value) else f"{value:,.0f}"
-    return number_text(round(value, 5), 2)
+    return format_number(round(value, 5), 2)
 
 
 def _natural_sort_key(name: str) -> str:
@@ -195,11 +195,11 @@ def _detection_table(dataset: xr.Dataset, most_per_key: int) -> pd.DataFrame:
     """Return a row of text for each setting, or for so many a swept key, evenly spread."""
     table = summarise(dataset)
     keys = [SAMPLE] * (SAMPLE in table) + swept_keys(dataset)
-    rows = table.iloc[evenly_spread(len(table), most_per_key * max(len(keys), 1))].to_dict(
+    rows = table.iloc[spaced_indices(len(table), most_per_key * max(len(keys), 1))].to_dict(
         "records"
     )
     return pd.DataFrame(
-        {key: value_text(row[key]) for key in keys}
+        {key: format_value(row[key]) for key in keys}
         | {"cases": f"{row['cases']:,.0f}"}
         | {TITLES[name]: format_estimate(row, name) for name in TABLE_OUTCOMES}
         for row in rows
@@ -215,7 +215,7 @@ def _draw_alerted(axes: Axes, delays_min: xr.DataArray, **line: Any) -> None:
 
 def _label(choice: Mapping[str, object]) -> str:
     rounded = {key: float(f"{v:.4g}") if isinstance(v, float) else v for key, v in choice.items()}
-    return choice_text(rounded).replace(", ", ",\n")
+    return format_choice(rounded).replace(", ", ",\n")
 
 
 def _draw_other_plots(dataset: xr.Dataset) -> dict[str, bytes]:

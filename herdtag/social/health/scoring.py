@@ -16,7 +16,7 @@ from herdtag.readers.tables import Source
 from herdtag.readers.tracks import Tracks, read_tracks
 from herdtag.social.fixes import add_tracks, median_fix_interval_s, to_unix_s
 from herdtag.social.graph import GraphSettings
-from herdtag.social.health.features import FEWEST_COWS
+from herdtag.social.health.features import MIN_COWS
 from herdtag.social.health.inputs import NOTHING, parse_ignored_sources
 from herdtag.social.health.model import HealthModel
 from herdtag.social.health.monitor import ALERT, LEVELS, WATCH, Assessment, Monitor
@@ -27,7 +27,7 @@ SIMULATED_ONLY = (
     "The model learnt only from simulated cows, and has never been checked against real illness. "
     "An alert says that a cow is unusual, and is no diagnosis."
 )
-TOO_FEW = f"fewer than {FEWEST_COWS} cows placed at once"
+TOO_FEW = f"fewer than {MIN_COWS} cows placed at once"
 NO_POSITION = "no fix near enough in time"
 
 _MAX_TRAINED_INTERVAL_S = 900
@@ -134,10 +134,10 @@ def score_health(
     ignoring, settings = parse_ignored_sources(ignore), settings or GraphSettings()
     model = model if isinstance(model, HealthModel) else HealthModel.load(model)
     fixes = (tracks if isinstance(tracks, Tracks) else read_tracks(tracks)).fixes
-    if (count := fixes["animal"].nunique()) < FEWEST_COWS:
+    if (count := fixes["animal"].nunique()) < MIN_COWS:
         raise InputError(
             f"These tracks hold {counted(count, 'animal')}, and each is compared with its herd. "
-            f"Give at least {FEWEST_COWS} that were together."
+            f"Give at least {MIN_COWS} that were together."
         )
     interval_s = median_fix_interval_s(fixes)
     monitor = Monitor(settings, interval_s, model, ignoring)
@@ -155,7 +155,7 @@ def score_health(
         on_tick(min(max((now.graph.time_s - first_s) / length_s, 0), 1))
     if not recorder.scored:
         raise InputError(
-            f"No {FEWEST_COWS} of these {count} animals were ever placed at once, so none can be "
+            f"No {MIN_COWS} of these {count} animals were ever placed at once, so none can be "
             "scored. Give tracks that overlap in time."
         )
 
@@ -216,9 +216,9 @@ def _add_readings(monitor: Monitor, readings: Readings, fixes: pd.DataFrame) -> 
     values = {name: rows[name].to_numpy() for name in rows.columns.drop(["animal", "time"])}
     monitor.add_readings(monitor.tracker.number(rows["animal"]), to_unix_s(rows), **values)
     cows = {name.partition("_")[0]: rows["animal"][rows[name].notna()].nunique() for name in values}
-    if few := [sensor for sensor, count in cows.items() if 0 < count < FEWEST_COWS]:
-        warn(f"Fewer than {FEWEST_COWS} animals report {' or '.join(few)}, so that is not used.")
-    return [sensor for sensor, count in cows.items() if count >= FEWEST_COWS]
+    if few := [sensor for sensor, count in cows.items() if 0 < count < MIN_COWS]:
+        warn(f"Fewer than {MIN_COWS} animals report {' or '.join(few)}, so that is not used.")
+    return [sensor for sensor, count in cows.items() if count >= MIN_COWS]
 
 
 class _ScoreRecorder:

@@ -111,12 +111,12 @@ class HealthTask:
         """Return how soon one herd's cases were alerted, and its false alerts."""
         return run_ablations(setup, seed, [setup.scenario.health.ignore])[0]
 
-    def rough_s(self, setup: Setup) -> float:
+    def guess_duration_s(self, setup: Setup) -> float:
         """Allow a fixed time for each tick, and a little for each cow-day."""
         scenario = setup.scenario
         return scenario.days * (0.2 * 300 / scenario.social.tick_s + 0.005 * scenario.cows)
 
-    def measure_s(self, setup: Setup) -> float:
+    def measure_duration_s(self, setup: Setup) -> float:
         """Time at most 200 cows for 0.3 days, and scale that up."""
 
         def shortened(days: float) -> Setup:
@@ -128,7 +128,7 @@ class HealthTask:
         self.run(shortened(0.1), 1)  # loads or compiles the engine
         started_s = time.perf_counter()
         self.run(trial := shortened(0.3), 1)
-        return (time.perf_counter() - started_s) * self.rough_s(setup) / self.rough_s(trial)
+        return (time.perf_counter() - started_s) * self.guess_duration_s(setup) / self.guess_duration_s(trial)
 
     def caption(self, setups: Sequence[Setup]) -> str:
         """Add how often tags report, and that no figure is from a real cow."""

@@ -45,7 +45,7 @@ def get_limits(name: str) -> tuple[int, int]:
     return CEILINGS.get(name, (0 if key.metadata["never"] else low, high))
 
 
-def past_ceiling(config: Config) -> str:
+def describe_ceiling_violation(config: Config) -> str:
     """Say which welfare cap no tag would take, if any."""
     for name, (low, high) in CEILINGS.items():
         if not low <= config.field(name) <= high:
@@ -64,7 +64,7 @@ def to_tag_settings(config: Config) -> dict[str, int]:
         raise InputError(
             f"controller.kind={config.kind} runs only in Python. A tag has {' and '.join(KINDS)}."
         )
-    if fault := past_ceiling(config):
+    if fault := describe_ceiling_violation(config):
         raise InputError(fault)
     chosen = {
         "kind": KINDS.index(config.kind),

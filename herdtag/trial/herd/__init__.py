@@ -8,7 +8,7 @@ import pandas as pd
 
 from herdtag.console import progress_bar
 from herdtag.errors import InputError, Message, Option, warn
-from herdtag.readers.times import ZONE_IGNORED, find_zone
+from herdtag.readers.tables.times import ZONE_IGNORED, find_zone
 from herdtag.readers.tracks import read_tracks
 from herdtag.sim.clock import DAY_MS, HOUR_MS
 from herdtag.trial.herd.estimation import SIMULATIONS, estimate_parameters

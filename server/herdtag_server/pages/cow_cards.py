@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from nicegui import ui
 
-from herdtag.social.health.features import FEWEST_COWS
+from herdtag.social.health.features import MIN_COWS
 from herdtag_server.pages import charts, formatting, table
 from herdtag_server.pages.formatting import GREEN
 from herdtag_server.pages.widgets import box, heading, note
@@ -115,7 +115,7 @@ class CowCard:
 def load_health(monitors: HerdMonitors, tag_id: str) -> CowInHerd | None:
     """Return what is known of a cow, if it has a herd to be compared with."""
     herd = monitors.find_herd_of(tag_id)
-    if herd is None or len(herd.tags) < FEWEST_COWS:
+    if herd is None or len(herd.tags) < MIN_COWS:
         return None
     return views.describe_cow(monitors.get_status(herd, _TIMEOUT_S), tag_id, with_trend=False)
 

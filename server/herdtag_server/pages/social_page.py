@@ -8,7 +8,7 @@ from nicegui import ui
 from nicegui.events import ValueChangeEventArguments
 
 from herdtag.errors import InputError
-from herdtag.social.health.features import FEWEST_COWS
+from herdtag.social.health.features import MIN_COWS
 from herdtag.words import counted
 from herdtag_server.pages import formatting, table
 from herdtag_server.pages.cow_cards import CowCard, MetricRow
@@ -203,8 +203,8 @@ def _notice(graph: HerdGraph | None) -> str:
 def _alerts_footnote(data: _GraphData) -> str:
     if data.graph is None or data.graph.time is None:
         return ""
-    if data.graph.herd.cows < FEWEST_COWS:
-        return f"Each cow is compared with its herd, which takes at least {FEWEST_COWS} cows."
+    if data.graph.herd.cows < MIN_COWS:
+        return f"Each cow is compared with its herd, which takes at least {MIN_COWS} cows."
     if (more := len(data.alerts) - _MAX_ALERTS) > 0:
         return f"And {more:,} more."
     return "" if data.alerts else "No cow is on watch or alert."

@@ -7,7 +7,7 @@ import pytest
 from herdtag.social.health import SENSORS, HealthModel, Monitor
 from herdtag.social.health.episodes import Case, Episode, simulate_episode
 from herdtag.social.health.monitor import ALERT
-from herdtag.social.health.training_run import train
+from herdtag.social.health.training import train
 from herdtag.tag.config import DAY_S
 from herdtag.tasks.fence import plan_one_herd
 

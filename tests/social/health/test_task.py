@@ -8,7 +8,7 @@ import pytest
 import herdtag
 from herdtag.errors import HerdtagWarning, InputError
 from herdtag.plots import plot_curve, plot_detection
-from herdtag.social.health import SENSORS, HealthModel, Monitor, benchmark
+from herdtag.social.health import SENSORS, HealthModel, Monitor, evaluation
 from herdtag.social.health.task import (
     Detection,
     HealthTask,
@@ -136,7 +136,7 @@ def test_an_evaluation_refuses_herds_that_the_model_has_seen():
 
 
 def test_a_verdict_says_when_the_interval_straddles_the_target():
-    target = benchmark.TARGETS["ill_median_min"]
+    target = evaluation.TARGETS["ill_median_min"]
     assert target.verdict(100, 90, 119) == "met"
     assert target.verdict(100, 90, 120) == "met, but within chance"
     assert target.verdict(NEVER, 130, NEVER) == "missed"

@@ -14,11 +14,11 @@ from herdtag.errors import InputError, Option
 from herdtag.social.health.inputs import NOTHING
 from herdtag.social.health.task import HealthTask, Setup, find_training_seeds, run_ablations
 from herdtag.study.execution import raise_warnings
-from herdtag.study.journal import Finished
+from herdtag.study.journal import RunResult
 from herdtag.study.overrides import MAX_RUNS, split_override
 from herdtag.study.plan import Plan, plan_single
 from herdtag.study.request import SEED, as_overrides
-from herdtag.study.results import Gatherer
+from herdtag.study.results import ResultCollector
 from herdtag.study.runner import count_workers
 from herdtag.study.summary import summarise
 from herdtag.study.task import Outcomes
@@ -155,7 +155,7 @@ def plan_evaluation(
 
 def run_evaluation(plans: Mapping[str, Plan], jobs: int) -> pd.DataFrame:
     """Run the scenarios, and raise their warnings."""
-    gathered = {name: Gatherer(plan) for name, plan in plans.items()}
+    gathered = {name: ResultCollector(plan) for name, plan in plans.items()}
     work = [
         (names, number, seed)
         for names in _group_by_simulation(plans)
@@ -174,7 +174,7 @@ def run_evaluation(plans: Mapping[str, Plan], jobs: int) -> pd.DataFrame:
         results = joblib.Parallel(min(jobs, len(work)), return_as="generator")(calls)
         for (names, number, _), each in zip(work, results, strict=True):
             for name, outcomes in zip(names, each, strict=True):
-                gathered[name].add([Finished(number, outcomes)])
+                gathered[name].add([RunResult(number, outcomes)])
             advance(1)
 
     datasets = [each.dataset() for each in gathered.values()]
