@@ -161,7 +161,7 @@ class Cow:
         self.last_vx = self.last_vy = self.leg_start = self.leg_end = self.odometer = 0.0
         self.mode, self.mode_end = GRAZE, 0.0
         self._begin_mode([c * s for c, s in zip(self.chances, self.bouts_s, strict=True)])
-        self._put_down(0.0)
+        self._place_cow(0.0)
 
         self.look_odometer = self.look_time = self.outside_since = self.outside_s = 0.0
         self.outside = self.escaped = False
@@ -188,7 +188,7 @@ class Cow:
                 self.report_time += self.scenario.controller.report_interval_s
             else:
                 if now == self.bring_back_time:
-                    self._put_down(now)
+                    self._place_cow(now)
                 self._look(now)
 
     def totals(self, now: float) -> dict[str, float]:
@@ -220,7 +220,7 @@ class Cow:
         (self.mode,) = self.mode_rng.choices((GRAZE, WALK, REST), weights)
         self.mode_end += self.mode_rng.expovariate(1 / self.bouts_s[self.mode])
 
-    def _put_down(self, now: float) -> None:
+    def _place_cow(self, now: float) -> None:
         self._begin_leg(now, self.place_rng.uniform(0, tau), 0.0, 0.0)
         west, south, east, north = self.fence.bounds_m
         while True:

@@ -1,22 +1,18 @@
 """The options and output that all commands share."""
 
-import contextlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from herdtag.files import noting_how_to_resume
 from herdtag.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from herdtag.study.plan import Plan
-    from herdtag.study.runner import Workers
-    from herdtag.study.task import Task
 
 
 Overrides = Annotated[

@@ -43,63 +43,6 @@ from herdtag.study.summary import (
 Series: TypeAlias = list[tuple[dict[str, object], xr.Dataset]]
 
 
-def split_into_series(
-    dataset: xr.Dataset, outcome: str, shown: Collection[str], limit: int
-) -> tuple[Series, str]:
-    """Return at most `limit` series over the dimensions shown, and a note on the others."""
-    notes = []
-    if SAMPLE not in dataset.dims or SAMPLE in shown:
-        summary = aggregate_seeds(dataset, outcome)
-    elif "pooled" in dataset[outcome].attrs:
-        notes.append(f"Pooled over {dataset.sizes[SAMPLE]:,} samples.")
-        summary = pool_cases(dataset, outcome, [SAMPLE])
-        dataset = dataset.isel({SAMPLE: 0}, drop=True)
-    else:
-        notes.append(f"Averaged over {dataset.sizes[SAMPLE]:,} samples.")
-        dataset = _over_samples(dataset, outcome)
-        summary = aggregate_seeds(dataset, outcome)
-    if (is_infinite := summary == math.inf).to_dataarray().any():
-        notes.append("What is infinite is not drawn.")
-        summary = summary.where(~is_infinite)
-    for dim in shown:
-        if summary[dim].dtype.kind in "if":
-            summary = summary.sortby(dim)
-    varied: list[str] = []
-    for key in swept_keys(dataset, "uncertainty") + lever_presets(dataset):
-        dim = str(dataset[key].dims[0])
-        count = math.prod(dataset.sizes[each] for each in (*varied, dim))
-        if dim not in (*shown, *varied) and count <= limit:
-            varied.append(dim)
-    others = [dim for dim in swept_dims(dataset) if dim not in (*shown, *varied)]
-    if held := {dim: (dataset.sizes[dim] - 1) // 2 for dim in others}:
-        notes.append(f"Held at {format_choice(choice_at(dataset, held))}.")
-    series = []
-    for indices in itertools.product(*(range(dataset.sizes[dim]) for dim in varied)):
-        place = dict(zip(varied, indices, strict=True))
-        series.append((choice_at(dataset, place), summary.isel(held | place)))
-    return series, " ".join(notes)
-
-
-def select_positions(
-    dataset: xr.Dataset, dims: Sequence[str], limit: int
-) -> tuple[list[dict[str, int]], list[str]]:
-    """Return at most `limit` positions along these dimensions, and a note if that is not all."""
-    shape = tuple(dataset.sizes[dim] for dim in dims)
-    every = [dict(zip(dims, at, strict=True)) for at in np.ndindex(shape)]
-    places = [every[number] for number in spaced_indices(len(every), limit)]
-    is_all = len(places) == len(every)
-    return places, [] if is_all else [f"Shown: {len(places)} of {len(every):,} settings."]
-
-
-def _over_samples(dataset: xr.Dataset, outcome: str) -> xr.Dataset:
-    """Pool the samples, since no one of them is the middle."""
-    attrs = dataset[outcome].attrs
-    pooled = getattr(dataset[[outcome]], attrs.get("over_seeds", "mean"))(SAMPLE, keep_attrs=True)
-    if exposure := attrs.get("exposure"):
-        pooled[exposure] = dataset[exposure].sum(SAMPLE)
-    return xr.Dataset(pooled.data_vars, attrs=dataset.attrs)
-
-
 _MAX_LINES = 12
 _MAX_PANELS = 4
 _MAX_TICKS = 12
@@ -159,7 +102,7 @@ def plot_scatter(
     """
     check_names(dataset, [key], outcome)
     dim = str(dataset[key].dims[0])
-    series, held = split_into_series(dataset, outcome, [dim], _MAX_SCATTER_SERIES)
+    series, held = _split_into_series(dataset, outcome, [dim], _MAX_SCATTER_SERIES)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     colours = style.series_colours([world for world, _ in series])
     for (world, summary), colour in zip(series, colours, strict=True):
@@ -231,7 +174,7 @@ def plot_heatmap(
     check_names(dataset, [x, y], outcome)
     for key in {x, y} - set(dataset.dims):
         raise InputError(f"{key} was sampled or paired, so it makes no grid. Use plot_scatter.")
-    series, held = split_into_series(dataset, outcome, (x, y), _MAX_PANELS if ax is None else 1)
+    series, held = _split_into_series(dataset, outcome, (x, y), _MAX_PANELS if ax is None else 1)
     panel_in = (2.9 + 2 / len(series), 3.5)
     figure, panels = style.panels(ax, panel_in, len(series), sharey=True)
     everything = np.array([summary["estimate"].values for _, summary in series])
@@ -254,7 +197,7 @@ def plot_heatmap(
 
 
 def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) -> Figure:
-    series, held = split_into_series(dataset, outcome, [key], _MAX_LINES)
+    series, held = _split_into_series(dataset, outcome, [key], _MAX_LINES)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     values = series[0][1][key].values
     is_scale = values.dtype.kind in "if" and np.isfinite(values).all()
@@ -305,3 +248,60 @@ def _write_cells(axes: Axes, summary: xr.Dataset, scale: colors.Normalize) -> No
         )
         colour = "white" if scale(value) > 0.55 else style.INK
         axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)
+
+
+def _split_into_series(
+    dataset: xr.Dataset, outcome: str, shown: Collection[str], limit: int
+) -> tuple[Series, str]:
+    """Return at most `limit` series over the dimensions shown, and a note on the others."""
+    notes = []
+    if SAMPLE not in dataset.dims or SAMPLE in shown:
+        summary = aggregate_seeds(dataset, outcome)
+    elif "pooled" in dataset[outcome].attrs:
+        notes.append(f"Pooled over {dataset.sizes[SAMPLE]:,} samples.")
+        summary = pool_cases(dataset, outcome, [SAMPLE])
+        dataset = dataset.isel({SAMPLE: 0}, drop=True)
+    else:
+        notes.append(f"Averaged over {dataset.sizes[SAMPLE]:,} samples.")
+        dataset = _over_samples(dataset, outcome)
+        summary = aggregate_seeds(dataset, outcome)
+    if (is_infinite := summary == math.inf).to_dataarray().any():
+        notes.append("What is infinite is not drawn.")
+        summary = summary.where(~is_infinite)
+    for dim in shown:
+        if summary[dim].dtype.kind in "if":
+            summary = summary.sortby(dim)
+    varied: list[str] = []
+    for key in swept_keys(dataset, "uncertainty") + lever_presets(dataset):
+        dim = str(dataset[key].dims[0])
+        count = math.prod(dataset.sizes[each] for each in (*varied, dim))
+        if dim not in (*shown, *varied) and count <= limit:
+            varied.append(dim)
+    others = [dim for dim in swept_dims(dataset) if dim not in (*shown, *varied)]
+    if held := {dim: (dataset.sizes[dim] - 1) // 2 for dim in others}:
+        notes.append(f"Held at {format_choice(choice_at(dataset, held))}.")
+    series = []
+    for indices in itertools.product(*(range(dataset.sizes[dim]) for dim in varied)):
+        place = dict(zip(varied, indices, strict=True))
+        series.append((choice_at(dataset, place), summary.isel(held | place)))
+    return series, " ".join(notes)
+
+
+def select_positions(
+    dataset: xr.Dataset, dims: Sequence[str], limit: int
+) -> tuple[list[dict[str, int]], list[str]]:
+    """Return at most `limit` positions along these dimensions, and a note if that is not all."""
+    shape = tuple(dataset.sizes[dim] for dim in dims)
+    every = [dict(zip(dims, at, strict=True)) for at in np.ndindex(shape)]
+    places = [every[number] for number in spaced_indices(len(every), limit)]
+    is_all = len(places) == len(every)
+    return places, [] if is_all else [f"Shown: {len(places)} of {len(every):,} settings."]
+
+
+def _over_samples(dataset: xr.Dataset, outcome: str) -> xr.Dataset:
+    """Pool the samples, since no one of them is the middle."""
+    attrs = dataset[outcome].attrs
+    pooled = getattr(dataset[[outcome]], attrs.get("over_seeds", "mean"))(SAMPLE, keep_attrs=True)
+    if exposure := attrs.get("exposure"):
+        pooled[exposure] = dataset[exposure].sum(SAMPLE)
+    return xr.Dataset(pooled.data_vars, attrs=dataset.attrs)

@@ -98,7 +98,7 @@ def aggregate_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
 
 
 def pool_cases(dataset: xr.Dataset, name: str, also: Collection[str] = ()) -> xr.Dataset:
-    """Like `aggregate_seeds`, for a share or a median of the cases of all seeds, draws and `also`."""
+    """Like `aggregate_seeds`, for a share or a median of the cases of seeds, draws and `also`."""
     attrs = dataset[name].attrs
     pooled = {SEED, *swept_keys(dataset, "draw"), *also}
     dims = [dim for dim in dataset[name].dims if dim not in pooled]

@@ -128,7 +128,11 @@ class HealthTask:
         self.run(shortened(0.1), 1)  # loads or compiles the engine
         started_s = time.perf_counter()
         self.run(trial := shortened(0.3), 1)
-        return (time.perf_counter() - started_s) * self.guess_duration_s(setup) / self.guess_duration_s(trial)
+        return (
+            (time.perf_counter() - started_s)
+            * self.guess_duration_s(setup)
+            / self.guess_duration_s(trial)
+        )
 
     def caption(self, setups: Sequence[Setup]) -> str:
         """Add how often tags report, and that no figure is from a real cow."""
