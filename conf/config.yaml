@@ -3,6 +3,7 @@
 defaults:
   - _self_
   - fence: default
+  - site: none
   - controller: standard
   - gps: default
   - accelerometer: default

@@ -39,6 +39,10 @@ class Rows(tuple[tuple[float, ...], ...]):
 _EXPECTED = {str: "text, in quotes", bool: "true or false", Rows: "a list of lists of numbers"}
 
 
+class Numbers(tuple[float, ...]):
+    """A setting that is one number, or a list of them."""
+
+
 class Key(NamedTuple):
     """One field of a settings class."""
 
@@ -53,6 +57,9 @@ class Key(NamedTuple):
             return None
         if self.kind in (int, float):
             return _checked_number(name, value, self)
+        if self.kind is Numbers:
+            items = value if isinstance(value, list | tuple) else [value]
+            return Numbers(self._replace(kind=float).checked(name, item) for item in items)
         if self.kind is str and isinstance(value, os.PathLike):
             return os.fspath(value)
         if isinstance(value, self.kind):

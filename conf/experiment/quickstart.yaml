@@ -1,5 +1,7 @@
 # Breach rate against battery life in the default paddock: 576 runs of 20 cows.
 days: 3
+power:
+  replace_after_s: 0  # compares working tags
 
 hydra:
   sweeper:

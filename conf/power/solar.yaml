@@ -1,2 +1,2 @@
-# Assumed: a small panel on an ear, averaged over day, night and weather.
-solar_mah_per_day: 10
+# Assumed: a panel of 2 by 2 cm on the ear. What it gives depends on `site` and `start`.
+panel_cm2: 4

@@ -1,2 +1,2 @@
-# With the 400 ms dwell limit, under which SF10 is the longest range.
+# With the 400 ms dwell limit, at SF9.
 region: AU915

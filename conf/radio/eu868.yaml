@@ -1,3 +1,2 @@
-# The longest range that EU868 allows.
+# At SF9, the longest range at which a report every 15 minutes keeps to fair use.
 region: EU868
-spreading_factor: 12

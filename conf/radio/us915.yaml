@@ -1,1 +1,1 @@
-# The defaults of herdtag.sim.RadioModel: SF10, the longest range that US915 allows.
+# The defaults of herdtag.sim.RadioModel: SF9, the longest range that keeps to fair use.

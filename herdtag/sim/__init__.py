@@ -8,6 +8,7 @@ from herdtag.sim.response import Response
 from herdtag.sim.result import SimResult
 from herdtag.sim.running import run
 from herdtag.sim.scenario import Scenario, load_fence
+from herdtag.sim.site import Site
 from herdtag.sim.vitals import Vitals
 from herdtag.tag.config import Config
 from herdtag.tag.energy import PowerModel, Usage
@@ -28,6 +29,7 @@ __all__ = [
     "Response",
     "Scenario",
     "SimResult",
+    "Site",
     "Usage",
     "Vitals",
     "advance",

@@ -68,13 +68,14 @@ def new_classifier(model: AccelerometerModel) -> Record:
 
 
 @inlined
-def init_sensor(sensor: Record, classifier: Record) -> None:
+def init_sensor(sensor: Record, classifier: Record, now_ms: int) -> None:
     """Start with nothing to report, and perhaps in a wrong spell."""
     sensor.true_motion = sensor.noticed = sensor.mistaken_for = sensor.reported = UNKNOWN
     sensor.notice_ms = sensor.spell_change_ms = NEVER_MS
     if sensor.powered and classifier.wrong_fraction > 0:
         starts_wrong = uniform(sensor.stream) < classifier.wrong_fraction
-        sensor.spell_change_ms = 0 if starts_wrong else _between_spells_ms(sensor, classifier)
+        wait_ms = 0 if starts_wrong else _between_spells_ms(sensor, classifier)
+        sensor.spell_change_ms = now_ms + wait_ms
 
 
 @inlined

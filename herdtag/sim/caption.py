@@ -2,24 +2,35 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from herdtag.sim.response import INVENTED, PRESETS
 from herdtag.sim.scenario import Scenario
+from herdtag.sim.weather import DEFAULT_SITE
+from herdtag.tag.energy import PowerModel
 from herdtag.tag.fence import Fence
 
 
-def caption(setups: Sequence[tuple[Scenario, Fence]]) -> str:
+def caption(setups: Sequence[tuple[Scenario, Fence, *tuple[object, ...]]]) -> str:
     """Say what was simulated, where, and for how long."""
-    scenarios = [scenario for scenario, _ in setups]
+    scenarios = [setup[0] for setup in setups]
     cows = _either(str(scenario.cows) for scenario in scenarios)
     days = _either(f"{scenario.days:g}" for scenario in scenarios)
     paddocks = _either(
-        f"{fence.name} ({round(fence.area_m2 / 1e4, 1):,g} ha)" for _, fence in setups
+        f"{fence.name} ({round(fence.area_m2 / 1e4, 1):,g} ha)" for _, fence, *_ in setups
     )
     returns = _either(_delay(scenario.herd.return_after_s) for scenario in scenarios)
     text = (
         f"Simulated: {cows} {'cow' if cows == '1' else 'cows'} for {days} "
         f"{'day' if days == '1' else 'days'} in {paddocks}; escaped cows brought back {returns}."
+    )
+    if weather := weather_text(scenarios):
+        text += f" Weather: {weather}."
+    changes = _either(_delay(scenario.power.replace_after_s) for scenario in scenarios)
+    text += (
+        " Flat cells are never changed."
+        if changes == "never"
+        else f" Flat cells are changed {changes}."
     )
     labels = {scenario.response.label.partition(" (")[0] for scenario in scenarios}
     names = dict.fromkeys(scenario.response.label for scenario in scenarios)
@@ -34,6 +45,28 @@ def caption(setups: Sequence[tuple[Scenario, Fence]]) -> str:
     return text
 
 
+def weather_text(scenarios: Sequence[Scenario]) -> str:
+    """Say whose weather these runs met, and from when, if they met any."""
+    if not (sited := [scenario for scenario in scenarios if scenario.weather_site]):
+        return ""
+    return f"{_either(map(_site_text, sited))}, from {_either(each.start for each in sited)}"
+
+
+def parts_text(power: PowerModel) -> str:
+    """Name the cell and the panel."""
+    panel = f"{power.panel_cm2:g} cm²" if power.panel_cm2 else "no panel"
+    return f"{power.battery_mah:g} mAh, {panel}"
+
+
+def _site_text(scenario: Scenario) -> str:
+    site = scenario.site
+    if site.latitude is not None:
+        return f"made up for latitude {site.latitude:g}"
+    return (
+        Path(site.weather).name if site.weather else f"{DEFAULT_SITE.weather} (no site was given)"
+    )
+
+
 def _either(texts: Iterable[str]) -> str:
     *others, last = dict.fromkeys(texts)
     if len(others) > 5:
@@ -44,5 +77,9 @@ def _either(texts: Iterable[str]) -> str:
 def _delay(seconds: float) -> str:
     if math.isinf(seconds):
         return "never"
+    if seconds == 0:
+        return "at once"
+    if seconds >= 172_800:
+        return f"after {seconds / 86_400:.3g} days"
     unit, unit_s = ("h", 3600) if seconds >= 3600 else ("min", 60) if seconds >= 60 else ("s", 1)
     return f"after {seconds / unit_s:.3g} {unit}"

@@ -1,8 +1,8 @@
 """The compiled loop: take each cow from one event to the next.
 
 A cow's events are the end of a leg, a check of its true position, being brought back, a fix, a
-change in what the accelerometer says, and a report. All have times of their own, so where a run is
-paused changes nothing. A social herd is also updated at common ticks.
+change in what the accelerometer says, a report, and an uplink. All have times of their own, so
+where a run is paused changes nothing. Between them, `schedule` runs the slow processes.
 """
 
 import math
@@ -12,9 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, called, hot_kernel, inlined, rarely, struct, typed_kernel
-from herdtag.sim import accelerometer, gps, log, movement, social_herd, streams, truth
+from herdtag.sim import (
+    accelerometer,
+    battery,
+    gps,
+    link,
+    log,
+    movement,
+    schedule,
+    social_herd,
+    streams,
+    truth,
+    uplinks,
+    weather,
+)
 from herdtag.sim.clock import DAY_MS, NEVER_MS
-from herdtag.tag import events, guard, interface, trial_mode
+from herdtag.tag import events, guard, interface
 from herdtag.tag.geometry import GEOMETRY_TYPE, Geometry
 from herdtag.tag.interface import CONTROLLER_TYPE, Controller
 
@@ -34,7 +47,10 @@ TALLY = struct(
     brought_back="i8",
     rejected_fixes="i8",
     reports="i8",
-    trial_frames="i8",  # that the log would fill, whether or not it is sent
+    trial_frames="i8",
+    health_frames="i8",
+    reported_breaches="i8",  # true breaches that the network heard of
+    report_delay_ms="i8",  # summed over those
 )
 
 COW = struct(
@@ -51,8 +67,10 @@ COW = struct(
     response_stream=streams.STREAM,
     response_odds="f8",  # this cow's odds of responding, over the typical cow's
     bursts_heard="i8",
-    frame_bursts="i8",  # in the latest frame of the trial log
-    last_burst_s="i8",
+    queue=uplinks.QUEUE,
+    link=link.LINK,
+    battery=battery.BATTERY,
+    must_switch="?",  # the cell has just run flat, or been recharged
     tally=TALLY,
 )
 
@@ -62,6 +80,14 @@ WORLD = struct(
     gps=gps.GPS_PARAMS,
     classifier=accelerometer.CLASSIFIER,
     social=social_herd.SOCIAL_STATE,
+    power=battery.POWER_PARAMS,
+    link=link.LINK_PARAMS,
+    queue=uplinks.QUEUE_PARAMS,
+    cold_start_ms="i8",
+    uses_accelerometer="?",
+    blank_state=interface.STATE,  # a controller's, at switch-on
+    herd_size="i8",
+    step_end_ms="i8",  # of the schedule's present step
     return_after_ms="i8",
     log_bits="i8",  # the events to write down
     log_rows="i8",
@@ -69,8 +95,11 @@ WORLD = struct(
 
 
 @hot_kernel
-def init_herd(cows: Records, world: Record, fence: Geometry, seed: int, animal_sd: float) -> None:
-    """Seed each cow's random streams, and place it in the paddock."""
+def init_herd(
+    cows: Records, world: Record, fence: Geometry, days: Records, seed: int, animal_sd: float
+) -> None:
+    """Seed each cow's random streams, and place it in the paddock with a full cell."""
+    schedule.follow_sun(world.gait, days[0])
     for animal in range(len(cows)):
         cow = cows[animal]
         cow.animal = animal
@@ -79,6 +108,7 @@ def init_herd(cows: Records, world: Record, fence: Geometry, seed: int, animal_s
         streams.seed_stream(cow.body.heading_stream, seed, animal, streams.HEADING)
         streams.seed_stream(cow.receiver.stream, seed, animal, streams.GPS)
         streams.seed_stream(cow.sensor.stream, seed, animal, streams.ACCELEROMETER)
+        streams.seed_stream(cow.link.stream, seed, animal, streams.RADIO)
         streams.seed_stream(cow.response_stream, seed, animal, streams.TRAITS)
         cow.response_odds = math.exp(animal_sd * streams.normal(cow.response_stream))
         cow.tag.trial.rng_state = 1 + int(streams.uniform(cow.response_stream) * (2**32 - 1))
@@ -86,7 +116,9 @@ def init_herd(cows: Records, world: Record, fence: Geometry, seed: int, animal_s
         movement.choose_first_mode(cow.body, world.gait)
         movement.place_cow(cow.body, world.pasture, fence, 0)
         gps.init_receiver(cow.receiver, world.gps)
-        accelerometer.init_sensor(cow.sensor, world.classifier)
+        accelerometer.init_sensor(cow.sensor, world.classifier, 0)
+        battery.init_battery(cow.battery, world.power)
+        uplinks.reset(cow.queue, world.queue, 0)
         cow.truth.bring_back_ms = cow.new_fence_ms = NEVER_MS
 
 
@@ -98,7 +130,8 @@ def init_herd(cows: Records, world: Record, fence: Geometry, seed: int, animal_s
     GEOMETRY_TYPE,
     CONTROLLER_TYPE,
     numba.float64[::1],
-    numba.int64[::1],
+    numba.from_dtype(weather.DAY)[::1],
+    numba.from_dtype(schedule.DAILY)[::1],
     numba.from_dtype(log.ROW)[::1],
     numba.int64,
 )
@@ -110,30 +143,23 @@ def advance_cows(
     fence: Geometry,
     controller: Controller,
     p_by_bursts: NDArray[np.float64],
-    breaches_by_day: NDArray[np.int64],
+    days: Records,
+    daily: Records,
     rows: Records,
     until_ms: int,
 ) -> int:
     """Process every event up to `until_ms`, and return how many cows got there.
 
     It stops early when `rows` is full or a cow has outgrown `p_by_bursts`. See to that, and call
-    it again with the rest. Given the whole of a social herd, it runs its ticks too.
+    it again with the rest. Given the whole herd, it runs the schedule too.
     """
     while True:
-        is_tick = world.social.tick_ms <= until_ms and len(cows) == world.social.size
-        stop_ms = world.social.tick_ms if is_tick else until_ms
-        arrived = _advance_each(
-            cows, world, fence, controller, p_by_bursts, breaches_by_day, rows, stop_ms
-        )
-        if arrived < len(cows) or not is_tick:
-            return 0 if is_tick else arrived
-        social_herd.update_herd(cows, mates, cliques, world)
-
-
-@hot_kernel
-def run_social_tick(cows: Records, mates: Records, cliques: Records, world: Record) -> None:
-    """Run the next tick of a social herd that was brought to it in parts."""
-    social_herd.update_herd(cows, mates, cliques, world)
+        is_due = schedule.next_ms(world) <= until_ms and len(cows) == world.herd_size
+        stop_ms = schedule.next_ms(world) if is_due else until_ms
+        arrived = _advance_each(cows, world, fence, controller, p_by_bursts, daily, rows, stop_ms)
+        if arrived < len(cows) or not is_due:
+            return 0 if is_due else arrived
+        schedule.run_due(cows, mates, cliques, world, days, daily)
 
 
 @inlined
@@ -143,7 +169,7 @@ def _advance_each(
     fence: Geometry,
     controller: Controller,
     p_by_bursts: NDArray[np.float64],
-    breaches_by_day: NDArray[np.int64],
+    daily: Records,
     rows: Records,
     until_ms: int,
 ) -> int:
@@ -151,7 +177,8 @@ def _advance_each(
         cow = cows[number]
         while True:
             truth_ms = min(cow.truth.check_ms, cow.truth.bring_back_ms)
-            now_ms = min(cow.body.leg_end_ms, min(truth_ms, cow.wake_ms))
+            tag_ms = min(cow.wake_ms, cow.queue.due_ms)
+            now_ms = min(cow.body.leg_end_ms, min(truth_ms, tag_ms))
             if now_ms > until_ms:
                 break
             if world.log_rows == len(rows) or cow.bursts_heard >= len(p_by_bursts):
@@ -163,7 +190,9 @@ def _advance_each(
                 _set_true_motion(cow, world, movement.MOTION_BY_MODE[cow.body.mode], now_ms)
                 happened = log.LEG
             elif now_ms == truth_ms:
-                happened = _check_truth(cow, world, fence, breaches_by_day, now_ms)
+                happened = _check_truth(cow, world, fence, daily, now_ms)
+            elif now_ms != cow.wake_ms:
+                happened = _send_or_switch(cow, world, now_ms)
             else:
                 happened = _wake_tag(cow, world, fence, controller, now_ms)
                 if happened & events.CUE:
@@ -176,9 +205,7 @@ def _advance_each(
 
 
 @called
-def _check_truth(
-    cow: Record, world: Record, fence: Geometry, breaches_by_day: NDArray[np.int64], now_ms: int
-) -> int:
+def _check_truth(cow: Record, world: Record, fence: Geometry, daily: Records, now_ms: int) -> int:
     if now_ms == cow.truth.bring_back_ms:
         # The next check moves the cow, so that the log shows where it was found.
         cow.truth.bring_back_ms, cow.truth.check_ms, cow.is_being_returned = NEVER_MS, now_ms, True
@@ -189,7 +216,8 @@ def _check_truth(
         movement.place_cow(cow.body, world.pasture, fence, now_ms)
     if truth.check_position(cow.truth, cow.body, fence, now_ms, world.return_after_ms):
         cow.tally.true_breaches += 1
-        breaches_by_day[max(now_ms - 1, 0) // DAY_MS] += 1
+        daily[max(now_ms - 1, 0) // DAY_MS].true_breaches += 1
+        uplinks.note_true_breach(cow, now_ms)
         return log.TRUE_BREACH
     return 0
 
@@ -217,9 +245,7 @@ def _wake_tag(
     cow.fix_ms = gps.arrival_ms(cow.receiver, world.gps, cow.tag.next_fix_ms)
     _set_wake(cow)
     if done:
-        _count(cow.tally, done)
-        if done & (events.CUE | events.SHAM):
-            _log_burst(cow, now_ms // 1000)
+        _count(cow, world, done, now_ms)
     return done | log.FIX if got_fix else done
 
 
@@ -228,6 +254,9 @@ def _wake_between_fixes(
     cow: Record, world: Record, fence: Geometry, controller: Controller, now_ms: int
 ) -> int:
     rarely()
+    if cow.battery.is_flat:  # it will find any new fence when it restarts
+        cow.wake_ms = cow.new_fence_ms = NEVER_MS
+        return 0
     given = cow.tag.given
     given.clock_ms = now_ms  # wraps
     given.kind = interface.TIMER
@@ -245,7 +274,7 @@ def _wake_between_fixes(
     if due_ms != was_due_ms:
         cow.fix_ms = gps.rescheduled_ms(cow.receiver, world.gps, cow.fix_ms, due_ms, now_ms)
     _set_wake(cow)
-    _count(cow.tally, done)
+    _count(cow, world, done, now_ms)
     return done | happened
 
 
@@ -276,8 +305,11 @@ def _apply_cue(
 
 
 @called
-def _count(tally: Record, done: int) -> None:
+def _count(cow: Record, world: Record, done: int, now_ms: int) -> None:
     rarely()
+    if done & uplinks.QUEUED_BITS:
+        uplinks.enqueue(cow, world.queue, done, now_ms)
+    tally = cow.tally
     tally.cues += done & events.CUE != 0
     tally.shams += done & events.SHAM != 0
     tally.turned += done & events.TURNED != 0
@@ -288,18 +320,36 @@ def _count(tally: Record, done: int) -> None:
     tally.breaches += done & events.BREACH != 0
     tally.returns += done & events.RETURNED != 0
     tally.rejected_fixes += done & events.REJECTED != 0
-    tally.reports += done & events.UPLINK != 0
 
 
 @called
-def _log_burst(cow: Record, now_s: int) -> None:
+def _send_or_switch(cow: Record, world: Record, now_ms: int) -> int:
     rarely()
-    has_room = 0 < cow.frame_bursts < trial_mode.BURSTS_PER_FRAME
-    if not has_room or now_s - cow.last_burst_s > trial_mode.LONGEST_FRAME_GAP_S:
-        cow.tally.trial_frames += 1
-        cow.frame_bursts = 0
-    cow.frame_bursts += 1
-    cow.last_burst_s = now_s
+    if not cow.must_switch:
+        return uplinks.send_next(cow, world.queue, world.link, now_ms)
+    cow.must_switch = False
+    uplinks.reset(cow.queue, world.queue, now_ms)
+    cow.sensor.powered = world.uses_accelerometer and not cow.battery.is_flat
+    accelerometer.init_sensor(cow.sensor, world.classifier, now_ms)
+    if cow.battery.is_flat:
+        cow.fix_ms = cow.wake_ms = cow.tag.next_report_ms = cow.queue.due_ms = NEVER_MS
+        return log.RAN_FLAT
+    _restart(cow, world, now_ms)
+    return log.RESTARTED
+
+
+@inlined
+def _restart(cow: Record, world: Record, now_ms: int) -> None:
+    """Boot a tag. As on the firmware, only its fence and the count toward its caps survive."""
+    tag = cow.tag
+    tag.state = world.blank_state
+    tag.now_ms = tag.clock_ms = now_ms  # the second wraps
+    tag.place = guard.UNPLACED
+    tag.fixes_inside = tag.fixes_outside = tag.episode_bursts = tag.trial.score_at_ms = 0
+    cow.receiver.acquiring_ms += world.cold_start_ms
+    cow.fix_ms = tag.next_fix_ms = tag.next_report_ms = now_ms + world.cold_start_ms
+    _set_true_motion(cow, world, movement.MOTION_BY_MODE[cow.body.mode], now_ms)
+    _set_wake(cow)
 
 
 @inlined

@@ -12,6 +12,9 @@ from herdtag.sim.streams import STREAM, normal_and_uniform, normal_pair, uniform
 from herdtag.tag.geometry import to_cm
 from herdtag.tag.interface import FAILED_FIX, FIX
 
+_MANUAL = "u-blox MAX-M10S integration manual, 2.7.2"
+_CYCLIC_MIN_MS = 500  # closer fixes need continuous tracking
+
 
 @dataclass(frozen=True, kw_only=True)
 class GpsModel(Settings):
@@ -36,6 +39,13 @@ class GpsModel(Settings):
     accuracy_min_m: float = setting(1.5, "Best accuracy that a fix ever reports", 0, 100)
     accuracy_coupling: float = setting(0.0, "Weight of the true error in what is reported", 0, 1)
     failure_fraction: float = setting(0.0, "Share of attempts that give no fix", 0, 1)
+    cyclic_max_s: float = setting(
+        10.0,
+        "Longest gap between fixes for cyclic tracking. 0 turns it off",
+        0,
+        120,
+        source=_MANUAL,
+    )
     hot_start_s: float = setting(2.0, "The receiver wakes this long before a fix is due", 0, 120)
     wake_delay_s: float = setting(0.0, "Lateness of a fix after sleep", 0, 120)
     wake_sigma_m: float = setting(0.0, "Extra error on each axis of a fix after sleep", 0, 100)
@@ -68,6 +78,8 @@ GPS_PARAMS = struct(
     is_gaussian="?",  # Gaussian, and no worse after sleep
     slept_sigma_m="f8",
     start_ms="i8",
+    cyclic_max_ms="i8",
+    longest_awake_ms="i8",
     wake_delay_ms="i8",
     ar_steps=(_AR_STEP, _AR_STEPS_KEPT),  # the AR(1) step for each gap met so far
 )
@@ -79,6 +91,7 @@ RECEIVER = struct(
     stream=STREAM,
     attempts="i8",
     tracking_ms="i8",
+    cyclic_ms="i8",
     acquiring_ms="i8",
 )
 
@@ -86,12 +99,16 @@ RECEIVER = struct(
 def new_gps_params(gps: GpsModel) -> Record:
     """Return the GPS settings as a record for compiled code."""
     slept_sigma_m, wake_tail = gps.spread(slept=True)
+    start_ms = round(1000 * (gps.hot_start_s + gps.wake_delay_s))
+    cyclic_max_ms = round(1000 * gps.cyclic_max_s)
     params = new_record(
         GPS_PARAMS,
         **vars(gps) | {"wake_tail": wake_tail},
         is_gaussian=gps.tail == 0 and gps.wake_sigma_m == 0,
         slept_sigma_m=slept_sigma_m,
-        start_ms=round(1000 * (gps.hot_start_s + gps.wake_delay_s)),
+        start_ms=start_ms,
+        cyclic_max_ms=cyclic_max_ms,
+        longest_awake_ms=max(start_ms, cyclic_max_ms),
         wake_delay_ms=round(1000 * gps.wake_delay_s),
     )
     params["ar_steps"][0] = (0, 1.0, 0.0)  # no gap, no change
@@ -136,6 +153,8 @@ def take_fix(
     receiver.attempts += 1
     if slept:
         receiver.acquiring_ms += params.start_ms
+    elif _CYCLIC_MIN_MS <= gap_ms <= params.cyclic_max_ms:
+        receiver.cyclic_ms += gap_ms
     else:
         receiver.tracking_ms += gap_ms
 
@@ -162,8 +181,8 @@ def take_fix(
 
 @inlined
 def _sleeps(params: Record, gap_ms: int) -> bool:
-    """The receiver sleeps between fixes only if there is time to start again."""
-    return bool(gap_ms > params.start_ms)
+    """The receiver sleeps only if it cannot track cyclically, and has time to start again."""
+    return bool(gap_ms > params.longest_awake_ms)
 
 
 @inlined

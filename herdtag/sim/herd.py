@@ -11,19 +11,25 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.jit import Record, Records, copies, new_record
-from herdtag.sim import conditions, engine, log, social_herd
+from herdtag.sim import conditions, engine, log, schedule, social_herd
 from herdtag.sim.accelerometer import AccelerometerModel, new_classifier
+from herdtag.sim.battery import new_power_params
 from herdtag.sim.clock import DAY_MS, NEVER_MS
 from herdtag.sim.gps import GpsModel, new_gps_params
 from herdtag.sim.herd_model import HerdModel
+from herdtag.sim.link import new_link_params
 from herdtag.sim.movement import new_gait, new_pasture
 from herdtag.sim.response import Curve, tabulate
 from herdtag.sim.scenario import MAX_DAYS, Scenario
+from herdtag.sim.uplinks import new_queue_params
+from herdtag.sim.weather import Weather
 from herdtag.tag.config import Config
 from herdtag.tag.controllers import load_controller
+from herdtag.tag.energy import PowerModel
 from herdtag.tag.fence import NO_FENCE, Fence
 from herdtag.tag.guard import init_tag
 from herdtag.tag.interface import Controller
+from herdtag.tag.radio import RadioModel
 
 _MAX_TRACKED_COW_DAYS = 2000  # a cow-day of tracks and fixes takes about 0.5 MB
 _LOG_BUFFER_ROWS = 1 << 16
@@ -47,7 +53,11 @@ class Herd:
     fence, curve, controller
         A fence, a function p(n) and a controller's function, in place of the scenario's own.
     record
-        The tables to keep, of `tracks`, `events`, `fixes` and `motions`.
+        The tables to keep, of `tracks`, `events`, `fixes`, `motions` and `uplinks`.
+    weather
+        The site's weather, if it has been read already.
+    own_uplinks
+        Whether the caller sends the tags' frames through `sim.link`, and the simulator none.
     """
 
     def __init__(
@@ -58,10 +68,15 @@ class Herd:
         curve: Curve | None = None,
         controller: Controller | None = None,
         record: Collection[str] = (),
+        weather: Weather | None = None,
+        own_uplinks: bool = False,
     ) -> None:
         for table in set(record) - set(log.TABLE_BITS):
             raise InputError(f"Cannot record {table!r}. {did_you_mean(table, log.TABLE_BITS)}")
-        if set(record) - {"events"} and scenario.cows * scenario.days > _MAX_TRACKED_COW_DAYS:
+        if (
+            set(record) - {"events", "uplinks"}
+            and scenario.cows * scenario.days > _MAX_TRACKED_COW_DAYS
+        ):
             raise InputError(
                 f"Tracks and fixes are kept for at most {_MAX_TRACKED_COW_DAYS:,} cow-days. Use "
                 "fewer cows or days."
@@ -72,12 +87,17 @@ class Herd:
         self.controller = load_controller(scenario.controller, controller)
         self.recorded = frozenset(record)
         self.now_ms = 0
-        self.breaches_by_day = np.zeros(0, np.int64)
+        self.days = scenario.draw_days(weather)
+        """The weather of each day from the start, which repeats."""
+        self.daily = np.zeros(0, schedule.DAILY)
 
         models = scenario.herd, scenario.pull, scenario.gps, scenario.accelerometer
-        world = _world(*models, self.fence, scenario.cows)
-        self._world = copies(world, 1)[0]
-        self._return_after_ms = int(self._world["return_after_ms"])
+        hardware = scenario.controller, scenario.power, scenario.radio
+        world = _world(*models, *hardware, self.fence, scenario.cows)
+        self.world = copies(world, 1)[0]
+        if own_uplinks:
+            self.world["queue"]["is_on"] = False
+        self._return_after_ms = int(self.world["return_after_ms"])
         self._p_by_bursts = np.zeros(0)
         self._buffer = np.empty(1, log.ROW)
         self._logged: list[Records] = []
@@ -86,7 +106,9 @@ class Herd:
 
         self.cows = copies(_cow(scenario.controller, scenario.response.bursts_heard), scenario.cows)
         animal_sd = scenario.response.animal_sd
-        engine.init_herd(self.cows, self._world, self.fence.geometry, scenario.seed, animal_sd)
+        engine.init_herd(
+            self.cows, self.world, self.fence.geometry, self.days, scenario.seed, animal_sd
+        )
         self.mates = social_herd.new_clique_members(scenario.herd, scenario.cows, scenario.seed)
         """Each cow's `clique`, `companion` and `ailment`. Empty unless the herd is social."""
         self._cliques = np.zeros(
@@ -94,7 +116,7 @@ class Herd:
         )
         if len(self.mates):
             herd = (self.cows, self.mates, self._cliques)
-            social_herd.init_cliques(*herd, self._world, self.fence.geometry, scenario.seed)
+            social_herd.init_cliques(*herd, self.world, self.fence.geometry, scenario.seed)
 
         enclosure = _Enclosure(self.fence, brings_back=True)
         self._enclosures = [enclosure] * scenario.cows
@@ -115,30 +137,33 @@ class Herd:
                 f"{self.now_ms / 1000:g} s up to {MAX_DAYS:,} days."
             )
         until_ms = round(1000 * until_s)
-        new_days = max(1, math.ceil(until_ms / DAY_MS)) - len(self.breaches_by_day)
+        new_days = max(1, math.ceil(until_ms / DAY_MS)) - len(self.daily)
         if new_days:
-            self.breaches_by_day = np.concatenate([self.breaches_by_day, [0] * new_days])
-        while len(self._groups) > 1 and self.next_tick_ms <= until_ms:
-            self._advance_groups(self.next_tick_ms)
-            engine.run_social_tick(self.cows, self.mates, self._cliques, self._world)
+            self.daily = np.frombuffer(
+                bytearray(self.daily) + bytes(new_days * self.daily.itemsize), schedule.DAILY
+            )
+        while len(self._groups) > 1 and (due_ms := self._next_common_ms()) <= until_ms:
+            self._advance_groups(due_ms)
+            herd = (self.cows, self.mates, self._cliques)
+            schedule.run_due(*herd, self.world, self.days, self.daily)
         self._advance_groups(until_ms)
         self.now_ms = until_ms
 
     @property
     def next_tick_ms(self) -> int:
         """When the cows of a social herd are next updated."""
-        return int(self._world["social"]["tick_ms"])
+        return int(self.world["social"]["tick_ms"])
 
     @property
     def heat(self) -> float:
         """How hot the day is for a social herd, from 0 to 1. It can be set."""
-        return float(self._world["social"]["heat"])
+        return float(self.world["social"]["heat"])
 
     @heat.setter
     def heat(self, heat: float) -> None:
         if not 0 <= heat <= 1:
             raise InputError(f"heat={heat} is not valid: it must be from 0 to 1.")
-        self._world["social"]["heat"] = heat
+        self.world["social"]["heat"] = heat
 
     def set_condition(self, animal: int, condition: str) -> None:
         """Give a cow of a social herd a condition, from now.
@@ -159,33 +184,35 @@ class Herd:
         self.mates["ailment"][animal] = (number, self.now_ms, *conditions.EFFECTS[condition])
         self.mates["severity"][animal] = self.cows["body"]["slowing"][animal] = 0
 
+    def _next_common_ms(self) -> int:
+        return min(self.next_tick_ms, int(self.world["step_end_ms"]))
+
     def _advance_groups(self, until_ms: int) -> None:
         for enclosure, group in self._groups:
             self._advance_group(enclosure, self.cows[group], until_ms)
 
     def _advance_group(self, enclosure: _Enclosure, waiting: Records, until_ms: int) -> None:
-        self._world["return_after_ms"] = (
-            self._return_after_ms if enclosure.brings_back else NEVER_MS
-        )
+        self.world["return_after_ms"] = self._return_after_ms if enclosure.brings_back else NEVER_MS
         if enclosure.brings_back:
-            self._world["pasture"] = self._pastures[enclosure]
+            self.world["pasture"] = self._pastures[enclosure]
         while len(waiting):
             arrived = engine.advance_cows(
                 waiting,
                 self.mates,
                 self._cliques,
-                self._world,
+                self.world,
                 enclosure.fence.geometry if enclosure.fence else NO_FENCE,
                 self.controller,
                 self.p_by_bursts(),
-                self.breaches_by_day,
+                self.days,
+                self.daily,
                 self._buffer,
                 until_ms,
             )
             waiting = waiting[arrived:]
-            if self._world["log_rows"]:
-                self._logged.append(self._buffer[: self._world["log_rows"]].copy())
-                self._world["log_rows"] = 0
+            if self.world["log_rows"]:
+                self._logged.append(self._buffer[: self.world["log_rows"]].copy())
+                self.world["log_rows"] = 0
 
     def set_fence(
         self, fence: Fence | None, animal: int | None = None, *, bring_back: bool = True
@@ -245,7 +272,7 @@ class Herd:
 
     def watch(self, bits: int) -> None:
         """From now on, also log these events of `tag.events` and `sim.log`."""
-        self._world["log_bits"] |= bits
+        self.world["log_bits"] |= bits
         if len(self._buffer) < _LOG_BUFFER_ROWS:
             self._buffer = np.empty(_LOG_BUFFER_ROWS, log.ROW)
 
@@ -268,6 +295,17 @@ class Herd:
         truth = self.cows["truth"]
         unfinished_ms = truth["outside"] * (self.now_ms - truth["outside_since_ms"])
         return np.asarray(truth["outside_ms"] + unfinished_ms)
+
+    @property
+    def breaches_by_day(self) -> NDArray[np.int64]:
+        """The herd's true breaches on each day so far."""
+        return self.daily["true_breaches"]
+
+    def flat_ms(self) -> NDArray[np.int64]:
+        """Return how long each tag has been without charge."""
+        battery = self.cows["battery"]
+        unfinished_ms = battery["is_flat"] * (self.now_ms - battery["flat_since_ms"])
+        return np.asarray(battery["flat_ms"] + unfinished_ms)
 
     def walked_m(self) -> NDArray[np.float64]:
         """Return how far each cow has walked, leaving out being brought back."""
@@ -300,6 +338,9 @@ def _world(
     pull: float,
     gps: GpsModel,
     accelerometer: AccelerometerModel,
+    config: Config,
+    power: PowerModel,
+    radio: RadioModel,
     fence: Fence,
     cows: int,
 ) -> Record:
@@ -311,6 +352,13 @@ def _world(
         gps=new_gps_params(gps),
         classifier=new_classifier(accelerometer),
         social=social_herd.new_social_state(herd, cows),
+        power=new_power_params(power, radio.uplink_s, config.uses_accelerometer),
+        link=new_link_params(radio),
+        queue=new_queue_params(config, radio),
+        cold_start_ms=round(1000 * power.ephemeris_s),
+        uses_accelerometer=config.uses_accelerometer,
+        herd_size=cows,
+        step_end_ms=schedule.STEP_MS,
         return_after_ms=round(return_after_ms),
     )
 

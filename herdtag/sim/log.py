@@ -19,6 +19,10 @@ BROUGHT_BACK = 1 << 19
 RESPONDED = 1 << 20
 FALSE_CUE = 1 << 21
 MOTION = 1 << 22
+UPLINK = 1 << 23
+LOST = 1 << 24  # with UPLINK
+RAN_FLAT = 1 << 25
+RESTARTED = 1 << 26
 
 _EVENT_NAMES = {
     **events.NAMES,
@@ -26,6 +30,8 @@ _EVENT_NAMES = {
     RESPONDED: "responded",
     TRUE_BREACH: "true_breach",
     BROUGHT_BACK: "brought_back",
+    RAN_FLAT: "ran_flat",
+    RESTARTED: "restarted",
 }
 
 TABLE_BITS = {
@@ -33,6 +39,7 @@ TABLE_BITS = {
     "events": sum(_EVENT_NAMES),
     "fixes": FIX,
     "motions": MOTION,
+    "uplinks": UPLINK,
 }
 
 ROW = struct(
@@ -80,6 +87,12 @@ def motions_table(rows: Records) -> "pd.DataFrame":
         reported=pd.Categorical.from_codes(rows["motion"].astype(int) - 1, names),
         doing=pd.Categorical.from_codes(rows["true_motion"].astype(int) - 1, names),
     )
+
+
+def uplinks_table(rows: Records) -> "pd.DataFrame":
+    """Return each frame that a tag sent, and whether it was lost."""
+    rows = _select(rows, UPLINK)
+    return _table(rows).assign(lost=rows["happened"] & LOST != 0)
 
 
 def events_table(rows: Records) -> "pd.DataFrame":

@@ -5,18 +5,25 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.jit import Records
 from herdtag.sim import caveats, log
+from herdtag.sim.battery import mean_harvest_mah_per_day
+from herdtag.sim.caption import parts_text, weather_text
 from herdtag.sim.clock import DAY_MS
 from herdtag.sim.herd import LOOKAHEAD_BURSTS, Herd
+from herdtag.sim.lifetime import days_text, first_flat_days
 from herdtag.tag.config import DAY_S
 from herdtag.tag.energy import Usage
 from herdtag.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+_LINK_COUNTS = ("uplinks", "uplinks_lost", "downlinks", "downlinks_lost")
 
 
 class SimResult:
@@ -41,21 +48,24 @@ class SimResult:
         self.days = herd.now_ms / DAY_MS
         self.cow_days = self.cows * self.days
 
-        tally, receiver = herd.cows["tally"], herd.cows["receiver"]
+        cows, power = herd.cows, self.scenario.power
+        tally, receiver, link = cows["tally"], cows["receiver"], cows["link"]
         tally = {name: tally[name].copy() for name in tally.dtype.names}
-        config = self.scenario.controller
-        tally["trial_frames"] *= config.sends_trial_log
-        health_frames = np.full(self.cows, int(herd.now_ms / 1000 // config.health_interval_s))
-        uplinks = tally["reports"] + tally["trial_frames"] + health_frames
+        flat_s = herd.flat_ms() / 1000
+        on_s = herd.now_ms / 1000 - flat_s
         self.by_cow: dict[str, Any] = {
+            "report_delay_s": tally.pop("report_delay_ms") / 1000,
             **tally,
-            "health_frames": health_frames,
-            "uplinks": uplinks,
+            **{name: link[name].copy() for name in _LINK_COUNTS},
             "fixes": receiver["attempts"].copy(),
             "gps_tracking_s": receiver["tracking_ms"] / 1000,
+            "gps_cyclic_s": receiver["cyclic_ms"] / 1000,
             "gps_acquiring_s": receiver["acquiring_ms"] / 1000,
-            "accelerometer_s": herd.cows["sensor"]["powered"] * (herd.now_ms / 1000),
-            "airtime_s": uplinks * self.scenario.radio.uplink_s,
+            "accelerometer_s": self.scenario.controller.uses_accelerometer * on_s,
+            "airtime_s": link["uplinks"] * self.scenario.radio.uplink_s,
+            "downlink_s": link["downlink_ms"] / 1000,
+            "flat_s": flat_s,
+            "times_flat": cows["battery"]["times_flat"].copy(),
             "outside_s": herd.outside_ms() / 1000,
             "walked_m": herd.walked_m(),
         }
@@ -64,57 +74,88 @@ class SimResult:
         }
         self.per_cow_day = {name: total / self.cow_days for name, total in self.totals.items()}
 
+        self._on_days = self.cow_days - self.totals["flat_s"] / DAY_S
+        idle_mah = power.self_discharge_mah_per_day
+        draw_ma = (power.daily_mah(_usage(self.by_cow, on_s / DAY_S)) - idle_mah) / 24
+        mean_ma = (power.daily_mah(self.usage) - idle_mah) / 24
+        self._first_flat_days = first_flat_days(herd, np.asarray(draw_ma), mean_ma)
+        self._panel_mah_per_day = mean_harvest_mah_per_day(power, herd.days, self.days)
+        self._daily = herd.daily.copy()
+        if herd.now_ms % DAY_MS:  # the schedule has not closed the last day
+            lowest = np.sort(cows["battery"]["lowest_today"])
+            self._daily["worst_charge"][-1] = lowest[0]
+            self._daily["typical_charge"][-1] = lowest[(self.cows - 1) // 2]
+
         heard, p_by_bursts = herd.cows["bursts_heard"], herd.p_by_bursts()
         self._p_final = float(p_by_bursts[heard].mean())
         self._fall_to_come = self._p_final - float(p_by_bursts[heard + LOOKAHEAD_BURSTS].mean())
-        self._breaches_by_day = herd.breaches_by_day.copy()
         self._recorded = herd.recorded
         self._rows = herd.log_rows() if herd.recorded else None
 
     @property
     def usage(self) -> Usage:
-        """What the average tag did in a day."""
-        return _usage(self.totals, self.cow_days)
+        """What the average tag did in a day, while it had charge."""
+        return _usage(self.totals, self._on_days)
 
     @property
     def battery_days(self) -> float:
-        """How long the cell would last at the herd's average draw."""
-        return self.scenario.power.battery_days(self.usage)
+        """Days until the typical tag first runs flat, or infinity if it never does.
+
+        Past the end of the run, this is projected through the same weather.
+        """
+        return self._first_flat_days[0]
 
     @property
     def worst_battery_days(self) -> float:
-        """How long it would last on the cow whose tag drew most."""
-        daily_mah = self.scenario.power.daily_mah(_usage(self.by_cow, self.days))
-        return self.scenario.power.days_at(float(np.max(daily_mah)))
+        """Days until the first tag runs flat: past the end of the run, the one that drew most."""
+        return self._first_flat_days[1]
 
     @property
     def energy_mah_per_day(self) -> dict[str, float]:
-        """The average tag's daily charge, by part."""
+        """The average working tag's daily charge, by part."""
         return self.scenario.power.breakdown_mah(self.usage)
 
     @property
     def cow_days_by_day(self) -> list[float]:
         """The time simulated on each day. The last may be cut short."""
-        return [self.cows * min(self.days - day, 1.0) for day in range(len(self._breaches_by_day))]
+        return [self.cows * min(self.days - day, 1.0) for day in range(len(self._daily))]
 
     @property
     def true_breaches_by_day(self) -> list[float]:
         """True breaches per cow-day on each day."""
-        return list(map(float, self._breaches_by_day / self.cow_days_by_day))
+        return list(map(float, self._daily["true_breaches"] / self.cow_days_by_day))
+
+    @property
+    def charge_by_day(self) -> list[float]:
+        """The typical tag's lowest usable charge on each day, as a share of its cell's capacity."""
+        return _shares(self._daily["typical_charge"])
+
+    @property
+    def worst_charge_by_day(self) -> list[float]:
+        """The lowest usable charge of any tag on each day, as a share of its cell's capacity."""
+        return _shares(self._daily["worst_charge"])
 
     @functools.cached_property
     def outcomes(self) -> dict[str, float]:
         """The figures that a sweep stores for each run."""
         rates = ("breaches", "true_breaches", "cues", "turned", "given_up", "capped", "false_cues")
         met_fence = self.by_cow["cues"] + self.by_cow["true_breaches"] > 0
+        breaches, reported = self.totals["true_breaches"], self.totals["reported_breaches"]
         return {
             **{f"{name}_per_cow_day": self.per_cow_day[name] for name in rates},
             "fixes_per_cow_day": self.per_cow_day["fixes"],
             "uplinks_per_cow_day": self.per_cow_day["uplinks"],
             "outside_fraction": self.per_cow_day["outside_s"] / DAY_S,
-            "airtime_s_per_day": self.per_cow_day["airtime_s"],
+            "airtime_s_per_day": self.totals["airtime_s"] / self._on_days,
+            "breach_report_delay_s": _ratio(self.totals["report_delay_s"], reported),
+            "unreported_breach_fraction": _ratio(breaches - reported, breaches),
             "battery_days": self.battery_days,
             "worst_battery_days": self.worst_battery_days,
+            "flat_fraction": self.per_cow_day["flat_s"] / DAY_S,
+            "times_flat_per_cow_day": self.per_cow_day["times_flat"],
+            "lowest_charge_fraction": min(self.worst_charge_by_day),
+            "mass_g": self.scenario.power.mass_g,
+            "panel_mah_per_day": self._panel_mah_per_day,
             **{f"{part}_mah_per_day": mah for part, mah in self.energy_mah_per_day.items()},
             "usable_fraction": self.fence.usable_fraction(self.scenario.controller.warning_m),
             "cows_at_fence": int(met_fence.sum()),
@@ -145,7 +186,7 @@ class SimResult:
 
     @functools.cached_property
     def events(self) -> "pd.DataFrame":
-        """Each cue, end of an episode, breach and return, at the cow's true position."""
+        """Each cue, end of an episode, breach, return and flat cell, at the cow's true position."""
         return log.events_table(self._rows_for("events"))
 
     @functools.cached_property
@@ -158,16 +199,21 @@ class SimResult:
         """Each report of an accelerometer, beside what the cow was really doing."""
         return log.motions_table(self._rows_for("motions"))
 
+    @functools.cached_property
+    def uplinks(self) -> "pd.DataFrame":
+        """Each frame that a tag sent, and whether it was lost."""
+        return log.uplinks_table(self._rows_for("uplinks"))
+
     def report(self) -> str:
         """Return the result as a few lines of text."""
         total, rate = self.totals, self.per_cow_day
-        solar_mah = self.scenario.power.solar_mah_per_day
-        solar = f"{solar_mah:g} mAh/day solar" if solar_mah else "no solar"
+        power = self.scenario.power
+        solar = f"{power.solar_mah_per_day:g} mAh/day solar" if power.solar_mah_per_day else ""
+        solar = f"{power.panel_cm2:g} cm² solar" if power.panel_cm2 else solar or "no solar"
         energy = dict(self.energy_mah_per_day)
         if not total["accelerometer_s"]:
             del energy["accelerometer"]
         parts = ", ".join(f"{part.replace('gps', 'GPS')} {mah:.2f}" for part, mah in energy.items())
-        battery_days = f"{self.battery_days:.{1 if self.battery_days < 2 else 0}f}"
         lines = {
             "time outside fence": f"{self.outcomes['outside_fraction']:.2%}",
             "breach events": f"{total['breaches']}  ({rate['breaches']:.2f}/cow/day)",
@@ -175,14 +221,35 @@ class SimResult:
             "cues -> turned": f"{total['turned']}   cue episodes given up: {total['given_up']}",
             "cues while not closing": f"{total['false_cues']}  (false cues)",
             "GPS fixes": f"{rate['fixes']:.0f}/cow/day   uplinks {rate['uplinks']:.0f}/cow/day",
-            f"est. battery ({solar})": f"{battery_days} days",
+            f"est. battery ({solar})": days_text(self.battery_days),
             "true breaches": f"{total['true_breaches']}  ({rate['true_breaches']:.2f}/cow/day)",
             "energy": f"{sum(energy.values()):.1f} mAh/day  ({parts})",
         }
+        lines |= self._season_lines()
         label = self.scenario.response.label
         days = f"{round(self.days, 6):.12g} {'day' if self.days == 1 else 'days'}"
         title = f"{counted(self.cows, 'cow')} x {days}, response model = {label}"
         return "\n".join([title, *(f"  {name:<23} {text}" for name, text in lines.items())])
+
+    def _season_lines(self) -> dict[str, str]:
+        scenario, outcomes, total = self.scenario, self.outcomes, self.totals
+        lines = {"cell and panel": f"{parts_text(scenario.power)}, {outcomes['mass_g']:.1f} g"}
+        if scenario.weather_site:
+            lines["weather"] = weather_text([scenario])
+        if scenario.power.panel_cm2:
+            lines["from the panel"] = f"{self._panel_mah_per_day:.1f} mAh/day during the run"
+        if total["times_flat"] and scenario.power.replace_after_s == 0:
+            lines["flat cells"] = f"{total['times_flat']}, each changed at once"
+        elif total["times_flat"]:
+            tags = counted(np.count_nonzero(self.by_cow["times_flat"]), "tag")
+            lines["TAGS RAN FLAT"] = f"{outcomes['flat_fraction']:.1%} of the time  ({tags})"
+        if total["true_breaches"]:
+            delay = f", after {outcomes['breach_report_delay_s']:.0f} s on average"
+            lines["breaches reported"] = (
+                f"{total['reported_breaches']} of {total['true_breaches']}"
+                f"{delay if total['reported_breaches'] else ''}"
+            )
+        return lines
 
     def __repr__(self) -> str:
         return self.report()
@@ -193,12 +260,22 @@ class SimResult:
         return self._rows
 
 
-def _usage(counts: dict[str, Any], days: float) -> Usage:
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else math.nan
+
+
+def _shares(values: NDArray[np.float64]) -> list[float]:
+    return list(values.round(4).tolist())  # which hides the schedule's bisection
+
+
+def _usage(counts: dict[str, Any], days: Any) -> Usage:
     return Usage(
         gps_tracking_s=counts["gps_tracking_s"] / days,
+        gps_cyclic_s=counts["gps_cyclic_s"] / days,
         gps_acquiring_s=counts["gps_acquiring_s"] / days,
         uplinks=counts["uplinks"] / days,
         airtime_s=counts["airtime_s"] / days,
+        downlink_s=counts["downlink_s"] / days,
         bursts=counts["cues"] / days,
         accelerometer_s=counts["accelerometer_s"] / days,
     )

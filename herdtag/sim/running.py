@@ -1,5 +1,6 @@
 """Run a herd from start to finish."""
 
+import datetime
 import math
 from collections.abc import Callable, Collection
 
@@ -13,6 +14,7 @@ from herdtag.sim.log import TABLE_BITS
 from herdtag.sim.response import Curve, Response, as_curve
 from herdtag.sim.result import SimResult
 from herdtag.sim.scenario import Scenario
+from herdtag.sim.site import Site
 from herdtag.tag.config import DAY_S, Config, as_config
 from herdtag.tag.energy import PowerModel
 from herdtag.tag.fence import Fence, as_fence
@@ -36,6 +38,8 @@ def run(
     accelerometer: AccelerometerModel | None = None,
     power: PowerModel | None = None,
     radio: RadioModel | None = None,
+    site: Site | str | None = None,
+    start: str | datetime.date = Scenario.start,
     controller: Controller | None = None,
     record: bool | str | Collection[str] = False,
 ) -> SimResult:
@@ -58,10 +62,15 @@ def run(
         The same seed gives the same cows.
     gps, herd, accelerometer, power, radio
         The models of those names, where they differ from the defaults.
+    site
+        A `Site`, the name of a typical year such as "sand_point", or a weather file.
+    start
+        The date at whose midnight the run begins.
     controller
         A controller's function of your own.
     record
-        True to keep the result's `tracks`, `events`, `fixes` and `motions`, or those to keep.
+        True to keep the result's `tracks`, `events`, `fixes`, `motions` and `uplinks`, or the
+        names of those to keep.
 
     Returns
     -------
@@ -79,6 +88,8 @@ def run(
         days=days,
         pull=pull,
         seed=seed,
+        start=str(start).partition(" ")[0],
+        site=site if isinstance(site, Site) else Site(weather=site),
         controller=as_config(config),
         gps=gps or Scenario.gps,
         response=curve if isinstance(curve, Response) else _label_for(curve),

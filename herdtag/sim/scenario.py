@@ -1,5 +1,6 @@
 """Every setting of one run, grouped as on the command line."""
 
+import datetime
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ import shapely
 
 from herdtag.errors import InputError, Message, Option, Wording, warn
 from herdtag.files import read_text
+from herdtag.jit import Records
 from herdtag.readers.columns import parse_columns
 from herdtag.settings import Settings, setting
 from herdtag.sim.accelerometer import AccelerometerModel
@@ -17,6 +19,8 @@ from herdtag.sim.gps import GpsModel
 from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.movement import new_pasture
 from herdtag.sim.response import Response
+from herdtag.sim.site import Site
+from herdtag.sim.weather import DEFAULT_SITE, Weather, load_weather, no_weather
 from herdtag.tag.config import Config
 from herdtag.tag.controllers import load_controller
 from herdtag.tag.energy import PowerModel
@@ -121,6 +125,8 @@ class Scenario(Settings):
     days: float = setting(1.0, "Length of the run", 0.001, MAX_DAYS)
     pull: float = setting(0.15, "Strength of the attraction outside the fence", 0, 1)
     seed: int = setting(1, "Same seed, same cows", 0, 2**32 - 1)
+    start: str = setting("2027-04-01", "Date at whose midnight the run begins, as YYYY-MM-DD")
+    site: Site = Site()
     fence: Paddock = Paddock()
     controller: Config = Config()
     gps: GpsModel = GpsModel()
@@ -130,20 +136,59 @@ class Scenario(Settings):
     power: PowerModel = PowerModel()
     radio: RadioModel = RadioModel()
 
+    def __post_init__(self) -> None:
+        if isinstance(self.start, datetime.date):
+            object.__setattr__(self, "start", f"{self.start:%Y-%m-%d}")
+        super().__post_init__()
+        try:
+            datetime.date.fromisoformat(self.start)
+        except ValueError:
+            raise InputError(
+                f"start={self.start} is not a date. Write it as YYYY-MM-DD, as in 2027-04-01."
+            ) from None
+
+    @property
+    def weather_site(self) -> Site | None:
+        """The site whose weather the tags meet. With no site and no panel, none is needed."""
+        if self.site.is_given:
+            return self.site
+        return DEFAULT_SITE if self.power.panel_cm2 else None
+
+    def load_weather(self) -> Weather | None:
+        """Read the site's weather, if any, and check that it covers the run."""
+        if self.weather_site is None:
+            return None
+        weather = load_weather(self.weather_site)
+        weather.index_of(datetime.date.fromisoformat(self.start), self.days)
+        return weather
+
+    def draw_days(self, weather: Weather | None = None) -> Records:
+        """Return this seed's weather on each day from the start, reading `weather` if need be."""
+        if (weather := weather or self.load_weather()) is None:
+            return no_weather()
+        first = weather.index_of(datetime.date.fromisoformat(self.start), self.days)
+        days = weather.draw(first, self.site.resample_days, self.seed)
+        if not self.site.is_given:
+            days["daylight_h"] = -1  # a panel must not change the cows
+        return days
+
     def with_seed(self, seed: int) -> Self:
         """Return the same scenario with this seed, and so with other cows."""
         return replace(self, seed=seed)
 
 
 class Setup(NamedTuple):
-    """A scenario with its fence and its controller read, so that a run touches no file."""
+    """A scenario with its fence, controller and weather read, so that a run touches no file."""
 
     scenario: Scenario
     fence: Fence
+    weather: Weather | None = None
 
     def identity(self) -> str:
-        """Return text that knows the fence by its corners: its file may be moved or edited."""
-        return repr(replace(self.scenario, fence=Paddock())) + self.fence.digest
+        """Return text that knows each file by its contents, since it may be moved or edited."""
+        site = replace(self.scenario.site, weather=self.scenario.site.weather and "file")
+        settings = repr(replace(self.scenario, fence=Paddock(), site=site))
+        return settings + self.fence.digest + (self.weather.digest if self.weather else "")
 
 
 class SetupLoader:
@@ -153,7 +198,7 @@ class SetupLoader:
         self._fences: dict[Paddock, Fence] = {}
 
     def load(self, scenario: Scenario) -> Setup:
-        """Read a scenario's paddock, and compile its controller if a user wrote it."""
+        """Read a scenario's paddock and weather, and compile its controller if a user wrote it."""
         if scenario.fence not in self._fences:
             self._fences[scenario.fence] = fence = scenario.fence.load()
             new_pasture(fence)  # refuses a paddock with no room for a cow
@@ -162,4 +207,4 @@ class SetupLoader:
                 config = replace(config, source=read_text(config.kind))
             load_controller(config)  # refuses one that does not compile
             scenario = replace(scenario, controller=config)
-        return Setup(scenario, self._fences[scenario.fence])
+        return Setup(scenario, self._fences[scenario.fence], scenario.load_weather())

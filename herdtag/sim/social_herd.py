@@ -32,7 +32,6 @@ _RESTING_MG = 15.0
 
 SOCIAL_STATE = struct(
     tick_ms="i8",  # the next, or NEVER_MS for cows that ignore one another
-    size="i8",
     bouts=movement.BODY,  # only its bouts matter
     synchrony="f8",
     clique_range_m="f8",
@@ -76,7 +75,6 @@ def new_social_state(herd: HerdModel, cows: int) -> Record:
         return new_record(SOCIAL_STATE, tick_ms=NEVER_MS)
     return new_record(
         SOCIAL_STATE,
-        size=cows,
         synchrony=herd.synchrony,
         clique_range_m=herd.clique_spacing_m * math.sqrt(count_cliques(herd, cows)),
         follow_chance=herd.follow_chance,

@@ -13,6 +13,7 @@ from herdtag.tag.interface import FAILED_FIX, FIX, NEW_FENCE
 # On the air, a frame of the log holds bursts that each follow the last within this time.
 BURSTS_PER_FRAME = 4
 LONGEST_FRAME_GAP_S = 511
+MAX_QUEUED_BURSTS = 16  # beyond these, the oldest are lost, and show as a gap in n
 
 TRIAL_CONFIG = struct(trial="?", sham_ppm="u4", turn_retreat_cm="i4", burst_gap_ms="i4")
 

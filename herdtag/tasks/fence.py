@@ -36,6 +36,10 @@ OUTCOMES = {
     ),
     "battery_days": Outcome("days", "Battery life", goal="max"),
     "worst_battery_days": Outcome("days", "Worst cow's battery life", over_seeds="min"),
+    "flat_fraction": Outcome("1", "Share of tag-time without charge"),
+    "times_flat_per_cow_day": Outcome(_PER_COW_DAY, "Cells that ran flat"),
+    "lowest_charge_fraction": Outcome("1", "Lowest usable charge of any tag", over_seeds="min"),
+    "mass_g": Outcome("g", "Mass of cell and panel"),
     "breaches_per_cow_day": Outcome(_PER_COW_DAY, "Declared breaches", exposure="cow_days"),
     "outside_fraction": Outcome("1", "Share of time outside the fence"),
     "usable_fraction": Outcome("1", "Share of the paddock outside the warning zone"),
@@ -47,11 +51,15 @@ OUTCOMES = {
     "fixes_per_cow_day": Outcome(_PER_COW_DAY, "GPS fixes"),
     "uplinks_per_cow_day": Outcome(_PER_COW_DAY, "Uplinks"),
     "airtime_s_per_day": Outcome("s per day", "Uplink time on air"),
+    "breach_report_delay_s": Outcome("s", "Delay from a true breach to its report"),
+    "unreported_breach_fraction": Outcome("1", "Share of true breaches never reported"),
     "gps_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by GPS"),
     "radio_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the radio"),
     "sounder_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the sounder"),
     "accelerometer_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the accelerometer"),
     "sleep_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used asleep"),
+    "losses_mah_per_day": Outcome(_MAH_PER_DAY, "Charge lost in the regulator and the cell"),
+    "panel_mah_per_day": Outcome(_MAH_PER_DAY, "Charge offered by the panel"),
     "p_final": Outcome("1", "Mean p(n) at the end"),
     "p_fall_to_come": Outcome("1", "Mean fall in p(n) over the next 1,000 bursts"),
     "cows_at_fence": Outcome("cows", "Cows that were cued or escaped", over_seeds="sum"),
@@ -60,16 +68,21 @@ OUTCOMES = {
         _PER_COW_DAY, "True breaches on each day", along="day", exposure="cow_days_by_day"
     ),
     "cow_days_by_day": Outcome("cow-days", "Time simulated on each day", along="day"),
+    "charge_by_day": Outcome("1", "Typical tag's lowest charge on each day", along="day"),
+    "worst_charge_by_day": Outcome(
+        "1", "Lowest charge of any tag on each day", along="day", over_seeds="min"
+    ),
 }
+_BY_DAY = [name for name, outcome in OUTCOMES.items() if outcome.along]
 
 
 def _new_herd(setup: Setup, seed: int) -> Herd:
-    return Herd(setup.scenario.with_seed(seed), fence=setup.fence)
+    return Herd(setup.scenario.with_seed(seed), fence=setup.fence, weather=setup.weather)
 
 
 def _outcomes(herd: Herd) -> Outcomes:
     result = SimResult(herd)
-    by_day = {name: getattr(result, name) for name in ("true_breaches_by_day", "cow_days_by_day")}
+    by_day = {name: getattr(result, name) for name in _BY_DAY}
     return {**result.outcomes, **by_day}
 
 
@@ -103,8 +116,8 @@ class FenceTask:
     def measure_duration_s(self, setup: Setup) -> float:
         """Time at most 20 cows for 7 days, and scale that up."""
         cows, days = min(setup.scenario.cows, 20), min(setup.scenario.days, 7)
-        trial = Setup(dataclasses.replace(setup.scenario, cows=cows, days=days), setup.fence)
-        Herd(trial.scenario, fence=trial.fence).advance(0)  # loads or compiles the engine
+        trial = setup._replace(scenario=dataclasses.replace(setup.scenario, cows=cows, days=days))
+        _new_herd(trial, 0).advance(0)  # loads or compiles the engine
         started_s = time.perf_counter()
         self.run(trial, trial.scenario.seed)
         return (
@@ -172,8 +185,8 @@ def compare_responses(
     plan = plan_one_herd(overrides, config_dir, defaults=every, may_vary="response")
     tables = ("tracks", "events") if record else ()
     herds = [
-        Herd(scenario.with_seed(plan.seeds[0]), fence=fence, record=tables)
-        for scenario, fence in plan.setups
+        Herd(scenario.with_seed(plan.seeds[0]), fence=fence, weather=weather, record=tables)
+        for scenario, fence, weather in plan.setups
     ]
     slices = sum(count_slices(herd.scenario) for herd in herds)
     with progress_bar("Simulating", slices, shown=slices > 2 * len(herds)) as advance:
@@ -189,7 +202,9 @@ def _radio_warnings(setups: Sequence[Setup], airtime: "xr.DataArray") -> list[st
     airtimes_s = airtime.mean(SEED).fillna(0).values.ravel().tolist()
     counts: Counter[str] = Counter()
     worst: dict[str, str] = {}
-    for (scenario, _), airtime_s in sorted(zip(setups, airtimes_s, strict=True), key=itemgetter(1)):
+    for (scenario, *_), airtime_s in sorted(
+        zip(setups, airtimes_s, strict=True), key=itemgetter(1)
+    ):
         broken = scenario.radio.broken_rules(scenario.controller.report_interval_s, airtime_s)
         counts.update(broken.keys())
         worst |= broken

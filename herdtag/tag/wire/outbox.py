@@ -5,10 +5,8 @@ from collections import deque
 from dataclasses import dataclass
 
 from herdtag.tag import events
-from herdtag.tag.trial_mode import BURSTS_PER_FRAME, LONGEST_FRAME_GAP_S
+from herdtag.tag.trial_mode import BURSTS_PER_FRAME, LONGEST_FRAME_GAP_S, MAX_QUEUED_BURSTS
 from herdtag.tag.wire.uplinks import FLAG_DELAYED, OLDEST_AGE_S, Burst, Health, Report, TrialLog
-
-MAX_QUEUED_BURSTS = 16  # beyond these, the oldest are lost, and show as a gap in n
 
 _EVENTS = {events.BREACH: "breach", events.RETURNED: "returned", events.CUE_IGNORED: "cue_ignored"}
 
