@@ -74,7 +74,7 @@ def parse_options(
         _check_range("heartbeat_s", heartbeat_s, TICK_MS / 1000, DAY_S, "simulated seconds")
         overrides = [f"{_HEARTBEAT}={heartbeat_s}", *overrides]
     plan = plan_one_herd(overrides, config_dir, _DEFAULTS + _TRIAL_DEFAULTS * trial)
-    scenario, paddock = plan.setups[0]
+    scenario, paddock, _ = plan.setups[0]
     if any(split_override(text)[0] == "days" for text in overrides):
         if duration_s is not None:
             raise InputError(Option("duration_s"), " and days= both say how long to run. Give one.")

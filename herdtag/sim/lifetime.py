@@ -32,7 +32,7 @@ def first_flat_days(
 
     order = np.lexsort((charge_mah, flat_ms))
     typical = days_for(order[(len(order) - 1) // 2], mean_ma)
-    worst = order[0] if flat_ms[order[0]] < NEVER_MS else draw_ma.argmax()
+    worst = int(order[0] if flat_ms[order[0]] < NEVER_MS else draw_ma.argmax())
     return typical, min(typical, days_for(worst, draw_ma[worst]))
 
 

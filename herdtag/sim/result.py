@@ -241,7 +241,7 @@ class SimResult:
         if total["times_flat"] and scenario.power.replace_after_s == 0:
             lines["flat cells"] = f"{total['times_flat']}, each changed at once"
         elif total["times_flat"]:
-            tags = counted(np.count_nonzero(self.by_cow["times_flat"]), "tag")
+            tags = counted(int(np.count_nonzero(self.by_cow["times_flat"])), "tag")
             lines["TAGS RAN FLAT"] = f"{outcomes['flat_fraction']:.1%} of the time  ({tags})"
         if total["true_breaches"]:
             delay = f", after {outcomes['breach_report_delay_s']:.0f} s on average"

@@ -29,6 +29,23 @@ def mean_interval(values: _Array) -> Interval:
     return Interval(mean, mean - half_width, mean + half_width)
 
 
+def lifetime_interval(values: NDArray[np.float64]) -> Interval:
+    """Like `mean_interval`, for times at which something ends, with infinity for never.
+
+    It is never only if it is so on every seed. Otherwise the estimate is the mean of the seeds on
+    which it ended, and if on some it did not, the interval runs from the earliest to never.
+    """
+    is_never = np.isposinf(values)
+    ended = np.where(is_never, np.nan, values)
+    mean, low, high = mean_interval(ended)
+    some_never, earliest = is_never.any(axis=-1), np.fmin.reduce(values, -1)
+    return Interval(
+        np.where(np.isposinf(earliest), np.inf, mean),
+        np.where(some_never, earliest, low),
+        np.where(some_never, np.inf, high),
+    )
+
+
 @np.errstate(invalid="ignore", divide="ignore")
 def share_interval(shares: _Array, totals: _Array) -> Interval:
     """The exact binomial interval for a share of all seeds' cases, taken as independent."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from herdtag.study.intervals import (
     Interval,
-    mean_interval,
+    lifetime_interval,
     median_interval,
     rate_interval,
     share_interval,
@@ -89,7 +89,7 @@ def aggregate_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
         exposures = dataset[exposure].broadcast_like(values).transpose(*values.dims)
         interval = rate_interval(values.values, exposures.values)
     else:
-        interval = mean_interval(values.values)
+        interval = lifetime_interval(values.values)
         if not (values < 0).any():  # with few seeds, Student's interval can reach below zero
             interval = interval._replace(low=np.maximum(interval.low, 0))
     dims = values.dims[:-1]
@@ -181,6 +181,11 @@ def _over_draws(dataset: xr.Dataset, name: str, key: str) -> xr.Dataset:
     """Widen the interval over seeds by the spread between draws, which more runs do not narrow."""
     if how := dataset[name].attrs.get("over_seeds"):
         return aggregate_seeds(getattr(dataset, how)(key, keep_attrs=True), name)
+    if np.isposinf(dataset[name]).any():  # a mean over draws would call any of them never
+        pooled = _with_seeds_last(dataset[name]).stack(run=(key, SEED))
+        return aggregate_seeds(
+            pooled.drop_vars(["run", key, SEED]).rename(run=SEED).to_dataset(), name
+        )
     summary = aggregate_seeds(dataset.mean(key, keep_attrs=True), name)
     by_draw = _with_seeds_last(dataset[name]).mean(SEED)
     estimate = by_draw.mean(key)

@@ -13,7 +13,7 @@ import xarray as xr
 from herdtag.errors import warn
 from herdtag.files import write_atomically, write_csv
 from herdtag.jit import source_digest
-from herdtag.sim import Fence, Herd, Scenario, SimResult
+from herdtag.sim import Herd, Scenario, SimResult
 from herdtag.sim.running import finish
 from herdtag.sim.scenario import Setup
 from herdtag.study.execution import (
@@ -26,7 +26,7 @@ from herdtag.study.execution import (
 from herdtag.study.plan import Plan, plan_sweep
 from herdtag.study.request import SEED
 from herdtag.study.runner import Workers
-from herdtag.study.summary import summarise, swept_keys
+from herdtag.study.summary import aggregate_seeds, summarise, swept_keys
 from herdtag.study.task import Outcome, Outcomes
 from herdtag.tasks.fence import OUTCOMES as FENCE_OUTCOMES
 from herdtag.tasks.fence import FenceTask, plan_one_herd
@@ -58,12 +58,14 @@ OUTCOMES = {
 PLOT_NAME = "trial_plan.png"
 _DEFAULT_WIDTH = 0.2
 
-_TRIAL_DEFAULTS = ("cows=40", "days=14", "controller.sham_fraction=0.25")
+_WORKING_TAGS = "power.replace_after_s=0"
+_TRIAL_DEFAULTS = ("cows=40", "days=14", "controller.sham_fraction=0.25", _WORKING_TAGS)
 _PLAN_DEFAULTS = (
     "cows=10,20,40",
     "days=3,7,14",
     "controller.sham_fraction=0.1,0.25",
     "seed=range(0,20)",
+    _WORKING_TAGS,
 )
 
 
@@ -111,7 +113,8 @@ def simulate_trial(
     ----------
     overrides
         Settings as `KEY=VALUE`, in a list or in one string. `herdtag keys` lists them. By default,
-        40 naive cows for 14 days, with a quarter of episodes shams.
+        40 naive cows for 14 days, with a quarter of episodes shams, and flat cells
+        changed at once.
     config_dir
         A folder of your own presets.
 
@@ -121,10 +124,10 @@ def simulate_trial(
         The log that the tags would record, and the run behind it.
     """
     plan = plan_one_herd(overrides, config_dir, defaults=_TRIAL_DEFAULTS)
-    scenario, fence = plan.setups[0]
-    trial = _run_trial(scenario.with_seed(plan.seeds[0]), fence)
+    scenario = plan.setups[0].scenario
+    trial = _run_trial(plan.setups[0], plan.seeds[0])
     if (worst_days := trial.result.worst_battery_days) < scenario.days:
-        warn(_battery_warning(scenario.days, trial.result.battery_days, worst_days))
+        warn(_battery_warning(scenario, trial.result.battery_days, worst_days))
     return trial
 
 
@@ -198,8 +201,10 @@ def run_designs(plan: Plan, folder: Path | None, workers: Workers) -> xr.Dataset
     if folder:
         check_folder(plan, folder, (SUMMARY_NAME, PLOT_NAME))
     if isinstance(workers, int):
-        scenario, fence = plan.setups[0]
-        Herd(scenario, fence=fence).advance(0)  # compile here, and not in each process
+        scenario, fence, weather = plan.setups[0]
+        Herd(scenario, fence=fence, weather=weather).advance(
+            0
+        )  # compile here, and not in each process
     dataset = execute(plan, folder, workers).dataset
     if folder:
         from herdtag.plots.style import to_png
@@ -226,11 +231,10 @@ class TrialTask(FenceTask):
         from herdtag.trial.response.fitting import MIN_CUES, count_cues, fit_bursts  # loads SciPy
 
         scenario = setup.scenario.with_seed(seed)
-        log, result, p_detect = _run_trial(scenario, setup.fence)
+        log, result, p_detect = _run_trial(setup, seed)
         no_shams = dataclasses.replace(result.scenario.controller, sham_fraction=0)
-        control = finish(
-            Herd(dataclasses.replace(scenario, controller=no_shams), fence=setup.fence)
-        )
+        without_shams = dataclasses.replace(scenario, controller=no_shams)
+        control = finish(Herd(without_shams, fence=setup.fence, weather=setup.weather))
         outcomes = {
             "power": 0.0,  # as for a trial with too few cues to fit
             "p_initial_width": 1.0,
@@ -261,14 +265,14 @@ class TrialTask(FenceTask):
     def review(self, setups: Sequence[Setup], dataset: xr.Dataset) -> list[str]:
         """Warn of batteries that end too soon, and of designs whose figures mislead."""
         found = []
-        mean_days = dataset["battery_days"].mean(SEED).values.ravel()
+        mean_days = aggregate_seeds(dataset, "battery_days")["estimate"].values.ravel()
         worst = dataset["worst_battery_days"].min(SEED).values.ravel()
         margins_days = [
             life - setup.scenario.days for life, setup in zip(worst, setups, strict=True)
         ]
         if (tightest := min(margins_days)) < 0:
             at = margins_days.index(tightest)
-            found.append(_battery_warning(setups[at].scenario.days, mean_days[at], worst[at]))
+            found.append(_battery_warning(setups[at].scenario, mean_days[at], worst[at]))
         if any(s.scenario.response.p_initial <= s.scenario.response.p_asymptote for s in setups):
             found.append(
                 "Where the response does not habituate, power is the rate of false claims."
@@ -278,11 +282,11 @@ class TrialTask(FenceTask):
         return found
 
 
-def _run_trial(scenario: Scenario, fence: Fence | None = None) -> SimulatedTrial:
+def _run_trial(setup: Setup, seed: int) -> SimulatedTrial:
     """Run a scenario with its tags in trial mode, and make the log that they would record."""
-    controller = dataclasses.replace(scenario.controller, trial=True)
-    scenario = dataclasses.replace(scenario, controller=controller)
-    result = finish(Herd(scenario, fence=fence, record={"events"}))
+    controller = dataclasses.replace(setup.scenario.controller, trial=True)
+    scenario = dataclasses.replace(setup.scenario, controller=controller, seed=seed)
+    result = finish(Herd(scenario, fence=setup.fence, weather=setup.weather, record={"events"}))
     events = result.events
     animal, event = events["animal"].to_numpy(), events["event"]
 
@@ -294,7 +298,9 @@ def _run_trial(scenario: Scenario, fence: Fence | None = None) -> SimulatedTrial
     turned[last_burst[event == "no_turn"]] = 0
     responded[last_burst[event == "responded"]] = True
 
-    is_end = event.isin(["turned", "cue_ignored", "capped", "cancelled", "breach"]).to_numpy()
+    is_end = event.isin(
+        ["turned", "cue_ignored", "capped", "cancelled", "breach", "ran_flat"]
+    ).to_numpy()
     is_marker = is_burst | is_end
     starts_episode = is_burst[is_marker] & (
         np.roll(is_end[is_marker], 1) | (np.diff(animal[is_marker], prepend=-1) != 0)
@@ -316,12 +322,17 @@ def _run_trial(scenario: Scenario, fence: Fence | None = None) -> SimulatedTrial
     return SimulatedTrial(log, result, float(log["turned"][responded].mean()))
 
 
-def _battery_warning(days: float, battery_days: float, worst_days: float) -> str:
-    """Say that tags would go flat during a trial."""
+def _battery_warning(scenario: Scenario, battery_days: float, worst_days: float) -> str:
+    """Say that tags run flat during a trial."""
+    if scenario.power.replace_after_s == 0:
+        effect = "These figures assume that flat cells are changed at once. Otherwise shorten"
+    else:
+        effect = "Flat tags cue no cows and log nothing. Shorten"
+    typical = "never runs flat" if math.isinf(battery_days) else f"{battery_days:.1f}"
     return (
-        f"A battery ends before a {days:g}-day trial does: the worst cow's lasts {worst_days:.1f} "
-        f"days, and the average one {battery_days:.1f}. These figures assume that tags are "
-        "recharged. Otherwise shorten the trial, or raise power.battery_mah."
+        f"A battery ends before a {scenario.days:g}-day trial does: the worst cow's lasts "
+        f"{worst_days:.1f} days, and the typical one {typical}. {effect} the trial, or raise "
+        "power.battery_mah."
     )
 
 

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import herdtag
 from herdtag.errors import InputError
 from herdtag.readers.weather import read_weather
+from herdtag.sim import Herd
+from herdtag.study.plan import plan_sweep
+from herdtag.tasks.registry import TASKS
 
 YEAR = read_weather("sand_point")
 SUN, COLD = YEAR.irradiance_w_per_m2.ravel(), YEAR.temperature_c.ravel()
@@ -92,22 +94,23 @@ def test_each_format_gives_the_same_year_in_local_time(write, encoding, newline,
     np.testing.assert_array_equal(weather.temperature_c, YEAR.temperature_c)
 
 
-
 def test_a_record_of_several_years_is_met_by_date(tmp_path):
     (path := tmp_path / "series.csv").write_text(pvgis_series())
-    run = [f"site.weather={path}", "site.resample_days=0", "power=solar", "cows=1"]
-    panel = herdtag.sweep([*run, "start=2019-06-01,2020-06-01"])["panel_mah_per_day"].values.ravel()
-    assert panel[1] == pytest.approx(panel[0] / 2)
+    run = [f"site.weather={path}", "site.resample_days=0"]
+    sun = [
+        Herd(each.scenario).days["irradiance_w_per_m2"][0].sum()
+        for each in plan_sweep([*run, "start=2019-06-01,2020-06-01"], TASKS).setups
+    ]
+    assert sun[1] == pytest.approx(sun[0] / 2)
     for dates in (["start=2027-04-01"], ["start=2018-12-31"], ["start=2020-12-30", "days=3"]):
         with pytest.raises(InputError, match="covers 2019 to 2020, and not"):
-            herdtag.sweep(run + dates)
-
+            plan_sweep(run + dates, TASKS)
 
 
 def test_an_edited_file_is_another_sweep_and_a_moved_one_is_the_same(tmp_path):
     def digest(name, text):
         (tmp_path / name).write_text(text)
-        return herdtag.sweep([f"site.weather={tmp_path / name}", "cows=1"]).attrs["digest"]
+        return plan_sweep([f"site.weather={tmp_path / name}"], TASKS).digest
 
     warmer = epw().replace("2019,1,1,1,0,?,", "2019,1,1,1,0,?,1")
     assert digest("a.epw", epw()) == digest("b.epw", epw()) != digest("a.epw", warmer)

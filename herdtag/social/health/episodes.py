@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError
+from herdtag.jit import Records
 from herdtag.settings import Settings, setting
-from herdtag.sim import Fence, Herd, Scenario, log
+from herdtag.sim import Fence, Herd, PowerModel, Scenario, log
 from herdtag.sim.scenario import MAX_DAYS
 from herdtag.sim.vitals import Readings, Vitals
 from herdtag.social.graph import GraphSettings
@@ -23,6 +24,7 @@ from herdtag.tag.config import DAY_S
 
 _RESOLUTION_M = (1.9, 1.2)  # a report's rounding, east and north, at middle latitudes
 _HOT_H = (9, 21)
+_SWITCHES = log.RAN_FLAT | log.RESTARTED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +63,14 @@ class HealthSettings(Episode):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HealthScenario(Scenario):
+class WorkingHerd(Scenario):
+    """A herd whose flat cells are changed at once, so that alerts are judged on working tags."""
+
+    power: PowerModel = PowerModel(replace_after_s=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HealthScenario(WorkingHerd):
     """One run of the health task."""
 
     cows: int = setting(60, "Size of the herd", MIN_COWS, 100_000)
@@ -99,16 +108,20 @@ def simulate_episode(
 ) -> None:
     """Run the herd to its end, and give a new `observer` what its tags report."""
     herd = Herd(scenario, fence=fence)
-    herd.watch(log.FIX)
+    herd.watch(log.FIX | _SWITCHES)
     observer.tracker.number(f"simulated-{animal + 1}" for animal in range(scenario.cows))
     vitals, rng = Vitals(herd), np.random.default_rng([scenario.seed, 1])
     goes_flat = rng.random(scenario.cows) < episode.flat_fraction
     flat_s = np.where(goes_flat, rng.uniform(0, scenario.days * DAY_S, scenario.cows), math.inf)
 
-    def is_delivered(animals: NDArray[np.int64], times_s: NDArray[np.float64]) -> NDArray[np.bool_]:
-        return (rng.random(len(animals)) >= episode.missing_fraction) & (times_s < flat_s[animals])
-
     summaries = [(time_s, vitals.read()) for time_s in _advance_herd(herd, episode, cases)]
+    rows = herd.take_log()
+    fixes, switches = (rows[rows["happened"] & bits != 0] for bits in (log.FIX, _SWITCHES))
+
+    def is_delivered(animals: NDArray[np.int64], times_s: NDArray[np.float64]) -> NDArray[np.bool_]:
+        is_heard = rng.random(len(animals)) >= episode.missing_fraction
+        return is_heard & (times_s < flat_s[animals]) & _has_charge(switches, animals, times_s)
+
     if summaries:
         times_s = np.repeat([time_s for time_s, _ in summaries], scenario.cows)
         animals = np.tile(np.arange(scenario.cows), len(summaries))
@@ -122,16 +135,26 @@ def simulate_episode(
             activity_mg=sent.activity_mg,
         )
 
-    animals, times_s, positions_m = _position_reports(herd, episode.report_interval_s, rng)
+    animals, times_s, positions_m = _position_reports(herd, fixes, episode.report_interval_s, rng)
     delivered = is_delivered(animals, times_s)
     observer.tracker.add_fixes(animals[delivered], times_s[delivered], positions_m[delivered])
 
 
+def _has_charge(
+    switches: Records, animals: NDArray[np.int64], times_s: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    """A tag works if it has restarted as often as it has run flat."""
+    keys = np.sort(switches["animal"].astype(np.int64) << 40 | switches["time_ms"])
+    asked = animals << 40 | (1000 * times_s).astype(np.int64)
+    passed = np.searchsorted(keys, asked, "right") - np.searchsorted(keys, animals << 40)
+    return np.asarray(passed % 2 == 0)
+
+
 def _position_reports(
-    herd: Herd, interval_s: float, rng: np.random.Generator
+    herd: Herd, rows: Records, interval_s: float, rng: np.random.Generator
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
     """Each tag reports at times of its own, with its last good fix, rounded as on the air."""
-    rows, cows = herd.take_log(), len(herd.cows)
+    cows = len(herd.cows)
     is_good = rows["happened"] & events.REJECTED == 0
     keys = np.where(is_good, rows["animal"].astype(np.int64) << 40 | rows["time_ms"], -1)
     order = np.argsort(keys, kind="stable")

@@ -98,14 +98,15 @@ class HealthTask:
         check_social(settings)
         if (path := settings.health.model) not in self._models:
             self._models[path] = HealthModel.load(path)
-        scenario, paddock = self._loader.load(settings)
+        scenario, paddock, _ = self._loader.load(settings)
         return Setup(cast(HealthScenario, scenario), paddock, self._models[path])
 
     def identify(self, setup: Setup) -> str:
         """Identify the model by its weights: its file may be moved, or trained again in place."""
         health = dataclasses.replace(setup.scenario.health, model=None)
         scenario = dataclasses.replace(setup.scenario, health=health)
-        return HerdSetup(scenario, setup.fence).identity() + setup.model.digest
+        herd = HerdSetup(scenario, setup.fence, scenario.load_weather())
+        return herd.identity() + setup.model.digest
 
     def run(self, setup: Setup, seed: int) -> Outcomes:
         """Return how soon one herd's cases were alerted, and its false alerts."""

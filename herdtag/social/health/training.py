@@ -21,7 +21,7 @@ from herdtag.sim import Scenario
 from herdtag.sim.response import as_curve
 from herdtag.social.graph import GraphSettings
 from herdtag.social.health import inputs
-from herdtag.social.health.episodes import Case, Episode, draw_cases, simulate_episode
+from herdtag.social.health.episodes import Case, Episode, WorkingHerd, draw_cases, simulate_episode
 from herdtag.social.health.features import SENSORS
 from herdtag.social.health.inputs import OPTIONAL_SOURCES, Rows
 from herdtag.social.health.model import CLASSES, HealthModel
@@ -132,7 +132,7 @@ def train(
 class _TrainingTask(HealthTask):
     """The health task's herd, without the keys that training sets for itself."""
 
-    settings: type[Settings] = Scenario
+    settings: type[Settings] = WorkingHerd
 
     def prepare(self, settings: Scenario) -> Any:
         """Read the paddock, and no model."""
