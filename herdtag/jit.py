@@ -22,11 +22,17 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
 _ENGINE_FOLDERS = ("tag", "sim")
-_OTHER_CALLEES = {  # by a kernel's package: the first that fits
+# The other folders that a package's kernels call into. The first prefix that matches is used.
+_CALLEE_FOLDERS = {
     "herdtag.shepherd.game.": ("shepherd/game", "shepherd/game/evolving"),
     "herdtag.shepherd.": ("shepherd", "shepherd/policies"),
 }
 _HELPER_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_COMPILING_ONCE = "Compiling. This happens only the first time that a command runs."
+_COMPILING_ALWAYS = (
+    "Compiling. This happens on every run, because no folder for the compiled code is writable. "
+    "To keep the code, set NUMBA_CACHE_DIR to a folder that only you can write to."
+)
 
 # Controllers are passed as first-class functions, which numba still calls experimental.
 warnings.filterwarnings("ignore", message="First-class function type feature is experimental")
@@ -46,14 +52,22 @@ def new_record(dtype: np.dtype[np.void], **values: Any) -> Record:
 
 
 def copies(record: Record, count: int) -> Records:
-    """Return an array of copies. NumPy would take far longer, going field by field."""
+    """Return an array of `count` copies of a record. NumPy is far slower, going field by field."""
     return np.frombuffer(bytearray(record.tobytes()) * count, record.dtype)
 
 
 @functools.cache
 def source_digest(folders: tuple[str, ...] = _ENGINE_FOLDERS) -> str:
-    """Return a hash of some packages' source: by default, all that the engine may call."""
-    sources = [path for name in folders for path in (_PACKAGE / name).glob("*.py")]
+    """Return a hash of the source in some of herdtag's folders, leaving out their subfolders.
+
+    The default is all that the engine may call.
+    """
+    sources: list[Path] = []
+    for name in folders:
+        # A folder that was moved may linger for its __pycache__, so look for source in it.
+        if not (found := list((_PACKAGE / name).glob("*.py"))):
+            raise ValueError(f"{_PACKAGE / name} holds no Python source. Has it moved?")
+        sources += found
     digest = hashlib.sha256()
     for path in [Path(__file__), *sorted(sources)]:
         digest.update(path.read_bytes())
@@ -63,7 +77,7 @@ def source_digest(folders: tuple[str, ...] = _ENGINE_FOLDERS) -> str:
 def inlined(function: _Function) -> _Function:
     """Compile a small function into the kernels that call it.
 
-    It may not allocate: in return it counts no references to the arrays it is given.
+    It may not allocate, because it is compiled without reference counting, for speed.
     """
     return cast(_Function, numba.njit(function, forceinline=True, **_HELPER_OPTIONS))
 
@@ -75,7 +89,7 @@ def called(function: _Function) -> _Function:
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
 def rarely(typing_context: Any) -> Any:
-    """Call this first in a `called` function, to keep LLVM from inlining it all the same."""
+    """Call this first in a `called` function, to mark it `noinline`, which LLVM cannot overrule."""
 
     def mark(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.function.attributes.add("noinline")
@@ -85,12 +99,12 @@ def rarely(typing_context: Any) -> Any:
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function that Python calls, and keep the machine code on disk."""
+    """Compile a function that Python calls, and cache the machine code on disk if possible."""
     return cast(_Function, _cached_dispatcher(function))
 
 
 def hot_kernel(function: _Function) -> _Function:
-    """Like `kernel`, for a function that allocates nothing and need count no references."""
+    """Like `kernel`, without reference counting, for a function that allocates nothing."""
     return cast(_Function, _cached_dispatcher(function, _nrt=False))
 
 
@@ -118,27 +132,34 @@ def typed_kernel(*argument_types: Any) -> Callable[[_Function], _Function]:
     return decorate
 
 
-def _cached_dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+def _cached_dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     # numba watches only the function's own file, not its callees'. It names cache files after
     # __qualname__, so a digest there makes an edit to any callee miss the cache.
-    package = next(filter(function.__module__.startswith, _OTHER_CALLEES), None)
-    others = source_digest(_OTHER_CALLEES[package]) if package else ""
+    package = next(filter(function.__module__.startswith, _CALLEE_FOLDERS), None)
+    others = source_digest(_CALLEE_FOLDERS[package]) if package else ""
     function.__qualname__ = f"{function.__name__}_{others}{source_digest()}"
-    return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError as error:
+        if "cannot cache function" not in str(error):
+            raise
+    # Neither the install nor the home is writable. The cache holds pickles, which run as code when
+    # loaded, so a shared folder such as /tmp is no place for it.
+    return numba.njit(function, **options)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Explains the pause, once. numba sends this event only when its cache misses."""
 
-    said = False
+    is_shown = False
 
     def on_start(self, compilation: Any) -> None:
-        name = compilation.data["dispatcher"].py_func.__qualname__
-        if name.endswith(source_digest()) and not self.said:
-            self.said = True
-            print(
-                "Compiling. This happens only the first time that a command runs.", file=sys.stderr
-            )
+        dispatcher = compilation.data["dispatcher"]
+        if not self.is_shown and dispatcher.py_func.__qualname__.endswith(source_digest()):
+            self.is_shown = True
+            is_cached = dispatcher.stats.cache_path is not None
+            print(_COMPILING_ONCE if is_cached else _COMPILING_ALWAYS, file=sys.stderr)
 
     def on_end(self, compilation: Any) -> None:
         pass
