@@ -2,8 +2,10 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+EXTRAS := $(addprefix .venv/.,cluster learn notebooks physics)
 
-.PHONY: quickstart demo lab test proof lint bench wheel-check firmware-proof firmware-size fuzz
+.PHONY: quickstart demo lab test proof test-all lint bench wheel-check firmware-proof firmware-size fuzz
 
 quickstart: .venv/.herdtag
 	$(BIN)/herdtag sweep experiment=quickstart
@@ -19,10 +21,14 @@ demo: .venv/.herdtag
 	$(BIN)/herdtag demo --server http://127.0.0.1:$(PORT) --wait 60 $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not proof"
+	$(PYTEST) -m "not proof" $(ARGS)
 
 proof: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m proof
+	$(PYTEST) -m proof $(ARGS)
+
+# Both of those, with every extra and no skips. It needs the programs of .ci/install-packages.
+test-all: .venv/.dev $(EXTRAS)
+	$(PYTEST) --forbid-skips $(ARGS)
 
 lab: .venv/.notebooks
 	$(BIN)/jupyter lab notebooks $(ARGS)
@@ -38,6 +44,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks
 
 wheel-check: .venv/.dev
+	$(PIP) uv
 	bash .ci/check-wheel
 
 firmware-proof: .venv/.dev
@@ -68,7 +75,6 @@ $(BIN)/pip:
 	$(PIP) --editable '.[dev]'
 	touch $@ .venv/.herdtag
 
-EXTRAS := $(addprefix .venv/.,cluster learn notebooks physics)
 $(EXTRAS): .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing herdtag and its $* extra into .venv"
 	$(PIP) --editable '.[$*]'
