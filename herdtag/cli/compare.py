@@ -79,17 +79,20 @@ def _from_saved(source: list[str], a: list[str], b: list[str]) -> "pd.DataFrame"
 
 def _save(table: "pd.DataFrame", out: Path) -> Path:
     from herdtag.files import output_folder, unused_path, write_csv
+    from herdtag.plots.labels import spell_never
     from herdtag.workflows.compare import TABLE_NAME
 
-    return write_csv(unused_path(output_folder(out) / TABLE_NAME), table)
+    return write_csv(unused_path(output_folder(out) / TABLE_NAME), spell_never(table))
 
 
 def _print_json(table: "pd.DataFrame", more: dict[str, Any]) -> None:
+    from herdtag.plots.labels import spell_never
+
     sides = {
         side: {key: "never" if v == math.inf else v for key, v in table.attrs[side].items()}
         for side in "ab"
     }
-    rows = common.as_records(table)
+    rows = common.as_records(spell_never(table))
     common.print_json({**sides, "seeds": table.attrs["seeds"], "differences": rows, **more})
 
 
@@ -109,7 +112,7 @@ def _print_blocks(table: "pd.DataFrame") -> None:
                 [
                     row["outcome"],
                     *(format_number(row[side]) for side in "ab"),
-                    *(_interval_text(row, name) for name in ("difference", "ratio")),
+                    *_format_changes(row),
                     "*" if row["difference_low"] > 0 or row["difference_high"] < 0 else "",
                 ]
                 for row in rows.to_dict("records")
@@ -118,6 +121,23 @@ def _print_blocks(table: "pd.DataFrame") -> None:
     print(
         f"\n* b differs from a: the interval over {table.attrs['seeds']} shared seeds excludes 0."
     )
+    if "a_never" in table:
+        print(
+            "A battery that never runs flat has no difference or ratio. Where that is so in only "
+            "some runs, a and b are the means of the others."
+        )
+
+
+def _format_changes(row: dict[Any, Any]) -> list[str]:
+    from herdtag.plots.labels import format_share
+
+    never = {side: share for side in "ab" if (share := row.get(f"{side}_never"))}
+    if not never:
+        return [_interval_text(row, name) for name in ("difference", "ratio")]
+    if set(never.values()) == {1}:
+        return ["neither runs flat" if len(never) == 2 else f"{''.join(never)} never runs flat", ""]
+    shares = (f"{format_share(share, 0)} of {side}" for side, share in never.items())
+    return [f"never in {', '.join(shares)}", ""]
 
 
 def _interval_text(row: dict[Any, Any], name: str) -> str:

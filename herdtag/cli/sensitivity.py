@@ -69,6 +69,8 @@ def sensitivity(
 
 
 def _as_mapping(shares: "xr.Dataset") -> dict[str, object]:
+    from herdtag.study.sensitivity import NOTE, note_of
+
     def interval(at: "xr.Dataset", part: str) -> dict[str, float | None]:
         ends = {"estimate": part, "low": f"{part}_low", "high": f"{part}_high"}
         return {end: None if at[n].isnull() else at[n].item() for end, n in ends.items()}
@@ -77,17 +79,23 @@ def _as_mapping(shares: "xr.Dataset") -> dict[str, object]:
         key: {part: interval(shares.sel(key=key), part) for part in ("first_order", "total")}
         for key in shares["key"].values.tolist()
     }
-    return {"keys": keys, "noise": interval(shares, "noise")}
+    note = note_of(shares)
+    return {"keys": keys, "noise": interval(shares, "noise"), **({NOTE: note} if note else {})}
 
 
 def _print_shares(shares: "xr.Dataset") -> None:
+    from herdtag.study.sensitivity import note_of
+
     def text(at: "xr.Dataset", part: str) -> str:
         estimate, low, high = (at[part + end].item() for end in ("", "_low", "_high"))
         return f"{estimate:.0%} ({100 * low:.0f}–{100 * high:.0f})"
 
     print()
+    if note := note_of(shares):
+        print(f"{shares['outcome'].item()}. {note}")
     if shares["noise"].isnull():
-        print(f"{shares['outcome'].item()} has no variance to share: too few runs differ.")
+        if not note:
+            print(f"{shares['outcome'].item()} has no variance to share: too few runs differ.")
         return
     ranked = (shares.sel(key=key) for key in shares["key"].sortby(-shares["total"]).values)
     rows = [[at["key"].item(), text(at, "first_order"), text(at, "total")] for at in ranked]

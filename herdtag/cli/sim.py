@@ -1,10 +1,14 @@
 """`herdtag sim`"""
 
-from typing import Annotated
+import math
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from herdtag.cli.common import AsJson, ConfigDir, Out, Overrides, print_json
+
+if TYPE_CHECKING:
+    from herdtag.sim import SimResult
 
 
 def sim(
@@ -38,7 +42,12 @@ def sim(
         ),
     ] = None,
     plot: Annotated[
-        bool, typer.Option("--plot", help="Draw tracks, cues and breaches. --out implies it.")
+        bool,
+        typer.Option(
+            "--plot",
+            help="Draw tracks, cues and breaches, and the charge of tags that have a panel or run "
+            "flat. --out implies it.",
+        ),
     ] = False,
     out: Out = None,
     config_dir: ConfigDir = None,
@@ -57,20 +66,39 @@ def sim(
     typed = [f"{key}={value}" for key, value in flags.items() if value is not None]
     drawing = plot or out is not None
     results = compare_responses([*typed, *(overrides or ())], config_dir, record=drawing)
+    pictures = []
     if drawing:
-        from herdtag.plots import plot_tracks
-        from herdtag.plots.style import to_png
-
-        png = to_png(plot_tracks(list(results.values())))
-        picture = write_atomically(unused_path(output_folder(out) / "tracks.png"), png)
+        drawn, folder = _draw(list(results.values())), output_folder(out)
+        pictures = [write_atomically(unused_path(folder / name), drawn[name]) for name in drawn]
 
     if as_json:
-        print_json({name: result.outcomes for name, result in results.items()})
+        print_json({name: _as_json(result.outcomes) for name, result in results.items()})
     else:
         print("\n\n".join(result.report() for result in results.values()), flush=True)
     for name, result in results.items():
         for warning in result.warnings:
             is_general = all(warning in other.warnings for other in results.values())
             warn("" if is_general else f"{name}: ", warning)
-    if drawing:
+    for picture in pictures:
         print_notice(f"Plot: {picture}")
+
+
+def _draw(results: "list[SimResult]") -> dict[str, bytes]:
+    from herdtag.plots import plot_tracks, season
+    from herdtag.plots.style import to_png
+
+    pictures = {"tracks.png": to_png(plot_tracks(results))}
+    flat, harvest = (
+        max(result.outcomes[name] for result in results)
+        for name in ("flat_fraction", "panel_mah_per_day")
+    )
+    if season.is_charge_telling(len(results[0].charge_by_day), flat, harvest):
+        pictures[season.PLOT_NAME] = to_png(season.plot_charge(results))
+    return pictures
+
+
+def _as_json(outcomes: dict[str, float]) -> dict[str, float | str | None]:
+    return {
+        name: "never" if value == math.inf else None if math.isnan(value) else value
+        for name, value in outcomes.items()
+    }

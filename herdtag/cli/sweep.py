@@ -1,5 +1,6 @@
 """`herdtag sweep`"""
 
+import textwrap
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from herdtag.plots.report import Report
 
 _ROWS_PER_FRONT = 8
+_TEXT_WIDTH = 100
 
 
 def sweep(
@@ -44,6 +46,8 @@ def sweep(
 
     Keys given 'interval(LOW,HIGH)' or 'tag(log,interval(LOW,HIGH))' are sampled together.
 
+    A sweep of cells, panels or sites also names the lightest parts that never ran flat.
+
     With task=health, it measures illness alerts instead, and with task=shepherd, a robot dog.
 
     To resume a sweep that was stopped, give the same command with the same --out.
@@ -73,7 +77,10 @@ def sweep(
 
 
 def _print_summary(dataset: "xr.Dataset", report: "Report") -> None:
-    table = report.table(dataset, _ROWS_PER_FRONT)
-    print(f"\n{report.table_title}. {dataset.attrs['caption']}\n")
-    header = [common.wrap_title(str(title)) for title in table.columns]
-    common.print_table(header, table.to_numpy().tolist())
+    table = report.tabulate(dataset, _ROWS_PER_FRONT)
+    print(f"\n{table.title}. {dataset.attrs['caption']}\n")
+    header = [common.wrap_title(str(title)) for title in table.cells.columns]
+    common.print_table(header, table.cells.to_numpy().tolist())
+    if table.findings:
+        for paragraph in (*table.findings, table.note):
+            print(f"\n{textwrap.fill(paragraph, _TEXT_WIDTH, break_on_hyphens=False)}")

@@ -10,6 +10,7 @@ _EXPORTS = {
     "herdtag.plots.herd": ["plot_herd_fit"],
     "herdtag.plots.maps": ["plot_fence", "plot_tracks"],
     "herdtag.plots.real_tracks": ["plot_real_tracks"],
+    "herdtag.plots.season": ["plot_charge"],
     "herdtag.plots.sensitivity": ["plot_sensitivity"],
     "herdtag.plots.slices": ["plot_by_day", "plot_curve", "plot_heatmap", "plot_scatter"],
     "herdtag.plots.tradeoff": ["plot_breach_vs_battery", "plot_fronts"],

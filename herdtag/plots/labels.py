@@ -1,8 +1,10 @@
 """Words and numbers for axes, legends and tables."""
 
+import datetime
+import json
 import math
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,17 +26,73 @@ from herdtag.words import counted
 
 BREACHES = "true_breaches_per_cow_day"
 BATTERY = "battery_days"
+WORST_BATTERY = "worst_battery_days"
+FLAT = "flat_fraction"
+NEVER = "never"
+BREACHES_TITLE = "true breaches /cow-day (95%)"
 CELL_OUTCOMES = (
     BREACHES,
     BATTERY,
-    "worst_battery_days",
+    WORST_BATTERY,
     "cues_per_cow_day",
     "usable_fraction",
     "outside_fraction",
 )
 
 _MAX_PATH_LENGTH = 32
-_UNITS = {"_m_per_s": "m/s", "_m": "m", "_s": "s", "_mah": "mAh", "_ma": "mA", "_ua": "µA"}
+_UNITS = {
+    "_m_per_s": "m/s",
+    "_m": "m",
+    "_s": "s",
+    "_mah": "mAh",
+    "_ma": "mA",
+    "_ua": "µA",
+    "_cm2": "cm²",
+}
+
+
+class Table(NamedTuple):
+    """A sweep's table, and the words that go with it."""
+
+    title: str
+    note: str
+    cells: pd.DataFrame
+    findings: Sequence[str] = ()
+    """Answers in plain words. A table that has them leads its report."""
+    sources: pd.DataFrame | None = None
+    """The figures that the findings rest on."""
+
+
+class StoredSettings:
+    """The settings that a dataset was run with, whether they were swept or not."""
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        self._config = json.loads(dataset.attrs["config"])
+        self._coords = {str(key): each.values for key, each in dataset.coords.items()}
+
+    def values(self, key: str, choice: Mapping[Any, Any] | None = None) -> list[Any]:
+        """Return the values that a key takes, given those of some swept keys."""
+        if choice and key in choice:
+            return [choice[key]]
+        if key in self._coords:
+            return list(dict.fromkeys(self._coords[key].ravel().tolist()))
+        group, _, name = key.rpartition(".")
+        holders = [self._config.get(group, {}) if group else self._config]
+        if group in self._coords:  # a swept group is stored as its presets
+            holders = [holders[0].get(preset, {}) for preset in self.values(group, choice)]
+        found = [holder[name] for holder in holders if name in holder]
+        lists = (each if isinstance(each, list) else [each] for each in found)
+        return list(dict.fromkeys(value for each in lists for value in each))
+
+    def value(self, key: str, choice: Mapping[Any, Any]) -> Any:
+        """Return a key's value at one setting, or None if the dataset does not say."""
+        values = self.values(key, choice)
+        return values[0] if len(values) == 1 else None
+
+    def start(self, choice: Mapping[Any, Any]) -> datetime.date | None:
+        """Return the date on which one setting's runs began, if it is known."""
+        start = self.value("start", choice)
+        return datetime.date.fromisoformat(start) if start else None
 
 
 def check_outcome(name: str, outcomes: Collection[str]) -> None:
@@ -107,7 +165,7 @@ def format_search_caption(dataset: xr.Dataset) -> str:
 def format_value(value: object) -> str:
     """Return a setting's value as a user would type it."""
     if isinstance(value, float):
-        return "never" if math.isinf(value) else f"{value:.10g}"
+        return NEVER if math.isinf(value) else f"{value:.10g}"
     text = str(value)
     if "/" not in text or len(text) <= _MAX_PATH_LENGTH:
         return text
@@ -119,7 +177,7 @@ def format_with_unit(key: str, value: object) -> str:
     """Return a setting's value with the unit that ends its key."""
     unit = next((unit for suffix, unit in _UNITS.items() if key.endswith(suffix)), "")
     text = format_value(value)
-    return f"{text} {unit}" if unit and text != "never" else text
+    return f"{text} {unit}" if unit and text != NEVER else text
 
 
 def format_choice(choice: Mapping[str, object]) -> str:
@@ -131,17 +189,48 @@ def format_choice(choice: Mapping[str, object]) -> str:
 
 
 def format_number(value: float, digits: int = 3) -> str:
-    """Round to a few significant digits, with no exponent."""
+    """Round to a few significant digits, with no exponent. Infinity is "never"."""
+    if value == math.inf:
+        return NEVER
     if not math.isfinite(value) or value == 0:
         return "0" if value == 0 else "–"
     exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])  # after rounding: 0.0999 is 0.10
     return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
 
 
+def format_share(share: float, decimals: int = 1) -> str:
+    """Return a percentage that is none or all only if the share is.
+
+    >>> format_share(0), format_share(0.0001), format_share(0.18), format_share(0.999, 0)
+    ('0%', '<0.1%', '18.0%', '>99%')
+    """
+    step = 10.0 ** -(decimals + 2)
+    if 0 < share < step:
+        return f"<{step:.{decimals}%}"
+    if 1 - step < share < 1:
+        return f">{1 - step:.{decimals}%}"
+    return f"{share:.{decimals if share else 0}%}"
+
+
+def format_life(row: Mapping[Any, Any]) -> str:
+    """Return one setting's battery life in days, and say if on some seeds it never ran flat."""
+    is_mixed = math.isfinite(row[BATTERY]) and row.get(f"{BATTERY}_high") == math.inf
+    return format_number(row[BATTERY]) + f" or {NEVER}" * is_mixed
+
+
+def spell_never(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a summary or a comparison for CSV or JSON, with "never" for each infinite life."""
+    names = [name for name in table if BATTERY in str(name)]
+    names += ["a", "b"] if "a_never" in table else []
+    endless = {name: table[name] == math.inf for name in names}
+    words = {n: table[n].astype(object).mask(at, NEVER) for n, at in endless.items() if at.any()}
+    return table.assign(**{str(name): column for name, column in words.items()})
+
+
 def spaced_indices(count: int, limit: int) -> list[int]:
     """Return at most `limit` of `count` indices, with the first and the last.
 
-    >>> evenly_spread(10, 4)
+    >>> spaced_indices(10, 4)
     [0, 3, 6, 9]
     """
     return [round(place) for place in np.linspace(0, count - 1, min(count, limit))]
@@ -155,6 +244,7 @@ def tradeoff_table(dataset: xr.Dataset, max_per_world: int | None = None) -> pd.
     table = summarise(dataset)
     keys = [*swept_keys(dataset, "uncertainty"), *swept_keys(dataset, "lever")]
     keys = [SAMPLE] * (SAMPLE in table) + keys
+    has_flat = FLAT in table and (table[FLAT] > 0).any()
     lines = []
     for _, rows in group_rows(
         table[table[PARETO]], listed_worlds(dataset) + compared_presets(dataset)
@@ -162,7 +252,9 @@ def tradeoff_table(dataset: xr.Dataset, max_per_world: int | None = None) -> pd.
         front = rows.sort_values(BATTERY, kind="stable").to_dict("records")
         front = [front[at] for at in spaced_indices(len(front), max_per_world or len(front))]
         lines += [
-            {key: format_value(row[key]) for key in keys} | format_outcome_cells(row)
+            {key: format_value(row[key]) for key in keys}
+            | format_outcome_cells(row)
+            | ({"time flat": format_share(row[FLAT])} if has_flat else {})
             for row in front
         ]
     return pd.DataFrame(lines)
@@ -170,10 +262,10 @@ def tradeoff_table(dataset: xr.Dataset, max_per_world: int | None = None) -> pd.
 
 def format_outcome_cells(row: Mapping[Any, Any]) -> dict[str, str]:
     """Return one setting's main outcomes as text, by their columns' titles."""
-    worst = row.get("worst_battery_days")
+    worst = row.get(WORST_BATTERY)
     return {
-        "true breaches /cow-day (95%)": format_breaches(row),
-        "battery days": format_number(row[BATTERY]),
+        BREACHES_TITLE: format_breaches(row),
+        "battery days": format_life(row),
         **({} if worst is None else {"worst cow days": format_number(worst)}),
         "cues /cow-day": f"{row['cues_per_cow_day']:.1f}",
         "usable pasture": f"{row['usable_fraction']:.0%}",

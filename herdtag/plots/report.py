@@ -14,7 +14,9 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from herdtag.plots.labels import BATTERY, BREACHES, tradeoff_table
+from herdtag.plots import season
+from herdtag.plots.labels import BATTERY, BREACHES, FLAT, Table, tradeoff_table
+from herdtag.plots.parts import parts_table
 from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
 from herdtag.plots.style import to_png
 from herdtag.plots.tradeoff import plot_breach_vs_battery
@@ -38,6 +40,15 @@ class Report(NamedTuple):
     table_note: str
     table: Callable[[xr.Dataset, int], pd.DataFrame]
     """Returns cells of text, given how many rows to keep of each group that is longer."""
+    special_table: Callable[[xr.Dataset, int], Table | None] | None = None
+    """Returns a table to show instead, for the sweeps that have one."""
+    also_saved: tuple[str, ...] = ()
+    """The other PNGs that a sweep writes as files, if they are drawn."""
+
+    def tabulate(self, dataset: xr.Dataset, max_rows: int) -> Table:
+        """Return the table that suits the swept keys."""
+        special = self.special_table(dataset, max_rows) if self.special_table else None
+        return special or Table(self.table_title, self.table_note, self.table(dataset, max_rows))
 
     def draw_all(self, dataset: xr.Dataset) -> dict[str, bytes]:
         """Return each PNG that suits the swept keys, by file name, the main plot first."""
@@ -57,7 +68,7 @@ class Report(NamedTuple):
             errors=json.loads(attrs["errors"]),
             versions=json.loads(attrs["versions"]),
             config=json.dumps(json.loads(attrs["config"]), indent=2, ensure_ascii=False),
-            table=self.table(dataset, _MAX_ROWS),
+            table=self.tabulate(dataset, _MAX_ROWS),
             pictures={name: base64.b64encode(png).decode() for name, png in pictures.items()},
         )
 
@@ -81,7 +92,12 @@ def draw_slices(dataset: xr.Dataset, short_names: Mapping[str, str]) -> dict[str
 
 
 def _draw_fence_extras(dataset: xr.Dataset) -> dict[str, bytes]:
-    pictures = draw_slices(dataset, {BREACHES: "breaches", BATTERY: "battery"})
+    pictures = {}
+    if FLAT in dataset:  # from format 3
+        flat, harvest = (dataset[name].max().item() for name in (FLAT, "panel_mah_per_day"))
+        if season.is_charge_telling(dataset.sizes["day"], flat, harvest):
+            pictures[season.PLOT_NAME] = to_png(season.plot_charge(dataset))
+    pictures |= draw_slices(dataset, {BREACHES: "breaches", BATTERY: "battery"})
     return pictures | {"breaches_by_day.png": to_png(plot_by_day(dataset))}
 
 
@@ -94,7 +110,10 @@ FENCE_REPORT = Report(
     table_note=(
         "No other setting has both fewer true breaches and a longer battery than one of these. "
         "A true breach is a cow really going more than 5 m outside, whatever the tag declared. "
-        "The worst cow is the one whose tag used the most charge, over all seeds."
+        "The worst cow is the one whose tag runs flat first, over all seeds. Of settings that "
+        "never run flat, the lighter counts as the better."
     ),
     table=tradeoff_table,
+    special_table=parts_table,
+    also_saved=(season.PLOT_NAME,),
 )

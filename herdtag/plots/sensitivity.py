@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from herdtag.errors import InputError
 from herdtag.plots import style
 from herdtag.plots.labels import check_outcome
+from herdtag.study.sensitivity import note_of
 
 _BARS = {
     "first_order": ("Alone (first order)", style.PALETTE[0], -0.19),
@@ -52,14 +53,20 @@ def plot_sensitivity(
     figure, panels = style.panels(
         ax, (3.4 + 2 / len(names), 1.9 + 0.36 * count), len(names), sharey=True
     )
+    remarks = []
     for axes, name in zip(panels, names, strict=True):
         shares = indices.sel(outcome=name)
         for part, (_, colour, offset) in _BARS.items():
             _draw_bars(axes, np.arange(count) + offset, shares, part, colour)
         _draw_bars(axes, np.array([count]), shares, "noise", _NOISE_COLOUR)
+        title, note = shares["long_name"].item(), note_of(shares)
         if shares["noise"].isnull():
-            axes.text(0.5, 0.5, "The same in every run", ha="center", transform=axes.transAxes)
-        axes.set(title=shares["long_name"].item(), xlabel="Share of the variance between runs")
+            why = note or "The same in every run"
+            axes.text(0.5, 0.5, why, ha="center", transform=axes.transAxes)
+        elif note:
+            remarks.append(f" {title}. {note}")
+            title += ", ranked"
+        axes.set(title=title, xlabel="Share of the variance between runs")
         axes.set(xlim=(0, 1), ylim=(count + 0.6, -0.6))
         axes.set_yticks(range(count + 1), [*indices["key"].values, "seed noise"])
         axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
@@ -71,7 +78,8 @@ def plot_sensitivity(
         ax.legend(handles=handles)
     attrs = indices.attrs
     notes = f"Sobol indices from {attrs['runs']:,} runs, with 95% bootstrap intervals."
-    style.add_caption(figure, ax, f"{attrs['caption']} {notes} The keys' shares hold no noise.")
+    notes += f" The keys' shares hold no noise.{''.join(remarks)}"
+    style.add_caption(figure, ax, f"{attrs['caption']} {notes}")
     return figure
 
 

@@ -14,11 +14,14 @@ import xarray as xr
 from matplotlib import colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from herdtag.errors import InputError
 from herdtag.plots import style
 from herdtag.plots.labels import (
     BREACHES,
+    FLAT,
+    NEVER,
     check_breaches,
     check_names,
     format_caption,
@@ -29,6 +32,7 @@ from herdtag.plots.labels import (
     outcome_label,
     spaced_indices,
 )
+from herdtag.plots.never import FLAT_COLOUR, FLAT_NOTE, NEVER_COLOUR, NeverBand, mark_flat
 from herdtag.study.plan import SAMPLE
 from herdtag.study.summary import (
     aggregate_seeds,
@@ -43,9 +47,11 @@ from herdtag.study.summary import (
 Series: TypeAlias = list[tuple[dict[str, object], xr.Dataset]]
 
 
+_RAN_FLAT = "ran_flat"  # beside each series' estimate and bounds
 _MAX_LINES = 12
 _MAX_PANELS = 4
 _MAX_TICKS = 12
+_MAX_TICK_CHARACTERS = 50
 _MAX_SCATTER_SERIES = 7
 _MAX_HEADROOM = 3  # times the highest mark: over two seeds, a bar can be fifty times as high
 
@@ -103,6 +109,7 @@ def plot_scatter(
     check_names(dataset, [key], outcome)
     dim = str(dataset[key].dims[0])
     series, held = _split_into_series(dataset, outcome, [dim], _MAX_SCATTER_SERIES)
+    series, never = _place_infinities(series)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     colours = style.series_colours([world for world, _ in series])
     for (world, summary), colour in zip(series, colours, strict=True):
@@ -112,19 +119,24 @@ def plot_scatter(
         axes.vlines(places, summary["low"], summary["high"], colors=colour, lw=0.7, alpha=0.35)
         marks: Any = {"ms": 3.5, "color": colour, "label": format_choice(world), "clip_on": False}
         axes.plot(places, summary["estimate"], "o", **marks)
+        ran_flat = summary[_RAN_FLAT].values
+        mark_flat(axes, places[ran_flat], summary["estimate"].values[ran_flat], size_pt=9)
     if dataset[key].attrs.get("scale") == "log":
         axes.set_xscale("log")
         style.use_plain_log_ticks(axes.xaxis)
     axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]))
     top = _MAX_HEADROOM * max(float(summary["estimate"].max()) for _, summary in series)
-    is_cut = 0 < top < max(float(summary["high"].max()) for _, summary in series)
+    is_cut = not never and 0 < top < max(float(summary["high"].max()) for _, summary in series)
     axes.set_ylim(0, top if is_cut else None)
+    if never:
+        never.draw(axes, "y")
     if series[0][0]:
         style.add_legend(axes)
     others = ", ".join(other for other in keys_along(dataset, dim) if other != key)
     notes = [format_caption(dataset), f"{format_interval_note(dataset)}.", held]
     notes += [f"Marks also vary {others}."] if others else []
     notes += ["Some bars run off the top."] if is_cut else []
+    notes.append(_flat_note(series))
     style.add_caption(figure, ax, " ".join(filter(None, notes)))
     return figure
 
@@ -182,6 +194,7 @@ def plot_heatmap(
     for axes, (world, summary) in zip(panels, series, strict=True):
         summary = summary.transpose(y, x)
         image = axes.imshow(summary["estimate"], "YlGnBu", scale, aspect="auto", origin="lower")
+        _mark_cells(axes, summary)
         axes.set(title=format_choice(world), xlabel=x)
         axes.grid(False)
         for axis, key in ((axes.xaxis, x), (axes.yaxis, y)):
@@ -191,13 +204,18 @@ def plot_heatmap(
             _write_cells(axes, summary, scale)
     panels[0].set_ylabel(y)
     bar = figure.colorbar(image, ax=panels, label=outcome_label(dataset[outcome]), pad=0.02)
+    if not np.isfinite(everything).any():
+        bar.set_ticks([])
     bar.ax.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
-    style.add_caption(figure, ax, f"{format_caption(dataset)} {held}")
+    notes = [format_caption(dataset), held, _flat_note(series)]
+    notes += ["Grey cells are never."] if np.isposinf(everything).any() else []
+    style.add_caption(figure, ax, " ".join(filter(None, notes)))
     return figure
 
 
 def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) -> Figure:
     series, held = _split_into_series(dataset, outcome, [key], _MAX_LINES)
+    series, never = _place_infinities(series)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     values = series[0][1][key].values
     is_scale = values.dtype.kind in "if" and np.isfinite(values).all()
@@ -209,21 +227,60 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
             "linestyle": "-" if is_scale else "",
             "markersize": 4 if len(places) < 40 else 0,
         }
-        axes.plot(places, estimate, marker="o", color=colour, label=format_choice(world), **line)
-        if is_scale and len(places) > 1:
+        label, ran_flat = format_choice(world), summary[_RAN_FLAT].values
+        if key != "day":
+            mark_flat(axes, places[ran_flat], estimate.values[ran_flat])
+        elif ran_flat.any():
+            label = f"{label} (ran flat)" if label else "Tags ran flat"
+        axes.plot(places, estimate, marker="o", color=colour, label=label, **line)
+        if is_scale and len(places) > 1 and not never:
             axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=0)
         else:
             axes.vlines(places, low, high, colors=colour, linewidth=1)
     if not is_scale or (len(places) <= _MAX_TICKS and np.ptp(places) <= 20 * _min_gap(places)):
         axes.set_xticks(places, [format_value(value) for value in values])
+    if (
+        not is_scale
+        and sum(len(format_value(value)) + 2 for value in values) > _MAX_TICK_CHARACTERS
+    ):
+        axes.tick_params("x", labelrotation=90)
     axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]).replace(" on each day", ""))
     axes.set_ylim(0, None)
-    if series[0][0]:
+    if never:
+        never.draw(axes, "y")
+    if axes.get_legend_handles_labels()[0]:
         style.add_legend(axes)
-    style.add_caption(
-        figure, ax, f"{format_caption(dataset)} {format_interval_note(dataset)}. {held}"
-    )
+    notes = [format_caption(dataset), f"{format_interval_note(dataset)}.", held]
+    notes += [] if key == "day" else [_flat_note(series)]
+    style.add_caption(figure, ax, " ".join(filter(None, notes)))
     return figure
+
+
+def _place_infinities(series: Series) -> tuple[Series, NeverBand | None]:
+    """Move any infinite estimates and bounds into a band at the top, and return where that is."""
+    parts = ["estimate", "low", "high"]
+    if not any(np.isposinf(summary[part]).any() for _, summary in series for part in parts):
+        return series, None
+    never = NeverBand.beyond([summary["estimate"].values for _, summary in series])
+    placed = [
+        (world, each.assign({part: (each[part].dims, never.place(each[part])) for part in parts}))
+        for world, each in series
+    ]
+    return placed, never
+
+
+def _flat_note(series: Series) -> str:
+    return FLAT_NOTE if any(summary[_RAN_FLAT].any() for _, summary in series) else ""
+
+
+def _mark_cells(axes: Axes, summary: xr.Dataset) -> None:
+    """Shade the cells that are never, and put a disc in the corner of those that ran flat."""
+    for row, column in np.argwhere(np.isposinf(summary["estimate"].values)):
+        axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, color=NEVER_COLOUR, lw=0))
+    rows, columns = np.nonzero(summary[_RAN_FLAT].values)
+    disc: Any = {"color": FLAT_COLOUR, "mec": style.MUTED, "mew": 0.4}
+    size_pt = min(8, 60 / max(summary["estimate"].shape))
+    axes.plot(columns + 0.32, rows + 0.32, "o", ms=size_pt, scalex=False, scaley=False, **disc)
 
 
 def _min_gap(places: Any) -> float:
@@ -246,7 +303,9 @@ def _write_cells(axes: Axes, summary: xr.Dataset, scale: colors.Normalize) -> No
         text = (
             f"<{format_number(bound, 2)}" if value == 0 and bound > 0 else format_number(value, 2)
         )
-        colour = "white" if scale(value) > 0.55 else style.INK
+        if math.isfinite(value) and bound == math.inf:
+            text += f"\nor {NEVER}"
+        colour = "white" if math.isfinite(value) and scale(value) > 0.55 else style.INK
         axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)
 
 
@@ -255,9 +314,10 @@ def _split_into_series(
 ) -> tuple[Series, str]:
     """Return at most `limit` series over the dimensions shown, and a note on the others."""
     notes = []
+    ran_flat = dataset[FLAT] > 0 if FLAT in dataset else xr.DataArray(False)
     if SAMPLE not in dataset.dims or SAMPLE in shown:
         summary = aggregate_seeds(dataset, outcome)
-    elif "pooled" in dataset[outcome].attrs:
+    elif "pooled" in dataset[outcome].attrs or _is_mean_of_lives(dataset[outcome]):
         notes.append(f"Pooled over {dataset.sizes[SAMPLE]:,} samples.")
         summary = pool_cases(dataset, outcome, [SAMPLE])
         dataset = dataset.isel({SAMPLE: 0}, drop=True)
@@ -265,9 +325,8 @@ def _split_into_series(
         notes.append(f"Averaged over {dataset.sizes[SAMPLE]:,} samples.")
         dataset = _over_samples(dataset, outcome)
         summary = aggregate_seeds(dataset, outcome)
-    if (is_infinite := summary == math.inf).to_dataarray().any():
-        notes.append("What is infinite is not drawn.")
-        summary = summary.where(~is_infinite)
+    ran_flat = ran_flat.any([dim for dim in ran_flat.dims if dim not in summary.dims])
+    summary[_RAN_FLAT] = ran_flat.reset_coords(drop=True).broadcast_like(summary["estimate"])
     for dim in shown:
         if summary[dim].dtype.kind in "if":
             summary = summary.sortby(dim)
@@ -284,7 +343,16 @@ def _split_into_series(
     for indices in itertools.product(*(range(dataset.sizes[dim]) for dim in varied)):
         place = dict(zip(varied, indices, strict=True))
         series.append((choice_at(dataset, place), summary.isel(held | place)))
+    is_mixed = (np.isfinite(each["estimate"]) & np.isposinf(each["high"]) for _, each in series)
+    if _is_mean_of_lives(dataset[outcome]) and any(each.any() for each in is_mixed):
+        notes.append("Where only some runs are never, the mean of the others is shown.")
     return series, " ".join(notes)
+
+
+def _is_mean_of_lives(outcome: xr.DataArray) -> bool:
+    """Return whether an outcome is averaged over runs, of which some are never."""
+    is_averaged = not {"over_seeds", "pooled"} & outcome.attrs.keys()
+    return is_averaged and bool(np.isposinf(outcome).any())
 
 
 def select_positions(

@@ -19,6 +19,7 @@ from herdtag.plots import style
 from herdtag.plots.labels import (
     BATTERY,
     BREACHES,
+    FLAT,
     check_breaches,
     format_caption,
     format_choice,
@@ -29,6 +30,7 @@ from herdtag.plots.labels import (
     listed_worlds,
     outcome_label,
 )
+from herdtag.plots.never import NeverBand, flat_legend_entry, mark_flat
 from herdtag.study.fronts import ANSWER, CEILING, HOLDS, POINT, front_keys, front_table
 from herdtag.study.summary import (
     PARETO,
@@ -69,7 +71,8 @@ _ARROW_NOTE = "An arrow means no breach was seen: the mark is the 95% upper boun
 def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     """Draw every setting with its 95% intervals, and a front for each world and controller.
 
-    A setting with no breach is drawn at its upper bound, with an arrow down.
+    A setting with no breach is drawn at its upper bound, with an arrow down. Those that never run
+    flat have a column at the right, and those whose tags ran flat during the run a pink disc.
 
     Parameters
     ----------
@@ -85,7 +88,7 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
     """
     check_breaches(dataset)
     figure, (axes,) = style.panels(ax, (7.6, 5.6))
-    table = _with_heights(summarise(dataset))
+    table, never = _place_lives(_with_heights(summarise(dataset)))
     worlds = listed_worlds(dataset)
     sampled_worlds = [key for key in swept_keys(dataset, "uncertainty") if key not in worlds]
     compared = lever_presets(dataset) if sampled_worlds else compared_presets(dataset)
@@ -104,9 +107,10 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
             _draw_series(axes, rows, colour)
             series.append(rows)
             colours.append(colour)
-    _set_axes(axes, dataset, table)
+    _set_axes(axes, dataset, table, never)
     if coloured or not sampled_worlds:
         legend = _colour_legend([choice for choice, _ in families], family_colours) + legend
+    legend += _mark_flat_settings(axes, table)
     if legend:
         _add_headed_legend(axes, legend)
 
@@ -119,6 +123,7 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
     ]
     if (table[BREACHES] == 0).any():
         notes.append(_ARROW_NOTE)
+    notes += _never_notes(table, never)
     is_labelled = 0 < len(levers) <= 3 and 0 < table[PARETO].sum() <= _MAX_LABELS
     if levers:
         notes.append(f"{'Labels give' if is_labelled else 'Marks vary'} {', '.join(levers)}.")
@@ -144,7 +149,8 @@ def plot_fronts(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     matplotlib.figure.Figure
         The figure drawn in.
     """
-    table = _with_heights(front_table(dataset))
+    flat = {FLAT: True} if FLAT in dataset else {}
+    table, never = _place_lives(_with_heights(front_table(dataset, flat)))
     figure, (axes,) = style.panels(ax, (7.6, 5.2))
     series = group_rows(table, front_keys(dataset))
     colours = style.series_colours([choice for choice, _ in series])
@@ -157,7 +163,8 @@ def plot_fronts(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         legend.append(Line2D([], [], color=colour, marker="o", label=label))
     if not table[HOLDS].all():
         legend.append(Line2D([], [], color=style.MUTED, label="Breaks a limit", **_CROSS))
-    _set_axes(axes, dataset, table)
+    legend += _mark_flat_settings(axes, table)
+    _set_axes(axes, dataset, table, never)
     if ceiling := dataset.attrs.get(CEILING):
         label = f"{ceiling:g} a cow-day"
         legend.append(axes.axhline(ceiling, color=style.MUTED, lw=0.8, ls="--", label=label))
@@ -176,6 +183,7 @@ def plot_fronts(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     ]
     if (table[BREACHES] == 0).any():
         notes.append(_ARROW_NOTE)
+    notes += _never_notes(table, never)
     style.add_caption(figure, ax, " ".join(notes))
     if series:
         _label_fronts(figure, axes, [rows for _, rows in series], colours, [POINT])
@@ -187,6 +195,37 @@ def _with_heights(table: pd.DataFrame) -> pd.DataFrame:
     table = table.dropna(subset=[BREACHES, BATTERY])
     height = table[BREACHES].where(table[BREACHES] > 0, table[f"{BREACHES}_high"])
     return table.assign(**{_HEIGHT: height}, shape=_SHAPES[0], size_pt=_PLAIN_SIZE_PT, dashes="-")
+
+
+def _is_log(days: "pd.Series[float]") -> bool:
+    finite = days[np.isfinite(days)]
+    return bool(finite.max() > 8 * finite.min())
+
+
+def _place_lives(table: pd.DataFrame) -> tuple[pd.DataFrame, NeverBand | None]:
+    """Move any infinite lives and bounds into a column at the right, and return where that is."""
+    names = [BATTERY, f"{BATTERY}_low", f"{BATTERY}_high"]
+    if not np.isposinf(table[names].to_numpy()).any():
+        return table, None
+    never = NeverBand.beyond(table[BATTERY], _is_log(table[BATTERY]))
+    return table.assign(**{name: never.place(table[name]) for name in names}), never
+
+
+def _never_notes(table: pd.DataFrame, never: NeverBand | None) -> list[str]:
+    if never is None:
+        return []
+    notes = ["In the grey column, the typical tag never runs flat."]
+    if ((table[BATTERY] < never.edge) & (table[f"{BATTERY}_high"] > never.edge)).any():
+        notes.append("A bar that reaches it means never on some seeds.")
+    return notes
+
+
+def _mark_flat_settings(axes: Axes, table: pd.DataFrame) -> list[Line2D]:
+    """Mark the settings whose tags ran flat during the run, and return the legend for that."""
+    if FLAT not in table or (flat := table[table[FLAT] > 0]).empty:
+        return []
+    mark_flat(axes, flat[BATTERY], flat[_HEIGHT])
+    return [flat_legend_entry()]
 
 
 def _colour_legend(choices: Sequence[dict[str, object]], colours: Sequence[Any]) -> list[Line2D]:
@@ -253,7 +292,9 @@ def _draw_series(axes: Axes, rows: pd.DataFrame, colour: Any) -> None:
         )
 
 
-def _set_axes(axes: Axes, dataset: xr.Dataset, table: pd.DataFrame) -> None:
+def _set_axes(
+    axes: Axes, dataset: xr.Dataset, table: pd.DataFrame, never: NeverBand | None
+) -> None:
     """Label the axes, and fit their scales to the table."""
     axes.set(xlabel=outcome_label(dataset[BATTERY]), ylabel=outcome_label(dataset[BREACHES]))
     if table.empty:
@@ -268,10 +309,13 @@ def _set_axes(axes: Axes, dataset: xr.Dataset, table: pd.DataFrame) -> None:
     style.use_plain_log_ticks(axes.yaxis)
     axes.set_xmargin(0.11)
     axes.set_xlim(max(axes.get_xlim()[0], 0), None, auto=None)
-    if table[BATTERY].max() > 8 * table[BATTERY].min():
-        axes.set_xlim(table[BATTERY].min() / 1.4, table[BATTERY].max() * 1.6)
+    days = table[BATTERY][table[BATTERY] < (never.edge if never else np.inf)]
+    if _is_log(days):
+        axes.set_xlim(days.min() / 1.4, days.max() * 1.6)
         axes.set_xscale("log")
         style.use_plain_log_ticks(axes.xaxis)
+    if never:
+        never.draw(axes, "x")
 
 
 def _heading(text: str) -> Line2D:
@@ -333,7 +377,8 @@ def _label_fronts(
 
 
 def _belongs_to(box: Bbox, own: int, points: NDArray[np.float64]) -> bool:
-    """Return whether a label is plainly nearer its own point than any other."""
+    """Return whether a label is plainly nearer its own point than any point elsewhere."""
     middle_line = np.clip(points, (box.x0, box.intervaly.mean()), (box.x1, box.intervaly.mean()))
     distances = np.hypot(*(points - middle_line).T)
-    return bool((np.delete(distances, own) > 1.3 * distances[own]).all())
+    is_apart = np.hypot(*(points - points[own]).T) > 1
+    return bool((distances[is_apart] > 1.3 * distances[own]).all())

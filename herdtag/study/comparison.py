@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from herdtag.errors import InputError, Message, Option, did_you_mean, warn
-from herdtag.study.intervals import difference_interval, ratio_interval
+from herdtag.study.intervals import difference_interval, lifetime_interval, ratio_interval
 from herdtag.study.overrides import split_override
 from herdtag.study.request import SEED
 from herdtag.study.summary import choice_at, settings_table, swept_dims, swept_keys
@@ -73,7 +73,8 @@ def check_is_pair(sizes: dict[str, int]) -> None:
 def compute_differences(dataset: xr.Dataset, a: Position, b: Position) -> pd.DataFrame:
     """Return b − a and b ÷ a with their 95% intervals: a row for each outcome in each world.
 
-    Its `attrs` say what `a` and `b` are, and hold the caption and the number of seeds.
+    Its `attrs` say what `a` and `b` are, and hold the caption and the number of seeds. A life
+    that never ends has no difference or ratio: `a_never` and `b_never` then give its share of runs.
     """
     for dim in a.keys() ^ b.keys():
         raise InputError("Only one of ", A_AND_B, f" picks a {dim}. Give it to both.")
@@ -81,18 +82,20 @@ def compute_differences(dataset: xr.Dataset, a: Position, b: Position) -> pd.Dat
         raise InputError(A_AND_B, " are the same setting. Change one.")
     if dataset.sizes.get(SEED, 1) < 2:
         raise InputError("One seed gives no interval. Sweep again with 'seed=range(0,32)'.")
-    for key in swept_keys(dataset, "draw"):
+    draws = swept_keys(dataset, "draw")
+    sides = runs = [dataset.isel(position).transpose(..., *draws, SEED) for position in (a, b)]
+    for key in draws:
         warn(f"Outcomes are averaged over {key}, so the intervals omit the fit's uncertainty.")
-        dataset = dataset.mean(key, keep_attrs=True)
+        sides = [side.mean(key, keep_attrs=True) for side in sides]
 
-    sides = [dataset.isel(position).transpose(..., SEED) for position in (a, b)]
     worlds = settings_table(sides[0])
     tables = [
-        worlds.assign(outcome=str(name), **_columns(sides, str(name)))
+        _with_never(worlds.assign(outcome=str(name), **_columns(sides, str(name))), runs, str(name))
         for name, each in dataset.data_vars.items()
         if not {"along", "over_seeds", "series"} & each.attrs.keys()
     ]
     table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+    table = table.fillna({"a_never": 0, "b_never": 0})
     table.attrs = {
         "a": choice_at(dataset, a),
         "b": choice_at(dataset, b),
@@ -107,7 +110,8 @@ def _columns(sides: list[xr.Dataset], name: str) -> dict[str, np.ndarray]:
     a, b = (np.atleast_2d(side[name].values).reshape(-1, side.sizes[SEED]) for side in sides)
     a, b = (np.where(np.isfinite(a + b), each, np.nan) for each in (a, b))  # a pair fails as one
     exposures = None
-    if exposure := sides[0][name].attrs.get("exposure"):
+    attrs = sides[0][name].attrs
+    if (exposure := attrs.get("exposure")) and attrs.get("pooled") != "mean":
         exposures = np.minimum(*(side[exposure].values for side in sides)).reshape(a.shape)
     seeds = np.isfinite(a).sum(axis=-1)
     columns = {"a": np.nansum(a, axis=-1) / seeds, "b": np.nansum(b, axis=-1) / seeds}
@@ -115,6 +119,19 @@ def _columns(sides: list[xr.Dataset], name: str) -> dict[str, np.ndarray]:
         titles = (title, f"{title}_low", f"{title}_high")
         columns |= zip(titles, interval(a, b, exposures), strict=True)
     return columns
+
+
+def _with_never(rows: pd.DataFrame, sides: list[xr.Dataset], name: str) -> pd.DataFrame:
+    """Blank what is not defined in the worlds where a life never ends on some run."""
+    lives = [side[name].values.reshape(len(rows), -1) for side in sides]
+    if not (has_never := np.isposinf(lives).any(axis=(0, 2))).any():
+        return rows
+    rows.loc[has_never, rows.columns.str.match("(difference|ratio)(_low|_high)?$")] = np.nan
+    for side, values in zip("ab", lives, strict=True):
+        rows[side] = np.where(has_never, lifetime_interval(values).estimate, rows[side])
+        finished = np.maximum((~np.isnan(values)).sum(axis=-1), 1)
+        rows[f"{side}_never"] = np.isposinf(values).sum(axis=-1) / finished
+    return rows
 
 
 def _matches_text(value: object, text: str) -> bool:

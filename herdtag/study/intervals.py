@@ -29,6 +29,21 @@ def mean_interval(values: _Array) -> Interval:
     return Interval(mean, mean - half_width, mean + half_width)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
+def weighted_mean_interval(means: _Array, counts: _Array) -> Interval:
+    """The mean of all seeds' cases, from each seed's mean and count of them.
+
+    Its interval is the ratio estimator's, since the cases of one seed are not independent.
+    """
+    counts = np.where(np.isfinite(means), counts, 0)
+    seeds, total = (counts > 0).sum(axis=-1), counts.sum(axis=-1)
+    mean = np.nansum(means * counts, axis=-1) / total
+    squares = np.nansum(((means - mean[..., None]) * counts) ** 2, axis=-1)
+    error = np.sqrt(squares * seeds / (seeds - 1)) / total
+    half_width = scipy.special.stdtrit(seeds - 1, 1 - _TAIL) * error
+    return Interval(mean, mean - half_width, mean + half_width)
+
+
 def lifetime_interval(values: NDArray[np.float64]) -> Interval:
     """Like `mean_interval`, for times at which something ends, with infinity for never.
 

@@ -19,7 +19,7 @@ from herdtag.study.journal import Identity, RunResult
 from herdtag.study.plan import SAMPLE, Plan
 from herdtag.study.request import SEED
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # from 3, a battery life may be infinite
 FILE_NAME = "results.nc"
 FAILED = "failed"
 STUDY = "study"  # the attribute that names the command, where that is not `sweep`

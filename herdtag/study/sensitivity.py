@@ -14,9 +14,10 @@ from herdtag.study import plan as plans
 from herdtag.study.overrides import Span, values_at
 from herdtag.study.plan import SAMPLE, Dimensions, Plan
 from herdtag.study.request import DESIGN, SEED, DefaultSpace, Request
-from herdtag.study.results import STUDY
+from herdtag.study.results import FAILED, STUDY
 
 DEFAULT_SAMPLES = 256
+NOTE = "note"
 _MIN_SAMPLES = 8
 _RESAMPLES = 200
 
@@ -61,19 +62,22 @@ def compute_sobol_indices(runs: xr.Dataset, factors: list[str]) -> xr.Dataset:
     """Return `first_order`, `total` and `noise`, each with `_low` and `_high`, for each outcome.
 
     All are shares of the variance between single runs. The keys' shares hold no noise, so the
-    first-order ones, the interactions and the noise sum to 1. A constant outcome has NaN.
+    first-order ones, the interactions and the noise sum to 1. A constant outcome has NaN, and so
+    has one that some runs lack. One that can be infinite is ranked first. `note` says which.
     """
     names = [str(n) for n, each in runs.data_vars.items() if each.ndim == 2 and each.dtype != bool]
     blocks = (-1, len(factors) + 2, runs.sizes[SEED])
-    shares = np.array([_bootstrap_indices(runs[name].values.reshape(blocks)) for name in names])
+    values_of, notes = zip(*(_make_finite(runs[name], runs[FAILED]) for name in names), strict=True)
+    shares = np.array([_bootstrap_indices(values.reshape(blocks)) for values in values_of])
     samples = runs.sizes[SAMPLE] // blocks[1]
     dataset = xr.Dataset(
         coords={
             "outcome": names,
             "key": factors,
             "long_name": ("outcome", [runs[name].attrs["long_name"] for name in names]),
+            NOTE: ("outcome", list(notes)),
         },
-        attrs={**runs.attrs, STUDY: "sensitivity", "samples": samples, "runs": runs["failed"].size},
+        attrs={**runs.attrs, STUDY: "sensitivity", "samples": samples, "runs": runs[FAILED].size},
     )
     parts: dict[str, tuple[Any, str]] = {
         "first_order": (slice(0, len(factors)), "Share of variance from the key alone"),
@@ -86,6 +90,25 @@ def compute_sobol_indices(runs: xr.Dataset, factors: list[str]) -> xr.Dataset:
             attrs = {"units": "1", "long_name": long_name}
             dataset[name + suffix] = (("outcome", "key")[: values.ndim], values, attrs)
     return dataset
+
+
+def note_of(shares: xr.Dataset) -> str:
+    """Return what a reader must know of one outcome's indices. Format 2 has no notes."""
+    return str(shares[NOTE].item()) if NOTE in shares.coords else ""
+
+
+def _make_finite(outcome: xr.DataArray, failed: xr.DataArray) -> tuple[_Array, str]:
+    """Return values that have a variance, and a note if they are not the outcome's own."""
+    values, runs = outcome.values, int((~failed).sum())
+    # Keeping only the runs that have a value would select on the outcome, and bias the shares.
+    if missing := int((outcome.isnull() & ~failed).sum()):
+        return values * np.nan, f"No indices: {missing:,} of {runs:,} runs have no value."
+    if not (never := int(np.isposinf(values).sum())):
+        return values, ""
+    ranks = scipy.stats.rankdata(values, nan_policy="omit", axis=None).reshape(values.shape)
+    if never == runs:
+        return ranks, "No indices: it is never in every run."
+    return ranks, f"It is never in {never:,} of {runs:,} runs, so the indices are of its rank."
 
 
 def _default_spans(

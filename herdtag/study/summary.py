@@ -15,10 +15,12 @@ from herdtag.study.intervals import (
     median_interval,
     rate_interval,
     share_interval,
+    weighted_mean_interval,
 )
 from herdtag.study.request import SEED
 
 PARETO = "pareto"
+MASS = "mass_g"  # ranks the settings whose lives never end
 
 
 def swept_keys(dataset: xr.Dataset, role: str | None = None) -> list[str]:
@@ -98,7 +100,10 @@ def aggregate_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
 
 
 def pool_cases(dataset: xr.Dataset, name: str, also: Collection[str] = ()) -> xr.Dataset:
-    """Like `aggregate_seeds`, for a share or a median of the cases of seeds, draws and `also`."""
+    """Like `aggregate_seeds`, for a share, mean or median of all cases of seeds, draws and `also`.
+
+    An outcome that is not `pooled` is taken as a lifetime, with each run as a case.
+    """
     attrs = dataset[name].attrs
     pooled = {SEED, *swept_keys(dataset, "draw"), *also}
     dims = [dim for dim in dataset[name].dims if dim not in pooled]
@@ -107,10 +112,16 @@ def pool_cases(dataset: xr.Dataset, name: str, also: Collection[str] = ()) -> xr
         values = dataset[variable].transpose(*dims, ...).values
         return values.reshape(*values.shape[: len(dims)], -1)
 
-    if attrs["pooled"] == "median":
-        interval = median_interval(flat(attrs["series"]))
-    else:
-        interval = share_interval(flat(name), flat(attrs["exposure"]))
+    match attrs.get("pooled"):
+        case "median":
+            interval = median_interval(flat(attrs["series"]))
+        case "share":
+            interval = share_interval(flat(name), flat(attrs["exposure"]))
+        case "mean":
+            interval = weighted_mean_interval(flat(name), flat(attrs["exposure"]))
+        case _:
+            interval = lifetime_interval(flat(name))
+    interval = interval._replace(low=np.maximum(interval.low, 0))
     variables = {part: (dims, array) for part, array in interval._asdict().items()}
     return xr.Dataset(variables, {dim: dataset[dim].variable for dim in dims}, attrs)
 
@@ -129,25 +140,29 @@ def summarise(dataset: xr.Dataset) -> pd.DataFrame:
         The swept keys, and each outcome in the dataset's units. The outcomes that are traded off,
         and all but the counts of a task that pools cases, also have `_low` and `_high`, a 95%
         interval. `pareto` marks the rows that no other choice of levers beats in the same world,
-        and under the same preset.
+        and under the same preset. A battery that never runs flat lasts `inf` days, and of two such
+        settings the lighter counts as the better. If it ran flat on only some seeds, the estimate
+        is their mean and `_high` is `inf`.
     """
     table, dims = settings_table(dataset), swept_dims(dataset)
     goals = {}
-    is_pooled = any("pooled" in each.attrs for each in dataset.data_vars.values())
+    is_pooled = any(each.attrs.get("pooled") in ("share", "median") for each in dataset.values())
     for name, variable in dataset.data_vars.items():
         if "along" in variable.attrs:
             continue
         summary = aggregate_seeds(dataset, str(name)).transpose(*dims)
         table[name] = summary["estimate"].values.ravel()
         if goal := variable.attrs.get("goal"):
-            goals[name] = table[name] if goal == "min" else -table[name]
+            goals[str(name)] = goal
         if goal or (is_pooled and "over_seeds" not in variable.attrs):
             for bound in ("low", "high"):
                 table[f"{name}_{bound}"] = summary[bound].values.ravel()
 
     if not goals:
         return table
-    costs = np.column_stack(list(goals.values()))
+    costs = np.column_stack(
+        [table[n] if goal == "min" else _rank_longest_first(table, n) for n, goal in goals.items()]
+    )
     pareto = np.zeros(len(table), bool)
     for _, rows in group_rows(
         table, swept_keys(dataset, "uncertainty") + compared_presets(dataset)
@@ -177,15 +192,21 @@ def pareto_mask(costs: NDArray[np.float64]) -> NDArray[np.bool_]:
     return mask
 
 
+def _rank_longest_first(table: pd.DataFrame, name: str) -> "pd.Series[float]":
+    """Return a cost that falls as an outcome grows, and among infinite ones, as mass falls."""
+    if MASS not in table:
+        return -table[name]
+    # Finite outcomes cost 1 or more, and infinite ones 0 or less.
+    by_mass = -table[MASS].round(9).rank(method="dense", ascending=False)
+    return table[name].rank(method="dense", ascending=False).mask(table[name] == np.inf, by_mass)
+
+
 def _over_draws(dataset: xr.Dataset, name: str, key: str) -> xr.Dataset:
     """Widen the interval over seeds by the spread between draws, which more runs do not narrow."""
     if how := dataset[name].attrs.get("over_seeds"):
         return aggregate_seeds(getattr(dataset, how)(key, keep_attrs=True), name)
     if np.isposinf(dataset[name]).any():  # a mean over draws would call any of them never
-        pooled = _with_seeds_last(dataset[name]).stack(run=(key, SEED))
-        return aggregate_seeds(
-            pooled.drop_vars(["run", key, SEED]).rename(run=SEED).to_dataset(), name
-        )
+        return pool_cases(dataset, name)
     summary = aggregate_seeds(dataset.mean(key, keep_attrs=True), name)
     by_draw = _with_seeds_last(dataset[name]).mean(SEED)
     estimate = by_draw.mean(key)

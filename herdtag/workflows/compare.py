@@ -9,6 +9,7 @@ import xarray as xr
 
 from herdtag.errors import InputError
 from herdtag.files import write_csv
+from herdtag.plots.labels import spell_never
 from herdtag.study import comparison, results
 from herdtag.study.comparison import A_AND_B, Position
 from herdtag.study.execution import (
@@ -69,7 +70,9 @@ def compare(
     -------
     pandas.DataFrame
         A row for each `outcome` in each world: the means `a` and `b`, `difference` (b − a) and
-        `ratio` (b ÷ a). The last two have 95% intervals in `_low` and `_high`.
+        `ratio` (b ÷ a). The last two have 95% intervals in `_low` and `_high`. If a
+        battery never runs flat in some run, they are NaN, `a` and `b` are as in `summarise`, and
+        the table gains `a_never` and `b_never`: the share of runs in which it never does.
 
     Examples
     --------
@@ -105,7 +108,7 @@ def run_comparison(
         table = comparison.compute_differences(execution.dataset, *positions)
         if folder:
             paths["results"] = folder / results.FILE_NAME
-            paths["table"] = write_csv(folder / TABLE_NAME, table)
+            paths["table"] = write_csv(folder / TABLE_NAME, spell_never(table))
     raise_warnings(execution.dataset)
     return table, Completed(execution.dataset, execution.counts, paths)
 

@@ -19,7 +19,7 @@ from herdtag.study.execution import (
 )
 from herdtag.study.plan import Plan
 from herdtag.study.request import Request, as_overrides
-from herdtag.study.sensitivity import compute_sobol_indices, plan_sensitivity
+from herdtag.study.sensitivity import NOTE, compute_sobol_indices, plan_sensitivity
 from herdtag.tasks.registry import TASKS
 from herdtag.workflows.optimize import check_has_goals, default_space
 
@@ -75,6 +75,8 @@ def sensitivity(
     xarray.Dataset
         `first_order` and `total` by `outcome` and `key`, and seed `noise` by `outcome`. Each is a
         share of the variance between runs, from 0 to 1, with a 95% interval in `_low` and `_high`.
+        A battery life that is infinite in some runs is ranked first, and an outcome that some runs
+        lack has no indices. Each outcome's `note` says so.
     """
     typed = as_overrides(overrides, samples=samples, pair=pair)
     return run_sensitivity(typed, outcomes, config_dir, RunOptions(out, jobs, scheduler)).dataset
@@ -116,6 +118,7 @@ def _write_outputs(indices: xr.Dataset, folder: Path) -> dict[str, Path]:
     from herdtag.plots.style import to_png
 
     table = indices.drop_vars("long_name").to_dataframe(["outcome", "key"]).reset_index()
+    table[NOTE] = table.pop(NOTE)  # after the numbers
     return {
         "results": results.save(indices, folder / results.FILE_NAME),
         "table": write_csv(folder / _TABLE_NAME, table),

@@ -88,14 +88,17 @@ def run_sweep(
 def _execute_and_report(
     plan: Plan, folder: Path, workers: Workers
 ) -> tuple[Execution, dict[str, Path]]:
+    from herdtag.plots.labels import spell_never
     from herdtag.plots.report import REPORT_NAME
 
     report = TASKS[plan.task_name].report()
-    check_folder(plan, folder, (SUMMARY_NAME, report.plot_name, REPORT_NAME))
+    check_folder(plan, folder, (SUMMARY_NAME, report.plot_name, REPORT_NAME, *report.also_saved))
     execution = execute(plan, folder, workers)
-    summary = write_csv(folder / SUMMARY_NAME, summarise(execution.dataset))
+    summary = write_csv(folder / SUMMARY_NAME, spell_never(summarise(execution.dataset)))
     pictures = report.draw_all(execution.dataset)
     plot = write_atomically(folder / report.plot_name, pictures[report.plot_name])
     page = write_atomically(folder / REPORT_NAME, report.html(execution.dataset, pictures))
     paths = {"results": folder / FILE_NAME, "summary": summary, "report": page, "plot": plot}
+    for name in filter(pictures.__contains__, report.also_saved):
+        paths[Path(name).stem] = write_atomically(folder / name, pictures[name])
     return execution, paths

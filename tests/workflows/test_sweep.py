@@ -43,7 +43,7 @@ def dataset():
 def test_the_dataset_has_a_dimension_for_each_swept_key(dataset):
     assert dataset["battery_days"].dims == ("response", "controller.warning_m", "seed")
     assert all({"units", "long_name"} <= set(v.attrs) for v in dataset.data_vars.values())
-    assert dataset.attrs["format_version"] == 2
+    assert dataset.attrs["format_version"] == 3
     assert json.loads(dataset.attrs["config"])["cows"] == 4
     assert json.loads(dataset.attrs["versions"])["herdtag"] == herdtag.__version__
     assert herdtag.sweep("cows=1 days=0.1")["battery_days"].dims == ("seed",)
@@ -52,7 +52,7 @@ def test_the_dataset_has_a_dimension_for_each_swept_key(dataset):
 def test_each_cell_is_the_run_that_it_says(dataset):
     cell = dataset.sel({"response": "trained", "controller.warning_m": 20, "seed": 2})
     for name, value in run(4, 1, "trained", config=Config(warning_m=20), seed=2).outcomes.items():
-        assert cell[name] == value
+        np.testing.assert_equal(cell[name].item(), value)
 
 
 def test_results_do_not_depend_on_the_number_of_workers():
@@ -183,7 +183,7 @@ def test_a_journal_of_format_1_still_opens(tmp_path):
 
 
 def test_files_from_a_later_release_are_refused(tmp_path, dataset):
-    results.save(dataset.assign_attrs(format_version=3), tmp_path / "later.nc")
+    results.save(dataset.assign_attrs(format_version=4), tmp_path / "later.nc")
     with pytest.raises(InputError, match="Upgrade herdtag"):
         herdtag.load(tmp_path / "later.nc")
     plan_and_execute(SMALL, tmp_path)

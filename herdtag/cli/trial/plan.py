@@ -1,7 +1,8 @@
 """`herdtag trial plan`"""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+import math
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -32,6 +33,7 @@ def plan(
     if not 0 < width <= 1:
         raise InputError(f"--width {width} is not valid: give a number above 0, up to 1.")
 
+    from herdtag.plots.labels import spell_never
     from herdtag.study.execution import open_workspace
     from herdtag.study.results import FILE_NAME
     from herdtag.study.summary import swept_keys
@@ -44,7 +46,7 @@ def plan(
     table = trial_planning.designs(dataset, width)
     paths = {"results": folder / FILE_NAME, "plot": folder / trial_planning.PLOT_NAME}
     if as_json:
-        rows = common.as_records(table)
+        rows = common.as_records(spell_never(table))
         warnings = json.loads(dataset.attrs["warnings"])
         common.print_json({"designs": rows, "warnings": warnings, **paths})
     else:
@@ -56,7 +58,7 @@ def plan(
 
 
 def _print_designs(table: "pd.DataFrame", keys: list[str], width: float) -> None:
-    from herdtag.plots.labels import format_choice, format_value
+    from herdtag.plots.labels import NEVER, format_choice, format_value
 
     formats = {
         "power": ("power", ".0%"),
@@ -66,6 +68,11 @@ def _print_designs(table: "pd.DataFrame", keys: list[str], width: float) -> None
         "extra_escapes": ("due to\nshams", "+,.0f"),
         "battery_days": ("battery\ndays", ".1f"),
     }
+
+    def format_cell(row: dict[Any, Any], name: str) -> str:
+        is_never = name == "battery_days" and row[name] == math.inf
+        return NEVER if is_never else format(row[name], formats[name][1])
+
     rows = table.to_dict("records")
     common.print_table(
         [
@@ -76,7 +83,7 @@ def _print_designs(table: "pd.DataFrame", keys: list[str], width: float) -> None
         (
             [
                 *(format_value(row[key]) for key in keys),
-                *(format(row[name], spec) for name, (_, spec) in formats.items()),
+                *(format_cell(row, name) for name in formats),
                 "yes" if row["enough"] else "",
             ]
             for row in rows
