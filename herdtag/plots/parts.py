@@ -53,8 +53,8 @@ _SIZING_KEYS = (
 )
 _NOTE = (
     "First flat is when the typical tag first runs flat, projected past the end of the run through "
-    'the same weather; "or never" means that on some seeds it never does. The first tag and the '
-    "lowest charge are the worst of any tag on any seed. Mass is that of cell and panel. Draw is a "
+    'the same weather; "or never" means that on some seeds it never does. The worst tag and the '
+    "lowest charge are those of any cow on any seed. Mass is that of cell and panel. Draw is a "
     "working tag's, with losses. Harvest is the mean over the run, so a tag can harvest more than "
     "it draws and still run flat in winter."
 )
@@ -77,7 +77,8 @@ def is_about_parts(dataset: xr.Dataset) -> bool:
 def parts_table(dataset: xr.Dataset, max_per_world: int) -> Table | None:
     """Return each setting's parts and how they fared, or nothing for a sweep of other things.
 
-    Of many settings, each world keeps `max_per_world` of its front, and its answer.
+    Of many settings, each world keeps its answer, and `max_per_world` of those that are on its
+    front or outdo all lighter ones.
     """
     if not is_about_parts(dataset):
         return None
@@ -94,7 +95,7 @@ def parts_table(dataset: xr.Dataset, max_per_world: int) -> Table | None:
         whole = rows if rows[FAILED].all() else rows[rows[FAILED] == 0]
         best = whole[WORST_BATTERY].idxmax()  # the first of equals, and so the lightest
         if is_thinned:
-            front = rows.index[rows[PARETO]]
+            front = rows.index[rows[PARETO] | _outdoes_lighter(rows)]
             kept = front[spaced_indices(len(front), max_per_world)]
             rows = rows[rows.index.isin([*kept, best])]
         records = rows.to_dict("index")
@@ -121,6 +122,12 @@ def format_parts(settings: StoredSettings, row: _Row) -> str:
         return "its cell and panel"
     panel_text = f"{format_with_unit(PANEL, panel)} of panel" if panel else "no panel"
     return f"{format_with_unit(CELL, cell)} with {panel_text}"
+
+
+def _outdoes_lighter(by_mass: pd.DataFrame) -> "pd.Series[bool]":
+    """Mark the settings that last longer than all lighter ones, or as long with more to spare."""
+    merit = 2 * by_mass[WORST_BATTERY].rank(method="dense") + by_mass[_LOWEST]
+    return merit > merit.cummax().shift(fill_value=0)
 
 
 def _format_row(settings: StoredSettings, row: _Row, keys: list[str]) -> dict[str, str]:

@@ -239,11 +239,10 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
             axes.vlines(places, low, high, colors=colour, linewidth=1)
     if not is_scale or (len(places) <= _MAX_TICKS and np.ptp(places) <= 20 * _min_gap(places)):
         axes.set_xticks(places, [format_value(value) for value in values])
-    if (
-        not is_scale
-        and sum(len(format_value(value)) + 2 for value in values) > _MAX_TICK_CHARACTERS
-    ):
-        axes.tick_params("x", labelrotation=90)
+    if not is_scale:
+        axes.set_xlim(-0.5, len(places) - 0.5)
+        if sum(len(format_value(value)) + 2 for value in values) > _MAX_TICK_CHARACTERS:
+            axes.tick_params("x", labelrotation=90)
     axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]).replace(" on each day", ""))
     axes.set_ylim(0, None)
     if never:

@@ -76,3 +76,20 @@ def test_a_list_is_a_factor_and_failed_runs_are_left_out():
 def test_refusals(overrides, message):
     with pytest.raises(InputError, match=message):
         indices_of(outcomes, ["y"], overrides)
+
+
+def test_a_life_that_may_never_end_is_ranked_and_a_partial_outcome_has_no_indices():
+    def lives(x, settings, seed):
+        life = math.inf if x[0] > 0.5 else math.exp(20 * x[0])
+        return life, math.inf, x[1] if x[0] > 0.5 else math.nan, x[1]
+
+    names = ["life", "endless", "partial", "plain"]
+    found = indices_of(lives, names, [*UNIT_CUBE[:2], "samples=64"])
+    np.testing.assert_allclose(found["total"].sel(outcome="life"), [1, 0], atol=0.1)
+    assert found["total"].sel(outcome=["endless", "partial"]).isnull().all()
+    assert found["note"].values.tolist() == [
+        "It is never in 256 of 512 runs, so the indices are of its rank.",
+        "No indices: it is never in every run.",
+        "No indices: 256 of 512 runs have no value.",
+        "",
+    ]

@@ -1,0 +1,57 @@
+"""What commands print and write of tags that never run flat."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.cli.test_commands import as_json, empty_folder, herdtag_  # noqa: F401
+
+SEASON = Path(__file__).parents[1] / "formats" / "results-v3.nc"
+ENDLESS = "power.solar_mah_per_day=1000"
+
+
+def test_sim_writes_never_and_null():
+    outcomes = as_json(f"sim --response trained --cows 1 --days 0.01 {ENDLESS}")["trained"]
+    assert (outcomes["battery_days"], outcomes["worst_battery_days"]) == ("never", "never")
+    assert outcomes["breach_report_delay_s"] is None
+
+
+@pytest.mark.proof
+def test_sim_draws_the_charge_of_tags_that_ran_flat():
+    herdtag_("sim --response trained --cows 1 --days 3 power.battery_mah=20 --out a")
+    assert {path.name for path in Path("a").iterdir()} == {"tracks.png", "charge.png"}
+
+
+@pytest.mark.proof
+def test_a_sweep_of_panels_answers_and_is_redrawn():
+    line = "sweep controller=predictive site=miami power.panel_cm2=0,20 cows=1 days=3 seed=1,2"
+    printed = " ".join(herdtag_(f"{line} --out a").stdout.split())
+    assert "never ran flat is 150 mAh with 20 cm²" in printed
+    assert pd.read_csv("a/summary.csv")["battery_days"][1] == "never"
+    page = re.sub(r"base64,[^\"]*", "", Path("a/report.html").read_text("utf-8"))
+    for text in (printed, page, Path("a/summary.csv").read_text()):
+        assert not re.search(r"\b(inf|nan|Infinity|3,650)\b", text)
+    herdtag_("plot a --out b")
+    assert Path("b/charge.png").read_bytes() == Path("a/charge.png").read_bytes()
+
+
+def test_a_life_that_never_ends_has_no_difference():
+    line = f"compare {SEASON} --a power.panel_cm2=0 --b power.panel_cm2=8"
+    rows = [row for row in as_json(line)["differences"] if row["outcome"] == "battery_days"]
+    mixed, never, ended, _ = rows
+    assert (never["b"], never["difference"], never["ratio"]) == ("never", None, None)
+    assert (never["a_never"], never["b_never"], ended["b_never"]) == (0, 1, 0)
+    assert 0 < mixed["b_never"] < 1
+    assert (mixed["b"] > mixed["a"], mixed["difference_low"]) == (True, None)
+    assert ended["difference"] == pytest.approx(ended["b"] - ended["a"])
+    assert "b never runs flat" in herdtag_(f"{line} --out a").stdout
+    assert "never" in pd.read_csv("a/comparison.csv")["b"].tolist()
+
+
+@pytest.mark.proof
+def test_a_trial_plan_says_never():
+    line = f"trial plan cows=3 days=1 controller.sham_fraction=0.3 seed=1,2 {ENDLESS}"
+    assert as_json(f"{line} --jobs 1 --out a")["designs"][0]["battery_days"] == "never"
+    assert re.search(r"\+\d+ +never", herdtag_(f"{line} --jobs 1 --out a").stdout)
