@@ -43,7 +43,8 @@ class NeverBand(NamedTuple):
 
     def place(self, values: ArrayLike) -> NDArray[np.float64]:
         """Return where to draw values: infinity in the band, and nothing else past its edge."""
-        return np.where(np.isposinf(values), self.middle, np.minimum(values, self.edge))
+        numbers = np.asarray(values, float)
+        return np.where(np.isposinf(numbers), self.middle, np.minimum(numbers, self.edge))
 
     def draw(self, axes: Axes, name: str) -> None:
         """Shade and label the band on the "x" or "y" axis, once that has its scale and ticks."""

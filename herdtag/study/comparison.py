@@ -126,7 +126,8 @@ def _with_never(rows: pd.DataFrame, sides: list[xr.Dataset], name: str) -> pd.Da
     lives = [side[name].values.reshape(len(rows), -1) for side in sides]
     if not (has_never := np.isposinf(lives).any(axis=(0, 2))).any():
         return rows
-    rows.loc[has_never, rows.columns.str.match("(difference|ratio)(_low|_high)?$")] = np.nan
+    for column in rows.filter(regex="^(difference|ratio)(_low|_high)?$"):
+        rows[column] = np.where(has_never, np.nan, rows[column])
     for side, values in zip("ab", lives, strict=True):
         rows[side] = np.where(has_never, lifetime_interval(values).estimate, rows[side])
         finished = np.maximum((~np.isnan(values)).sum(axis=-1), 1)

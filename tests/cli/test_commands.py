@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import shlex
 from pathlib import Path
@@ -43,7 +44,8 @@ def test_the_report():
         r"  GPS fixes               \d+/cow/day   uplinks \d+/cow/day",
         r"  est\. battery \(no solar\) \d+ days",
         r"  true breaches           \d+  \(\d+\.\d\d/cow/day\)",
-        r"  energy +[\d.]+ mAh/day  \(GPS .*, radio .*, sounder .*, sleep .*\)",
+        r"  energy +[\d.]+ mAh/day  \(GPS .*, radio .*, sounder .*, sleep .*, losses .*\)",
+        r"  cell and panel          150 mAh, no panel, \d\.\d g",
     ]
     for pattern, line in zip(patterns, lines, strict=True):
         assert re.fullmatch(pattern, line)
@@ -52,9 +54,10 @@ def test_the_report():
 
 def test_sim_runs_all_three_responses_as_python_does():
     outcomes = as_json("sim --cows 3 --seed 4 pull=0.3")
-    assert outcomes == {
-        name: run(3, 1, name, pull=0.3, seed=4).outcomes for name in ("none", "naive", "trained")
-    }
+    assert list(outcomes) == ["none", "naive", "trained"]
+    for name, printed in outcomes.items():
+        expected = run(3, 1, name, pull=0.3, seed=4).outcomes
+        assert printed == {key: None if math.isnan(v) else v for key, v in expected.items()}
     assert as_json("sim --response all --cows 3 --seed 4 pull=0.3") == outcomes
     assert list(as_json("sim cows=1 response=none")) == ["none"]
 
@@ -124,7 +127,7 @@ def test_keys_lists_defaults_and_sources():
     keys = as_json("keys")
     assert keys["power.battery_mah"] == {
         "default": 150,
-        "meaning": "Usable charge of the cell",
+        "meaning": "Usable charge of the cell at 20 °C",
         "source": "assumed",
     }
     assert keys["response"] == {"presets": ["naive", "none", "trained"]}

@@ -137,7 +137,7 @@ def test_the_table_lists_every_setting_and_answers_for_each_site(season):
     when = pd.Timestamp("2027-11-01") + pd.Timedelta(days=one["battery_days"].item())
     assert row["first flat date"] == f"{when:%Y-%m-%d}"
     draws = [name for name in one if name.endswith("_mah_per_day") and "panel" not in name]
-    assert float(row["draw mAh/day"]) == pytest.approx(one[draws].to_array().sum(), abs=0.05)
+    assert float(row["draw mAh/day"]) == pytest.approx(one[draws].to_array().sum().item(), abs=0.05)
     assert re.match(r"site=greensboro.*never ran flat is 400 mAh with 8 cm²", table.findings[0])
     assert table.findings[1].startswith("site=sand_point: every swept cell and panel ran flat")
     assert "power.panel_exposure=0.25" in table.note

@@ -148,7 +148,7 @@ def test_a_boundary_file_may_be_moved(tmp_path):
     assert len(names) == 1
 
 
-@pytest.mark.parametrize("edited", ["tag/dose.py", "sim/gps.py"])
+@pytest.mark.parametrize("edited", ["tag/energy.py", "sim/gps.py"])
 def test_an_edit_to_the_tag_or_the_simulator_is_another_model(tmp_path, monkeypatch, edited):
     for folder in ("tag", "sim"):
         source = Path(herdtag.__file__).with_name(folder)
