@@ -17,13 +17,14 @@ from benchmarks.fitting import fitting
 from benchmarks.plain import run_plain
 from benchmarks.reading import reading
 from benchmarks.search import search
+from benchmarks.season import season
 from benchmarks.serving import ingest, queries
 from benchmarks.shepherding import shepherd
 from benchmarks.social import social, social_herd
 from benchmarks.startup import startup
 from benchmarks.timing import best_times_s
 from benchmarks.with_mesa import run_mesa
-from herdtag.sim import Fence, Response, Scenario, run
+from herdtag.sim import Fence, PowerModel, Response, Scenario, run
 from herdtag.sim.response import PRESETS
 from herdtag.study.execution import execute
 from herdtag.study.journal import Journal, RunResult
@@ -31,6 +32,7 @@ from herdtag.study.plan import plan_sweep
 from herdtag.tasks.registry import TASKS
 
 GRID = ["controller.warning_m=5,10,20", "controller.near_interval_s=2,5,15,45"]
+_WORKING = PowerModel(replace_after_s=0)  # a flat tag costs almost nothing to simulate
 
 _PEAK_MEMORY = """
 import re, sys
@@ -104,8 +106,8 @@ def scaling() -> None:
     """Ten times the work. Target: at most 11 times the time."""
     cases: dict[str, Callable[[int], object]] = {
         "cows": lambda scale: run(200 * scale, 1, "trained"),
-        "days": lambda scale: run(20, 10 * scale, "trained"),
-        "days, naive": lambda scale: run(20, 10 * scale, "naive"),
+        "days": lambda scale: run(20, 10 * scale, "trained", power=_WORKING),
+        "days, naive": lambda scale: run(20, 10 * scale, "naive", power=_WORKING),
         "runs": lambda scale: sweep_to_disk([f"seed=range(0,{60 * scale})"], 1),
     }
     for name, case in cases.items():
@@ -141,7 +143,8 @@ def memory() -> None:
         ended = subprocess.run(command, capture_output=True, text=True, check=True)
         return int(ended.stderr.split()[-1]) / 1024
 
-    short_mb, long_mb = (peak_mb("sim", "response=naive", f"days={days}") for days in (10, 1000))
+    year = ["response=naive", "site=sand_point", "power=solar", "power.replace_after_s=0"]
+    short_mb, long_mb = (peak_mb("sim", *year, f"days={days}") for days in (10, 1000))
     print(f"  10 and 1,000 days: {short_mb:.0f} and {long_mb:.0f} MB ({long_mb / short_mb:.2f}x)")
     with tempfile.TemporaryDirectory() as folder:
         grid = ["controller.warning_m=range(5,30)", "controller.near_interval_s=2,5,15,45"]
@@ -153,7 +156,7 @@ def memory() -> None:
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        *(engine, cores, overhead, scaling, vertices, memory, startup),
+        *(engine, season, cores, overhead, scaling, vertices, memory, startup),
         *(fitting, reading, search, controllers, ingest, queries),
         *(social, social_herd, chance, shepherd),
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.social import SOCIAL
-from herdtag.sim import Herd, HerdModel, Response, Scenario
+from herdtag.sim import Herd, HerdModel, PowerModel, Response, Scenario
 from herdtag.social import GraphSettings
 from herdtag.social.permutation import run_permutation_test
 from herdtag.words import counted
@@ -17,7 +17,16 @@ def p_value(model: HerdModel, days: int, seed: int) -> float:
     """Test a simulated herd, seen every 5 minutes with 3 m of noise and a tenth missing."""
     tick_s, rng = GraphSettings.tick_s, np.random.default_rng(seed)
     trained = Response.preset("trained")
-    herd = Herd(Scenario(cows=_COWS, days=days, herd=model, response=trained, seed=seed))
+    herd = Herd(
+        Scenario(
+            cows=_COWS,
+            days=days,
+            herd=model,
+            response=trained,
+            power=PowerModel(replace_after_s=0),
+            seed=seed,
+        )
+    )
     times_s = np.arange(tick_s, 86_400 * days + 1, tick_s)
     positions_m = rng.normal(0, 3, (len(times_s), _COWS, 2))
     for tick, time_s in enumerate(times_s):

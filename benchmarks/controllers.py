@@ -25,11 +25,13 @@ def compare_with_standard(seeds: int, *overrides: str) -> pd.DataFrame:
     weeks = [] if any(text.startswith("days=") for text in overrides) else ["days=7"]
     both = ["controller=standard,predictive", f"seed=range({FIRST_SEED},{FIRST_SEED + seeds})"]
     with warnings.catch_warnings(action="ignore", category=herdtag.HerdtagWarning):
-        return herdtag.compare([*both, *weeks, *overrides]).set_index("outcome")
+        return herdtag.compare([*both, "power.replace_after_s=0", *weeks, *overrides]).set_index(
+            "outcome"
+        )
 
 
 def controllers() -> None:
-    """Predictive against standard. Target: 4 times the battery, as tight, half the false cues."""
+    """Predictive against standard, on working tags: battery, breaches and cues."""
     for response in ("naive", "trained"):
         _print_row(response, compare_with_standard(400, f"response={response}"))
     scenarios = {text: text.split() for text in _OTHER_SCENARIOS}

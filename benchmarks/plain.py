@@ -2,7 +2,7 @@
 
 It shares no code with the engine but the settings, so the tests also use it as an oracle. It
 works in float metres and seconds, with the standard library's random numbers, and leaves out the
-GPS options that are off by default.
+GPS options that are off by default, the cell and the radio link.
 """
 
 from collections import Counter, deque
@@ -269,7 +269,8 @@ class Cow:
         gap = self.gap
         decay, innovation = drift(gap, gps.sigma_m, gps.tau_s)
         self.fixes += 1
-        self.gps_on_s += gap if gap < gps.hot_start_s else gps.hot_start_s
+        is_awake = gap <= max(gps.hot_start_s, gps.cyclic_max_s)
+        self.gps_on_s += gap if is_awake else gps.hot_start_s
         self.error_x = gauss(decay * self.error_x, innovation)
         self.error_y = gauss(decay * self.error_y, innovation)
         since = now - self.leg_start

@@ -165,7 +165,7 @@ def test_the_engine_agrees_with_an_independent_plain_python_model(response):
     scenario = Scenario(cows=80, response=Response.preset(response))
     plain = pd.DataFrame(run_plain(scenario, Fence.default())).fillna(0)
     compiled = pd.DataFrame(run(3000, 1, response).by_cow)
-    compiled["gps_on_s"] = compiled["gps_tracking_s"] + compiled["gps_acquiring_s"]
+    compiled["gps_on_s"] = compiled.filter(regex="^gps_").sum(axis="columns")
     for name in plain:
         if (compiled[name] > 0).mean() > 0.2:  # rarer counts are too far from normal
             error = compiled[name].std() * np.sqrt(1 / 80 + 1 / 3000)

@@ -5,7 +5,7 @@ import pytest
 from scipy import special
 
 from herdtag.errors import InputError
-from herdtag.sim import Config, Fence, GpsModel, HerdModel, Response, run
+from herdtag.sim import Config, Fence, GpsModel, HerdModel, PowerModel, Response, run
 
 PLAIN = Fence([(-9e4, -9e4), (9e4, -9e4), (9e4, 9e4), (-9e4, 9e4)])
 STILL = HerdModel(graze_chance=0, walk_chance=0)
@@ -85,9 +85,9 @@ def test_accuracy_can_follow_the_true_error():
 
 def test_close_fixes_cost_tracking_and_a_fix_after_sleep_costs_a_start():
     close, _ = fixes_every(1, fixes=20_000)
-    assert (close.usage.gps_tracking_s, close.usage.gps_acquiring_s) == pytest.approx((86_400, 0))
+    assert (close.usage.gps_cyclic_s, close.usage.gps_acquiring_s) == pytest.approx((86_400, 0))
     apart, _ = fixes_every(60, fixes=20_000)
-    assert (apart.usage.gps_tracking_s, apart.usage.gps_acquiring_s) == pytest.approx((0, 2 * 1440))
+    assert (apart.usage.gps_cyclic_s, apart.usage.gps_acquiring_s) == pytest.approx((0, 2 * 1440))
 
 
 def test_a_fix_after_sleep_can_be_slower_and_worse():
@@ -133,7 +133,7 @@ def test_a_response_is_18_metres_toward_the_interior():
 def test_any_function_of_n_will_do():
     by_hand = run(5, 1, lambda n: 0.08 + 0.27 * np.exp(-n / 40))
     assert by_hand.totals == run(5, 1, "naive").totals
-    first_three = run(5, 30, lambda n: float(n < 3))
+    first_three = run(5, 30, lambda n: float(n < 3), power=PowerModel(replace_after_s=0))
     assert first_three.totals["responses"] == 15
     assert first_three.by_cow["cues"].max() > 2500  # beyond the first table of p(n)
 

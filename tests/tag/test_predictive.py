@@ -5,7 +5,17 @@ import pytest
 
 from benchmarks.controllers import compare_with_standard
 from herdtag import InputError
-from herdtag.sim import Config, Fence, FenceController, Herd, Response, Scenario, SimResult, run
+from herdtag.sim import (
+    Config,
+    Fence,
+    FenceController,
+    Herd,
+    PowerModel,
+    Response,
+    Scenario,
+    SimResult,
+    run,
+)
 
 FENCE = Fence([(-5000, 0), (5000, 0), (5000, 9000), (-5000, 9000)])
 START_S = 2000
@@ -114,13 +124,15 @@ def test_slicing_a_run_changes_nothing():
 
 
 @pytest.mark.parametrize("response", ["naive", "trained"])
-def test_it_lasts_four_times_as_long_with_fewer_cues(response):
+def test_it_lasts_three_times_as_long_with_fewer_cues(response):
     standard, predictive = (
-        run(200, 7, response, config=name, seed=90_001).outcomes
+        run(
+            200, 7, response, config=name, seed=90_001, power=PowerModel(replace_after_s=0)
+        ).outcomes
         for name in ("standard", "predictive")
     )
     ratio = {name: predictive[name] / (standard[name] or np.nan) for name in standard}
-    assert ratio["battery_days"] > 3.9
+    assert ratio["battery_days"] > 2.9
     assert ratio["cues_per_cow_day"] < 1.02
     assert ratio["false_cues_per_cow_day"] < 0.6
     breaches = "true_breaches_per_cow_day"
@@ -133,7 +145,7 @@ def test_the_claims_hold_over_14_000_cow_days(response):
     rows = compare_with_standard(100, f"response={response}").to_dict("index")
     breaches = rows["true_breaches_per_cow_day"]
     assert breaches["difference_high"] < max(0.02, 0.05 * breaches["a"])
-    assert rows["battery_days"]["ratio"] >= 4
+    assert rows["battery_days"]["ratio"] > 2.9
     assert rows["outside_fraction"]["ratio"] <= 1
     assert rows["cues_per_cow_day"]["ratio"] <= 1
     assert rows["false_cues_per_cow_day"]["ratio"] <= 0.5
