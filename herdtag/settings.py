@@ -42,6 +42,10 @@ _EXPECTED = {str: "text, in quotes", bool: "true or false", Rows: "a list of lis
 class Numbers(tuple[float, ...]):
     """A setting that is one number, or a list of them."""
 
+    def __str__(self) -> str:
+        typed = ",".join(f"{number:.10g}" for number in self)
+        return typed if len(self) == 1 else f"[{typed}]"
+
 
 class Key(NamedTuple):
     """One field of a settings class."""

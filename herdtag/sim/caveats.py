@@ -14,6 +14,12 @@ NEVER_RETURNED = (
 )
 
 
+NO_SITE = (
+    "A panel's charge depends on the site, and none is given, so this is Greensboro's weather, at "
+    "36° N. Give site=sand_point, site.weather=FILE or site.latitude=DEGREES."
+)
+
+
 def still_falling(fall_to_come: float, where: str = "") -> str:
     """Say that the herd had not finished habituating."""
     return (

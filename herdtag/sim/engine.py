@@ -162,6 +162,14 @@ def advance_cows(
         schedule.run_due(cows, mates, cliques, world, days, daily)
 
 
+@hot_kernel
+def run_schedule(
+    cows: Records, mates: Records, cliques: Records, world: Record, days: Records, daily: Records
+) -> None:
+    """Run what is due at the next common time, for a herd that was brought to it in parts."""
+    schedule.run_due(cows, mates, cliques, world, days, daily)
+
+
 @inlined
 def _advance_each(
     cows: Records,

@@ -145,7 +145,7 @@ class Herd:
         while len(self._groups) > 1 and (due_ms := self._next_common_ms()) <= until_ms:
             self._advance_groups(due_ms)
             herd = (self.cows, self.mates, self._cliques)
-            schedule.run_due(*herd, self.world, self.days, self.daily)
+            engine.run_schedule(*herd, self.world, self.days, self.daily)
         self._advance_groups(until_ms)
         self.now_ms = until_ms
 

@@ -33,9 +33,11 @@ class HerdModel(Settings):
     rest_s: float = setting(1800.0, "Mean length of a rest", 10, 86_400)
     heading_memory_s: float = setting(200.0, "Correlation time of a cow's heading", 20, 86_400)
     day_start_h: float = setting(
-        6.0, "Hour at which the herd's day starts; a run starts at 0", 0, 24
+        6.0, "Hour at which the herd's day starts. With a site: sunrise", 0, 24
     )
-    day_end_h: float = setting(18.0, "Hour at which the herd's day ends", 0, 24)
+    day_end_h: float = setting(
+        18.0, "Hour at which the herd's day ends. With a site: sunset", 0, 24
+    )
     night_activity: float = setting(1.0, "Factor on the odds of moving at night", 0, 100)
     midday_activity: float = setting(1.0, "Factor on the odds of moving at midday", 0, 100)
     retreat_speed_m_per_s: float = setting(0.6, "Speed of a cow that retreats from a cue", 0, 5)

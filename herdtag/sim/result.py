@@ -170,6 +170,8 @@ class SimResult:
         found = []
         if math.isinf(self.scenario.herd.return_after_s):
             found.append(caveats.NEVER_RETURNED)
+        if self.scenario.lacks_site:
+            found.append(caveats.NO_SITE)
         found += caveats.about_response(self.scenario.response)
         if self._fall_to_come > caveats.MAX_FALL_TO_COME:
             found.append(caveats.still_falling(self._fall_to_come))

@@ -141,18 +141,23 @@ class Scenario(Settings):
             object.__setattr__(self, "start", f"{self.start:%Y-%m-%d}")
         super().__post_init__()
         try:
-            datetime.date.fromisoformat(self.start)
+            object.__setattr__(self, "start", str(datetime.date.fromisoformat(self.start)))
         except ValueError:
             raise InputError(
                 f"start={self.start} is not a date. Write it as YYYY-MM-DD, as in 2027-04-01."
             ) from None
 
     @property
+    def lacks_site(self) -> bool:
+        """Whether there is a panel, and no site to say what sun it gets."""
+        return self.power.panel_cm2 > 0 and not self.site.is_given
+
+    @property
     def weather_site(self) -> Site | None:
         """The site whose weather the tags meet. With no site and no panel, none is needed."""
-        if self.site.is_given:
-            return self.site
-        return DEFAULT_SITE if self.power.panel_cm2 else None
+        if self.lacks_site:
+            return DEFAULT_SITE
+        return self.site if self.site.is_given else None
 
     def load_weather(self) -> Weather | None:
         """Read the site's weather, if any, and check that it covers the run."""

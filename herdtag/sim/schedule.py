@@ -4,7 +4,7 @@ Every cow is brought to such a time before any process runs, and the times are f
 is sliced changes nothing. A new process is a module that `run_due` calls.
 """
 
-from herdtag.jit import Record, Records, called, hot_kernel, inlined, struct
+from herdtag.jit import Record, Records, called, inlined, struct
 from herdtag.sim import battery, social_herd
 from herdtag.sim.clock import DAY_MS, MINUTE_MS
 
@@ -24,7 +24,7 @@ def next_ms(world: Record) -> int:
     return int(min(world.step_end_ms, world.social.tick_ms))
 
 
-@hot_kernel
+@called
 def run_due(
     cows: Records, mates: Records, cliques: Records, world: Record, days: Records, daily: Records
 ) -> None:

@@ -139,6 +139,8 @@ class FenceTask:
         found = []
         if any(math.isinf(setup.scenario.herd.return_after_s) for setup in setups):
             found.append(caveats.NEVER_RETURNED)
+        if any(setup.scenario.lacks_site for setup in setups):
+            found.append(caveats.NO_SITE)
         responses = [setup.scenario.response for setup in setups]
         found += sorted({text for each in responses for text in caveats.about_response(each)})
         undrawn = {each.label for each in responses if each.draws and each.draw is None}

@@ -224,3 +224,4 @@ def test_a_panel_changes_no_cow_while_the_tags_work():
     assert solar.totals == plain.totals
     assert solar.battery_days > plain.battery_days
     assert "no site was given" in solar.report()
+    assert sum("Greensboro" in text for text in solar.warnings + plain.warnings) == 1
