@@ -55,7 +55,7 @@ def _compare_hypervolumes(plan: Search) -> list[float]:
 
 def _hypervolume(evaluator: CandidateEvaluator, archive: Archive) -> float:
     """Return the share of the box beaten by the points that hold their limits on fresh seeds."""
-    fresh = evaluator.evaluate(archive.best(), evaluator.search.fresh_seeds, _ignore)
+    fresh = evaluator.evaluate(archive.best(), evaluator.search.fresh_seeds)
     table = score_points(fresh, evaluator.search.limits)
     points = table.loc[table[HOLDS], list(_BEST_CORNER)].to_numpy()
     best, worst = (np.array([*corner.values()]) for corner in (_BEST_CORNER, _WORST_CORNER))

@@ -1,5 +1,6 @@
 """`herdtag optimize`"""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -19,15 +20,24 @@ def optimize(
     where: Annotated[
         list[str] | None,
         typer.Option(
-            help="A limit on an outcome, as 'cues_per_cow_day<20'. Repeat it for more.",
+            help="A limit on an outcome, as 'cues_per_cow_day<20' or 'battery_days>=never'. "
+            "Repeat it for more.",
             metavar="LIMIT",
         ),
     ] = None,
     max_breaches: Annotated[
         float | None,
         typer.Option(
-            help="Name the longest battery that surely (95%) has fewer true breaches a cow-day.",
+            help="Name the longest battery, or the lightest parts, with surely (95%) fewer true "
+            "breaches a cow-day.",
             metavar="RATE",
+        ),
+    ] = None,
+    lightest: Annotated[
+        bool | None,
+        typer.Option(
+            help="Find the lightest cell and panel with which no tag runs flat at the site.",
+            show_default="if power.panel_cm2 has an interval",
         ),
     ] = None,
     budget: Annotated[int, typer.Option(help="Settings to try for each front.", metavar="N")] = 300,
@@ -50,7 +60,13 @@ def optimize(
     Each listed value of a key that you choose (controller, power, radio) gets its own front. Over
     a list for any other key, such as response, a setting is judged by the worst.
 
+    With --lightest, the cell and the panel are searched unless you fix them, with any key that has
+    an interval. The answer is run for a whole year on each fresh seed, and must keep a tenth of its
+    charge. To change that reserve, give --where 'lowest_charge_fraction>=0.2'.
+
     Example: herdtag optimize response=trained --where 'cues_per_cow_day<20' --max-breaches 0.1
+
+    Example: herdtag optimize controller=predictive response=trained site=sand_point --lightest
     """
     from herdtag.study.execution import RunOptions
     from herdtag.study.fronts import ANSWER
@@ -63,6 +79,7 @@ def optimize(
         RunOptions(out, jobs, scheduler, always_save=True),
         where=where or (),
         max_breaches=max_breaches,
+        lightest=lightest,
         budget=budget,
         fresh_seeds=fresh_seeds,
         optimizer_seed=optimizer_seed,
@@ -86,6 +103,7 @@ def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float |
     from herdtag.plots.labels import format_choice, format_search_caption
     from herdtag.study.fronts import front_keys
     from herdtag.study.summary import group_rows
+    from herdtag.workflows.sizing import is_sizing
 
     print(f"\n{format_search_caption(dataset)}")
     for choice, rows in group_rows(table, front_keys(dataset)):
@@ -94,7 +112,9 @@ def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float |
         common.print_table(
             list(map(common.wrap_title, lines[0])), ([*line.values()] for line in lines)
         )
-        if verdict := _format_verdict(rows, ceiling):
+        if is_sizing(dataset):
+            print(f"\n{_format_sizing_verdict(dataset, rows, ceiling)}")
+        elif verdict := _format_verdict(rows, ceiling):
             print(f"\n{verdict}")
 
 
@@ -105,12 +125,13 @@ def _format_row(dataset: "xr.Dataset", row: dict[Any, Any]) -> dict[str, str]:
         format_outcome_cells,
         format_value,
     )
-    from herdtag.study.fronts import HOLDS, POINT, front_keys, limits_of
+    from herdtag.study.fronts import HOLDS, POINT, front_keys, goals_of, limits_of
     from herdtag.study.summary import PARETO, keys_along
 
     limits = limits_of(dataset)
     keys = [key for key in keys_along(dataset, POINT) if key not in front_keys(dataset)]
-    others = [limit.outcome for limit in limits if limit.outcome not in CELL_OUTCOMES]
+    named = [*goals_of(dataset), *(limit.outcome for limit in limits)]
+    others = [name for name in named if name not in CELL_OUTCOMES]
     broken = ", ".join(str(limit) for limit in limits if not limit.holds(row[limit.outcome]))
     return {
         POINT: str(row[POINT]),
@@ -132,8 +153,10 @@ def _format_verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
         return ""
     goal = f"under {ceiling:g} true breaches a cow-day"
     for row in (row for row in holding if row[ANSWER]):
+        days = row[BATTERY]
+        life = "never runs flat" if math.isinf(days) else f"is {format_number(days)} days"
         return (
-            f"The longest battery with {goal} is {format_number(row[BATTERY])} days: point "
+            f"The longest battery with {goal} {life}: point "
             f"{row[POINT]}, at {format_breaches(row)}.\nA point counts only if its whole interval "
             f"is under. Use it with controller={row['file']}"
         )
@@ -142,4 +165,49 @@ def _format_verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
     return (
         f"No setting found is surely {goal}. The nearest is point {nearest[POINT]}, at "
         f"{format_breaches(nearest)}.{cure}"
+    )
+
+
+def _format_sizing_verdict(
+    dataset: "xr.Dataset", rows: "pd.DataFrame", ceiling: float | None
+) -> str:
+    from herdtag.plots.labels import BREACHES, format_breaches
+    from herdtag.study.fronts import ANSWER, HOLDS, POINT, limits_of
+    from herdtag.workflows import sizing
+
+    records = rows.to_dict("records")
+    row = next((row for row in records if row[ANSWER]), records[-1])
+    point, parts = f"point {row[POINT]}", sizing.format_parts(row)
+    goal = f"under {ceiling:g} true breaches a cow-day" if ceiling else ""
+    if row[ANSWER]:
+        years = f"{dataset.sizes['seed']} runs of {dataset.sizes['day']} days"
+        return (
+            f"The lightest parts that never run flat{f', with {goal},' * bool(goal)} are {parts}: "
+            f"{point}, at {format_breaches(row)} true breaches a cow-day.\n"
+            f"In {years}, no tag fell below {math.floor(100 * row[sizing.LOWEST_CHARGE])}% of its "
+            f"charge. Repeat them with:\n  herdtag sweep {row[sizing.OVERRIDES]}"
+        )
+    broken = [limit for limit in limits_of(dataset) if not limit.holds(row[limit.outcome])]
+    if any(limit.outcome in sizing.CHARGE_OUTCOMES for limit in broken):
+        flat = math.isfinite(row["worst_battery_days"])
+        fate = f"runs flat on day {row['worst_battery_days'] // 1 + 1:.0f}" if flat else ""
+        return (
+            f"Nothing in the ranges survives. Even with {parts}, a tag "
+            f"{fate or 'falls below the reserve'}.\nWiden the intervals of {sizing.CELL} and "
+            f"{sizing.PANEL}, or draw less, as controller=predictive does."
+        )
+    if not row[HOLDS]:
+        return (
+            f"The lightest parts that never run flat are {parts}, but {point} breaks "
+            f"{', '.join(map(str, broken)) or 'a limit'}. Loosen the limits, or widen the search."
+        )
+    cure = (
+        "More --fresh-seeds may settle it."
+        if ceiling and row[BREACHES] < ceiling
+        else "Larger parts would not lower that. Change the controller, or give its keys "
+        "intervals, as 'controller.warning_m=interval(3,30)'."
+    )
+    return (
+        f"No setting found is surely {goal}. The nearest is {point}, at {format_breaches(row)}, "
+        f"which never runs flat with {parts}.\n{cure}"
     )

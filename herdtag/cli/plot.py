@@ -50,7 +50,7 @@ def _draw(results: Path) -> dict[str, bytes]:
     from herdtag.workflows import optimize, sensitivity
 
     if dataset.attrs.get(STUDY) == "optimize":
-        return {optimize.PLOT_NAME: to_png(plots.plot_fronts(dataset))}
+        return {optimize.PLOT_NAME: to_png(optimize.plot_search(dataset))}
     if dataset.attrs.get(STUDY) == "sensitivity":
         return {sensitivity.PLOT_NAME: to_png(plots.plot_sensitivity(dataset))}
     report = TASKS[dataset.attrs["task"]].report()

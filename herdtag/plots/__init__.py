@@ -12,6 +12,7 @@ _EXPORTS = {
     "herdtag.plots.real_tracks": ["plot_real_tracks"],
     "herdtag.plots.season": ["plot_charge"],
     "herdtag.plots.sensitivity": ["plot_sensitivity"],
+    "herdtag.plots.sizing": ["plot_sizing"],
     "herdtag.plots.slices": ["plot_by_day", "plot_curve", "plot_heatmap", "plot_scatter"],
     "herdtag.plots.tradeoff": ["plot_breach_vs_battery", "plot_fronts"],
     "herdtag.plots.trial_plans": ["plot_trial_plan"],

@@ -7,6 +7,7 @@ from herdtag.plots.maps import plot_tracks as plot_tracks
 from herdtag.plots.real_tracks import plot_real_tracks as plot_real_tracks
 from herdtag.plots.season import plot_charge as plot_charge
 from herdtag.plots.sensitivity import plot_sensitivity as plot_sensitivity
+from herdtag.plots.sizing import plot_sizing as plot_sizing
 from herdtag.plots.slices import plot_by_day as plot_by_day
 from herdtag.plots.slices import plot_curve as plot_curve
 from herdtag.plots.slices import plot_heatmap as plot_heatmap

@@ -19,12 +19,16 @@ HOLDS = "holds"
 VIOLATION = "violation"
 ANSWER = "answer"
 CEILING = "ceiling"  # the attribute that holds the most of the first goal that a user will accept
+ALWAYS_ANSWERS = "always_answers"  # the attribute of a search that needs no ceiling for an answer
 
-_LIMIT_PATTERN = re.compile(r"\s*(\w+)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*")
+_NEVER = "never"
+_LIMIT_PATTERN = re.compile(
+    rf"\s*(\w+)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|{_NEVER})\s*"
+)
 
 
 class Limit(NamedTuple):
-    """A bound on one outcome."""
+    """A bound on one outcome. That of a time may be infinity, which is written `never`."""
 
     outcome: str
     sign: str
@@ -33,7 +37,8 @@ class Limit(NamedTuple):
     @classmethod
     def parse(cls, text: str, outcomes: list[str]) -> "Limit":
         """Read a limit on one of these outcomes."""
-        if not (found := _LIMIT_PATTERN.fullmatch(text)) or not math.isfinite(float(found[3])):
+        found = _LIMIT_PATTERN.fullmatch(text)
+        if not found or (found[3] != _NEVER and math.isinf(float(found[3]))):
             raise InputError(
                 "Cannot read ",
                 Option("where", text),
@@ -44,7 +49,14 @@ class Limit(NamedTuple):
         if found[1] not in outcomes:
             hint = did_you_mean(found[1], outcomes)
             raise InputError(Option("where", text), f": there is no outcome {found[1]}. {hint}")
-        return cls(found[1], found[2], float(found[3]))
+        if (found[2], found[3]) == (">", _NEVER):
+            raise InputError(
+                Option("where", text),
+                " cannot hold, as nothing is later than never. Write ",
+                Option("where", f"{found[1]}>={_NEVER}"),
+                ".",
+            )
+        return cls(found[1], found[2], math.inf if found[3] == _NEVER else float(found[3]))
 
     @property
     def is_ceiling(self) -> bool:
@@ -57,11 +69,19 @@ class Limit(NamedTuple):
         return inside | ((values == self.bound) & self.sign.endswith("="))
 
     def violation(self, values: Any) -> Any:
-        """Return how far values break it, in units of the bound: 0 for those that hold."""
-        return ~self.holds(values) * (abs(values - self.bound) / (abs(self.bound) or 1) + 1e-9)
+        """Return how far values break it, in units of the bound: 0 for those that hold.
+
+        Every time is as far from never, so there the distance only shrinks as the time grows.
+        """
+        if math.isinf(self.bound):
+            distance = 1 / (1 + np.log1p(np.abs(values)))
+        else:
+            distance = np.abs(values - self.bound) / (abs(self.bound) or 1)
+        return np.where(self.holds(values), 0, distance + 1e-9)
 
     def __str__(self) -> str:
-        return f"{self.outcome}{self.sign}{self.bound:.10g}"
+        bound = _NEVER if math.isinf(self.bound) else f"{self.bound:.10g}"
+        return f"{self.outcome}{self.sign}{bound}"
 
 
 def goals_of(dataset: xr.Dataset) -> dict[str, bool]:
@@ -123,6 +143,7 @@ def front_table(
 
     `pareto` marks those that hold their limits, and that no other on the same front now beats.
     `answer` marks the best on the second goal of those whose first is surely under the ceiling.
+    A tie, as between lives that never end, goes to the better on the first.
     """
     if "fronts" not in dataset.attrs:
         raise InputError("These results hold no fronts. Give what `herdtag.optimize` returned.")
@@ -130,10 +151,11 @@ def front_table(
     scores = score_points(dataset, limits_of(dataset), extra_outcomes).drop(columns=VIOLATION)
     table = pd.concat([pd.DataFrame(places), scores], axis="columns")
     goals = goals_of(dataset)
-    is_under = table[f"{next(iter(goals))}_high"] < dataset.attrs.get(CEILING, -np.inf)
+    ceiling = dataset.attrs.get(CEILING, np.inf if ALWAYS_ANSWERS in dataset.attrs else -np.inf)
+    is_under = table[f"{next(iter(goals))}_high"] < ceiling
     pareto, answer = np.zeros((2, len(table)), bool)
     for _, rows in group_rows(table[table[HOLDS]], front_keys(dataset)):
         pareto[rows.index] = pareto_mask(costs_of(rows, goals))
         if len(under := rows[is_under[rows.index]]):
-            answer[under.index[costs_of(under, goals)[:, 1].argmin()]] = True
+            answer[under.index[np.lexsort(costs_of(under, goals).T)[0]]] = True
     return table.assign(**{PARETO: pareto, ANSWER: answer})

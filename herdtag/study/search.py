@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from herdtag.study.fronts import CEILING, HOLDS, POINT, VIOLATION
 from herdtag.study.journal import Journal, RunResult, open_journal
 from herdtag.study.overrides import sample_unit_cube
 from herdtag.study.plan import combinations, find_limit_error, plan_grid
-from herdtag.study.request import SEED, Choice
+from herdtag.study.request import SEED, Choice, Request
 from herdtag.study.results import FAILED, STUDY, ResultCollector
 from herdtag.study.runner import Workers, make_runs
 from herdtag.study.search_plan import MAX_POINTS, POPULATION, Front, Search
@@ -63,13 +63,29 @@ class CandidateEvaluator:
 
     def __init__(self, search: Search, journal: Journal, workers: Workers) -> None:
         self.search, self._journal, self._workers = search, journal, workers
-        self.runs = self.reused = self.failed = 0
+        self.reused = 0
+        self._has_failed: dict[int, bool] = {}
+
+    @property
+    def runs(self) -> int:
+        """How many different runs it has been asked for."""
+        return len(self._has_failed)
+
+    @property
+    def failed(self) -> int:
+        """How many of them failed."""
+        return sum(self._has_failed.values())
 
     def evaluate(
-        self, choices: Sequence[Choice], seeds: list[int], advance: Callable[[int], None]
+        self,
+        choices: Sequence[Choice],
+        seeds: list[int],
+        advance: Callable[[int], None] = lambda runs: None,
+        request: Request | None = None,
     ) -> xr.Dataset:
-        """Return the outcomes of these settings in every world."""
-        plan = plan_grid(self.search.request, {POINT: list(choices), **self.search.worlds}, seeds)
+        """Return the outcomes of these settings in every world, under the search's own request."""
+        dims = {POINT: list(choices), **self.search.worlds}
+        plan = plan_grid(request or self.search.request, dims, seeds)
         # Runs are keyed by their settings and seed, not their order: a resumed search may take
         # another path, if a run that failed now succeeds.
         settings = [plan.task.identify(setup) for setup in plan.setups]
@@ -84,11 +100,10 @@ class CandidateEvaluator:
             self._journal.add([each._replace(run=ids[each.run]) for each in batch])
             collected.add(batch)
             advance(len(batch))
-        dataset = collected.dataset()
-        self.runs += plan.runs
-        self.reused += plan.runs - len(missing)
-        self.failed += int(dataset[FAILED].sum())
-        return dataset
+        found = {each for each, outcomes in zip(ids, stored, strict=True) if outcomes}
+        self.reused += sum(each not in self._has_failed for each in found)
+        self._has_failed.update(zip(ids, (~collected.succeeded).tolist(), strict=True))
+        return collected.dataset()
 
 
 class Archive:
@@ -97,7 +112,7 @@ class Archive:
     def __init__(
         self, evaluator: CandidateEvaluator, front: Front, advance: Callable[[int], None]
     ) -> None:
-        self._evaluator, self._front, self._advance = evaluator, front, advance
+        self._evaluator, self.front, self._advance = evaluator, front, advance
         self.ceiling = math.inf
         """During selection, a setting whose first goal is above this counts as breaking a limit."""
         self.choices: list[Choice] = []
@@ -113,7 +128,7 @@ class Archive:
         A setting that breaks a joint limit, or that the budget has no room for, gets a penalty.
         """
         search = self._evaluator.search
-        choices = {tuple(choice.values()): choice for choice in map(self._front.at, unit_points)}
+        choices = {tuple(choice.values()): choice for choice in map(self.front.at, unit_points)}
         new = [
             choice
             for values, choice in choices.items()
@@ -122,14 +137,14 @@ class Archive:
         ]
         if new := new[: search.budget - len(self.choices)]:
             self._add(new, self._evaluator.evaluate(new, search.seeds, self._advance))
-        rows = [self._row_of.get(tuple(self._front.at(each).values()), -1) for each in unit_points]
+        rows = [self._row_of.get(tuple(self.front.at(each).values()), -1) for each in unit_points]
         costs = np.vstack([self.costs, [_PENALTY] * 2])
         return costs[rows], np.append(self._violations_with_ceiling(), _PENALTY)[rows]
 
     def fittest(self) -> _Array:
         """Return a generation of those best on the second goal, among the least violating."""
-        rows = np.lexsort((self.costs[:, 1], self._violations_with_ceiling()))[:POPULATION]
-        spans = self._front.spans.items()
+        rows = np.lexsort((*self.costs.T, self._violations_with_ceiling()))[:POPULATION]
+        spans = self.front.spans.items()
         return np.array(
             [[span.to_unit(self.choices[row][key]) for key, span in spans] for row in rows]
         )
@@ -174,19 +189,33 @@ class Archive:
         self._tables.append(table)
 
 
-def find_fronts(search: Search, folder: Path | None, workers: Workers) -> SearchResult:
+FinalStage: TypeAlias = Callable[
+    [CandidateEvaluator, list[Archive]], tuple[list[Choice], xr.Dataset]
+]
+"""Chooses the points to report from what each front tried, and runs them on the fresh seeds."""
+
+
+def score_fronts(
+    evaluator: CandidateEvaluator, archives: list[Archive]
+) -> tuple[list[Choice], xr.Dataset]:
+    """Run the best points of every front on the fresh seeds: the usual `FinalStage`."""
+    search = evaluator.search
+    choices = [choice for archive in archives for choice in archive.best()]
+    total = len(choices) * search.world_count * len(search.fresh_seeds)
+    with progress_bar("Fresh seeds", total) as advance:
+        return choices, evaluator.evaluate(choices, search.fresh_seeds, advance)
+
+
+def find_fronts(
+    search: Search, folder: Path | None, workers: Workers, final_stage: FinalStage = score_fronts
+) -> SearchResult:
     """Search, and score each front again: on its own seeds, the luckiest settings look best."""
-    worlds = math.prod(map(len, search.worlds.values()))
     with open_journal(folder / JOURNAL_NAME if folder else None, search.identity) as journal:
         evaluator = CandidateEvaluator(search, journal, workers)
-        total = len(search.fronts) * search.budget * worlds * len(search.seeds)
+        total = len(search.fronts) * search.budget * search.world_count * len(search.seeds)
         with progress_bar("Searching", total) as advance:
             archives = [search_front(evaluator, front, advance) for front in search.fronts]
-        choices = [choice for archive in archives for choice in archive.best()]
-        with progress_bar(
-            "Fresh seeds", len(choices) * worlds * len(search.fresh_seeds)
-        ) as advance:
-            dataset = evaluator.evaluate(choices, search.fresh_seeds, advance)
+        choices, dataset = final_stage(evaluator, archives)
 
     warnings = json.loads(dataset.attrs["warnings"])
     if failed_searching := evaluator.failed - int(dataset[FAILED].sum()):
@@ -198,7 +227,7 @@ def find_fronts(search: Search, folder: Path | None, workers: Workers) -> Search
     dataset.attrs |= {
         STUDY: "optimize",
         **search.identity._asdict(),
-        "where": json.dumps(list(map(str, search.limits))),
+        "where": dataset.attrs.get("where", json.dumps(list(map(str, search.limits)))),
         "fronts": json.dumps(list(search.fronts[0].choice)),
         "tried": len(tried),
         "warnings": json.dumps(warnings),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import math
 import shlex
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -55,6 +56,11 @@ class Search:
     optimizer_seed: int
     identity: Identity
 
+    @property
+    def world_count(self) -> int:
+        """How many worlds each setting is run in."""
+        return math.prod(map(len, self.worlds.values()))
+
 
 def plan_search(
     request: Request,
@@ -64,8 +70,12 @@ def plan_search(
     budget: int = DEFAULT_BUDGET,
     fresh_seeds: int = DEFAULT_FRESH_SEEDS,
     optimizer_seed: int = 0,
+    variant: str = "",
 ) -> Search:
-    """Check a search, and read the files that it needs."""
+    """Check a search, and read the files that it needs.
+
+    `variant` names a search that has other goals than its task's usual ones.
+    """
     request.refuse_options(
         (SAMPLES, DESIGN), Option("budget"), " sets the size of a search. Drop it."
     )
@@ -96,8 +106,9 @@ def plan_search(
     flags = [f"--budget={budget}", f"--fresh-seeds={fresh_seeds}"]
     flags += [f"--optimizer-seed={optimizer_seed}", *(f"--where={limit}" for limit in limits)]
     flags += [f"--max-breaches={ceiling}"] if ceiling else []
+    flags += [f"--{variant}"] if variant else []
     identity = Identity(
-        hashlib.sha256(decided.encode()).hexdigest()[:16],
+        hashlib.sha256((decided + variant).encode()).hexdigest()[:16],
         task.model_version,
         shlex.join(request.overrides + flags),
     )

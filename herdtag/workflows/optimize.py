@@ -29,8 +29,11 @@ from herdtag.study.request import LABEL, Choice, Request, as_overrides
 from herdtag.study.search_plan import DEFAULT_BUDGET, DEFAULT_FRESH_SEEDS, Search, plan_search
 from herdtag.study.summary import summarise
 from herdtag.tasks.registry import TASKS
+from herdtag.workflows import sizing
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from herdtag.sim import Scenario
     from herdtag.study.search import SearchResult
 
@@ -41,7 +44,13 @@ _CONTROLLERS_NAME = "controllers"
 _MAX_NAME_LENGTH = 200
 
 # What the two goals hide, and for each whether less is better.
-_SECONDARY_OUTCOMES = {"cues_per_cow_day": True, "usable_fraction": False, "outside_fraction": True}
+_SECONDARY_OUTCOMES = {
+    "cues_per_cow_day": True,
+    "usable_fraction": False,
+    "outside_fraction": True,
+    "flat_fraction": True,
+    "mass_g": True,
+}
 
 
 def optimize(
@@ -49,6 +58,7 @@ def optimize(
     *,
     where: str | Sequence[str] = (),
     max_breaches: float | None = None,
+    lightest: bool | None = None,
     budget: int = DEFAULT_BUDGET,
     fresh_seeds: int = DEFAULT_FRESH_SEEDS,
     optimizer_seed: int = 0,
@@ -58,7 +68,7 @@ def optimize(
     scheduler: str | None = None,
     config_dir: str | Path | None = None,
 ) -> xr.Dataset:
-    """Search for the best trade-offs of true breaches against battery life.
+    """Search for the best trade-offs of true breaches against battery life, or size a tag's parts.
 
     Parameters
     ----------
@@ -67,9 +77,15 @@ def optimize(
         controller's usual keys. Each listed value of a lever gets a front of its own. Over a list
         for any other key, a setting is judged by the worst.
     where
-        Limits on outcomes, such as "cues_per_cow_day<20".
+        Limits on outcomes, such as "cues_per_cow_day<20" or "battery_days>=never".
     max_breaches
         The most true breaches per cow-day to accept. The search ends by working under this rate.
+    lightest
+        Whether to find instead the lightest cell and panel with which no tag runs flat at the
+        `site`. `power.battery_mah` and `power.panel_cm2` are searched unless they are fixed, with
+        any other lever that has an interval. The answer is run for a whole year on each fresh
+        seed, and must keep a tenth of its charge, unless `where` limits `lowest_charge_fraction`.
+        By default this is done if `power.panel_cm2` has an interval.
     budget
         How many settings to try for each front.
     fresh_seeds
@@ -100,6 +116,7 @@ def optimize(
         RunOptions(out, jobs, scheduler),
         where=where,
         max_breaches=max_breaches,
+        lightest=lightest,
         budget=budget,
         fresh_seeds=fresh_seeds,
         optimizer_seed=optimizer_seed,
@@ -122,11 +139,23 @@ def front_table(dataset: xr.Dataset, max_breaches: float | None = None) -> pd.Da
         A row for each point: its levers, and its outcomes with 95% intervals. `holds` marks the
         points that keep their limits on the fresh seeds, and `pareto` those of them that no other
         beats. `answer` marks each front's longest battery among the points that hold, and whose
-        upper bound on breaches is under `max_breaches`.
+        upper bound on breaches is under `max_breaches`. After a search for the `lightest` parts
+        it marks the least `mass_g`, and `overrides` holds those of a sweep that repeats each row.
     """
     _check_ceiling(max_breaches)
     asked = dataset if max_breaches is None else dataset.assign_attrs({CEILING: max_breaches})
-    return fronts.front_table(asked, _SECONDARY_OUTCOMES)
+    stored = {name: less for name, less in _SECONDARY_OUTCOMES.items() if name in dataset}
+    table = fronts.front_table(asked, stored)
+    if sizing.is_sizing(dataset):
+        table[sizing.OVERRIDES] = sizing.point_overrides(dataset)
+    return table
+
+
+def plot_search(dataset: xr.Dataset) -> "Figure":
+    """Draw the picture that suits a search."""
+    from herdtag import plots
+
+    return plots.plot_sizing(dataset) if sizing.is_sizing(dataset) else plots.plot_fronts(dataset)
 
 
 def run_optimization(
@@ -136,6 +165,7 @@ def run_optimization(
     *,
     where: str | Sequence[str],
     max_breaches: float | None,
+    lightest: bool | None,
     budget: int,
     fresh_seeds: int,
     optimizer_seed: int,
@@ -145,17 +175,21 @@ def run_optimization(
     request = Request(overrides, TASKS, config_dir)
     check_has_goals(request, "optimize")
     limits = [where] if isinstance(where, str) else where
-    search = plan_search(
-        request, default_space, limits, max_breaches, budget, fresh_seeds, optimizer_seed
-    )
+    effort = (budget, fresh_seeds, optimizer_seed)
+    sizer = None
+    if sizing.PANEL in request.spans if lightest is None else lightest:
+        sizer = sizing.plan_sizing(request, config_dir, limits, max_breaches, *effort)
+        search = sizer.search
+    else:
+        search = plan_search(request, default_space, limits, max_breaches, *effort)
 
-    from herdtag.study.search import find_fronts
+    from herdtag.study.search import find_fronts, score_fronts
 
     with open_workspace(request.task, *options) as (folder, workers):
         if folder:
             others = (_FRONT_NAME, _TRIED_NAME, SUMMARY_NAME, PLOT_NAME, _CONTROLLERS_NAME)
             check_folder(search.identity, folder, others)
-        found = find_fronts(search, folder, workers)
+        found = find_fronts(search, folder, workers, sizer.size_fronts if sizer else score_fronts)
         paths = _write_outputs(search, found, folder) if folder else {}
     raise_warnings(found.dataset)
     counts = {"runs": found.runs, "reused": found.reused, "failed": found.failed}
@@ -194,7 +228,6 @@ def _check_ceiling(max_breaches: float | None) -> None:
 
 def _write_outputs(search: Search, found: "SearchResult", folder: Path) -> dict[str, Path]:
     from herdtag.plots.style import to_png
-    from herdtag.plots.tradeoff import plot_fronts
 
     results.save(found.dataset, folder / results.FILE_NAME)
     table = front_table(found.dataset)
@@ -202,8 +235,7 @@ def _write_outputs(search: Search, found: "SearchResult", folder: Path) -> dict[
     for row, choice in zip(table.to_dict("records"), found.choices, strict=True):
         notes = [
             f"Point {row[POINT]} of: herdtag optimize {search.identity.overrides}",
-            f"{format_number(row[BATTERY])} days of battery, and {format_breaches(row)} true "
-            f"breaches a cow-day.{'' if row[HOLDS] else ' IT BREAKS A LIMIT.'}",
+            *_describe_point(row),
             textwrap.fill(format_search_caption(found.dataset), 98),
         ]
         for path in controller_paths(folder / _CONTROLLERS_NAME, found.dataset, row):
@@ -211,13 +243,30 @@ def _write_outputs(search: Search, found: "SearchResult", folder: Path) -> dict[
     write_csv(folder / _FRONT_NAME, table)
     write_csv(folder / _TRIED_NAME, found.tried)
     write_csv(folder / SUMMARY_NAME, summarise(found.dataset))
-    write_atomically(folder / PLOT_NAME, to_png(plot_fronts(found.dataset)))
+    write_atomically(folder / PLOT_NAME, to_png(plot_search(found.dataset)))
     return {
         "results": folder / results.FILE_NAME,
         "table": folder / _FRONT_NAME,
         "plot": folder / PLOT_NAME,
         "points": folder / _CONTROLLERS_NAME,
     }
+
+
+def _describe_point(row: Mapping[Any, Any]) -> list[str]:
+    life = f"{format_number(row[BATTERY])} days of battery"
+    lines = [
+        f"{'A battery that never runs flat' if math.isinf(row[BATTERY]) else life}, and "
+        f"{format_breaches(row)} true breaches a cow-day."
+        f"{'' if row[HOLDS] else ' IT BREAKS A LIMIT.'}"
+    ]
+    if row["flat_fraction"]:
+        lines.append(f"Tags were flat, and held no cows, {row['flat_fraction']:.1%} of the time.")
+    if sizing.OVERRIDES in row:
+        lines += [
+            f"Parts: {sizing.format_parts(row)}.",
+            f"Repeat it with: herdtag sweep {row[sizing.OVERRIDES]}",
+        ]
+    return lines
 
 
 def _write_controller(path: Path, search: Search, choice: Choice, notes: list[str]) -> None:

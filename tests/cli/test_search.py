@@ -107,6 +107,20 @@ def test_optimize_leaves_fixed_keys_alone_and_says_when_nothing_will_do():
     assert (len(tried), NEAR in tried, WARNING in tried) == (20, True, False)
 
 
+def test_optimize_says_never_of_a_battery_and_marks_tags_that_ran_flat():
+    search = (
+        "optimize cows=2 days=1 response=trained 'power.battery_mah=interval(1,3)' seed=0 "
+        "power.solar_mah_per_day=0,500 --max-breaches 99 --budget 20 --fresh-seeds 2 --out a"
+    )
+    printed = herdtag_(search).stdout
+    assert "breaches a cow-day never runs flat: point" in printed
+    flat, charged = as_json(search)["answers"]
+    assert (charged["battery_days"], charged["flat_fraction"]) == ("never", 0)
+    assert flat["flat_fraction"] == pytest.approx(1 - flat["battery_days"], abs=0.1)
+    assert "A battery that never runs flat" in Path(charged["file"]).read_text()
+    assert f"no cows, {flat['flat_fraction']:.1%} of the time" in Path(flat["file"]).read_text()
+
+
 @pytest.mark.proof
 def test_compare_is_the_same_from_overrides_and_from_a_saved_sweep():
     shared = "cows=3 response=none,trained seed=1,2,3"
@@ -133,6 +147,9 @@ def test_compare_is_the_same_from_overrides_and_from_a_saved_sweep():
         ("sensitivity --outcome battery", "Did you mean battery_days"),
         ("optimize --where cues_per_cow_day", "OUTCOME<NUMBER"),
         ("optimize --where 'cues_per_day<3'", "Did you mean cues_per_cow_day"),
+        ("optimize --where 'battery_days>never'", "Write --where 'battery_days>=never'"),
+        ("optimize --lightest power.battery_mah=1,2 power.panel_cm2=4", "nothing is left to size"),
+        ("optimize --lightest days=1,3", "days has several values"),
         ("optimize 'pull=interval(0,1)'", "describes the world"),
         ("optimize --budget 5", "20 or more"),
         ("optimize --max-breaches 0", "above 0"),

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -81,6 +83,29 @@ def test_when_nothing_holds_the_limits_the_nearest_is_shown():
     found = find_fronts(search_for(line, [UNIT_CUBE[0], "seed=0"], where=["other>2"]), None, 1)
     (row,) = front_table(found.dataset).to_dict("records")
     assert (row["holds"], row["other"]) == (False, found.tried["other"].max())
+
+
+def test_lives_that_never_end_tie_and_the_safest_of_them_is_the_answer():
+    def life(x, settings, seed):
+        return x[0] + x[1], math.inf if x[0] > 0.5 else 100 * x[0], 0
+
+    request = request_for(life, GOALS | {"second": "max"}, [*UNIT_CUBE[:2], "seed=0"])
+    found = find_fronts(plan_search(request, dict, ceiling=9, budget=200, fresh_seeds=2), None, 1)
+    table = front_table(found.dataset)
+    (answer,) = table.query("pareto and second == inf").to_dict("records")
+    assert answer["answer"]
+    assert answer["first"] == found.tried.query("second == inf")["first"].min() < 0.6
+    assert table.query("pareto")["second"].nunique() > 5
+
+
+@pytest.mark.parametrize("limit", ["other>=never", "other>1000"])
+def test_a_life_that_ends_on_one_seed_breaks_a_limit_that_an_endless_one_keeps(limit):
+    def life(x, settings, seed):
+        return x[0], x[0], math.inf if x[0] > (0.98 if seed % 2 else 0.2) else 100 * x[0]
+
+    found = find_fronts(search_for(life, [UNIT_CUBE[0], "seed=0,1"], where=[limit]), None, 1)
+    assert found.tried["holds"].tolist() == (found.tried["first"] > 0.98).tolist()
+    assert front_table(found.dataset)["holds"].all()
 
 
 def test_settings_that_break_a_joint_limit_cost_no_runs_and_few_settings_end_the_search():
