@@ -30,7 +30,7 @@ def build_request(uplink: Uplink) -> bytes:
         "uplink_token": "A" * 96,
         "received_at": received_at,
     }
-    lora = {"bandwidth": 125000, "spreading_factor": 10, "coding_rate": "4/5"}
+    lora = {"bandwidth": 125000, "spreading_factor": 9, "coding_rate": "4/5"}
     message = {
         "end_device_ids": {
             "device_id": uplink.sender.device,
@@ -48,7 +48,7 @@ def build_request(uplink: Uplink) -> bytes:
             "rx_metadata": [reception],
             "settings": {"data_rate": {"lora": lora}, "frequency": "904300000"},
             "received_at": received_at,
-            "consumed_airtime": "0.370688s",
+            "consumed_airtime": "0.205824s",
         },
     }
     body = json.dumps(message, separators=(",", ":"))

@@ -69,9 +69,14 @@ def demo(
         typer.Option("--duration", help="Simulated seconds to run.", show_default="until Ctrl-C"),
     ] = None,
     drop_fraction: Annotated[
-        float,
-        typer.Option("--drop", help="Share of uplinks and of downlinks lost.", metavar="SHARE"),
-    ] = 0.0,
+        float | None,
+        typer.Option(
+            "--drop",
+            help="Share of uplinks and of downlinks lost, as radio.loss_fraction.",
+            show_default="0",
+            metavar="SHARE",
+        ),
+    ] = None,
     trial: Annotated[
         bool, typer.Option("--trial", help="Log each burst, and make a quarter of episodes shams.")
     ] = False,
@@ -82,6 +87,8 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Graze a simulated herd whose virtual tags report to a server, and take fences from it.
+
+    Reports carry the server's time. `site` and `start` choose only the weather and the daylight.
 
     Example: herdtag demo --cows 20 --speed 60 --drop 0.3 controller.warning_m=15
     """
@@ -118,6 +125,11 @@ def demo(
                     f"The simulated herd's clock starts at {run.start:%Y-%m-%d %H:%M:%S} UTC. "
                     f"Watch it at {client.url}/ and stop with Ctrl-C."
                 )
+                if options.weather:
+                    print_notice(
+                        f"The weather is that of {options.weather.name} from midnight on "
+                        f"{options.scenario.start}, whatever the date and hour on that clock."
+                    )
                 if options.is_social:
                     print_notice(
                         f"Make a cow sick, and watch for its alert ring, at {client.url}/social"
@@ -144,6 +156,7 @@ def _format_clock(seconds: float) -> str:
 
 def _format_progress(totals: Mapping[str, Any]) -> str:
     counts = "fenced {fenced}/{tags}, uplinks {uplinks:,}, bursts {cues:,}, breaches {breaches:,}"
+    counts += ", flat {flat:,}" * bool(totals["flat"])
     return f"{_format_clock(totals['simulated_s'])}  {counts.format_map(totals)}"
 
 
@@ -156,5 +169,7 @@ def _format_report(totals: Mapping[str, Any]) -> str:
         "cues -> turned": "{turned:,}",
         "breach events": "{breaches:,}",
     }
+    if totals["restarts"]:
+        lines["restarts"] = "{restarts:,}"
     rows = (f"  {name:<19} {text.format_map(totals)}" for name, text in lines.items())
     return "\n".join([f"Simulated {_format_clock(totals['simulated_s'])}", *rows])

@@ -86,10 +86,13 @@ class Client:
                 cure=("Check ", Option("server_url"), "."),
             )
 
-    def newest_uplink_time(self) -> datetime | None:
-        """Return the time of the newest uplink that the server holds."""
-        newest = self._request("GET", "/api/summary")["newest"]
-        return datetime.fromisoformat(newest) if newest else None
+    def now(self) -> datetime:
+        """Return the server's time, which an earlier run may have taken ahead of the clock."""
+        return datetime.fromisoformat(self._request("GET", "/api/summary")["now"])
+
+    def set_clock(self, time: datetime) -> None:
+        """Move the server's time on, which otherwise only uplinks do."""
+        self._request("POST", "/api/demo/clock", {"time": time.isoformat()})
 
     def fences(self) -> Iterator[dict[str, Any]]:
         """Yield every fence."""

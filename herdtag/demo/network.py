@@ -1,18 +1,18 @@
-"""A lossy LoRaWAN link and network server, which delivers uplinks as The Things Stack does."""
+"""A LoRaWAN network server, which delivers what the simulator's link lets through.
+
+Its webhooks are those of The Things Stack.
+"""
 
 import base64
-import random
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from herdtag.demo.client import Client, Downlink
-from herdtag.demo.options import DemoOptions
 from herdtag.demo.virtual_tag import VirtualTag
 from herdtag.errors import warn
-from herdtag.sim import RadioModel
+from herdtag.sim import Herd, RadioModel, link
 from herdtag.tag.radio import region_named
 from herdtag.tag.wire.uplinks import Uplink
 
@@ -22,7 +22,7 @@ _BATCH_UPLINKS = 500
 
 
 class DeviceSession:
-    """One tag's frames since it joined. Each run joins afresh, so its counter may restart."""
+    """One tag's frames since it joined. Each run joins afresh, but a restarted tag does not."""
 
     def __init__(self, device_id: str, number: int, radio: RadioModel) -> None:
         self._dev_eui = f"02{number:014X}"  # locally administered, so no real device has it
@@ -64,27 +64,14 @@ class DeviceSession:
         }
 
 
-@dataclass
-class Traffic:
-    """Frames sent, and how many of those were lost."""
-
-    uplinks: int = 0
-    uplinks_lost: int = 0
-    downlinks: int = 0
-    downlinks_lost: int = 0
-
-
 class Network:
-    """Drops each frame with the same probability. Every tag has its own random stream."""
+    """Passes each frame through `sim.link`, which loses some, counts them and charges the tag."""
 
-    def __init__(self, client: Client, tags: Sequence[VirtualTag], options: DemoOptions) -> None:
-        self.traffic = Traffic()
-        self._client, self._drop_fraction = client, options.drop_fraction
-        self._radio, seed = options.scenario.radio, options.scenario.seed
+    def __init__(self, client: Client, herd: Herd, tags: Sequence[VirtualTag]) -> None:
+        self._client, self._radio, self._params = client, herd.scenario.radio, herd.world["link"]
         self._sessions = {
             tag.id: DeviceSession(tag.id, tag.animal + 1, self._radio) for tag in tags
         }
-        self._rngs = {tag.id: random.Random(f"{seed} {tag.id}") for tag in tags}
         self._batch: list[dict[str, Any]] | None = None
 
     def set_batching(self, is_batching: bool) -> None:
@@ -94,35 +81,35 @@ class Network:
             self._batch = None
         self._batch = (self._batch or []) if is_batching else None
 
-    def send_uplink(self, tag: str, uplink: Uplink, time: datetime) -> bool:
-        """Deliver an uplink unless it is dropped, and return whether it was received."""
-        webhook = self._sessions[tag].next_webhook(uplink, time)
-        if is_lost := self._is_lost(tag):
-            self.traffic.uplinks_lost += 1
-        elif self._batch is not None:
-            self._batch.append(webhook)
-        else:
+    def send_uplink(self, tag: VirtualTag, uplink: Uplink, time_ms: int, time: datetime) -> bool:
+        """Deliver an uplink unless it is lost, and return whether it was received.
+
+        `time_ms` is on the herd's clock, and `time` is the same moment on the server's.
+        """
+        webhook = self._sessions[tag.id].next_webhook(uplink, time)
+        if not link.send_uplink(tag.link, self._params, time_ms):
+            return False
+        if self._batch is None:
             self._client.ingest(webhook)
-        self.traffic.uplinks += 1
-        return not is_lost
+        else:
+            self._batch.append(webhook)
+        return True
 
     def find_server_id(self, tag: str) -> str | None:
         """Return the server's id for a tag. A real one may have the plain name: leave it alone."""
         listed = filter(self._sessions[tag].matches, self._client.find_tags(tag))
         return next((each["id"] for each in listed), None)
 
-    def fetch_downlink(self, tag: str, server_id: str) -> Downlink | None:
+    def fetch_downlink(self, tag: VirtualTag, server_id: str) -> Downlink | None:
         """Return what reaches the tag in the receive windows after a received uplink."""
         if self._batch is not None or (downlink := self._client.pop_downlink(server_id)) is None:
             return None
-        self.traffic.downlinks += 1
-        region = self._radio.region.upper()
-        if is_too_long := len(downlink.payload) > region_named(region).downlink_bytes:
-            warn(f"A downlink is too long for {region}. Run `herdtag-server --region {region}`.")
-        if is_too_long or self._is_lost(tag):
-            self.traffic.downlinks_lost += 1
+        region, size = self._radio.region.upper(), len(downlink.payload)
+        if size > region_named(region).downlink_bytes:
+            warn(
+                f"A downlink is too long for {region}, so it is not sent. "
+                f"Run `herdtag-server --region {region}`."
+            )
             return None
-        return downlink
-
-    def _is_lost(self, tag: str) -> bool:
-        return self._rngs[tag].random() < self._drop_fraction
+        airtime_ms = 1000 * self._radio.downlink_s(size)
+        return downlink if link.receive_downlink(tag.link, self._params, airtime_ms) else None

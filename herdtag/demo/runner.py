@@ -1,14 +1,13 @@
 """Advance a herd, its tags and their network one tick at a time, paced by the real clock."""
 
 import contextlib
-import dataclasses
 import math
 import random
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -20,14 +19,18 @@ from herdtag.demo.options import MAX_DURATION_S, TICK_MS, DemoOptions
 from herdtag.demo.pasture import PASTURE_NAME, LocalFrame, ensure_pasture
 from herdtag.demo.virtual_tag import LOG_BITS, VirtualTag
 from herdtag.errors import Option, warn
-from herdtag.sim import Herd
+from herdtag.sim import Herd, log
+from herdtag.sim.clock import HOUR_MS
 from herdtag.sim.conditions import CONDITIONS
+from herdtag.sim.schedule import STEP_MS
 from herdtag.sim.vitals import Vitals
 
 _ONSET_PHRASES = {"ill": "falls ill", "lame": "goes lame", "oestrus": "comes into oestrus"}
 
 _LOG_FIELDS = ("animal", "time_ms", "happened", "fix_x_cm", "fix_y_cm")
+_LINK_COUNTS = ("uplinks", "uplinks_lost", "downlinks", "downlinks_lost")
 _NOT_FOUND = 404
+_LINGER_MS = HOUR_MS  # after the last tag dies, so that the server shows it as silent
 
 _PROGRESS_S = 30.0
 _POLL_S = 1.0
@@ -63,7 +66,9 @@ class Demo:
         self.client, self.options = client, options
         self.frame = LocalFrame.centred_at(options.lat, options.lon)
         self.pasture = ensure_pasture(client, options, self.frame)
-        self.herd = Herd(options.scenario, fence=self.pasture.fence)
+        self.herd = Herd(
+            options.scenario, fence=self.pasture.fence, weather=options.weather, own_uplinks=True
+        )
         self.herd.watch(LOG_BITS)
         self.herd.advance(0)  # takes a fix, so that the report at switch-on has a position
         self.herd.set_fence(None)
@@ -71,11 +76,10 @@ class Demo:
         animals = range(len(self.herd.cows))
         self.tags = [VirtualTag(self.herd, n, self.frame, vitals) for n in animals]
         self._injector = _ConditionInjector(self.herd, [tag.id for tag in self.tags])
-        self.network = Network(client, self.tags, options)
+        self.network = Network(client, self.herd, self.tags)
 
         # An earlier run's clock ran ahead, and the server would take these reports for late ones.
-        latest = max(filter(None, (datetime.now(UTC), client.newest_uplink_time())))
-        self.start = latest.replace(microsecond=0) + timedelta(seconds=1)
+        self.start = client.now().replace(microsecond=0) + timedelta(seconds=1)
         self._next_tick_ms = 0
         self._server_ids: dict[str, str] = {}
         self._outages = client.outages
@@ -85,6 +89,17 @@ class Demo:
         """The simulated time that `tick` will reach."""
         return self._next_tick_ms / 1000
 
+    @property
+    def is_spent(self) -> bool:
+        """Whether every tag has been flat for some time, and none can ever restart."""
+        if not all(tag.is_flat for tag in self.tags):
+            return False
+        power, cells = self.options.scenario.power, self.herd.cows["battery"]
+        is_supplied = power.panel_cm2 or power.solar_mah_per_day or power.replace_after_s < math.inf
+        may_thaw = (cells["charge_mah"] >= power.restart_fraction * power.battery_mah).any()
+        flat_ms = self.herd.now_ms - cells["flat_since_ms"].max()
+        return bool(flat_ms >= _LINGER_MS and not (is_supplied or may_thaw))
+
     def tick(self) -> None:
         """Move the whole herd on, and give each tag the chance of one uplink."""
         is_early = self.next_tick_s < self.options.head_start_s
@@ -92,11 +107,19 @@ class Demo:
         self.herd.advance(self.next_tick_s)
         self._next_tick_ms += TICK_MS
         rows = self.herd.take_log()
-        for animal, *row in zip(*(rows[name].tolist() for name in _LOG_FIELDS), strict=True):
-            self.tags[animal].record_event(*row)
+        columns = (rows[name].tolist() for name in _LOG_FIELDS)
+        for animal, time_ms, happened, *fix_cm in zip(*columns, strict=True):
+            self.tags[animal].record_event(time_ms, happened, *fix_cm)
+            if happened & log.RAN_FLAT:
+                warn(
+                    "A tag's battery is flat, so it neither reports nor cues. It restarts once a "
+                    "panel (power.panel_cm2) has charged it, or after power.replace_after_s."
+                )
         for tag in self.tags:
             if tag.due_ms <= self.herd.now_ms:
                 self._exchange(tag)
+        if self.herd.now_ms % STEP_MS == 0 and all(tag.is_flat for tag in self.tags):
+            self._send_clock()
         if self.client.outages > self._outages:
             self._recover_from_outage()
 
@@ -118,7 +141,7 @@ class Demo:
             time_ms = self.herd.now_ms
             while last := tag.flush_next(time_ms + TICK_MS):
                 time_ms, uplink = last
-                self.network.send_uplink(tag.id, uplink, self.time_at(time_ms))
+                self.network.send_uplink(tag, uplink, time_ms, self.time_at(time_ms))
 
     def time_at(self, time_ms: int) -> datetime:
         """Return a time on the herd's clock as the server sees it."""
@@ -126,29 +149,26 @@ class Demo:
 
     def totals(self) -> dict[str, Any]:
         """Return counts of what has happened so far, whether or not the server received it."""
-        counts = self.herd.cows["tally"]
+        counts, links, cells = (self.herd.cows[name] for name in ("tally", "link", "battery"))
         return {
             "tags": len(self.tags),
             "fenced": sum(tag.fence_id != 0 and not tag.is_flat for tag in self.tags),
             "flat": sum(tag.is_flat for tag in self.tags),
+            "restarts": int((cells["times_flat"] - cells["is_flat"]).sum()),
             "simulated_s": self.herd.now_ms / 1000,
             "start": self.start.isoformat(),
             "end": self.time_at(self.herd.now_ms).isoformat(),
-            **dataclasses.asdict(self.network.traffic),
+            **{name: int(links[name].sum()) for name in _LINK_COUNTS},
             **{name: int(counts[name].sum()) for name in ("cues", "shams", "turned", "breaches")},
         }
 
     def _exchange(self, tag: VirtualTag) -> None:
-        uplink = tag.send()
-        if tag.is_flat:
-            warn("A tag's battery is flat, so it is silent. power.battery_mah sets the charge.")
-        if not (
-            uplink and self.network.send_uplink(tag.id, uplink, self.time_at(self.herd.now_ms))
-        ):
+        now_ms, uplink = self.herd.now_ms, tag.send()
+        if not (uplink and self.network.send_uplink(tag, uplink, now_ms, self.time_at(now_ms))):
             return
         try:
             server_id = self._server_ids.get(tag.id) or self._assign_pasture(tag)
-            if server_id and (downlink := self.network.fetch_downlink(tag.id, server_id)):
+            if server_id and (downlink := self.network.fetch_downlink(tag, server_id)):
                 tag.receive(downlink)
         except StatusError as error:
             if error.status != _NOT_FOUND:
@@ -157,6 +177,14 @@ class Demo:
                 warn(
                     f"{PASTURE_NAME} was deleted before all tags had it. Assign a fence on the map."
                 )
+
+    def _send_clock(self) -> None:
+        """With no uplinks the server's time would stand still, and no tag would seem silent."""
+        try:
+            self.client.set_clock(self.time_at(self.herd.now_ms))
+        except StatusError as error:
+            if error.status != _NOT_FOUND:  # an older server
+                raise
 
     def _assign_pasture(self, tag: VirtualTag) -> str | None:
         """Assign the pasture once only, so that what a user assigns later stands."""
@@ -180,7 +208,7 @@ def run_paced(demo: Demo, on_progress: Callable[[], None]) -> None:
     speed = options.speed or math.inf
     origin_s = progress_s = time.monotonic()
     outages, polled_s = client.outages, -math.inf
-    while demo.next_tick_s <= end_s and not all(tag.is_flat for tag in demo.tags):
+    while demo.next_tick_s <= end_s and not demo.is_spent:
         if time.monotonic() - polled_s >= _POLL_S:
             polled_s = time.monotonic()
             demo.poll_commands()
@@ -203,6 +231,8 @@ def run_paced(demo: Demo, on_progress: Callable[[], None]) -> None:
         if time.monotonic() - progress_s >= _PROGRESS_S:
             progress_s = time.monotonic()
             on_progress()
+    if demo.is_spent:
+        print_notice("Every tag is flat and none can restart, so the demo ends.", "yellow")
     demo.finish()
 
 

@@ -1,6 +1,6 @@
-"""One tag's radio, battery and health sensors.
+"""What one tag sends, and what it does with a downlink or after a reset.
 
-The tag's guard and controller run in the simulator, on its cow.
+The tag's guard, controller, battery and radio link are the simulator's, on its cow.
 """
 
 import dataclasses
@@ -9,8 +9,8 @@ import math
 from herdtag.demo.client import Downlink
 from herdtag.demo.pasture import LocalFrame
 from herdtag.errors import InputError, warn
-from herdtag.sim import Fence, Herd, Usage, log
-from herdtag.sim.clock import DAY_MS, MINUTE_MS, NEVER_MS
+from herdtag.sim import Fence, Herd, battery, log
+from herdtag.sim.clock import MINUTE_MS, NEVER_MS
 from herdtag.sim.movement import new_pasture
 from herdtag.sim.vitals import Vitals
 from herdtag.tag import events, guard, wire
@@ -21,14 +21,25 @@ from herdtag.tag.wire.uplinks import Uplink
 
 _BURSTS = events.CUE | events.SHAM
 _OUTBOX_BITS = sum(events.NAMES)
-LOG_BITS = _OUTBOX_BITS | log.FIX
+LOG_BITS = _OUTBOX_BITS | log.FIX | log.RAN_FLAT | log.RESTARTED
 """What a tag needs the herd to log."""
 
 _FRAME_TIMEOUT_MS = 1000 * (LONGEST_FRAME_GAP_S + 1)
 _EMPTY_REPORT = wire.Report()
+_MAX_UPLINK_MS = 1975  # as in firmware/src/device.c
 
 # To a tag, any fence beyond the simulator's reach is like this one: the cow is far outside it.
 _FAR_FENCE = Fence([(0, MAX_COORDINATE_M), (9, MAX_COORDINATE_M), (0, MAX_COORDINATE_M - 9)])
+
+
+class _Outbox(wire.Outbox):
+    """An outbox that can be reset. The link keeps the duty cycle, so it is told of no airtime."""
+
+    def restart(self, free_ms: int) -> None:
+        """Keep what the firmware's checkpoint holds: the counters and the unsent events."""
+        self.free_ms, self.report_due, self.health = free_ms, True, None
+        self._waiting_since_ms, self._in_episode = -1, False
+        self._bursts.clear()
 
 
 class _HealthSensors:
@@ -45,6 +56,11 @@ class _HealthSensors:
         self.due_ms = self._interval_ms - self._interval_ms * animal // len(herd.cows)
         if self.due_ms < MINUTE_MS:
             self.due_ms += self._interval_ms
+
+    def restart(self, now_ms: int) -> None:
+        """Start a new period, which leaves out the time that the tag was off."""
+        self._vitals.read([self._animal])
+        self._sequence, self.due_ms = 0, now_ms + self._interval_ms
 
     def read_summary(self) -> wire.Health:
         """Summarise the readings since the last summary. Call it at `due_ms`."""
@@ -71,32 +87,36 @@ class VirtualTag:
         self.id = f"tag-{animal + 1:02}"
         self.animal = animal
         self.fence_id = 0
-        self.is_flat = False
+        self.link = herd.cows[animal]["link"]
         self.due_ms = 0
         """The tag has nothing to send before this."""
         self._herd, self._frame = herd, frame
         self._sensors = _HealthSensors(herd, vitals, animal) if vitals else None
         self._guard = herd.cows[animal]["tag"]
-        radio = herd.scenario.radio
-        self._airtime_ms = math.ceil(1000 * radio.uplink_s)
-        self._outbox = wire.Outbox(
-            region_named(radio.region).silence_ratio,
-            trial_log=herd.scenario.controller.sends_trial_log,
-        )
+        self._battery = herd.cows[animal]["battery"]
+        self._outbox = _Outbox(trial_log=herd.scenario.controller.sends_trial_log)
         self._outbox.report_due = True  # at switch-on
         self._fence_parts = wire.Assembler(wire.FENCE_PORT)
         self._fix_cm: tuple[int, int] | None = None
         self._frame_closes_ms = 0
-        self._uplinks = 0
         # Every guard starts at once, so their own routine reports would all come in one tick.
         self._interval_ms = int(self._guard["limits"]["report_interval_ms"])
         self._routine_ms = self._interval_ms - self._interval_ms * animal // len(herd.cows)
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether the tag is off for want of charge."""
+        return bool(self._battery["is_flat"])
+
     def record_event(self, time_ms: int, happened: int, fix_x_cm: int, fix_y_cm: int) -> None:
         """Queue what one row of the herd's log says, from the tick that has just ended."""
+        if happened & log.RAN_FLAT:
+            self.due_ms = NEVER_MS
+        if happened & log.RESTARTED:
+            self._restart(time_ms)
         if happened & log.FIX and not happened & events.REJECTED:
             self._fix_cm = fix_x_cm, fix_y_cm
-        if happened & _OUTBOX_BITS and not self.is_flat:
+        if happened & _OUTBOX_BITS:
             self.due_ms = self._herd.now_ms
             if happened & _BURSTS:
                 self._frame_closes_ms = time_ms + _FRAME_TIMEOUT_MS
@@ -108,30 +128,30 @@ class VirtualTag:
     def send(self) -> Uplink | None:
         """Return what goes on the air now, if anything."""
         now_ms, outbox = self._herd.now_ms, self._outbox
+        if self.is_flat:
+            return None
         while now_ms >= self._routine_ms:
             outbox.report_due = True
             self._routine_ms += self._interval_ms
         if self._sensors and now_ms >= self._sensors.due_ms:
             outbox.health = self._sensors.read_summary()
         is_scoring = bool(self._guard["trial"]["score_at_ms"])
-        if outbox.next_uplink(_EMPTY_REPORT, now_ms, scoring=is_scoring) is None:
+        free_ms = self._free_ms()
+        if (
+            now_ms < free_ms
+            or outbox.next_uplink(_EMPTY_REPORT, now_ms, scoring=is_scoring) is None
+        ):
             summary_ms = self._sensors.due_ms if self._sensors else NEVER_MS
-            times_ms = (outbox.free_ms, self._frame_closes_ms, self._routine_ms, summary_ms)
+            times_ms = (free_ms, self._frame_closes_ms, self._routine_ms, summary_ms)
             self.due_ms = min(each for each in times_ms if each > now_ms)
             return None
-        status = self._status()
-        if status.battery_percent == 0:
-            self.is_flat, self.due_ms = True, NEVER_MS
-            self._herd.set_fence(None, self.animal)  # it can sound no more
-            return None
-        uplink = outbox.next_uplink(status, now_ms, scoring=is_scoring)
-        outbox.sent(uplink, now_ms, self._airtime_ms)
-        self._uplinks += 1
+        uplink = outbox.next_uplink(self._status(), now_ms, scoring=is_scoring)
+        outbox.sent(uplink, now_ms, airtime_ms=0)
         return uplink
 
     def flush_next(self, earliest_ms: int) -> tuple[int, Uplink] | None:
         """At the end of a run, return when the next queued uplink can go, and that uplink."""
-        time_ms = max(earliest_ms, self._outbox.free_ms)
+        time_ms = max(earliest_ms, self._free_ms())
         uplink = self._outbox.next_uplink(self._status(), time_ms)
         if uplink is None:
             # No burst will join the last frame. Close it as waiting would, but send it now.
@@ -142,7 +162,7 @@ class VirtualTag:
                 uplink = dataclasses.replace(uplink, bursts=tuple(bursts))
         if uplink is None or self.is_flat:
             return None
-        self._outbox.sent(uplink, time_ms, self._airtime_ms)
+        self._outbox.sent(uplink, time_ms, airtime_ms=0)
         return time_ms, uplink
 
     def receive(self, downlink: Downlink) -> None:
@@ -156,6 +176,21 @@ class VirtualTag:
         except (wire.DecodeError, InputError) as error:
             reason = error.message if isinstance(error, InputError) else str(error)
             warn("A tag refused a downlink: ", reason)
+
+    def _free_ms(self) -> int:
+        return max(int(self.link["free_ms"]), self._outbox.free_ms)
+
+    def _restart(self, time_ms: int) -> None:
+        """Do as `ht_device_start` does. The simulator has restarted the guard."""
+        silence_ratio = region_named(self._herd.scenario.radio.region).silence_ratio
+        # It cannot know that it was not sending when it went off.
+        self._outbox.restart(free_ms=time_ms + _MAX_UPLINK_MS * silence_ratio)
+        revision, self._fence_parts = self._fence_parts.revision, wire.Assembler(wire.FENCE_PORT)
+        self._fence_parts.revision = self._fence_parts.arriving = revision
+        self._fix_cm = None
+        self.due_ms, self._routine_ms = time_ms, time_ms + self._interval_ms
+        if self._sensors:
+            self._sensors.restart(time_ms)
 
     def _apply_fence(self, message: wire.FenceMessage) -> None:
         if not message.rings:
@@ -179,11 +214,18 @@ class VirtualTag:
         return wire.Report(
             lat=lat,
             lon=lon,
-            battery_percent=_compute_battery_percent(self._herd, self.animal, self._uplinks),
+            battery_percent=self._battery_percent(),
             state=self._state(),
             flags=flags,
             fence_id=self.fence_id,
         )
+
+    def _battery_percent(self) -> int:
+        """Return the charge that is usable at the present temperature. Only a flat cell reads 0."""
+        herd, power = self._herd, self._herd.world["power"]
+        _, unusable_mah = battery.conditions_at(power, herd.days, herd.now_ms)
+        usable = (self._battery["charge_mah"] - unusable_mah) / power["capacity_mah"]
+        return 0 if self.is_flat else min(max(math.ceil(100 * usable), 1), 100)
 
     def _state(self) -> str:
         fence = self._herd.fence_of(self.animal)
@@ -193,22 +235,6 @@ class VirtualTag:
             return "escaped" if self._guard["place"] == guard.ESCAPED else "unplaced"
         distance_m = fence.distance_m(self._fix_cm[0] / 100, self._fix_cm[1] / 100)
         return "warning" if distance_m <= self._herd.scenario.controller.warning_m else "inside"
-
-
-def _compute_battery_percent(herd: Herd, animal: int, uplinks: int) -> int:
-    """Return the charge after all that the tag has done. It reads 0 only when flat."""
-    if herd.now_ms == 0:
-        return 100
-    cow, days = herd.cows[animal], herd.now_ms / DAY_MS
-    usage = Usage(
-        gps_tracking_s=cow["receiver"]["tracking_ms"] / 1000 / days,
-        gps_acquiring_s=cow["receiver"]["acquiring_ms"] / 1000 / days,
-        uplinks=uplinks / days,
-        airtime_s=uplinks * herd.scenario.radio.uplink_s / days,
-        bursts=cow["tally"]["cues"] / days,
-        accelerometer_s=cow["sensor"]["powered"] * herd.now_ms / 1000 / days,
-    )
-    return max(0, math.ceil(100 * (1 - days / herd.scenario.power.battery_days(usage))))
 
 
 def _has_room_for_cows(fence: Fence) -> bool:

@@ -41,15 +41,17 @@ def open_demo(url, *, lat=38.45, lon=-96.55, drop_fraction=0, heartbeat_s=300, *
     `changes` are to the scenario, with a dict for a group.
     """
     changes["controller"] = {"report_interval_s": heartbeat_s, **changes.get("controller", {})}
+    changes["radio"] = {"loss_fraction": drop_fraction, **changes.get("radio", {})}
     scenario = _changed(_defaults().scenario, changes)
-    options = replace(_defaults(), scenario=scenario, lat=lat, lon=lon, drop_fraction=drop_fraction)
+    weather = scenario.load_weather()
+    options = replace(_defaults(), scenario=scenario, lat=lat, lon=lon, weather=weather)
     with contextlib.closing(Client(url)) as client:
         demo = Demo(client, options)
         demo.sent, send_uplink = [], demo.network.send_uplink
 
-        def record_uplink(tag, uplink, time):
-            demo.sent.append(SentUplink(tag, time, uplink))
-            return send_uplink(tag, uplink, time)
+        def record_uplink(tag, uplink, time_ms, time):
+            demo.sent.append(SentUplink(tag.id, time, uplink))
+            return send_uplink(tag, uplink, time_ms, time)
 
         demo.network.send_uplink = record_uplink
         yield demo

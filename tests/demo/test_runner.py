@@ -59,6 +59,10 @@ def test_python_errors_name_the_keyword():
         ("--lat 89", "--lat 89"),
         ("--lon nan", "--lon nan"),
         ("--drop 30", "--drop 30 is not valid: give a share from 0 to 1"),
+        ("--drop 0.3 radio.loss_fraction=0.1", "--drop and radio.loss_fraction= both"),
+        ("--drop 0 radio.loss_fraction=0.1", "--drop and radio.loss_fraction= both"),
+        ("radio.spreading_factor=11", "too large"),
+        ("radio.payload_bytes=4", "real frames of 11 bytes"),
         ("--heartbeat 0", "--heartbeat 0"),
         ("--response trianed", "trained"),
         ("--server localhost:1", "--server localhost:1 is not valid: give an address like http://"),
@@ -121,7 +125,7 @@ def test_a_redrawn_pasture_is_kept_and_a_new_centre_moves_it(url):
 @pytest.mark.parametrize("database", ["demo.db", "new.db"])
 def test_a_restart_loses_nothing(tmp_path, monkeypatch, database):
     waiting = threading.Event()
-    monkeypatch.setattr(client, "say", lambda *_: waiting.set())
+    monkeypatch.setattr(client, "print_notice", lambda *_: waiting.set())
     first = running_server(tmp_path / "demo.db")
     url = first.__enter__()
     with open_demo(url, cows=2, heartbeat_s=20, gps={"outlier_fraction": 0}) as demo:

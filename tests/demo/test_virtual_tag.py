@@ -13,7 +13,7 @@ from herdtag.demo.client import Downlink
 from herdtag.demo.network import DeviceSession
 from herdtag.demo.pasture import LocalFrame
 from herdtag.errors import HerdtagWarning
-from herdtag.sim import Fence, Herd, RadioModel, Response, Scenario, SimResult, log
+from herdtag.sim import Fence, Herd, RadioModel, Response, Scenario, log
 from herdtag.tag import wire
 from tests.demo.helpers import call_api, list_items, open_demo, redraw, star_m
 
@@ -123,19 +123,6 @@ def test_events_skip_the_wait_and_no_burst_is_stranded(url):
         assert exported_s == int(burst.time_s)
 
 
-def test_the_battery_is_the_power_models_and_a_flat_tag_is_silent(url):
-    with open_demo(url, cows=1, power={"battery_mah": 1, "processor_ua": 5000}) as demo:
-        demo.advance(300)
-        result = SimResult(demo.herd)
-        with pytest.warns(HerdtagWarning, match="flat"):
-            demo.advance(1200)
-        demo.finish()
-    expected = 100 * (1 - result.days / result.battery_days)
-    assert demo.sent[3].uplink.battery_percent == pytest.approx(expected, abs=2)
-    assert demo.sent[-1].time - demo.start == timedelta(seconds=300)
-    assert demo.herd.fence_of(0) is None
-
-
 @pytest.mark.proof
 def test_a_duty_cycle_spaces_uplinks_and_drops_what_is_too_long(url):
     too_long = pytest.warns(HerdtagWarning, match="--region AS923")
@@ -143,7 +130,7 @@ def test_a_duty_cycle_spaces_uplinks_and_drops_what_is_too_long(url):
         demo.advance(120)
     gaps = [after.time - before.time for before, after in itertools.pairwise(demo.sent)]
     assert min(gaps).seconds >= 100 * demo.options.scenario.radio.uplink_s
-    assert demo.totals()["fenced"] == 0
+    assert (demo.totals()["fenced"], demo.totals()["downlinks"]) == (0, 0)
 
 
 def test_a_real_tag_of_the_same_name_is_left_alone(url):

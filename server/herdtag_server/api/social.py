@@ -1,5 +1,6 @@
-"""Routes for herds' social graphs and health alerts, and for making a demo's cow sick."""
+"""Routes for herds' social graphs and health alerts, and for the demo's commands and clock."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Request
@@ -74,6 +75,12 @@ class Commands(BaseModel):
     commands: list[Command]
 
 
+class Clock(BaseModel):
+    """How far the demo has run."""
+
+    time: datetime = Field(description="With no offset it is UTC.")
+
+
 @demo_router.post("/commands", status_code=202)
 async def give_command(request: Request, command: Command) -> Command:
     """Pass a command to the demo. Refused unless one with `herd=social` is polling."""
@@ -86,3 +93,12 @@ async def take_commands(request: Request) -> Commands:
     """Take the commands that wait. The demo does so each second."""
     taken = request.app.state.commands.drain()
     return Commands(commands=[Command(condition=condition) for condition in taken])
+
+
+@demo_router.post("/clock", status_code=204)
+def set_clock(db: Db, clock: Clock) -> None:
+    """Move the server's "now" on while the demo's tags are all flat, so that they show as silent.
+
+    It is held in memory, and ignored by a server that has no tag of the demo's.
+    """
+    tags.set_demo_clock(db, clock.time)

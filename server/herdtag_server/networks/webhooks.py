@@ -10,7 +10,7 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from herdtag.errors import InputError
-from herdtag_server.store.clock import DAY_MS, to_ms, wall_ms
+from herdtag_server.store.clock import MAX_AHEAD_MS, to_ms, wall_ms
 from herdtag_server.store.uplinks import Sender, Uplink
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -18,7 +18,6 @@ Name = Annotated[str | None, Field(max_length=2048)]
 Port = Annotated[int | None, Field(ge=0, le=255)]
 FrameCount = Annotated[int | None, Field(ge=0, lt=1 << 32)]
 
-_MAX_AHEAD_MS = 3650 * DAY_MS  # the demo's clock runs fast
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
 
 
@@ -159,7 +158,7 @@ def _make_uplink(
     """Return an uplink. One with no time is taken to be fresh."""
     now_ms, fault = wall_ms(), None
     time_ms = to_ms(time) if time else now_ms
-    if time_ms > now_ms + _MAX_AHEAD_MS:  # or nothing later would ever count as news
+    if time_ms > now_ms + MAX_AHEAD_MS:  # or nothing later would ever count as news
         time_ms, fault = now_ms, f"Its time, {time}, is more than ten years ahead."
     text = (payload_base64 or "").rstrip("=").translate(_FROM_URL_SAFE)
     try:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 MINUTE_MS = 60_000
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
+MAX_AHEAD_MS = 3650 * DAY_MS  # the demo's clock runs fast
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)

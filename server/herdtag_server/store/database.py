@@ -43,6 +43,8 @@ class Database:
 
     def __init__(self, path: str | Path, settings: Settings | None = None) -> None:
         self.path, self.settings = Path(path), settings or Settings()
+        self.demo_clock_ms = 0
+        """The time that a demo last gave. It is not stored."""
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(self.path.absolute())),
             # The driver would begin transactions late, and never for a read or a migration.

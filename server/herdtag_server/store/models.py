@@ -131,7 +131,7 @@ class Hour(BaseModel):
 class Summary(BaseModel):
     """The herd at a glance. Its totals are those of `hours`."""
 
-    now: datetime = Field(description="The later of the clock and `newest`.")
+    now: datetime = Field(description="The latest of the clock, `newest` and a demo's clock.")
     newest: datetime | None = Field(description="The time of the newest uplink.")
     tags: int
     states: dict[str, int] = Field(description="Tags by state, the silent ones apart.")

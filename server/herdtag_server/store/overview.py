@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from herdtag_server.store.clock import DAY_MS, HOUR_MS, from_ms, wall_ms
+from herdtag_server.store.clock import DAY_MS, HOUR_MS, from_ms
 from herdtag_server.store.database import Database
 from herdtag_server.store.history import make_event, select_events
 from herdtag_server.store.models import Dot, Event, Hour, MapView, Summary, Tag
@@ -42,7 +42,7 @@ def herd_extent(db: Database) -> Box | None:
 def get_map_view(db: Database, box: Box | None = None, limit: int = 500) -> MapView:
     """Return up to `limit` cows, the escaped first, with the last day's newest marks."""
     with db.reading() as connection:
-        now = now_ms(connection)
+        now = now_ms(db, connection)
         in_view = _in_box(tags, box)
         rows: Sequence[Any] = connection.execute(
             sa.select(
@@ -76,8 +76,7 @@ def get_summary(db: Database) -> Summary:
     """Return the herd at a glance."""
     caps = db.settings.controller
     with db.reading() as connection:
-        newest = newest_ms(connection)
-        now = max(wall_ms(), newest or 0)
+        newest, now = newest_ms(connection), now_ms(db, connection)
         make = tag_factory(db, now)
 
         def first(condition: Any, order: Any) -> list[Tag]:
@@ -122,7 +121,7 @@ def list_hours(db: Database, tag_id: str) -> list[Hour]:
     with db.reading() as connection:
         query = sa.select(start_ms, *sums).where(
             reports.c.tag == tag_number(connection, tag_id),
-            reports.c.time_ms >= _first_hour_ms(now_ms(connection)),
+            reports.c.time_ms >= _first_hour_ms(now_ms(db, connection)),
             sa.text(IS_EVENT_SQL),
         )
         rows = connection.execute(query.group_by(start_ms).order_by(start_ms))

@@ -10,7 +10,7 @@ import shapely
 import sqlalchemy as sa
 
 from herdtag.tag.wire import FENCE_PORT, FLAG_FENCE_ACK, fragment
-from herdtag_server.store.clock import DAY_MS, from_ms, wall_ms
+from herdtag_server.store.clock import DAY_MS, MAX_AHEAD_MS, from_ms, to_ms, wall_ms
 from herdtag_server.store.database import Database, NotFoundError, paginate
 from herdtag_server.store.models import Assignment, Geometry, Page, Tag
 from herdtag_server.store.schema import assignments, downlinks, tags
@@ -35,7 +35,7 @@ def list_tags(
     if containing:
         query = query.where(sa.func.instr(sa.func.lower(tags.c.id), sa.func.lower(containing)) > 0)
     with db.reading() as connection:
-        make = tag_factory(db, now_ms(connection))
+        make = tag_factory(db, now_ms(db, connection))
         return paginate(connection, query, [tags.c.id], make, after, limit)
 
 
@@ -43,7 +43,7 @@ def get_tag(db: Database, tag_id: str) -> Tag:
     """Return one tag."""
     with db.reading() as connection:
         query = select_tags().where(tags.c.number == tag_number(connection, tag_id))
-        return tag_factory(db, now_ms(connection))(connection.execute(query).one())
+        return tag_factory(db, now_ms(db, connection))(connection.execute(query).one())
 
 
 def tag_number(connection: sa.Connection, tag_id: str) -> int:
@@ -60,9 +60,15 @@ def newest_ms(connection: sa.Connection) -> int | None:
     return time_ms
 
 
-def now_ms(connection: sa.Connection) -> int:
+def now_ms(db: Database, connection: sa.Connection) -> int:
     """Return the herd's time, which the demo takes ahead of the clock."""
-    return max(wall_ms(), newest_ms(connection) or 0)
+    return max(wall_ms(), newest_ms(connection) or 0, db.demo_clock_ms)
+
+
+def set_demo_clock(db: Database, time: datetime) -> None:
+    """Move the herd's time on with no uplink. With no tag of the demo's, it does nothing."""
+    if any_simulated(db):
+        db.demo_clock_ms = min(to_ms(time), wall_ms() + MAX_AHEAD_MS)
 
 
 def silent_before_ms(db: Database, now: int) -> int:
@@ -145,14 +151,14 @@ def list_assigned_tags(db: Database, fence: int, limit: int) -> list[Tag]:
     query = select_tags().where(assignments.c.fence == fence)
     query = query.order_by(assignments.c.acked, assignments.c.tag).limit(limit)  # as indexed
     with db.reading() as connection:
-        make = tag_factory(db, now_ms(connection))
+        make = tag_factory(db, now_ms(db, connection))
         return sorted(map(make, connection.execute(query)), key=lambda tag: tag.id)
 
 
 def herd_time(db: Database) -> datetime:
     """Return the herd's time."""
     with db.reading() as connection:
-        return from_ms(now_ms(connection))
+        return from_ms(now_ms(db, connection))
 
 
 def any_simulated(db: Database) -> bool:

@@ -7,7 +7,7 @@ from herdtag_server.store import uplinks
 from herdtag.social import GraphSettings
 from herdtag.tag.wire import FLAG_STALE_FIX
 from tests.server.cliques import at_m, grouped_fixes, illness_uplinks, summary, uplink
-from tests.server.helpers import get, make_fence
+from tests.server.helpers import at, get, make_fence, report, send
 
 SIX = "abcdef"
 DEMO = {"application": "herdtag-demo"}
@@ -190,3 +190,15 @@ def test_commands_reach_only_a_demo_that_is_polling(client, monkeypatch):
     monkeypatch.setattr(commands, "_POLL_TIMEOUT_S", 0)
     assert poll() == []
     assert give("ill") == 409
+
+
+def test_the_demos_clock_shows_silence_only_where_the_demo_has_tags(client):
+    def silent_at(time):
+        client.post("/api/demo/clock", json={"time": str(time)}).raise_for_status()
+        return get(client, "summary")["silent"]
+
+    send(client, "real", report(), 600)
+    assert silent_at(at(700)) == 0
+    send(client, "tag-01", report(), 600, **DEMO)
+    assert [silent_at(at(minutes)) for minutes in (644, 646, 0)] == [0, 2, 0]
+    assert silent_at("9999-12-31T23:59:59-12:00") == 2
