@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _MAX_KEYS_SHOWN = 3  # front.csv has them all
+_TITLES = {"mass_g": "mass g", "lowest_charge_fraction": "lowest charge"}
 
 
 def optimize(
@@ -68,6 +69,7 @@ def optimize(
 
     Example: herdtag optimize controller=predictive response=trained site=sand_point --lightest
     """
+    from herdtag.plots.labels import spell_never
     from herdtag.study.execution import RunOptions
     from herdtag.study.fronts import ANSWER
     from herdtag.study.request import as_overrides
@@ -88,10 +90,9 @@ def optimize(
     rows = table.to_dict("records")
     table["file"] = [str(controller_paths(paths["points"], dataset, row)[-1]) for row in rows]
     if as_json:
-        answers = common.as_records(table[table[ANSWER]])
-        common.print_json(
-            {"front": common.as_records(table), "answers": answers, **counts, **paths}
-        )
+        front = common.as_records(spell_never(table))
+        answers = [row for row in front if row[ANSWER]]
+        common.print_json({"front": front, "answers": answers, **counts, **paths})
     else:
         _print_fronts(dataset, table, max_breaches)
         common.print_footer(counts, paths)
@@ -100,7 +101,7 @@ def optimize(
 
 
 def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float | None) -> None:
-    from herdtag.plots.labels import format_choice, format_search_caption
+    from herdtag.plots.labels import FLAT, format_choice, format_search_caption
     from herdtag.study.fronts import front_keys
     from herdtag.study.summary import group_rows
     from herdtag.workflows.sizing import is_sizing
@@ -108,7 +109,8 @@ def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float |
     print(f"\n{format_search_caption(dataset)}")
     for choice, rows in group_rows(table, front_keys(dataset)):
         print(f"\n{format_choice(choice)}\n" if choice else "")
-        lines = [_format_row(dataset, row) for row in rows.to_dict("records")]
+        has_flat = bool((rows[FLAT] > 0).any())
+        lines = [_format_row(dataset, row, has_flat) for row in rows.to_dict("records")]
         common.print_table(
             list(map(common.wrap_title, lines[0])), ([*line.values()] for line in lines)
         )
@@ -118,11 +120,13 @@ def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float |
             print(f"\n{verdict}")
 
 
-def _format_row(dataset: "xr.Dataset", row: dict[Any, Any]) -> dict[str, str]:
+def _format_row(dataset: "xr.Dataset", row: dict[Any, Any], has_flat: bool) -> dict[str, str]:
     from herdtag.plots.labels import (
         CELL_OUTCOMES,
+        FLAT,
         format_number,
         format_outcome_cells,
+        format_share,
         format_value,
     )
     from herdtag.study.fronts import HOLDS, POINT, front_keys, goals_of, limits_of
@@ -131,13 +135,14 @@ def _format_row(dataset: "xr.Dataset", row: dict[Any, Any]) -> dict[str, str]:
     limits = limits_of(dataset)
     keys = [key for key in keys_along(dataset, POINT) if key not in front_keys(dataset)]
     named = [*goals_of(dataset), *(limit.outcome for limit in limits)]
-    others = [name for name in named if name not in CELL_OUTCOMES]
+    others = [name for name in named if name not in (*CELL_OUTCOMES, FLAT)]
     broken = ", ".join(str(limit) for limit in limits if not limit.holds(row[limit.outcome]))
     return {
         POINT: str(row[POINT]),
         **{key: format_value(row[key]) for key in keys if len(keys) <= _MAX_KEYS_SHOWN},
         **format_outcome_cells(row),
-        **{name: format_number(row[name]) for name in others},
+        **({"time flat": format_share(row[FLAT])} if has_flat else {}),
+        **{_TITLES.get(name, name): format_number(row[name]) for name in others},
         "": "" if row[PARETO] else "beaten" if row[HOLDS] else f"breaks {broken or 'a limit'}",
     }
 

@@ -13,7 +13,16 @@ import xarray as xr
 
 from herdtag.errors import InputError, Option
 from herdtag.files import write_atomically, write_csv
-from herdtag.plots.labels import BATTERY, format_breaches, format_number, format_search_caption
+from herdtag.plots.labels import (
+    BATTERY,
+    FLAT,
+    format_breaches,
+    format_life,
+    format_search_caption,
+    format_share,
+    format_value,
+    spell_never,
+)
 from herdtag.preset_files import write_preset
 from herdtag.study import fronts, results
 from herdtag.study.execution import (
@@ -48,8 +57,8 @@ _SECONDARY_OUTCOMES = {
     "cues_per_cow_day": True,
     "usable_fraction": False,
     "outside_fraction": True,
-    "flat_fraction": True,
-    "mass_g": True,
+    FLAT: True,
+    sizing.MASS: True,
 }
 
 
@@ -240,9 +249,9 @@ def _write_outputs(search: Search, found: "SearchResult", folder: Path) -> dict[
         ]
         for path in controller_paths(folder / _CONTROLLERS_NAME, found.dataset, row):
             _write_controller(path, search, choice, notes)
-    write_csv(folder / _FRONT_NAME, table)
-    write_csv(folder / _TRIED_NAME, found.tried)
-    write_csv(folder / SUMMARY_NAME, summarise(found.dataset))
+    write_csv(folder / _FRONT_NAME, spell_never(table))
+    write_csv(folder / _TRIED_NAME, spell_never(found.tried))
+    write_csv(folder / SUMMARY_NAME, spell_never(summarise(found.dataset)))
     write_atomically(folder / PLOT_NAME, to_png(plot_search(found.dataset)))
     return {
         "results": folder / results.FILE_NAME,
@@ -253,14 +262,14 @@ def _write_outputs(search: Search, found: "SearchResult", folder: Path) -> dict[
 
 
 def _describe_point(row: Mapping[Any, Any]) -> list[str]:
-    life = f"{format_number(row[BATTERY])} days of battery"
+    life = f"Days of battery: {format_life(row)}"
     lines = [
-        f"{'A battery that never runs flat' if math.isinf(row[BATTERY]) else life}, and "
+        f"{'A battery that never runs flat' if math.isinf(row[BATTERY]) else life}, with "
         f"{format_breaches(row)} true breaches a cow-day."
         f"{'' if row[HOLDS] else ' IT BREAKS A LIMIT.'}"
     ]
-    if row["flat_fraction"]:
-        lines.append(f"Tags were flat, and held no cows, {row['flat_fraction']:.1%} of the time.")
+    if row[FLAT]:
+        lines.append(f"Tags were flat, and held no cows, {format_share(row[FLAT])} of the time.")
     if sizing.OVERRIDES in row:
         lines += [
             f"Parts: {sizing.format_parts(row)}.",
@@ -279,7 +288,11 @@ def _write_controller(path: Path, search: Search, choice: Choice, notes: list[st
         if getattr(controller, name) != key.default or controller.full_name(name) in choice
     }
     values.pop(LABEL, None)
-    others = [f"{key}={value}" for key, value in choice.items() if not key.startswith("controller")]
+    others = [
+        f"{key}={format_value(value) if isinstance(value, float) else value}"
+        for key, value in choice.items()
+        if not key.startswith("controller")
+    ]
     if others:
         notes = [*notes, f"It also needs: {shlex.join(others)}"]
     write_preset(path, values, "\n".join(notes))

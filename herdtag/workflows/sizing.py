@@ -19,7 +19,7 @@ import xarray as xr
 
 from herdtag.console import progress_bar
 from herdtag.errors import InputError
-from herdtag.plots.labels import BATTERY, BREACHES, format_value
+from herdtag.plots.labels import BATTERY, BREACHES, FLAT, WORST_BATTERY, format_value
 from herdtag.study import fronts
 from herdtag.study.fronts import ALWAYS_ANSWERS, HOLDS, POINT, Limit
 from herdtag.study.overrides import Span, split_override
@@ -35,13 +35,13 @@ if TYPE_CHECKING:
 CELL, PANEL, MASS = "power.battery_mah", "power.panel_cm2", "mass_g"
 OVERRIDES = "overrides"
 LOWEST_CHARGE = "lowest_charge_fraction"
-CHARGE_OUTCOMES = (BATTERY, "worst_battery_days", "flat_fraction", LOWEST_CHARGE)
+CHARGE_OUTCOMES = (BATTERY, WORST_BATTERY, FLAT, LOWEST_CHARGE)
 
 _RECORD = "sizing"  # the attribute that holds what was tried, which `plot_sizing` reads too
 _DEFAULT_SPACE = {CELL: "tag(log,interval(10,5000))", PANEL: "tag(log,interval(0.5,100))"}
-_NEVER_FLAT = (f"{BATTERY}>=never", "flat_fraction<=0")
+_NEVER_FLAT = (f"{BATTERY}>=never", f"{FLAT}<=0")
 # In a short run the hungriest tag is mostly noise, so only whole years are held to these.
-_NO_TAG_FLAT = Limit("worst_battery_days", ">=", math.inf)
+_NO_TAG_FLAT = Limit(WORST_BATTERY, ">=", math.inf)
 _RESERVE = Limit(LOWEST_CHARGE, ">=", 0.1)  # for a year that is worse than any of the fresh seeds
 
 _YEAR_DAYS = 365
@@ -324,7 +324,7 @@ def _charge_limits(limits: list[Limit], outcomes: Iterable[str] = CHARGE_OUTCOME
     return [
         each
         for each in limits
-        if each.outcome in outcomes and each.is_ceiling == (each.outcome == "flat_fraction")
+        if each.outcome in outcomes and each.is_ceiling == (each.outcome == FLAT)
     ]
 
 

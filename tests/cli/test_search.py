@@ -114,6 +114,7 @@ def test_optimize_says_never_of_a_battery_and_marks_tags_that_ran_flat():
     )
     printed = herdtag_(search).stdout
     assert "breaches a cow-day never runs flat: point" in printed
+    assert "nan" not in printed
     flat, charged = as_json(search)["answers"]
     assert (charged["battery_days"], charged["flat_fraction"]) == ("never", 0)
     assert flat["flat_fraction"] == pytest.approx(1 - flat["battery_days"], abs=0.1)

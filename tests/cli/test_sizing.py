@@ -98,8 +98,8 @@ def test_the_answer_is_printed_saved_drawn_and_repeatable():
     flat, never_flat, *_, star = plots.plot_sizing(herdtag.load("a")).axes[0].lines
     tried = pd.read_csv("a/tried.csv")
     assert star.get_xydata().tolist() == [[answer[CELL], answer[PANEL]]]
-    assert list(flat.get_xdata()) == tried.query("battery_days < inf")[CELL].tolist()
-    assert list(never_flat.get_ydata()) == tried.query("battery_days == inf")[PANEL].tolist()
+    assert list(flat.get_xdata()) == tried.query("battery_days != 'never'")[CELL].tolist()
+    assert list(never_flat.get_ydata()) == tried.query("battery_days == 'never'")[PANEL].tolist()
     assert "other settings" in herdtag_(f"{search} --no-lightest", code=2).stderr
 
 
