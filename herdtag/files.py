@@ -5,6 +5,7 @@ Supported: `output_folder`, `write_atomically` and `write_csv`.
 
 import contextlib
 import datetime
+import errno
 import itertools
 import os
 import uuid
@@ -21,6 +22,13 @@ OVERWRITE_CURE = ("Move it, or choose another ", Option("out"), ".")
 """The cure for a file that a result would overwrite."""
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_WHY_NO_FOLDER: dict[int | None, str] = {
+    errno.EEXIST: "a file is in the way",
+    errno.ENOTDIR: "a file is in the way",
+    errno.EACCES: "permission denied",
+    errno.EPERM: "permission denied",
+    errno.EROFS: "the disk is read-only",
+}
 
 
 def read_text(path: str | Path) -> str:
@@ -112,10 +120,9 @@ def output_folder(out: str | Path | None) -> Path:
             with contextlib.suppress(FileExistsError):
                 (folder := next(names)).mkdir()
                 return folder
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        cause = (
-            "permission denied" if isinstance(error, PermissionError) else "a file is in the way"
-        )
+    except OSError as error:
+        if (cause := _WHY_NO_FOLDER.get(error.errno)) is None:
+            raise
         raise InputError(
             f"Cannot make the folder {error.filename}: {cause}.",
             cure=("Choose another with ", Option("out"), "."),

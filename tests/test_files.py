@@ -41,6 +41,15 @@ def test_a_file_is_no_folder(tmp_path):
         output_folder(tmp_path / "a")
 
 
+def test_a_read_only_disk_is_named(tmp_path, monkeypatch):
+    def refuse(path, **_):
+        raise OSError(errno.EROFS, "Read-only file system", str(path))
+
+    monkeypatch.setattr(type(tmp_path), "mkdir", refuse)
+    with pytest.raises(InputError, match=r"the disk is read-only\. Choose another"):
+        output_folder(tmp_path / "a")
+
+
 def test_out_is_a_new_file_if_it_has_the_right_suffix_in_any_case(tmp_path):
     assert folder_and_name(None, "trial.csv") == (None, "trial.csv")
     assert folder_and_name(tmp_path / "v1.2", "trial.csv") == (tmp_path / "v1.2", "trial.csv")

@@ -13,7 +13,7 @@ def plot(
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
-    """Redraw a sweep: the trade-off, heat maps, one-setting curves and breaches by day.
+    """Redraw a sweep: the trade-off, heat maps, one-setting curves, and breaches and charge by day.
 
     It also redraws other tasks' sweeps, and those of `herdtag optimize` and `herdtag sensitivity`.
 

@@ -147,6 +147,8 @@ class SimResult:
             "uplinks_per_cow_day": self.per_cow_day["uplinks"],
             "outside_fraction": self.per_cow_day["outside_s"] / DAY_S,
             "airtime_s_per_day": self.totals["airtime_s"] / self._on_days,
+            "true_breaches": breaches,
+            "reported_breaches": reported,
             "breach_report_delay_s": _ratio(self.totals["report_delay_s"], reported),
             "unreported_breach_fraction": _ratio(breaches - reported, breaches),
             "battery_days": self.battery_days,

@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     goal: str = ""
     """"min" or "max", for the outcomes that are traded against each other."""
     pooled: str = ""
-    """"share" for a share of `exposure`, or "median" for that of `series`, over all the seeds."""
+    """Over all the seeds' cases: a "share" or "mean" of `exposure`, or the "median" of `series`."""
     series: str = ""
 
 

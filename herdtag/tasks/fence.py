@@ -51,8 +51,14 @@ OUTCOMES = {
     "fixes_per_cow_day": Outcome(_PER_COW_DAY, "GPS fixes"),
     "uplinks_per_cow_day": Outcome(_PER_COW_DAY, "Uplinks"),
     "airtime_s_per_day": Outcome("s per day", "Uplink time on air"),
-    "breach_report_delay_s": Outcome("s", "Delay from a true breach to its report"),
-    "unreported_breach_fraction": Outcome("1", "Share of true breaches never reported"),
+    "true_breaches": Outcome("breaches", "True breaches in all", over_seeds="sum"),
+    "reported_breaches": Outcome("breaches", "True breaches reported", over_seeds="sum"),
+    "breach_report_delay_s": Outcome(
+        "s", "Delay from a true breach to its report", exposure="reported_breaches", pooled="mean"
+    ),
+    "unreported_breach_fraction": Outcome(
+        "1", "Share of true breaches never reported", exposure="true_breaches", pooled="mean"
+    ),
     "gps_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by GPS"),
     "radio_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the radio"),
     "sounder_mah_per_day": Outcome(_MAH_PER_DAY, "Charge used by the sounder"),

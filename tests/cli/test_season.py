@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import herdtag
 from tests.cli.test_commands import as_json, empty_folder, herdtag_  # noqa: F401
 
 SEASON = Path(__file__).parents[1] / "formats" / "results-v3.nc"
@@ -55,3 +56,14 @@ def test_a_trial_plan_says_never():
     line = f"trial plan cows=3 days=1 controller.sham_fraction=0.3 seed=1,2 {ENDLESS}"
     assert as_json(f"{line} --jobs 1 --out a")["designs"][0]["battery_days"] == "never"
     assert re.search(r"\+\d+ +never", herdtag_(f"{line} --jobs 1 --out a").stdout)
+
+
+def test_the_delay_is_the_mean_over_all_the_reported_breaches_of_all_seeds():
+    lossy = ["response=none", "cows=1", "days=0.3", "radio.loss_fraction=0.5", "seed=range(0,6)"]
+    dataset = herdtag.sweep(lossy)
+    delays_s, counts = dataset["breach_report_delay_s"], dataset["reported_breaches"]
+    (row,) = herdtag.summarise(dataset).to_dict("records")
+    assert row["breach_report_delay_s"] == pytest.approx((delays_s * counts).sum() / counts.sum())
+    assert row["breach_report_delay_s"] != pytest.approx(delays_s.mean())
+    unreported = 1 - counts.sum() / dataset["true_breaches"].sum()
+    assert row["unreported_breach_fraction"] == pytest.approx(unreported)
