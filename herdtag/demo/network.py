@@ -107,7 +107,7 @@ class Network:
         region, size = self._radio.region.upper(), len(downlink.payload)
         if size > region_named(region).downlink_bytes:
             warn(
-                f"A downlink is too long for {region}, so it is not sent. "
+                f"A downlink is not sent, since it is too long for {region}. "
                 f"Run `herdtag-server --region {region}`."
             )
             return None
