@@ -2,6 +2,7 @@
 
 import calendar
 import io
+import re
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from pvlib import iotools
 
 from herdtag.errors import InputError
 from herdtag.readers.files import decode, naming, read_bytes
+from herdtag.readers.sun import compute_sun, monthly_means
 
 TYPICAL_YEARS = {"greensboro": "723170TYA.CSV", "sand_point": "703165TY.csv", "miami": "12839.tm2"}
 """The files that pvlib ships."""
@@ -20,6 +22,11 @@ TYPICAL_YEARS = {"greensboro": "723170TYA.CSV", "sand_point": "703165TY.csv", "m
 _MAX_BYTES = 100_000_000
 _YEAR_HOURS = pd.date_range("2001-01-01", periods=8760, freq="h")  # any year with no leap day
 _PLAUSIBLE = {"ghi": ("irradiance", -20, 1500, "W/m²"), "temp_air": ("temperature", -90, 60, "°C")}
+_EPW_HEADER_LINES, _EPW_COLUMNS = 8, 35
+_MAX_NOON_ERROR_H = 1.8  # a clock on summer time and cloudy afternoons together give less
+_POLAR_DEG = 85  # nearer a pole, the sun hardly rises towards noon
+_MAX_CLEARNESS = 0.9  # of a month
+_TWILIGHT_WH_PER_M2 = 300  # a day with less sun than this says nothing of the place
 _CURE = "Give an EPW, TMY3 or PVGIS file, as it was downloaded."
 
 
@@ -50,7 +57,7 @@ def read_weather(source: str) -> WeatherYears:
     else:
         path = Path(source).expanduser()
     with naming(source):
-        text = decode(read_bytes(path, _MAX_BYTES)).replace("\r\n", "\n")
+        text = decode(read_bytes(path, _MAX_BYTES)).replace("\r\n", "\n").replace("\r", "\n")
         try:
             hours, place = _parse_tmy2(path) if path.suffix.lower() == ".tm2" else _parse(text)
             hours = hours[list(_PLAUSIBLE)].apply(pd.to_numeric, errors="coerce")
@@ -65,29 +72,39 @@ def read_weather(source: str) -> WeatherYears:
             raise InputError(f"its header gives no place on Earth. {_CURE}")
         hours, first_year = _whole_years(hours)
         _check_values(hours)
-
-    utc_offset_h = place.get("TZ", round(longitude / 15))
-    irradiance, temperature = (
-        np.roll(hours[name].to_numpy(float), round(utc_offset_h - file_offset_h)).reshape(-1, 24)
-        for name in _PLAUSIBLE
-    )
-    return WeatherYears(
-        latitude, longitude, utc_offset_h, irradiance.clip(0), temperature, first_year
-    )
+        utc_offset_h = place.get("TZ", round(longitude / 15))
+        shift_h = round(utc_offset_h - file_offset_h)
+        irradiance, temperature = (
+            np.roll(hours[name].to_numpy(float), shift_h).reshape(-1, 24) for name in _PLAUSIBLE
+        )
+        years = WeatherYears(
+            latitude, longitude, utc_offset_h, irradiance.clip(0), temperature, first_year
+        )
+        _check_against_sun(years)
+    return years
 
 
 def _parse(text: str) -> _Parsed:
+    if text.startswith("{"):
+        return _parse_pvgis(text, "json")
+    lines = [line.rstrip(",") for line in text.split("\n")]  # a spreadsheet pads rows with commas
+    text = "\n".join(lines)
     head = text[:5000]
     if head.startswith("LOCATION,"):
+        # Older files lack the last columns, and pvlib needs them all.
+        rows = filter(None, lines[_EPW_HEADER_LINES:])
+        padded = [row + "," * (_EPW_COLUMNS - 1 - row.count(",")) for row in rows]
+        text = "\n".join(lines[:_EPW_HEADER_LINES] + padded)
         return _Parsed(*iotools.read_epw(io.StringIO(text)))
     if "\nDate (MM/DD/YYYY)," in head:
+        text = re.sub(r"(,\d\d?:\d\d):00,", r"\1,", text)  # Excel writes 24:00 as 24:00:00
         hours, place = iotools.read_tmy3(io.StringIO(text))
         # Its times end the hour, and pvlib moves the last of a leap year's 28 February to March.
         ends = pd.to_timedelta(hours["Time (HH:MM)"] + ":00")
         starts = pd.to_datetime(hours["Date (MM/DD/YYYY)"]) + ends - pd.Timedelta(hours=1)
         return _Parsed(hours.set_axis(pd.DatetimeIndex(starts)), place)
-    if head.startswith(("Latitude (decimal degrees)", "{")):
-        return _parse_pvgis(text, "json" if head.startswith("{") else "csv")
+    if head.startswith("Latitude (decimal degrees)"):
+        return _parse_pvgis(text, "csv")
     raise InputError(f"this is no weather file that herdtag reads. {_CURE}")
 
 
@@ -145,6 +162,31 @@ def _check_values(hours: pd.DataFrame) -> None:
             )
     if hours["ghi"].max() < 100:
         raise InputError(f"its irradiance never reaches 100 W/m², which no real sky does. {_CURE}")
+
+
+def _check_against_sun(years: WeatherYears) -> None:
+    """Refuse sunlight that the header's place cannot have had."""
+    above = compute_sun(*years[:3]).extraterrestrial_w_per_m2
+    by_year = years.irradiance_w_per_m2.reshape(-1, *above.shape)
+    place = f"latitude {years.latitude:g}, longitude {years.longitude:g}"
+    signs = "Check the header's signs: south and west are negative, in the time zone too."
+    # The phase of the daily cycle, measured against the sun's.
+    seen, due = (np.fft.rfft(each.reshape(-1, 24).sum(axis=0))[1] for each in (by_year, above))
+    error_h = abs(np.angle(seen * due.conjugate())) * 12 / np.pi
+    if error_h > _MAX_NOON_ERROR_H and abs(years.latitude) < _POLAR_DEG:
+        raise InputError(f"its sunlight peaks {error_h:.1f} h from noon at {place}. {signs}")
+    above_wh = monthly_means(above.sum(axis=1))
+    for number, year in enumerate(by_year):
+        for month, wh in enumerate(monthly_means(year.sum(axis=1))):
+            when = calendar.month_name[month + 1]
+            when += f" {years.first_year + number}" if years.first_year else ""
+            if wh > max(_MAX_CLEARNESS * above_wh[month], _TWILIGHT_WH_PER_M2):
+                raise InputError(f"{when} has more sunlight than can reach {place}. {signs}")
+            if wh == 0 and above_wh[month] > _TWILIGHT_WH_PER_M2:
+                raise InputError(
+                    f"its irradiance is 0 all through {when}, though the sun is up, so it is "
+                    "missing. Mend it, or use another."
+                )
 
 
 def _hour_text(hour: Any) -> str:

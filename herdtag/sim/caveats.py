@@ -1,26 +1,47 @@
 """When a result is easy to misread, and what to say about it."""
 
+import math
 from collections.abc import Iterator
 
+from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.response import SOUND, Response
+from herdtag.sim.scenario import Scenario
 from herdtag.words import counted
 
 MIN_COWS_AT_FENCE = 10
 MAX_FALL_TO_COME = 0.01  # in p(n), over a cow's next thousand bursts
 
-NEVER_RETURNED = (
-    "Escaped cows are never brought back, so a fence that loses every cow shows few breaches and "
-    "a long battery. Judge it by outside_fraction."
-)
+
+def about_scenario(scenario: Scenario) -> Iterator[str]:
+    """Say which settings do not do what they seem to."""
+    herd = scenario.herd
+    if math.isinf(herd.return_after_s):
+        yield (
+            "Escaped cows are never brought back, so a fence that loses every cow shows few "
+            "breaches and a long battery. Judge it by outside_fraction."
+        )
+    if scenario.lacks_site:
+        yield (
+            "A panel's charge depends on the site, and none is given, so this is Greensboro's "
+            "weather, at 36° N. Give site=sand_point, site.weather=FILE or site.latitude=DEGREES."
+        )
+    has_hours = (herd.day_start_h, herd.day_end_h) != (HerdModel.day_start_h, HerdModel.day_end_h)
+    if has_hours and scenario.site.is_given:
+        yield (
+            "herd.day_start_h and herd.day_end_h, whether yours or a herd preset's, are not used: "
+            "with a site, the herd's day runs from sunrise to sunset."
+        )
 
 
-NO_SITE = (
-    "A panel's charge depends on the site, and none is given, so this is Greensboro's weather, at "
-    "36° N. Give site=sand_point, site.weather=FILE or site.latitude=DEGREES."
-)
+def ran_flat(percentage: str, where: str = "") -> str:
+    """Say that tags had no charge for some of the run."""
+    return (
+        f"Tags were flat, and held no cows, {'up to ' * bool(where)}{percentage} of the time"
+        f"{where}. To compare working tags, give power.replace_after_s=0."
+    )
 
 
-def still_falling(fall_to_come: float, where: str = "") -> str:
+def habituation_incomplete(fall_to_come: float, where: str = "") -> str:
     """Say that the herd had not finished habituating."""
     return (
         f"p(n) is still falling at the end of the run{where}, with up to {fall_to_come:.2f} to go, "

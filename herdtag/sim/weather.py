@@ -5,7 +5,7 @@ import datetime
 import functools
 import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from herdtag.errors import InputError
 from herdtag.jit import Records, struct
 from herdtag.sim import streams
 from herdtag.sim.site import CLEAREST, Site
-from herdtag.tag.energy import RATED_C
+from herdtag.tag.energy import RATED_C, YEAR_DAYS
 
 if TYPE_CHECKING:
     from herdtag.readers.weather import WeatherYears
@@ -29,18 +29,26 @@ DAY = struct(
 DEFAULT_SITE = Site(weather="greensboro")
 """Gives the weather for a panel that has no site."""
 
-YEAR_DAYS = 365
-
 _NO_WEATHER = np.array([(0, -1, 0, RATED_C)], DAY)
 _BLOCK_DAYS = 7  # long enough to keep a dull or frozen spell together
-_HORIZON_RAD = np.radians(-0.833)  # the sun's centre at sunrise, after refraction
 
 # For a site that has only a latitude. All assumed.
 _CLEARNESS = 0.45
 _CLEARNESS_CONCENTRATION = 4.0  # of a day's beta distribution: a spread of about 0.18
 _CLEARNESS_MEMORY = 0.3  # correlation from one day to the next
 _DAILY_SWING_C, _WARMEST_H, _WARMEST_DAY = 4.0, 15, 200
-_MONTH_DAYS = np.array([31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+
+# The year's mean temperature and seasonal amplitude by latitude. At 26° and 36° they are about
+# Miami's and Greensboro's. At 55° the mean is Sand Point's, with a colder winter than its coast's.
+_LATITUDES = (0, 20, 26, 36, 55, 90)
+_MEAN_C = (27, 26, 24, 14.5, 4.5, -18)
+_AMPLITUDE_C = (0, 3, 4, 13, 10, 17)
+
+# A day's departure from the season's temperature. At Miami, Greensboro and Sand Point its standard
+# deviation is 3.3, 5.6 and 4.0 °C in winter and 1.0, 2.1 and 1.8 °C in summer.
+_WINTER_SD_C_PER_DEG, _WINTER_SD_RANGE_C = 0.155, (1.0, 5.6)  # by degrees of latitude
+_SUMMER_SD_SHARE = 0.35
+_ANOMALY_MEMORY = 0.9  # ranking lowers it to about theirs, which is 0.60 to 0.73
 
 _Array = NDArray[np.float64]
 
@@ -110,10 +118,11 @@ def no_weather() -> Records:
 
 @functools.lru_cache(maxsize=16)
 def _load(site: Site, edition: object) -> Weather:
-    from herdtag.readers.weather import read_weather  # pvlib takes a second to import
+    from herdtag.readers.sun import compute_sun  # pvlib takes a second to import
+    from herdtag.readers.weather import read_weather
 
     years = _synthetic_year(site) if site.weather is None else read_weather(site.weather)
-    sun = _sun(years.latitude, years.longitude, years.utc_offset_h)
+    sun = compute_sun(years.latitude, years.longitude, years.utc_offset_h)
     days = np.zeros(len(years.temperature_c), DAY)
     days["irradiance_w_per_m2"] = years.irradiance_w_per_m2
     days["temperature_c"] = years.temperature_c
@@ -123,60 +132,52 @@ def _load(site: Site, edition: object) -> Weather:
     return Weather(site.weather or f"latitude {site.latitude:g}", days, above, years.first_year)
 
 
-class _Sun(NamedTuple):
-    sunrise_h: _Array
-    daylight_h: _Array
-    extraterrestrial_w_per_m2: _Array
-    """On a level surface, by (day, hour)."""
-
-
-def _sun(latitude: float, longitude: float, utc_offset_h: float) -> _Sun:
-    from pvlib import irradiance, solarposition
-
-    day = np.arange(1, YEAR_DAYS + 1)
-    latitude_rad, declination_rad = np.radians(latitude), solarposition.declination_spencer71(day)
-    noon_h = 12 + utc_offset_h - longitude / 15 - solarposition.equation_of_time_spencer71(day) / 60
-    cosine = (np.sin(_HORIZON_RAD) - np.sin(latitude_rad) * np.sin(declination_rad)) / (
-        np.cos(latitude_rad) * np.cos(declination_rad)
-    )
-    half_day_h = np.degrees(np.arccos(cosine.clip(-1, 1))) / 15  # 0 or 12 near the poles
-
-    hour_angle_rad = np.radians(15 * (np.arange(0.05, 24, 0.1) - noon_h[:, None]))
-    zenith_rad = solarposition.solar_zenith_analytical(
-        latitude_rad, hour_angle_rad, declination_rad[:, None]
-    )
-    above = irradiance.get_extra_radiation(day)[:, None] * np.cos(zenith_rad).clip(0)
-    by_hour = above.reshape(YEAR_DAYS, 24, -1).mean(axis=-1)
-    return _Sun((noon_h - half_day_h) % 24, 2 * half_day_h, by_hour)
-
-
 def _synthetic_year(site: Site) -> "WeatherYears":
-    """Return a year of bright and dull spells, whose months have the site's means."""
-    from scipy import signal, special
+    """Return a year of bright, dull, warm and cold spells, whose months have the site's means."""
+    from scipy import special
 
+    from herdtag.readers.sun import MONTH_OF_DAY, compute_sun
     from herdtag.readers.weather import WeatherYears
 
     latitude, longitude = site.latitude or 0.0, site.longitude or 0.0
     utc_offset_h = round(longitude / 15)
-    above = _sun(latitude, longitude, utc_offset_h).extraterrestrial_w_per_m2
-    month = np.repeat(np.arange(12), _MONTH_DAYS)
+    above = compute_sun(latitude, longitude, utc_offset_h).extraterrestrial_w_per_m2
+    rng = np.random.default_rng(0)
 
-    mean = np.resize(site.clearness or _CLEARNESS, 12)[month]
-    noise = np.random.default_rng(0).normal(0, np.sqrt(1 - _CLEARNESS_MEMORY**2), YEAR_DAYS)
-    spells = signal.lfilter([1], [1, -_CLEARNESS_MEMORY], noise)
-    # By rank within the month, so that no month is bright or dull by luck.
-    ranks = np.concatenate([spells[month == each].argsort().argsort() for each in range(12)])
+    mean = np.resize(site.clearness or _CLEARNESS, 12)[MONTH_OF_DAY]
     clear = _CLEARNESS_CONCENTRATION * mean / CLEAREST
-    quantiles = (ranks + 0.5) / _MONTH_DAYS[month]
+    quantiles = _draw_spells(rng, _CLEARNESS_MEMORY)
     clearness = CLEAREST * special.betaincinv(clear, _CLEARNESS_CONCENTRATION - clear, quantiles)
 
-    day = np.arange(YEAR_DAYS)
-    if site.temperature_c:
-        middles = _MONTH_DAYS.cumsum() - _MONTH_DAYS / 2
-        daily_c = np.interp(day, middles, np.resize(site.temperature_c, 12), period=YEAR_DAYS)
-    else:
-        season = np.cos(2 * np.pi * (day - _WARMEST_DAY) / YEAR_DAYS)
-        daily_c = 27 - 0.5 * max(abs(latitude) - 13, 0) + 0.2 * latitude * season
+    daily_c = _daily_temperatures_c(site, special.ndtri(_draw_spells(rng, _ANOMALY_MEMORY)))
     swing_c = _DAILY_SWING_C * np.cos(2 * np.pi * (np.arange(24) - _WARMEST_H) / 24)
     irradiance = clearness[:, None] * above
     return WeatherYears(latitude, longitude, utc_offset_h, irradiance, daily_c[:, None] + swing_c)
+
+
+def _draw_spells(rng: np.random.Generator, memory: float) -> _Array:
+    """Return each day's quantile within its month, so that no month is high or low by luck."""
+    from scipy import signal
+
+    from herdtag.readers.sun import MONTH_DAYS, MONTH_OF_DAY
+
+    spells = signal.lfilter([1], [1, -memory], rng.normal(size=YEAR_DAYS))
+    ranks = [spells[month == MONTH_OF_DAY].argsort().argsort() for month in range(12)]
+    return np.asarray((np.concatenate(ranks) + 0.5) / MONTH_DAYS[MONTH_OF_DAY])
+
+
+def _daily_temperatures_c(site: Site, anomaly_z: _Array) -> _Array:
+    from herdtag.readers.sun import MONTH_DAYS, MONTH_OF_DAY, monthly_means
+
+    latitude, day = site.latitude or 0.0, np.arange(YEAR_DAYS)
+    season = np.sign(latitude) * np.cos(2 * np.pi * (day - _WARMEST_DAY) / YEAR_DAYS)
+    mean_c, amplitude_c = (np.interp(abs(latitude), _LATITUDES, c) for c in (_MEAN_C, _AMPLITUDE_C))
+    assumed_c = mean_c + amplitude_c * season
+    means_c = np.resize(site.temperature_c or monthly_means(assumed_c), 12)
+
+    winter_sd_c = np.clip(_WINTER_SD_C_PER_DEG * abs(latitude), *_WINTER_SD_RANGE_C)
+    sd_c = winter_sd_c * np.interp(season, [-1, 1], [1, _SUMMER_SD_SHARE])
+    middles = MONTH_DAYS.cumsum() - MONTH_DAYS / 2
+    daily_c = np.interp(day, middles, means_c, period=YEAR_DAYS) + sd_c * anomaly_z
+    # Interpolating warms the coldest month, which is the one that sizes the cell.
+    return np.asarray(daily_c + (means_c - monthly_means(daily_c))[MONTH_OF_DAY])

@@ -10,6 +10,11 @@ from herdtag.settings import Settings, setting
 RATED_C = 20.0
 """The temperature at which a cell gives all of its charge."""
 
+YEAR_DAYS = 365
+
+RESERVE_FRACTION = 0.2
+"""The share of its charge that a well-sized cell keeps, for a worse year and for ageing."""
+
 _GPS = "u-blox MAX-M10S, UBX-20035208 R01 (preliminary)"
 _GPS_MANUAL = "u-blox MAX-M10S integration manual, 2.7.2"
 _RADIO = "Semtech SX126x, Lora-net/SWL2001"
@@ -50,23 +55,39 @@ class PowerModel(Settings):
 
     battery_mah: float = setting(150.0, "Usable charge of the cell at 20 °C", 1, 100_000)
     replace_after_s: float = setting(
-        math.inf, "Time until a flat cell is changed for a full one", 0, 3650 * _DAY_S, never=True
+        math.inf,
+        "Time from a cell's first running flat until it is changed for a full one",
+        0,
+        3650 * _DAY_S,
+        never=True,
     )
-    restart_fraction: float = setting(0.05, "Share of full charge at which a tag restarts", 1e-4, 1)
+    restart_fraction: float = setting(
+        0.05, "Share of full charge at which a flat tag restarts", 1e-4, 1
+    )
     shelf_life_days: float = setting(
         3650.0, "Life of the cell. A tag that outlasts it never runs flat", 1, 36_500
     )
     cell_v: float = setting(3.7, "Mean voltage of the cell", 1, 12, source=_CELL)
-    cell_g_per_mah: float = setting(0.019, "Mass of the cell", 0, 1, source=_CELL)
+    cell_g_per_mah: float = setting(
+        0.019, "Mass of the cell for each mAh of capacity", 0, 1, source=_CELL
+    )
     cold_loss_per_c: float = setting(
         0.01, "Share of the cell that is unusable for each degree under 20 °C", 0, 0.1
     )
-    min_charging_c: float = setting(0.0, "No charging below this", -100, 100, source=_CELL)
-    max_charging_c: float = setting(45.0, "No charging above this", -100, 100, source=_CELL)
-    self_discharge_per_month: float = setting(0.02, "Share of full charge lost in 30 days", 0, 1)
-    supply_v: float = setting(3.0, "Voltage at which the parts draw their currents", 1, 12)
+    min_charging_c: float = setting(
+        0.0, "Lowest temperature at which the cell charges", -100, 100, source=_CELL
+    )
+    max_charging_c: float = setting(
+        45.0, "Highest temperature at which the cell charges", -100, 100, source=_CELL
+    )
+    self_discharge_per_month: float = setting(
+        0.02, "Share of full charge that an idle cell loses in 30 days", 0, 1
+    )
+    supply_v: float = setting(
+        3.0, "Voltage at which the tag's electronics draw their currents", 1, 12
+    )
     regulator_efficiency: float = setting(
-        0.8, "Share of the cell's power that reaches them", 0.1, 1
+        0.8, "Share of the cell's power that the regulator passes to the tag's electronics", 0.1, 1
     )
 
     panel_cm2: float = setting(0.0, "Area of the solar panel", 0, 10_000)
@@ -75,26 +96,50 @@ class PowerModel(Settings):
         0.25, "The panel's sunlight over level ground's, after angle, shade and dirt", 0, 2
     )
     charger_efficiency: float = setting(0.85, "Share of the panel's power that is stored", 0, 1)
-    panel_g_per_cm2: float = setting(0.35, "Mass of the panel, with its cover", 0, 100)
-    solar_mah_per_day: float = setting(0.0, "A steady charge, whatever the weather", 0, 100_000)
-
-    gps_acquiring_ma: float = setting(9.2, "Receiver, starting", 0, 500, source=_GPS)
-    gps_tracking_ma: float = setting(8.2, "Receiver, tracking continuously", 0, 500, source=_GPS)
-    gps_cyclic_ma: float = setting(4.1, "Receiver, in cyclic tracking", 0, 500)
-    gps_backup_ua: float = setting(32.0, "Receiver, asleep", 0, 10_000, source=_GPS)
-    ephemeris_s: float = setting(29.0, "Refreshing orbits: a cold start", 0, 600, source=_GPS)
-    ephemeris_interval_s: float = setting(
-        1800.0, "Time between refreshes of the orbits", 600, 604_800, source=_GPS_MANUAL
+    panel_g_per_cm2: float = setting(0.35, "Mass of each cm² of panel, with its cover", 0, 100)
+    solar_mah_per_day: float = setting(
+        0.0, "Steady charge added to the cell each day, whatever the weather", 0, 100_000
     )
-    transmit_ma: float = setting(25.5, "Radio, sending at +14 dBm", 0, 2000, source=_RADIO)
-    receive_ma: float = setting(4.6, "Radio, listening", 0, 500, source=_RADIO)
-    receive_s: float = setting(0.1, "Both receive windows after an uplink", 0, 10)
-    radio_sleep_ua: float = setting(0.6, "Radio, asleep", 0, 10_000, source=_RADIO)
-    sounder_ma: float = setting(7.0, "Sounder", 0, 2000, source=_SOUNDER)
-    burst_s: float = setting(1.0, "Length of a burst", 0, 60)
-    accelerometer_ua: float = setting(5.0, "Accelerometer, if on", 0, 10_000, source=_ACCELEROMETER)
-    classifier_ua: float = setting(5.0, "Microcontroller, classing motion", 0, 10_000)
-    processor_ua: float = setting(20.0, "Microcontroller and leakage, on average", 0, 100_000)
+
+    gps_acquiring_ma: float = setting(
+        9.2, "Current of the GPS receiver while it starts", 0, 500, source=_GPS
+    )
+    gps_tracking_ma: float = setting(
+        8.2, "Current of the GPS receiver in continuous tracking", 0, 500, source=_GPS
+    )
+    gps_cyclic_ma: float = setting(4.1, "Current of the GPS receiver in cyclic tracking", 0, 500)
+    gps_backup_ua: float = setting(
+        32.0, "Current of the GPS receiver while asleep", 0, 10_000, source=_GPS
+    )
+    ephemeris_s: float = setting(
+        29.0, "Time that the GPS receiver takes to refresh its orbit data", 0, 600, source=_GPS
+    )
+    ephemeris_interval_s: float = setting(
+        1800.0, "Time between refreshes of the GPS orbit data", 600, 604_800, source=_GPS_MANUAL
+    )
+    transmit_ma: float = setting(
+        25.5, "Current of the radio while sending at +14 dBm", 0, 2000, source=_RADIO
+    )
+    receive_ma: float = setting(4.6, "Current of the radio while listening", 0, 500, source=_RADIO)
+    receive_s: float = setting(
+        0.1, "Time that the radio listens after an uplink, in both windows", 0, 10
+    )
+    radio_sleep_ua: float = setting(
+        0.6, "Current of the radio while asleep", 0, 10_000, source=_RADIO
+    )
+    sounder_ma: float = setting(
+        7.0, "Current of the sounder during a burst", 0, 2000, source=_SOUNDER
+    )
+    burst_s: float = setting(1.0, "Length of a burst of sound", 0, 60)
+    accelerometer_ua: float = setting(
+        5.0, "Current of the accelerometer while it is on", 0, 10_000, source=_ACCELEROMETER
+    )
+    classifier_ua: float = setting(
+        5.0, "Extra current of the microcontroller for classifying motion", 0, 10_000
+    )
+    processor_ua: float = setting(
+        20.0, "Mean current of the microcontroller, with leakage", 0, 100_000
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -154,11 +199,33 @@ class PowerModel(Settings):
         return parts | {"losses": excess * sum(parts.values()) + self.self_discharge_mah_per_day}
 
     def daily_mah(self, usage: Usage) -> float:
-        """Return the mAh that this `usage` takes from the cell in a day, before any charging."""
+        """Return the mAh that this `usage` takes from the cell in a day, before any charging.
+
+        Parameters
+        ----------
+        usage
+            What the tag does in a day.
+
+        Returns
+        -------
+        float
+            The sum of `breakdown_mah`.
+        """
         return sum(self.breakdown_mah(usage).values())
 
     def battery_days(self, usage: Usage) -> float:
-        """Return the days that a full cell lasts under this `usage`, as `days_at` does."""
+        """Return the days that a full cell lasts under this `usage`, as `days_at` does.
+
+        Parameters
+        ----------
+        usage
+            What the tag does in a day.
+
+        Returns
+        -------
+        float
+            Days, or infinity if it outlasts `shelf_life_days`.
+        """
         return self.days_at(self.daily_mah(usage))
 
     def days_at(self, daily_mah: float) -> float:
@@ -178,3 +245,15 @@ class PowerModel(Settings):
         if drain_mah * self.shelf_life_days <= self.battery_mah:
             return math.inf
         return self.battery_mah / drain_mah
+
+
+def format_parts(cell_mah: float | None, panel_cm2: float | None) -> str:
+    """Name a cell and a panel, whose sizes may be unknown.
+
+    >>> format_parts(286, 8.23), format_parts(150, 0)
+    ('286 mAh with 8.23 cm² of panel', '150 mAh with no panel')
+    """
+    if cell_mah is None or panel_cm2 is None:
+        return "its cell and panel"
+    panel = f"{panel_cm2:g} cm² of panel" if panel_cm2 else "no panel"
+    return f"{cell_mah:g} mAh with {panel}"

@@ -1,6 +1,8 @@
 """Each format is written here from Sand Point's typical year, and must read back the same."""
 
 import json
+import re
+from importlib import resources
 
 import numpy as np
 import pandas as pd
@@ -28,6 +30,24 @@ def epw():
     )
     head = ["LOCATION,Sånd Point,AK,USA,TMY3,703165,55.317,-160.517,-9.0,7.0", *["COMMENTS,"] * 7]
     return "\n".join([*head, *rows]) + "\n"
+
+
+def epw_of_32_columns():
+    return epw().replace(",0,0,0\n", "\n")
+
+
+def epw_with_trailing_commas():
+    return epw().replace("\n", ",,,\n")
+
+
+def tmy3_from_excel():
+    text = (resources.files("pvlib") / "data" / "703165TY.csv").read_text()
+    first, rest = re.sub(r",0?(\d+:00),", r",\1,", text).split("\n", 1)
+    return f"{first}{',' * 61}\n{rest.replace(',24:00,', ',24:00:00,')}"
+
+
+def pvgis_with_trailing_commas():
+    return pvgis_tmy_csv().replace("\n", ",,\n")
 
 
 def pvgis_tmy_csv():
@@ -82,6 +102,11 @@ def test_miami_is_in_degrees_and_watts_with_its_sun_highest_at_noon():
     [
         (epw, "cp1252", "\r\n"),
         (epw, "utf-8-sig", "\n"),
+        (epw, "utf-8", "\r"),
+        (epw_of_32_columns, "utf-8", "\n"),
+        (epw_with_trailing_commas, "utf-8", "\r\n"),
+        (tmy3_from_excel, "utf-8", "\r\n"),
+        (pvgis_with_trailing_commas, "utf-8", "\r"),
         (pvgis_tmy_csv, "utf-16", "\r\n"),
         (pvgis_tmy_json, "utf-8", "\n"),
     ],
@@ -133,6 +158,13 @@ def with_row(change):
         (lambda: with_row(lambda c: ",".join([*c[:6], "99.9", *c[7:]])), "temperature .* 99.9 °C"),
         (lambda: with_row(lambda c: ",".join([*c[:6], "x", *c[7:]])), "is no number"),
         (lambda: epw().replace("55.317", "553.17"), "no place on Earth"),
+        (lambda: epw().replace("55.317", "-55.317"), "latitude -55.317.*south and west"),
+        (lambda: epw().replace("-160.517", "160.517"), "longitude 160.517.*south and west"),
+        (lambda: pvgis_tmy_csv().replace("-135.0", "135.0"), "longitude 135.*south and west"),
+        (
+            lambda: re.sub(r"(?m)^(2019,3,(?:[^,]*,){11})[^,]*", r"\g<1>0", epw()),
+            "irradiance is 0 all through March",
+        ),
         (lambda: epw()[:30], "damaged or cut short"),
         (lambda: pvgis_tmy_csv()[:50_000], "damaged or cut short"),
         (lambda: pvgis_tmy_json()[:50_000], "damaged or cut short"),

@@ -6,6 +6,8 @@ import pvlib
 import pytest
 
 from herdtag.errors import InputError
+from herdtag.readers.sun import monthly_means
+from herdtag.readers.weather import read_weather
 from herdtag.sim import HerdModel, PowerModel, Scenario, Site, run
 from herdtag.sim.weather import load_weather
 
@@ -120,3 +122,50 @@ def test_a_panel_at_high_latitude_runs_flat_in_its_first_winter():
 def test_bad_settings_are_refused(settings, words):
     with pytest.raises(InputError, match=words):
         Scenario.from_mapping(settings)
+
+
+def made_up_twin(name):
+    """Return a latitude-only site with a real one's monthly clearness and temperature."""
+    real, latitude = load_weather(Site(weather=name)), read_weather(name).latitude
+    sun_wh = monthly_means(real.days["irradiance_w_per_m2"].sum(axis=1))
+    return Site(
+        latitude=latitude,
+        clearness=(sun_wh / monthly_means(real.extraterrestrial_wh_per_m2)).tolist(),
+        temperature_c=monthly_means(real.days["temperature_c"].mean(axis=1)).tolist(),
+    )
+
+
+def cell_needed_mah(site):
+    """Return the median seed's deepest deficit, for 8 cm² that cannot charge in frost."""
+    days = np.array([days_of(site, seed, "2027-07-01") for seed in range(30)])
+    sun, air_c = (days[name].reshape(30, -1) for name in ("irradiance_w_per_m2", "temperature_c"))
+    panel_ma = PowerModel(panel_cm2=8).panel_ma_per_w_per_m2 * sun * (air_c >= 0)
+    balance_mah = np.cumsum(panel_ma - 9 / 24, axis=1)
+    return np.median((np.maximum.accumulate(balance_mah, axis=1) - balance_mah).max(axis=1))
+
+
+@pytest.mark.parametrize("name", ["greensboro", "sand_point"])
+def test_a_latitude_has_the_cold_spells_of_the_real_site(name):
+    sites = made_up_twin(name), Site(weather=name)
+    made_up, real = (load_weather(each).days["temperature_c"] for each in sites)
+    np.testing.assert_allclose(*(monthly_means(c.mean(axis=1)) for c in (made_up, real)), atol=0.01)
+    assert (made_up < 0).mean() == pytest.approx((real < 0).mean(), rel=0.45)
+    assert cell_needed_mah(sites[0]) == pytest.approx(cell_needed_mah(sites[1]), rel=0.3)
+
+
+@pytest.mark.parametrize(("name", "latitude"), [("greensboro", 36.1), ("sand_point", 55.3)])
+def test_a_bare_latitude_needs_about_the_cell_of_the_real_site(name, latitude):
+    bare, real = cell_needed_mah(Site(latitude=latitude)), cell_needed_mah(Site(weather=name))
+    assert 0.65 < bare / real < 1.35
+
+
+def test_a_site_replaces_the_hours_of_a_daily_rhythm_and_says_so():
+    early, late = (HerdModel(night_activity=0.1, day_start_h=hour) for hour in (3, 6))
+    set_hours, default_hours = (run(2, 1, herd=each, site="miami") for each in (early, late))
+    assert set_hours.totals == default_hours.totals
+    warned = [
+        any("herd.day_start_h" in text for text in result.warnings)
+        for result in (set_hours, default_hours, run(2, 1, herd=early))
+    ]
+    assert warned == [True, False, False]
+    assert run(2, 1, site="miami").totals == run(2, 1).totals  # the default herd has no rhythm
