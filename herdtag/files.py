@@ -150,7 +150,18 @@ def folder_and_name(out: Path | None, name: str) -> tuple[Path | None, str]:
 
 
 def unused_path(path: Path) -> Path:
-    """Return `path`, or if that is taken, the first free one of `name-2`, `name-3` and so on."""
+    """Return `path`, or if that is taken, the first free one of `name-2`, `name-3` and so on.
+
+    Parameters
+    ----------
+    path
+        The file or folder that is wanted.
+
+    Returns
+    -------
+    Path
+        A path at which nothing exists yet. Nothing is created.
+    """
     return next(candidate for candidate in _numbered(path) if not candidate.exists())
 
 

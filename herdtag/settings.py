@@ -90,13 +90,30 @@ class Settings:
 
     @classmethod
     def full_name(cls, name: str) -> str:
-        """Return a field's name as it is typed on the command line."""
+        """Return a field's name as it is typed on the command line.
+
+        Parameters
+        ----------
+        name
+            A field of this class, such as `battery_mah`.
+
+        Returns
+        -------
+        str
+            The name with its group, such as `power.battery_mah`.
+        """
         return f"{cls.group}.{name}" if cls.group else name
 
     @classmethod
     @functools.cache
     def keys(cls) -> dict[str, Key]:
-        """Return this class's fields by name."""
+        """Return this class's fields by name.
+
+        Returns
+        -------
+        dict
+            Each field's `Key`, with its default, limits and meaning.
+        """
         hints = typing.get_type_hints(cls)
         keys = {}
         for field in dataclasses.fields(cls):
@@ -106,7 +123,13 @@ class Settings:
 
     @classmethod
     def flat_keys(cls) -> dict[str, Key]:
-        """Return every field by its full name, with those of the groups inside."""
+        """Return every field by its full name, with those of the groups inside.
+
+        Returns
+        -------
+        dict
+            Each field's `Key`, by a name such as `power.battery_mah`.
+        """
         flat = {}
         for name, key in cls.keys().items():
             flat[cls.full_name(name)] = key
@@ -116,7 +139,18 @@ class Settings:
 
     @classmethod
     def from_mapping(cls, values: Mapping[str, Any]) -> Self:
-        """Build from nested mappings, such as YAML gives."""
+        """Build from nested mappings, such as YAML gives.
+
+        Parameters
+        ----------
+        values
+            Values by field name, with a mapping for each group. The rest keep their defaults.
+
+        Returns
+        -------
+        Settings
+            An instance of this class, with every value checked.
+        """
         keys = cls.keys()
         arguments = dict(values)
         for name, value in values.items():

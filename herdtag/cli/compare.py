@@ -79,20 +79,20 @@ def _from_saved(source: list[str], a: list[str], b: list[str]) -> "pd.DataFrame"
 
 def _save(table: "pd.DataFrame", out: Path) -> Path:
     from herdtag.files import output_folder, unused_path, write_csv
-    from herdtag.plots.labels import spell_never
+    from herdtag.plots.labels import replace_inf_with_never
     from herdtag.workflows.compare import TABLE_NAME
 
-    return write_csv(unused_path(output_folder(out) / TABLE_NAME), spell_never(table))
+    return write_csv(unused_path(output_folder(out) / TABLE_NAME), replace_inf_with_never(table))
 
 
 def _print_json(table: "pd.DataFrame", more: dict[str, Any]) -> None:
-    from herdtag.plots.labels import spell_never
+    from herdtag.plots.labels import replace_inf_with_never
 
     sides = {
         side: {key: "never" if v == math.inf else v for key, v in table.attrs[side].items()}
         for side in "ab"
     }
-    rows = common.as_records(spell_never(table))
+    rows = common.as_records(replace_inf_with_never(table))
     common.print_json({**sides, "seeds": table.attrs["seeds"], "differences": rows, **more})
 
 

@@ -62,14 +62,14 @@ def optimize(
     a list for any other key, such as response, a setting is judged by the worst.
 
     With --lightest, the cell and the panel are searched unless you fix them, with any key that has
-    an interval. The answer is run for a whole year on each fresh seed, and must keep a tenth of its
-    charge. To change that reserve, give --where 'lowest_charge_fraction>=0.2'.
+    an interval. The answer is run for a whole year on each fresh seed, and must keep a fifth of its
+    charge. To change that reserve, give --where 'lowest_charge_fraction>=0.1'.
 
     Example: herdtag optimize response=trained --where 'cues_per_cow_day<20' --max-breaches 0.1
 
     Example: herdtag optimize controller=predictive response=trained site=sand_point --lightest
     """
-    from herdtag.plots.labels import spell_never
+    from herdtag.plots.labels import replace_inf_with_never
     from herdtag.study.execution import RunOptions
     from herdtag.study.fronts import ANSWER
     from herdtag.study.request import as_overrides
@@ -90,7 +90,7 @@ def optimize(
     rows = table.to_dict("records")
     table["file"] = [str(controller_paths(paths["points"], dataset, row)[-1]) for row in rows]
     if as_json:
-        front = common.as_records(spell_never(table))
+        front = common.as_records(replace_inf_with_never(table))
         answers = [row for row in front if row[ANSWER]]
         common.print_json({"front": front, "answers": answers, **counts, **paths})
     else:
@@ -102,6 +102,7 @@ def optimize(
 
 def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float | None) -> None:
     from herdtag.plots.labels import FLAT, format_choice, format_search_caption
+    from herdtag.plots.parts import state_synthetic_weather
     from herdtag.study.fronts import front_keys
     from herdtag.study.summary import group_rows
     from herdtag.workflows.sizing import is_sizing
@@ -118,6 +119,8 @@ def _print_fronts(dataset: "xr.Dataset", table: "pd.DataFrame", ceiling: float |
             print(f"\n{_format_sizing_verdict(dataset, rows, ceiling)}")
         elif verdict := _format_verdict(rows, ceiling):
             print(f"\n{verdict}")
+    if is_sizing(dataset) and (caveat := state_synthetic_weather(dataset)):
+        print(f"\n{caveat}")
 
 
 def _format_row(dataset: "xr.Dataset", row: dict[Any, Any], has_flat: bool) -> dict[str, str]:
@@ -176,30 +179,34 @@ def _format_verdict(rows: "pd.DataFrame", ceiling: float | None) -> str:
 def _format_sizing_verdict(
     dataset: "xr.Dataset", rows: "pd.DataFrame", ceiling: float | None
 ) -> str:
-    from herdtag.plots.labels import BREACHES, format_breaches
+    from herdtag.plots.labels import BREACHES, CELL, LOWEST_CHARGE, PANEL, format_breaches
     from herdtag.study.fronts import ANSWER, HOLDS, POINT, limits_of
+    from herdtag.study.summary import MASS
+    from herdtag.tag.energy import format_parts
     from herdtag.workflows import sizing
 
     records = rows.to_dict("records")
     row = next((row for row in records if row[ANSWER]), records[-1])
-    point, parts = f"point {row[POINT]}", sizing.format_parts(row)
+    point = f"point {row[POINT]}"
+    parts = f"{format_parts(row[CELL], row[PANEL])} ({row[MASS]:.1f} g)"
     goal = f"under {ceiling:g} true breaches a cow-day" if ceiling else ""
     if row[ANSWER]:
         years = f"{dataset.sizes['seed']} runs of {dataset.sizes['day']} days"
         return (
             f"The lightest parts that never run flat{f', with {goal},' * bool(goal)} are {parts}: "
             f"{point}, at {format_breaches(row)} true breaches a cow-day.\n"
-            f"In {years}, no tag fell below {math.floor(100 * row[sizing.LOWEST_CHARGE])}% of its "
-            f"charge. Repeat them with:\n  herdtag sweep {row[sizing.OVERRIDES]}"
+            f"In {years}, and projected past them, no tag fell below "
+            f"{math.floor(100 * row[LOWEST_CHARGE])}% of its charge. "
+            f"Repeat them with:\n  herdtag sweep {row[sizing.OVERRIDES]}"
         )
     broken = [limit for limit in limits_of(dataset) if not limit.holds(row[limit.outcome])]
     if any(limit.outcome in sizing.CHARGE_OUTCOMES for limit in broken):
         flat = math.isfinite(row["worst_battery_days"])
         fate = f"runs flat on day {row['worst_battery_days'] // 1 + 1:.0f}" if flat else ""
         return (
-            f"Nothing in the ranges survives. Even with {parts}, a tag "
-            f"{fate or 'falls below the reserve'}.\nWiden the intervals of {sizing.CELL} and "
-            f"{sizing.PANEL}, or draw less, as controller=predictive does."
+            f"Nothing in the ranges survives. Even at {parts}, a tag "
+            f"{fate or 'falls below the reserve'}.\nWiden the intervals of {CELL} and "
+            f"{PANEL}, or draw less, as controller=predictive does."
         )
     if not row[HOLDS]:
         return (
@@ -214,5 +221,5 @@ def _format_sizing_verdict(
     )
     return (
         f"No setting found is surely {goal}. The nearest is {point}, at {format_breaches(row)}, "
-        f"which never runs flat with {parts}.\n{cure}"
+        f"whose parts never run flat: {parts}.\n{cure}"
     )

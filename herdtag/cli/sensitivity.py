@@ -69,7 +69,7 @@ def sensitivity(
 
 
 def _as_mapping(shares: "xr.Dataset") -> dict[str, object]:
-    from herdtag.study.sensitivity import NOTE, note_of
+    from herdtag.study.sensitivity import NOTE, outcome_note
 
     def interval(at: "xr.Dataset", part: str) -> dict[str, float | None]:
         ends = {"estimate": part, "low": f"{part}_low", "high": f"{part}_high"}
@@ -79,19 +79,19 @@ def _as_mapping(shares: "xr.Dataset") -> dict[str, object]:
         key: {part: interval(shares.sel(key=key), part) for part in ("first_order", "total")}
         for key in shares["key"].values.tolist()
     }
-    note = note_of(shares)
+    note = outcome_note(shares)
     return {"keys": keys, "noise": interval(shares, "noise"), **({NOTE: note} if note else {})}
 
 
 def _print_shares(shares: "xr.Dataset") -> None:
-    from herdtag.study.sensitivity import note_of
+    from herdtag.study.sensitivity import outcome_note
 
     def text(at: "xr.Dataset", part: str) -> str:
         estimate, low, high = (at[part + end].item() for end in ("", "_low", "_high"))
         return f"{estimate:.0%} ({100 * low:.0f}–{100 * high:.0f})"
 
     print()
-    if note := note_of(shares):
+    if note := outcome_note(shares):
         print(f"{shares['outcome'].item()}. {note}")
     if shares["noise"].isnull():
         if not note:

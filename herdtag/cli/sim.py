@@ -92,7 +92,7 @@ def _draw(results: "list[SimResult]") -> dict[str, bytes]:
         max(result.outcomes[name] for result in results)
         for name in ("flat_fraction", "panel_mah_per_day")
     )
-    if season.is_charge_telling(len(results[0].charge_by_day), flat, harvest):
+    if season.should_plot_charge(len(results[0].charge_by_day), flat, harvest):
         pictures[season.PLOT_NAME] = to_png(season.plot_charge(results))
     return pictures
 

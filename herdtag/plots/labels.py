@@ -28,6 +28,8 @@ BREACHES = "true_breaches_per_cow_day"
 BATTERY = "battery_days"
 WORST_BATTERY = "worst_battery_days"
 FLAT = "flat_fraction"
+LOWEST_CHARGE = "lowest_charge_fraction"
+CELL, PANEL = "power.battery_mah", "power.panel_cm2"
 NEVER = "never"
 BREACHES_TITLE = "true breaches /cow-day (95%)"
 CELL_OUTCOMES = (
@@ -88,6 +90,10 @@ class StoredSettings:
         """Return a key's value at one setting, or None if the dataset does not say."""
         values = self.values(key, choice)
         return values[0] if len(values) == 1 else None
+
+    def parts(self, choice: Mapping[Any, Any]) -> tuple[float | None, float | None]:
+        """Return one setting's cell in mAh and panel in cm², as far as they are known."""
+        return self.value(CELL, choice), self.value(PANEL, choice)
 
     def start(self, choice: Mapping[Any, Any]) -> datetime.date | None:
         """Return the date on which one setting's runs began, if it is known."""
@@ -218,7 +224,7 @@ def format_life(row: Mapping[Any, Any]) -> str:
     return format_number(row[BATTERY]) + f" or {NEVER}" * is_mixed
 
 
-def spell_never(table: pd.DataFrame) -> pd.DataFrame:
+def replace_inf_with_never(table: pd.DataFrame) -> pd.DataFrame:
     """Return a summary or a comparison for CSV or JSON, with "never" for each infinite life."""
     names = [name for name in table if BATTERY in str(name)]
     names += ["a", "b"] if "a_never" in table else []

@@ -5,14 +5,19 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from herdtag.plots.labels import (
     BATTERY,
     BREACHES,
     BREACHES_TITLE,
+    CELL,
     FLAT,
+    LOWEST_CHARGE,
+    PANEL,
     WORST_BATTERY,
     StoredSettings,
     Table,
@@ -22,26 +27,19 @@ from herdtag.plots.labels import (
     format_number,
     format_share,
     format_value,
-    format_with_unit,
     listed_worlds,
     spaced_indices,
 )
 from herdtag.settings import ASSUMED
 from herdtag.study.plan import SAMPLE
 from herdtag.study.results import FAILED
-from herdtag.study.summary import MASS, PARETO, group_rows, summarise, swept_keys
-from herdtag.tag.energy import PowerModel, Usage
+from herdtag.study.summary import MASS, PARETO, group_rows, summarise, swept_dims, swept_keys
+from herdtag.tag.energy import RESERVE_FRACTION, YEAR_DAYS, PowerModel, Usage, format_parts
 
-CELL = "power.battery_mah"
-PANEL = "power.panel_cm2"
-
-_LOWEST = "lowest_charge_fraction"
 _HARVEST = "panel_mah_per_day"
 _DRAWS = [f"{part}_mah_per_day" for part in PowerModel().breakdown_mah(Usage())]
 _MAX_SETTINGS_IN_FULL = 40
 _MAX_FINDINGS = 12
-_MARGIN = 0.2  # of the cell: a lowest charge under this is called thin
-_YEAR_DAYS = 365
 _SIZING_KEYS = (
     "panel_exposure",
     "panel_efficiency",
@@ -52,11 +50,12 @@ _SIZING_KEYS = (
     "self_discharge_per_month",
 )
 _NOTE = (
-    "First flat is when the typical tag first runs flat, projected past the end of the run through "
-    'the same weather; "or never" means that on some seeds it never does. The worst tag and the '
-    "lowest charge are those of any cow on any seed. Mass is that of cell and panel. Draw is a "
-    "working tag's, with losses. Harvest is the mean over the run, so a tag can harvest more than "
-    "it draws and still run flat in winter."
+    "First flat is when the typical tag first runs flat, on the median seed of those on which it "
+    'does; "or never" means that on some it never does. The worst tag and the lowest charge are '
+    "those of any cow on any seed. All three are projected past the end of the run, through the "
+    "same weather. Mass is that of cell and panel. Draw is a working tag's, with losses. Harvest "
+    "is the mean over the run, so a tag can harvest more than it draws and still run flat in "
+    "winter."
 )
 
 _Row = Mapping[Any, Any]
@@ -83,6 +82,7 @@ def parts_table(dataset: xr.Dataset, max_per_world: int) -> Table | None:
     if not is_about_parts(dataset):
         return None
     settings, table = StoredSettings(dataset), summarise(dataset)
+    table[BATTERY] = _median_first_flat_days(dataset)
     worlds = listed_worlds(dataset)
     others = [key for key in swept_keys(dataset) if key not in (*worlds, CELL, PANEL)]
     keys = [*worlds, *[SAMPLE] * (SAMPLE in table), *others]
@@ -95,7 +95,7 @@ def parts_table(dataset: xr.Dataset, max_per_world: int) -> Table | None:
         whole = rows if rows[FAILED].all() else rows[rows[FAILED] == 0]
         best = whole[WORST_BATTERY].idxmax()  # the first of equals, and so the lightest
         if is_thinned:
-            front = rows.index[rows[PARETO] | _outdoes_lighter(rows)]
+            front = rows.index[rows[PARETO] | _dominates_lighter(rows)]
             kept = front[spaced_indices(len(front), max_per_world)]
             rows = rows[rows.index.isin([*kept, best])]
         records = rows.to_dict("index")
@@ -106,27 +106,45 @@ def parts_table(dataset: xr.Dataset, max_per_world: int) -> Table | None:
         findings[_MAX_FINDINGS:] = [f"For {unlisted:,} more, see the table."]
     shown = f" Shown: {len(lines):,} of {len(table):,} settings. summary.csv has all."
     figures = _power_figures(settings)
+    notes = [
+        _NOTE + shown * is_thinned,
+        state_synthetic_weather(dataset),
+        _state_assumptions(figures),
+    ]
     return Table(
         "Cells and panels",
-        f"{_NOTE}{shown * is_thinned} {_state_assumptions(figures)}".strip(),
+        " ".join(filter(None, notes)),
         pd.DataFrame(lines),
         findings,
         figures,
     )
 
 
-def format_parts(settings: StoredSettings, row: _Row) -> str:
-    """Name a setting's cell and panel."""
-    cell, panel = (settings.value(key, row) for key in (CELL, PANEL))
-    if cell is None or panel is None:
-        return "its cell and panel"
-    panel_text = f"{format_with_unit(PANEL, panel)} of panel" if panel else "no panel"
-    return f"{format_with_unit(CELL, cell)} with {panel_text}"
+def state_synthetic_weather(dataset: xr.Dataset) -> str:
+    """Say so if parts were sized in weather that was made up from a latitude."""
+    if all(each in (None, "null") for each in StoredSettings(dataset).values("site.latitude")):
+        return ""
+    return (
+        "The weather is made up from the latitude, and a real site's cloud and frost may need much "
+        "larger parts. Before you order, give site.weather=FILE."
+    )
 
 
-def _outdoes_lighter(by_mass: pd.DataFrame) -> "pd.Series[bool]":
+def _median_first_flat_days(dataset: xr.Dataset) -> NDArray[np.float64]:
+    """Return each setting's lower median, over the runs in which the typical tag runs flat.
+
+    A mean of two winters would fall in summer.
+    """
+    dims = swept_dims(dataset)
+    days = dataset[BATTERY].transpose(*dims, ...).values
+    days = np.sort(days.reshape(math.prod(days.shape[: len(dims)]), -1))  # never, then NaN, last
+    middle = np.maximum(np.isfinite(days).sum(axis=1) - 1, 0) // 2
+    return np.asarray(days[np.arange(len(days)), middle])
+
+
+def _dominates_lighter(by_mass: pd.DataFrame) -> "pd.Series[bool]":
     """Mark the settings that last longer than all lighter ones, or as long with more to spare."""
-    merit = 2 * by_mass[WORST_BATTERY].rank(method="dense") + by_mass[_LOWEST]
+    merit = 2 * by_mass[WORST_BATTERY].rank(method="dense") + by_mass[LOWEST_CHARGE]
     return merit > merit.cummax().shift(fill_value=0)
 
 
@@ -144,7 +162,7 @@ def _format_row(settings: StoredSettings, row: _Row, keys: list[str]) -> dict[st
         "first flat date": _format_date(settings, row, row[BATTERY]),
         "worst tag days": format_number(row[WORST_BATTERY]),
         "time flat": format_share(row[FLAT]),
-        "lowest charge": format_share(row[_LOWEST], 0),
+        "lowest charge": format_share(row[LOWEST_CHARGE], 0),
         "draw mAh/day": f"{sum(row[name] for name in _DRAWS):.1f}",
         "harvest mAh/day": f"{harvest_mah:.1f}",
         BREACHES_TITLE: format_breaches(row),
@@ -165,7 +183,7 @@ def _state_finding(settings: StoredSettings, row: _Row, world: _Row, others: lis
     if math.isinf(row[WORST_BATTERY]):
         text = (
             f"the lightest swept cell and panel that never ran flat is {parts}. Its lowest charge "
-            f"in the run was {format_share(row[_LOWEST], 0)}, with {format_breaches(row)} true "
+            f"was {format_share(row[LOWEST_CHARGE], 0)}, with {format_breaches(row)} true "
             "breaches a cow-day."
         )
     else:
@@ -183,20 +201,22 @@ def _state_margin(settings: StoredSettings, by_mass: pd.DataFrame, others: list[
     lasting = by_mass[by_mass[WORST_BATTERY] == math.inf].to_dict("records")
     if not lasting:
         return ""
-    if (settings.value("days", lasting[0]) or 0) < _YEAR_DAYS:
-        return f" The rest of the year is projected: confirm it with days={_YEAR_DAYS}."
-    roomy = next((row for row in lasting if row[_LOWEST] >= _MARGIN), None)
-    if roomy is lasting[0]:
-        return ""
-    if roomy is None:
-        return f" That is a thin margin, and none kept {_MARGIN:.0%}."
-    parts = _describe(settings, roomy, others)
-    return f" That is a thin margin: the lightest that kept {_MARGIN:.0%} is {parts}."
+    is_short = (settings.value("days", lasting[0]) or 0) < YEAR_DAYS
+    confirm = f" The rest of the year is projected: confirm it with days={YEAR_DAYS}." * is_short
+    ample = next((row for row in lasting if row[LOWEST_CHARGE] >= RESERVE_FRACTION), None)
+    if ample is lasting[0]:
+        return confirm
+    kept = f"kept {RESERVE_FRACTION:.0%}"
+    if ample is None:
+        return f" That is a thin margin, and none {kept}.{confirm}"
+    parts = _describe(settings, ample, others)
+    return f" That is a thin margin: the lightest that {kept} is {parts}.{confirm}"
 
 
 def _describe(settings: StoredSettings, row: _Row, others: list[str]) -> str:
     choice = format_choice({key: row[key] for key in others})
-    return f"{format_parts(settings, row)} ({row[MASS]:.1f} g{f'; {choice}' if choice else ''})"
+    parts = format_parts(*settings.parts(row))
+    return f"{parts} ({row[MASS]:.1f} g{f'; {choice}' if choice else ''})"
 
 
 def _power_figures(settings: StoredSettings) -> pd.DataFrame:

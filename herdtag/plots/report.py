@@ -95,7 +95,7 @@ def _draw_fence_extras(dataset: xr.Dataset) -> dict[str, bytes]:
     pictures = {}
     if FLAT in dataset:  # from format 3
         flat, harvest = (dataset[name].max().item() for name in (FLAT, "panel_mah_per_day"))
-        if season.is_charge_telling(dataset.sizes["day"], flat, harvest):
+        if season.should_plot_charge(dataset.sizes["day"], flat, harvest):
             pictures[season.PLOT_NAME] = to_png(season.plot_charge(dataset))
     pictures |= draw_slices(dataset, {BREACHES: "breaches", BATTERY: "battery"})
     return pictures | {"breaches_by_day.png": to_png(plot_by_day(dataset))}

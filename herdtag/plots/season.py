@@ -19,17 +19,19 @@ from numpy.typing import NDArray
 from herdtag.errors import InputError
 from herdtag.plots import style
 from herdtag.plots.labels import (
+    CELL,
     FLAT,
+    PANEL,
     StoredSettings,
     check_breaches,
     format_caption,
     format_choice,
     format_share,
 )
-from herdtag.plots.parts import CELL, PANEL, format_parts
 from herdtag.plots.slices import select_positions
 from herdtag.study.request import SEED
 from herdtag.study.summary import aggregate_seeds, choice_at, swept_dims, swept_keys
+from herdtag.tag.energy import format_parts
 
 if TYPE_CHECKING:
     from herdtag.sim import SimResult
@@ -106,7 +108,7 @@ def plot_charge(
     return figure
 
 
-def is_charge_telling(days: int, flat_fraction: float, panel_mah_per_day: float) -> bool:
+def should_plot_charge(days: int, flat_fraction: float, panel_mah_per_day: float) -> bool:
     """Return whether charge does more than fall evenly, for long enough to be worth a plot."""
     return days >= _MIN_DAYS and (flat_fraction > 0 or panel_mah_per_day > 0)
 
@@ -132,7 +134,7 @@ def _panels_of_sweep(dataset: xr.Dataset, limit: int) -> tuple[list[_Panel], int
         choice = choice_at(dataset, place)
         others = format_choice({key: choice[key] for key in choice if key not in (CELL, PANEL)})
         lines = [*textwrap.wrap(others.replace("controller.", ""), 40)]
-        title = "\n".join([*lines, format_parts(settings, choice)])
+        title = "\n".join([*lines, format_parts(*settings.parts(choice))])
         days = (each.isel(place).values for each in series)
         panels.append(_Panel(title, settings.start(choice), flat.isel(place).item(), *days))
     if (seeds := dataset.sizes.get(SEED, 1)) > 1:
@@ -144,11 +146,12 @@ def _panels_of_sweep(dataset: xr.Dataset, limit: int) -> tuple[list[_Panel], int
 
 
 def _panels_of_runs(results: "list[SimResult]") -> tuple[list[_Panel], int, str]:
-    from herdtag.sim.caption import caption, parts_text
+    from herdtag.sim.caption import caption
 
     panels = [
         _Panel(
-            f"{result.scenario.response.label}\n{parts_text(result.scenario.power)}",
+            f"{result.scenario.response.label}\n"
+            f"{format_parts(result.scenario.power.battery_mah, result.scenario.power.panel_cm2)}",
             datetime.date.fromisoformat(result.scenario.start),
             result.outcomes[FLAT],
             *(np.array(getattr(result, name)) for name in _SERIES),

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from herdtag.errors import InputError
 from herdtag.plots import style
 from herdtag.plots.labels import check_outcome
-from herdtag.study.sensitivity import note_of
+from herdtag.study.sensitivity import outcome_note
 
 _BARS = {
     "first_order": ("Alone (first order)", style.PALETTE[0], -0.19),
@@ -59,7 +59,7 @@ def plot_sensitivity(
         for part, (_, colour, offset) in _BARS.items():
             _draw_bars(axes, np.arange(count) + offset, shares, part, colour)
         _draw_bars(axes, np.array([count]), shares, "noise", _NOISE_COLOUR)
-        title, note = shares["long_name"].item(), note_of(shares)
+        title, note = shares["long_name"].item(), outcome_note(shares)
         if shares["noise"].isnull():
             why = note or "The same in every run"
             axes.text(0.5, 0.5, why, ha="center", transform=axes.transAxes)

@@ -14,12 +14,19 @@ from matplotlib.lines import Line2D
 
 from herdtag.errors import InputError
 from herdtag.plots import style
-from herdtag.plots.labels import format_breaches, format_caption, format_choice, format_value
+from herdtag.plots.labels import (
+    CELL,
+    PANEL,
+    format_breaches,
+    format_caption,
+    format_choice,
+    format_value,
+)
 from herdtag.study.fronts import ANSWER, POINT, front_keys, front_table, limits_of
 from herdtag.study.request import SEED
 from herdtag.study.summary import group_rows, keys_along, swept_keys
+from herdtag.tag.energy import format_parts
 
-_CELL, _PANEL = "power.battery_mah", "power.panel_cm2"
 _FLAT: Any = {"marker": "x", "ms": 4, "mew": 0.8, "ls": "", "color": style.PALETTE[1]}
 _NEVER_FLAT: Any = {"marker": "o", "ms": 3.5, "mew": 0, "ls": "", "color": style.PALETTE[0]}
 _ANSWER: Any = {"marker": "*", "ms": 16, "ls": "", "mfc": style.PALETTE[4], "mec": style.INK}
@@ -69,17 +76,17 @@ def plot_sizing(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
 
 
 def _draw_front(axes: Axes, rows: pd.DataFrame, tried: Mapping[str, Any]) -> None:
-    cells, areas, never_flat = (np.array(tried[key]) for key in (_CELL, _PANEL, "never_flat"))
+    cells, areas, never_flat = (np.array(tried[key]) for key in (CELL, PANEL, "never_flat"))
     axes.plot(cells[~never_flat], areas[~never_flat], **_FLAT)
     axes.plot(cells[never_flat], areas[never_flat], **_NEVER_FLAT)
     for is_answer, mark in ((False, _REJECTED), (True, _ANSWER)):
         if len(marked := rows[rows[ANSWER] == is_answer]):
-            axes.plot(marked[_CELL], marked[_PANEL], zorder=5, clip_on=False, **mark)
+            axes.plot(marked[CELL], marked[PANEL], zorder=5, clip_on=False, **mark)
 
     last = rows.iloc[-1]
     right, top = (
         min(_VIEW * last[key] or np.inf, 1.05 * max(values.max(), last[key])) or 1
-        for key, values in ((_CELL, cells), (_PANEL, areas))
+        for key, values in ((CELL, cells), (PANEL, areas))
     )
     axes.set(xlim=(0, right), ylim=(0, top), xlabel="Cell (mAh)", ylabel="Panel (cm²)")
     axes.grid(visible=False)
@@ -107,7 +114,7 @@ def _draw_mass_lines(axes: Axes, cell_g_per_mah: float, panel_g_per_cm2: float) 
 def _format_answer(rows: pd.DataFrame) -> str:
     for row in rows[rows[ANSWER]].to_dict("records"):
         return (
-            f"{row[_CELL]:g} mAh and {row[_PANEL]:g} cm²: {row['mass_g']:.1f} g\n"
+            f"{format_parts(row[CELL], row[PANEL])}: {row['mass_g']:.1f} g\n"
             f"{format_breaches(row)} true breaches a cow-day"
         )
     return "No design found holds the limits"
@@ -123,7 +130,7 @@ def _format_notes(dataset: xr.Dataset, search_days: float) -> str:
     for key in swept_keys(dataset, "uncertainty"):
         values = ",".join(map(format_value, dataset[key].values.tolist()))
         notes.append(f"Each design is judged by the worst of {key}={values}.")
-    shown = {_CELL, _PANEL, *front_keys(dataset)}
+    shown = {CELL, PANEL, *front_keys(dataset)}
     if hidden := [key for key in keys_along(dataset, POINT) if key not in shown]:
         notes.append(f"Marks also differ in {', '.join(hidden)}.")
     return " ".join(notes)

@@ -20,10 +20,18 @@ class AccelerometerModel(Settings):
 
     group: ClassVar[str] = "accelerometer"
 
-    delay_s: float = setting(5.0, "Time before a change of behaviour is noticed", 0, 3600)
-    wrong_fraction: float = setting(0.1, "Share of time in spells of a wrong class", 0, 0.9)
-    min_spell_s: float = setting(60.0, "Shortest spell of a wrong class", 1, 86_400)
-    mean_spell_s: float = setting(120.0, "Mean length of a spell of a wrong class", 1, 86_400)
+    delay_s: float = setting(
+        5.0, "Time before the accelerometer reports a change of behaviour", 0, 3600
+    )
+    wrong_fraction: float = setting(
+        0.1, "Share of time in which the wrong behaviour is reported", 0, 0.9
+    )
+    min_spell_s: float = setting(
+        60.0, "Shortest spell in which the wrong behaviour is reported", 1, 86_400
+    )
+    mean_spell_s: float = setting(
+        120.0, "Mean spell in which the wrong behaviour is reported", 1, 86_400
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -35,6 +35,7 @@ BATTERY = struct(
     flat_since_ms="i8",
     flat_ms="i8",  # in the spells that have ended
     first_flat_ms="i8",
+    replace_at_ms="i8",  # kept through restarts, which a warm or sunny hour brings
     times_flat="i8",
     lowest_today="f8",  # usable charge, as a share of the capacity
 )
@@ -75,7 +76,7 @@ def new_power_params(power: PowerModel, uplink_s: float, uses_accelerometer: boo
 def init_battery(battery: Record, power: Record) -> None:
     """Start with a full cell."""
     battery.charge_mah, battery.lowest_today = power.capacity_mah, 1.0
-    battery.first_flat_ms = NEVER_MS
+    battery.first_flat_ms = battery.replace_at_ms = NEVER_MS
 
 
 @inlined
@@ -103,39 +104,46 @@ def update_charge(
     if usable_mah <= 0 and not was_flat:
         battery.is_flat, battery.flat_since_ms = True, now_ms
         battery.times_flat += 1
+        battery.replace_at_ms = min(battery.replace_at_ms, now_ms + power.replace_after_ms)
         lasted = _share_lasted(before_mah - unusable_mah, gained_mah)
         battery.first_flat_ms = min(battery.first_flat_ms, now_ms - int((1 - lasted) * step_ms))
     battery.charge_mah = max(usable_mah + unusable_mah, 0.0)
     battery.lowest_today = min(battery.lowest_today, max(usable_mah, 0.0) / power.capacity_mah)
 
-    if battery.is_flat:
-        is_replaced = now_ms - battery.flat_since_ms >= power.replace_after_ms
-        if is_replaced:
-            battery.charge_mah = power.capacity_mah
-        if is_replaced or usable_mah >= min(power.restart_mah, power.capacity_mah - unusable_mah):
-            battery.is_flat = False
-            battery.flat_ms += now_ms - battery.flat_since_ms
+    is_replaced = now_ms >= battery.replace_at_ms
+    if is_replaced:
+        battery.charge_mah, battery.replace_at_ms = power.capacity_mah, NEVER_MS
+    if battery.is_flat and (
+        is_replaced or usable_mah >= min(power.restart_mah, power.capacity_mah - unusable_mah)
+    ):
+        battery.is_flat = False
+        battery.flat_ms += now_ms - battery.flat_since_ms
     return bool(battery.is_flat != was_flat)
 
 
 @hot_kernel
-def project_flat_ms(
+def project_charge(
     power: Record, days: Records, from_ms: int, charge_mah: float, draw_ma: float
-) -> float:
-    """Return when a tag with a steady draw first runs flat, or infinity if it outlasts its cell."""
+) -> tuple[float, float]:
+    """Return when a tag with a steady draw first runs flat, and its lowest usable mAh until then.
+
+    The time is infinity if the tag outlasts its cell.
+    """
+    lowest_mah = math.inf
     now_ms, cycle_end_ms, last_cycle_mah = from_ms, from_ms + len(days) * DAY_MS, charge_mah
     while now_ms < power.shelf_life_ms:
         step_ms = min(HOUR_MS - now_ms % HOUR_MS, cycle_end_ms - now_ms)
         panel_ma, unusable_mah = conditions_at(power, days, now_ms)
         gained_mah = (panel_ma + power.steady_ma - draw_ma) * (step_ms / HOUR_MS)
         if charge_mah + gained_mah <= unusable_mah:
-            return now_ms + step_ms * _share_lasted(charge_mah - unusable_mah, gained_mah)
+            return now_ms + step_ms * _share_lasted(charge_mah - unusable_mah, gained_mah), 0.0
         charge_mah, now_ms = min(charge_mah + gained_mah, power.capacity_mah), now_ms + step_ms
+        lowest_mah = min(lowest_mah, charge_mah - unusable_mah)
         if now_ms == cycle_end_ms:
             if charge_mah >= last_cycle_mah:  # so the same weather will never do worse
                 break
             cycle_end_ms, last_cycle_mah = now_ms + len(days) * DAY_MS, charge_mah
-    return math.inf
+    return math.inf, lowest_mah
 
 
 def mean_harvest_mah_per_day(power: PowerModel, days: Records, run_days: float) -> float:

@@ -7,7 +7,6 @@ from pathlib import Path
 from herdtag.sim.response import INVENTED, PRESETS
 from herdtag.sim.scenario import Scenario
 from herdtag.sim.weather import DEFAULT_SITE
-from herdtag.tag.energy import PowerModel
 from herdtag.tag.fence import Fence
 
 
@@ -50,12 +49,6 @@ def weather_text(scenarios: Sequence[Scenario]) -> str:
     if not (sited := [scenario for scenario in scenarios if scenario.weather_site]):
         return ""
     return f"{_either(map(_site_text, sited))}, from {_either(each.start for each in sited)}"
-
-
-def parts_text(power: PowerModel) -> str:
-    """Name the cell and the panel."""
-    panel = f"{power.panel_cm2:g} cm²" if power.panel_cm2 else "no panel"
-    return f"{power.battery_mah:g} mAh, {panel}"
 
 
 def _site_text(scenario: Scenario) -> str:

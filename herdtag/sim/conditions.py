@@ -35,7 +35,7 @@ EFFECTS = {
     "oestrus": Effect(pace=1.35, walking=3.5, resting=1 / 3),
 }
 
-AILMENT = struct(
+CONDITION_STATE = struct(
     condition="i8",  # its place in CONDITIONS
     since_ms="i8",
     **dict.fromkeys(Effect._fields, "f8"),
@@ -68,6 +68,6 @@ def altered_mode(
     return REST if mode == GRAZE and draw > scaled(ailment.grazing, severity) else mode
 
 
-def ailments(count: int) -> Record:
+def new_condition_states(count: int) -> Record:
     """Return the records of a healthy herd."""
-    return np.array([(0, 0, *Effect())] * count, AILMENT)
+    return np.array([(0, 0, *Effect())] * count, CONDITION_STATE)

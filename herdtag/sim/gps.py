@@ -26,18 +26,24 @@ class GpsModel(Settings):
 
     group: ClassVar[str] = "gps"
 
-    sigma_m: float = setting(2.12, "Scale of the error on each axis: its σ if tail is 0", 0, 100)
-    tail: float = setting(
-        0.0, "Weight of the error's tail: 0 is Gaussian, 1/n is Student's t(n)", 0, 1
+    sigma_m: float = setting(
+        2.12, "Scale of the GPS error on each axis: its σ if gps.tail is 0", 0, 100
     )
-    tau_s: float = setting(60.0, "Correlation time of the error", 0, 1_000_000)
+    tail: float = setting(
+        0.0, "Weight of the GPS error's tail: 0 is Gaussian, 1/n is Student's t(n)", 0, 1
+    )
+    tau_s: float = setting(60.0, "Correlation time of the GPS error", 0, 1_000_000)
     outlier_fraction: float = setting(0.02, "Share of fixes that are outliers", 0, 1)
-    outlier_sigma_m: float = setting(12.0, "An outlier's extra error on each axis", 0, 1000)
-    outlier_accuracy_m: float = setting(15.0, "Accuracy that an outlier reports", 0, 1000)
+    outlier_sigma_m: float = setting(
+        12.0, "SD of an outlying fix's extra error on each axis", 0, 1000
+    )
+    outlier_accuracy_m: float = setting(15.0, "Accuracy that an outlying fix reports", 0, 1000)
     accuracy_mean_m: float = setting(3.0, "Mean accuracy that a good fix reports", 0, 100)
     accuracy_sigma_m: float = setting(1.0, "Standard deviation of the reported accuracy", 0, 100)
     accuracy_min_m: float = setting(1.5, "Best accuracy that a fix ever reports", 0, 100)
-    accuracy_coupling: float = setting(0.0, "Weight of the true error in what is reported", 0, 1)
+    accuracy_coupling: float = setting(
+        0.0, "Weight of the true error in the accuracy that a fix reports", 0, 1
+    )
     failure_fraction: float = setting(0.0, "Share of attempts that give no fix", 0, 1)
     cyclic_max_s: float = setting(
         10.0,
@@ -46,10 +52,12 @@ class GpsModel(Settings):
         120,
         source=_MANUAL,
     )
-    hot_start_s: float = setting(2.0, "The receiver wakes this long before a fix is due", 0, 120)
+    hot_start_s: float = setting(2.0, "Time that the receiver takes to wake before a fix", 0, 120)
     wake_delay_s: float = setting(0.0, "Lateness of a fix after sleep", 0, 120)
     wake_sigma_m: float = setting(0.0, "Extra error on each axis of a fix after sleep", 0, 100)
-    wake_tail: float | None = setting(None, "Tail of a fix after sleep (default: gps.tail)", 0, 1)
+    wake_tail: float | None = setting(
+        None, "Weight of the error's tail in a fix after sleep (default: gps.tail)", 0, 1
+    )
 
     def spread(self, *, slept: bool = False) -> tuple[float, float]:
         """Return the distribution of a good fix's error.

@@ -267,31 +267,66 @@ class Herd:
         }
 
     def fence_of(self, animal: int) -> Fence | None:
-        """Return the fence that the tag of cow number `animal` holds, or None."""
+        """Return the fence that the tag of cow number `animal` holds, or None.
+
+        Parameters
+        ----------
+        animal
+            The cow's number, from 0.
+
+        Returns
+        -------
+        Fence or None
+            None if the tag has no fence.
+        """
         return self._enclosures[animal].fence
 
     def watch(self, bits: int) -> None:
-        """From now on, also log these events of `tag.events` and `sim.log`."""
+        """From now on, also log these events of `tag.events` and `sim.log`.
+
+        Parameters
+        ----------
+        bits
+            The events' flags, joined with `|`.
+        """
         self.world["log_bits"] |= bits
         if len(self._buffer) < _LOG_BUFFER_ROWS:
             self._buffer = np.empty(_LOG_BUFFER_ROWS, log.ROW)
 
     def take_log(self) -> Records:
-        """Return the rows logged since the last call, each cow's in order, and forget them."""
+        """Return the rows logged since the last call, each cow's in order, and forget them.
+
+        Returns
+        -------
+        numpy.ndarray
+            A record for each row of the log.
+        """
         logged, self._logged = self._logged, []
         if len(logged) == 1:
             return logged[0]
         return np.concatenate(logged) if logged else np.empty(0, log.ROW)
 
     def positions_m(self) -> NDArray[np.float64]:
-        """Return where each cow really is, as rows of (east, north)."""
+        """Return where each cow really is, as rows of (east, north).
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (cows, 2), in the fence's local metres.
+        """
         body = self.cows["body"]
         since_ms = self.now_ms - body["leg_start_ms"]
         x_m = body["x_m"] + body["east_m_per_ms"] * since_ms
         return np.column_stack([x_m, body["y_m"] + body["north_m_per_ms"] * since_ms])
 
     def outside_ms(self) -> NDArray[np.int64]:
-        """Return how long each cow has really been outside the fence."""
+        """Return how long each cow has really been outside the fence.
+
+        Returns
+        -------
+        numpy.ndarray
+            Milliseconds so far, for each cow.
+        """
         truth = self.cows["truth"]
         unfinished_ms = truth["outside"] * (self.now_ms - truth["outside_since_ms"])
         return np.asarray(truth["outside_ms"] + unfinished_ms)
@@ -302,19 +337,37 @@ class Herd:
         return self.daily["true_breaches"]
 
     def flat_ms(self) -> NDArray[np.int64]:
-        """Return how long each tag has been without charge."""
+        """Return how long each tag has been without charge.
+
+        Returns
+        -------
+        numpy.ndarray
+            Milliseconds so far, for each cow.
+        """
         battery = self.cows["battery"]
         unfinished_ms = battery["is_flat"] * (self.now_ms - battery["flat_since_ms"])
         return np.asarray(battery["flat_ms"] + unfinished_ms)
 
     def walked_m(self) -> NDArray[np.float64]:
-        """Return how far each cow has walked, leaving out being brought back."""
+        """Return how far each cow has walked, leaving out being brought back.
+
+        Returns
+        -------
+        numpy.ndarray
+            Metres so far, for each cow.
+        """
         body = self.cows["body"]
         since_ms = self.now_ms - body["leg_start_ms"]
         return np.asarray(body["odometer_m"] + body["speed_m_per_ms"] * since_ms)
 
     def p_by_bursts(self) -> NDArray[np.float64]:
-        """Return p(n), to more than `LOOKAHEAD_BURSTS` beyond what any cow has heard."""
+        """Return p(n), to more than `LOOKAHEAD_BURSTS` beyond what any cow has heard.
+
+        Returns
+        -------
+        numpy.ndarray
+            The chance of responding, indexed by the number of bursts heard.
+        """
         known, needed = len(self._p_by_bursts), self.cows["bursts_heard"].max() + LOOKAHEAD_BURSTS
         if known <= needed:
             more = tabulate(self.curve, known, needed + LOOKAHEAD_BURSTS)
@@ -322,7 +375,13 @@ class Herd:
         return self._p_by_bursts
 
     def log_rows(self) -> Records:
-        """Return all that has been recorded, with the end of each track so far."""
+        """Return all that has been recorded, with the end of each track so far.
+
+        Returns
+        -------
+        numpy.ndarray
+            A record for each row of the log. `SimResult` gives them as tables.
+        """
         ends = np.zeros(len(self.cows) if "tracks" in self.recorded else 0, log.ROW)
         if len(ends):
             ends["time_ms"], ends["happened"] = self.now_ms, log.LEG

@@ -25,18 +25,23 @@ class HerdModel(Settings):
     group: ClassVar[str] = "herd"
 
     graze_chance: float = setting(0.6, "Chance that a cow's next bout is grazing", 0, 1)
-    walk_chance: float = setting(0.15, "Chance that a bout is a walk; the others are rests", 0, 1)
-    graze_speed_m_per_s: float = setting(0.08, "Grazing speed", 0, 5)
-    walk_speed_m_per_s: float = setting(0.7, "Walking speed", 0, 5)
+    walk_chance: float = setting(
+        0.15,
+        "Chance that a cow's next bout is a walk, rather than grazing or rest",
+        0,
+        1,
+    )
+    graze_speed_m_per_s: float = setting(0.08, "Speed of a grazing cow", 0, 5)
+    walk_speed_m_per_s: float = setting(0.7, "Speed of a walking cow", 0, 5)
     graze_s: float = setting(1200.0, "Mean length of a grazing bout", 10, 86_400)
     walk_s: float = setting(180.0, "Mean length of a walk", 10, 86_400)
     rest_s: float = setting(1800.0, "Mean length of a rest", 10, 86_400)
     heading_memory_s: float = setting(200.0, "Correlation time of a cow's heading", 20, 86_400)
     day_start_h: float = setting(
-        6.0, "Hour at which the herd's day starts. With a site: sunrise", 0, 24
+        6.0, "Hour at which a daily rhythm's day starts. A site's sunrise replaces it", 0, 24
     )
     day_end_h: float = setting(
-        18.0, "Hour at which the herd's day ends. With a site: sunset", 0, 24
+        18.0, "Hour at which a daily rhythm's day ends. A site's sunset replaces it", 0, 24
     )
     night_activity: float = setting(1.0, "Factor on the odds of moving at night", 0, 100)
     midday_activity: float = setting(1.0, "Factor on the odds of moving at midday", 0, 100)
@@ -54,9 +59,16 @@ class HerdModel(Settings):
     return_after_s: float = setting(
         3600.0, "Time until an escaped cow is brought back", 0, _YEAR_S, never=True
     )
-    clique_size: int = setting(0, "Cows in a clique. With 0 they ignore one another", 0, 1000)
+    clique_size: int = setting(
+        0, "Cows in each clique, a lasting group. With 0, cows ignore one another", 0, 1000
+    )
     spacing_m: float = setting(6.0, "Distance from its clique's centre that a cow accepts", 1, 1000)
-    clique_spacing_m: float = setting(30.0, "The herd's radius over √cliques", 1, 10_000)
+    clique_spacing_m: float = setting(
+        30.0,
+        "A clique turns back to the herd beyond this distance × √(number of cliques)",
+        1,
+        10_000,
+    )
     aloof_fraction: float = setting(
         0.08, "Share of cows that keep four times as far from their clique", 0, 1
     )
@@ -67,14 +79,21 @@ class HerdModel(Settings):
     follow_radius_m: float = setting(
         15.0, "Distance within which a cow may follow a retreat", 0, 1000
     )
-    condition_strength: float = setting(1.0, "Factor on the effects of illness and the like", 0, 1)
-    onset_h: float = setting(
-        0.0, "Time for an illness to come on. A fever takes 1.5 at least", 0, 1000
+    condition_strength: float = setting(
+        1.0, "Factor on the effects of illness, lameness and oestrus", 0, 1
     )
-    sensor_noise: float = setting(0.15, "Error of a reading of activity or rumination", 0, 1)
-    sensor_noise_c: float = setting(0.3, "Error of a reading of temperature", 0, 10)
-    cow_spread: float = setting(0.15, "Differences between cows in activity and rumination", 0, 1)
-    cow_spread_c: float = setting(0.3, "Differences between cows in temperature", 0, 10)
+    onset_h: float = setting(
+        0.0,
+        "Hours for illness, lameness or oestrus to reach full effect. A fever takes at least 1.5",
+        0,
+        1000,
+    )
+    sensor_noise: float = setting(
+        0.15, "Relative SD of the error in a reading of activity or rumination", 0, 1
+    )
+    sensor_noise_c: float = setting(0.3, "SD of the error in a reading of temperature", 0, 10)
+    cow_spread: float = setting(0.15, "Relative SD between cows in activity and rumination", 0, 1)
+    cow_spread_c: float = setting(0.3, "SD between cows in temperature", 0, 10)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -85,7 +104,13 @@ class HerdModel(Settings):
             )
 
     def time_shares(self) -> NDArray[np.float64]:
-        """Return the shares of a day spent in each mode, leaving aside any midday lull."""
+        """Return the shares of a day spent in each mode, leaving aside any midday lull.
+
+        Returns
+        -------
+        numpy.ndarray
+            The shares of grazing, walking and rest, which add up to 1.
+        """
         moving = np.array([self.graze_chance * self.graze_s, self.walk_chance * self.walk_s])
         resting = max(0.0, 1 - self.graze_chance - self.walk_chance) * self.rest_s + 1e-9
         by_day, by_night = (np.append(f * moving, resting) for f in (1, self.night_activity))
@@ -98,7 +123,18 @@ class HerdModel(Settings):
         return self.day_end_h - self.day_start_h + 24 * (self.day_end_h < self.day_start_h)
 
     def pull_point_m(self, fence: Fence) -> tuple[float, float]:
-        """Return the point, in metres, that attracts a herd in this fence."""
+        """Return the point, in metres, that attracts a herd in this fence.
+
+        Parameters
+        ----------
+        fence
+            The paddock, which places the point unless `pull_x_m` and `pull_y_m` do.
+
+        Returns
+        -------
+        tuple of float
+            East and north, in the fence's local metres.
+        """
         west, _, east, north = fence.bounds_m
         return (
             (west + east) / 2 if self.pull_x_m is None else self.pull_x_m,

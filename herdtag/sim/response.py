@@ -30,17 +30,19 @@ class Response(Settings):
 
     group: ClassVar[str] = "response"
 
-    label: str = setting("custom", "What reports call this curve")
+    label: str = setting("custom", "Name of the response curve in reports")
     p_initial: float = setting(0.0, "Chance of turning at the first burst", 0, 1)
     p_asymptote: float = setting(0.0, "Chance of turning after very many bursts", 0, 1)
     tau_bursts: float = setting(
-        40.0, "Bursts that take p(n) 63% of the way to its asymptote", 1e-3, 1e6
+        40.0, "Bursts that take the chance of turning 63% of the way to its asymptote", 1e-3, 1e6
     )
     bursts_heard: int = setting(0, "Bursts each cow has heard before the run", 0, 1_000_000)
     animal_sd: float = setting(0.0, "Spread of the log-odds of responding, between cows", 0, 10)
     stimulus: str = setting(SOUND, "What the cows behind a fitted curve were cued with")
-    undetermined: str = setting("", "The figures that a fit's trial could not fix")
-    draws: Rows = setting(Rows(), "Curves that a fit found plausible")
+    undetermined: str = setting(
+        "", "Parameters of a fitted curve that its trial could not determine"
+    )
+    draws: Rows = setting(Rows(), "Plausible response curves, drawn from a fit's uncertainty")
     draw: int | None = setting(
         None, "Which of response.draws to use, counting from 0", 0, 1_000_000
     )
@@ -61,7 +63,18 @@ class Response(Settings):
     @classmethod
     @functools.cache
     def preset(cls, name: str) -> Self:
-        """Return the curve that `response=NAME` selects."""
+        """Return the curve that `response=NAME` selects.
+
+        Parameters
+        ----------
+        name
+            "naive", "trained" or "none".
+
+        Returns
+        -------
+        Response
+            The preset's curve.
+        """
         return cls.from_mapping({"label": name, **built_in_preset(cls.group, name)})
 
     def __call__(self, bursts: Any) -> Any:

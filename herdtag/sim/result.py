@@ -11,12 +11,12 @@ from herdtag.errors import InputError
 from herdtag.jit import Records
 from herdtag.sim import caveats, log
 from herdtag.sim.battery import mean_harvest_mah_per_day
-from herdtag.sim.caption import parts_text, weather_text
+from herdtag.sim.caption import weather_text
 from herdtag.sim.clock import DAY_MS
 from herdtag.sim.herd import LOOKAHEAD_BURSTS, Herd
-from herdtag.sim.lifetime import days_text, first_flat_days
+from herdtag.sim.lifetime import days_text, project_lifetime
 from herdtag.tag.config import DAY_S
-from herdtag.tag.energy import Usage
+from herdtag.tag.energy import Usage, format_parts
 from herdtag.words import counted
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class SimResult:
         idle_mah = power.self_discharge_mah_per_day
         draw_ma = (power.daily_mah(_usage(self.by_cow, on_s / DAY_S)) - idle_mah) / 24
         mean_ma = (power.daily_mah(self.usage) - idle_mah) / 24
-        self._first_flat_days = first_flat_days(herd, np.asarray(draw_ma), mean_ma)
+        self._lifetime = project_lifetime(herd, np.asarray(draw_ma), mean_ma)
         self._panel_mah_per_day = mean_harvest_mah_per_day(power, herd.days, self.days)
         self._daily = herd.daily.copy()
         if herd.now_ms % DAY_MS:  # the schedule has not closed the last day
@@ -103,12 +103,17 @@ class SimResult:
 
         Past the end of the run, this is projected through the same weather.
         """
-        return self._first_flat_days[0]
+        return self._lifetime.typical_days
 
     @property
     def worst_battery_days(self) -> float:
         """Days until the first tag runs flat: past the end of the run, the one that drew most."""
-        return self._first_flat_days[1]
+        return self._lifetime.worst_days
+
+    @property
+    def lowest_charge_fraction(self) -> float:
+        """The lowest usable charge of any tag, in the run or projected past its end."""
+        return min(*self.worst_charge_by_day, round(self._lifetime.lowest_projected_fraction, 4))
 
     @property
     def energy_mah_per_day(self) -> dict[str, float]:
@@ -155,7 +160,7 @@ class SimResult:
             "worst_battery_days": self.worst_battery_days,
             "flat_fraction": self.per_cow_day["flat_s"] / DAY_S,
             "times_flat_per_cow_day": self.per_cow_day["times_flat"],
-            "lowest_charge_fraction": min(self.worst_charge_by_day),
+            "lowest_charge_fraction": self.lowest_charge_fraction,
             "mass_g": self.scenario.power.mass_g,
             "panel_mah_per_day": self._panel_mah_per_day,
             **{f"{part}_mah_per_day": mah for part, mah in self.energy_mah_per_day.items()},
@@ -169,14 +174,10 @@ class SimResult:
     @property
     def warnings(self) -> list[str]:
         """Reasons not to take this result at face value."""
-        found = []
-        if math.isinf(self.scenario.herd.return_after_s):
-            found.append(caveats.NEVER_RETURNED)
-        if self.scenario.lacks_site:
-            found.append(caveats.NO_SITE)
+        found = list(caveats.about_scenario(self.scenario))
         found += caveats.about_response(self.scenario.response)
         if self._fall_to_come > caveats.MAX_FALL_TO_COME:
-            found.append(caveats.still_falling(self._fall_to_come))
+            found.append(caveats.habituation_incomplete(self._fall_to_come))
         if self.outcomes["cows_at_fence"] < caveats.MIN_COWS_AT_FENCE:
             found.append(caveats.too_few_at_fence(self.outcomes["cows_at_fence"]))
         if self.outcomes["usable_fraction"] == 0:
@@ -209,7 +210,13 @@ class SimResult:
         return log.uplinks_table(self._rows_for("uplinks"))
 
     def report(self) -> str:
-        """Return the result as a few lines of text."""
+        """Return the result as a few lines of text.
+
+        Returns
+        -------
+        str
+            The breaches, cues, fixes and battery life, as `herdtag sim` prints them.
+        """
         total, rate = self.totals, self.per_cow_day
         power = self.scenario.power
         solar = f"{power.solar_mah_per_day:g} mAh/day solar" if power.solar_mah_per_day else ""
@@ -237,7 +244,8 @@ class SimResult:
 
     def _season_lines(self) -> dict[str, str]:
         scenario, outcomes, total = self.scenario, self.outcomes, self.totals
-        lines = {"cell and panel": f"{parts_text(scenario.power)}, {outcomes['mass_g']:.1f} g"}
+        parts = format_parts(scenario.power.battery_mah, scenario.power.panel_cm2)
+        lines = {"cell and panel": f"{parts}, {outcomes['mass_g']:.1f} g"}
         if scenario.weather_site:
             lines["weather"] = weather_text([scenario])
         if scenario.power.panel_cm2:

@@ -46,7 +46,7 @@ class Paddock(Settings):
     )
     crs: str | None = setting(None, "The boundary file's coordinate system, if it states none")
     columns: str | None = setting(
-        None, "A table of corners' unusual headers, as ROLE=NAME;ROLE=NAME"
+        None, "Unusual headers in a table of fence corners, as ROLE=NAME;ROLE=NAME"
     )
 
     def load(self) -> Fence:
@@ -123,8 +123,10 @@ class Scenario(Settings):
 
     cows: int = setting(20, "Size of the herd", 1, 100_000)
     days: float = setting(1.0, "Length of the run", 0.001, MAX_DAYS)
-    pull: float = setting(0.15, "Strength of the attraction outside the fence", 0, 1)
-    seed: int = setting(1, "Same seed, same cows", 0, 2**32 - 1)
+    pull: float = setting(
+        0.15, "Strength of the herd's attraction to a point outside the fence", 0, 1
+    )
+    seed: int = setting(1, "Random seed of the cows, their sensors and the weather", 0, 2**32 - 1)
     start: str = setting("2027-04-01", "Date at whose midnight the run begins, as YYYY-MM-DD")
     site: Site = Site()
     fence: Paddock = Paddock()
@@ -160,7 +162,13 @@ class Scenario(Settings):
         return self.site if self.site.is_given else None
 
     def load_weather(self) -> Weather | None:
-        """Read the site's weather, if any, and check that it covers the run."""
+        """Read the site's weather, if any, and check that it covers the run.
+
+        Returns
+        -------
+        Weather or None
+            None if there is neither a site nor a panel.
+        """
         if self.weather_site is None:
             return None
         weather = load_weather(self.weather_site)
@@ -168,7 +176,19 @@ class Scenario(Settings):
         return weather
 
     def draw_days(self, weather: Weather | None = None) -> Records:
-        """Return this seed's weather on each day from the start, reading `weather` if need be."""
+        """Return this seed's weather on each day from the start, reading `weather` if need be.
+
+        Parameters
+        ----------
+        weather
+            What `load_weather` returned, to save reading it again.
+
+        Returns
+        -------
+        numpy.ndarray
+            A record for each day of whole years, with hourly irradiance and temperature. With no
+            site and no panel, one dark day.
+        """
         if (weather := weather or self.load_weather()) is None:
             return no_weather()
         first = weather.index_of(datetime.date.fromisoformat(self.start), self.days)
@@ -178,7 +198,18 @@ class Scenario(Settings):
         return days
 
     def with_seed(self, seed: int) -> Self:
-        """Return the same scenario with this seed, and so with other cows."""
+        """Return the same scenario with this seed, and so with other cows.
+
+        Parameters
+        ----------
+        seed
+            The new random seed.
+
+        Returns
+        -------
+        Scenario
+            A copy that differs only in its seed.
+        """
         return replace(self, seed=seed)
 
 

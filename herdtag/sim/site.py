@@ -19,11 +19,13 @@ class Site(Settings):
     group: ClassVar[str] = "site"
 
     weather: str | None = setting(
-        None, "An EPW, TMY3 or PVGIS file, or greensboro, sand_point or miami"
+        None, "Weather: an EPW, TMY3 or PVGIS file, or greensboro, sand_point or miami"
     )
-    latitude: float | None = setting(None, "Degrees north, in place of a weather file", -90, 90)
+    latitude: float | None = setting(
+        None, "Degrees north, for made-up weather in place of a file", -90, 90
+    )
     longitude: float | None = setting(
-        None, "Degrees east, which shifts the clock by up to half an hour", -180, 180
+        None, "With a latitude: degrees east, which shift the sun by up to half an hour", -180, 180
     )
     clearness: Numbers | None = setting(
         None,
@@ -40,7 +42,7 @@ class Site(Settings):
     )
     resample_days: int = setting(
         15,
-        "Each seed draws its weeks from this near each date. 0 keeps the weather as it is",
+        "Each seed draws each week's weather from within this many days. 0 keeps it as it is",
         0,
         45,
     )

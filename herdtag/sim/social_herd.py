@@ -60,7 +60,7 @@ MATE = struct(
     spell=SPELL,
     catching_up="?",
     responses_seen="i8",
-    ailment=conditions.AILMENT,
+    ailment=conditions.CONDITION_STATE,
     severity="f8",
     walk_draw="f8",
     # Running totals, each a value times the milliseconds for which it held.
@@ -102,7 +102,7 @@ def new_clique_members(herd: HerdModel, cows: int, seed: int) -> Records:
             mates["companion"][members] = members[partners % len(members)]
         is_aloof = rng.random(cows) < herd.aloof_fraction
         mates["spacing_m"] = herd.spacing_m * np.where(is_aloof, _ALOOF_SPACING, 1)
-        mates["ailment"] = conditions.ailments(cows)
+        mates["ailment"] = conditions.new_condition_states(cows)
     return mates
 
 

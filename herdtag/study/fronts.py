@@ -19,7 +19,7 @@ HOLDS = "holds"
 VIOLATION = "violation"
 ANSWER = "answer"
 CEILING = "ceiling"  # the attribute that holds the most of the first goal that a user will accept
-ALWAYS_ANSWERS = "always_answers"  # the attribute of a search that needs no ceiling for an answer
+CEILING_OPTIONAL = "ceiling_optional"  # the attribute of a search that answers without a ceiling
 
 _NEVER = "never"
 _LIMIT_PATTERN = re.compile(
@@ -151,7 +151,7 @@ def front_table(
     scores = score_points(dataset, limits_of(dataset), extra_outcomes).drop(columns=VIOLATION)
     table = pd.concat([pd.DataFrame(places), scores], axis="columns")
     goals = goals_of(dataset)
-    ceiling = dataset.attrs.get(CEILING, np.inf if ALWAYS_ANSWERS in dataset.attrs else -np.inf)
+    ceiling = dataset.attrs.get(CEILING, np.inf if CEILING_OPTIONAL in dataset.attrs else -np.inf)
     is_under = table[f"{next(iter(goals))}_high"] < ceiling
     pareto, answer = np.zeros((2, len(table)), bool)
     for _, rows in group_rows(table[table[HOLDS]], front_keys(dataset)):

@@ -3,13 +3,14 @@
 import contextlib
 import errno
 import json
+import shlex
 import sqlite3
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from herdtag.errors import InputError, Option
+from herdtag.errors import InputError, Message, Option, Part
 from herdtag.study.task import Outcomes
 
 FORMAT_VERSION = 1
@@ -37,8 +38,9 @@ class Identity(NamedTuple):
         """Refuse a file that another sweep wrote."""
         if stored.config_digest != self.config_digest:
             raise InputError(
-                f"{path} belongs to a sweep with other settings or input files "
-                f"({stored.overrides or 'the defaults'}). To resume it, give the same ones.",
+                f"{path} belongs to a sweep with other settings or input files (",
+                _parse_arguments(stored.overrides) or "the defaults",
+                "). To resume it, give the same ones.",
                 cure=("To start a new sweep, choose another ", Option("out"), "."),
             )
         if stored.model_version != self.model_version:
@@ -47,6 +49,28 @@ class Identity(NamedTuple):
                 f"{self.model_version}. Their runs cannot be mixed.",
                 cure=_OTHER_FOLDER,
             )
+
+
+def _parse_arguments(text: str) -> Message:
+    """Return stored overrides with a search's options, which are stored as flags, as `Option`s."""
+    parts: list[Part] = []
+    for word in shlex.split(text):
+        name, has_value, value = word.removeprefix("--").partition("=")
+        if word.startswith("--"):
+            parts += [
+                " ",
+                Option(name.replace("-", "_"), _parse_value(value) if has_value else True),
+            ]
+        else:
+            parts += [" ", shlex.quote(word)]
+    return Message(*parts[1:])
+
+
+def _parse_value(text: str) -> object:
+    try:
+        return json.loads(text)  # a number
+    except ValueError:
+        return text
 
 
 class Journal:

@@ -92,7 +92,7 @@ def compute_sobol_indices(runs: xr.Dataset, factors: list[str]) -> xr.Dataset:
     return dataset
 
 
-def note_of(shares: xr.Dataset) -> str:
+def outcome_note(shares: xr.Dataset) -> str:
     """Return what a reader must know of one outcome's indices. Format 2 has no notes."""
     return str(shares[NOTE].item()) if NOTE in shares.coords else ""
 

@@ -57,7 +57,7 @@ class Config(Settings):
 
     group: ClassVar[str] = "controller"
 
-    kind: str = setting(STANDARD, "standard, predictive, or a .py file of your own")
+    kind: str = setting(STANDARD, "The controller: standard, predictive, or a .py file of your own")
     warning_m: float = setting(10.0, "Width of the warning zone, inside the fence", 0, 1000)
     near_interval_s: float = setting(2.0, "Time between fixes near the fence", 0.1, 3600)
     idle_interval_s: float = setting(60.0, "Longest time between fixes", 0.1, DAY_S)
@@ -119,7 +119,9 @@ class Config(Settings):
     breach_fixes: int = setting(
         2, "Consecutive fixes beyond the breach margin that make a breach", 2, 100
     )
-    bursts_per_episode: int = setting(6, "Cap on bursts in one episode", 0, 100)
+    bursts_per_episode: int = setting(
+        6, "Cap on bursts in one episode: one approach to the fence", 0, 100
+    )
     burst_gap_s: float = setting(5.0, "Shortest time between bursts", 1, 3600)
     cooldown_s: float = setting(
         120.0, "Silence after a cow ignores all of an episode's bursts", 0, DAY_S
@@ -134,7 +136,7 @@ class Config(Settings):
         None, "Send a log of each burst by radio (default: in a trial)"
     )
     health_interval_s: float = setting(
-        math.inf, "Time between health summaries", 60, DAY_S, never=True
+        math.inf, "Time between uplinks of a health summary", 60, DAY_S, never=True
     )
 
     def __post_init__(self) -> None:

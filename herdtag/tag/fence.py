@@ -90,7 +90,13 @@ class Fence:
     @classmethod
     @functools.cache
     def default(cls) -> Self:
-        """Return a 400 m square about (0, 0), with a notch 100 m by 80 m in its north edge."""
+        """Return a 400 m square about (0, 0), with a notch 100 m by 80 m in its north edge.
+
+        Returns
+        -------
+        Fence
+            The invented paddock that is used when no boundary file is given.
+        """
         square = [(-200, 200), (-200, -200), (200, -200), (200, 200)]
         notch = [(50, 200), (50, 120), (-50, 120), (-50, 200)]
         return cls(square + notch, name="notched square")

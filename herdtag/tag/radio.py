@@ -61,12 +61,16 @@ class RadioModel(Settings):
 
     group: ClassVar[str] = "radio"
 
-    region: str = setting("US915", f"Whose rules apply: {', '.join(REGIONS)}")
+    region: str = setting("US915", f"LoRaWAN region whose rules apply: {', '.join(REGIONS)}")
     spreading_factor: int = setting(9, "LoRa spreading factor", 7, 12, source="US915 DR1")
-    bandwidth_khz: float = setting(125.0, "Channel width", 125, 500, source="US915 DR1")
+    bandwidth_khz: float = setting(
+        125.0, "Width of the radio channel", 125, 500, source="US915 DR1"
+    )
     payload_bytes: int = setting(11, "Payload of an uplink", 0, 242, source="the wire protocol")
-    loss_fraction: float = setting(0.0, "Share of frames that are lost, each way", 0, 1)
-    downlinks_per_day: float = setting(1.0, "Downlinks that the network sends a tag", 0, 1000)
+    loss_fraction: float = setting(0.0, "Share of uplinks and of downlinks that are lost", 0, 1)
+    downlinks_per_day: float = setting(
+        1.0, "Downlinks that the network sends each tag in a day", 0, 1000
+    )
     fair_use_s: float = setting(
         30.0, "Airtime a day that the network allows", 0, 86_400, source=_TTN, never=True
     )
@@ -95,7 +99,18 @@ class RadioModel(Settings):
         return self._airtime_s(self.payload_bytes)
 
     def downlink_s(self, payload_bytes: int) -> float:
-        """Return the time on air, in seconds, of a downlink with this payload."""
+        """Return the time on air, in seconds, of a downlink with this payload.
+
+        Parameters
+        ----------
+        payload_bytes
+            The application's payload, without LoRaWAN's header.
+
+        Returns
+        -------
+        float
+            Seconds for which the tag's radio must listen.
+        """
         return self._airtime_s(payload_bytes, region_named(self.region).downlink_khz)
 
     def broken_rules(self, report_interval_s: float, airtime_s_per_day: float) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """The fence task: how well a tag holds a herd, and at what cost."""
 
 import dataclasses
-import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -38,7 +37,9 @@ OUTCOMES = {
     "worst_battery_days": Outcome("days", "Worst cow's battery life", over_seeds="min"),
     "flat_fraction": Outcome("1", "Share of tag-time without charge"),
     "times_flat_per_cow_day": Outcome(_PER_COW_DAY, "Cells that ran flat"),
-    "lowest_charge_fraction": Outcome("1", "Lowest usable charge of any tag", over_seeds="min"),
+    "lowest_charge_fraction": Outcome(
+        "1", "Lowest usable charge of any tag, seen or projected", over_seeds="min"
+    ),
     "mass_g": Outcome("g", "Mass of cell and panel"),
     "breaches_per_cow_day": Outcome(_PER_COW_DAY, "Declared breaches", exposure="cow_days"),
     "outside_fraction": Outcome("1", "Share of time outside the fence"),
@@ -142,18 +143,15 @@ class FenceTask:
             describe_ceiling_violation,  # the package loads pyproj
         )
 
-        found = []
-        if any(math.isinf(setup.scenario.herd.return_after_s) for setup in setups):
-            found.append(caveats.NEVER_RETURNED)
-        if any(setup.scenario.lacks_site for setup in setups):
-            found.append(caveats.NO_SITE)
+        found = sorted({text for each in setups for text in caveats.about_scenario(each.scenario)})
+        found += flat_warnings(dataset["flat_fraction"])
         responses = [setup.scenario.response for setup in setups]
         found += sorted({text for each in responses for text in caveats.about_response(each)})
         undrawn = {each.label for each in responses if each.draws and each.draw is None}
         found += map(caveats.best_curve_only, sorted(undrawn))
         fall = dataset["p_fall_to_come"].mean(SEED)
         if (falling := fall > caveats.MAX_FALL_TO_COME).any():
-            found.append(caveats.still_falling(float(fall.max()), _where(falling)))
+            found.append(caveats.habituation_incomplete(float(fall.max()), _where(falling)))
         at_fence = dataset["cows_at_fence"].sum(SEED, min_count=1)
         if (few := at_fence < caveats.MIN_COWS_AT_FENCE).any():
             found.append(caveats.too_few_at_fence(float(at_fence.min()), _where(few)))
@@ -170,6 +168,16 @@ class FenceTask:
                 "Add 'seed=range(0,16)'."
             )
         return found
+
+
+def flat_warnings(flat_fraction: "xr.DataArray") -> list[str]:
+    """Return a warning if tags were flat during these runs, since their breaches then soar."""
+    from herdtag.plots.labels import format_share
+
+    share = flat_fraction.mean(SEED)
+    if not (is_flat := share > 0).any():
+        return []
+    return [caveats.ran_flat(format_share(float(share.max())), _where(is_flat))]
 
 
 def plan_one_herd(

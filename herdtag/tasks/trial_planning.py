@@ -206,11 +206,11 @@ def run_designs(plan: Plan, folder: Path | None, workers: Workers) -> xr.Dataset
         Herd(scenario, fence=fence, weather=weather).advance(0)
     dataset = execute(plan, folder, workers).dataset
     if folder:
-        from herdtag.plots.labels import spell_never
+        from herdtag.plots.labels import replace_inf_with_never
         from herdtag.plots.style import to_png
         from herdtag.plots.trial_plans import plot_trial_plan
 
-        write_csv(folder / SUMMARY_NAME, spell_never(summarise(dataset)))
+        write_csv(folder / SUMMARY_NAME, replace_inf_with_never(summarise(dataset)))
         write_atomically(folder / PLOT_NAME, to_png(plot_trial_plan(dataset)))
     raise_warnings(dataset)
     return dataset

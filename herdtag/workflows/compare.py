@@ -7,9 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 import xarray as xr
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, warn
 from herdtag.files import write_csv
-from herdtag.plots.labels import spell_never
+from herdtag.plots.labels import FLAT, replace_inf_with_never
 from herdtag.study import comparison, results
 from herdtag.study.comparison import A_AND_B, Position
 from herdtag.study.execution import (
@@ -108,7 +108,7 @@ def run_comparison(
         table = comparison.compute_differences(execution.dataset, *positions)
         if folder:
             paths["results"] = folder / results.FILE_NAME
-            paths["table"] = write_csv(folder / TABLE_NAME, spell_never(table))
+            paths["table"] = write_csv(folder / TABLE_NAME, replace_inf_with_never(table))
     raise_warnings(execution.dataset)
     return table, Completed(execution.dataset, execution.counts, paths)
 
@@ -122,11 +122,18 @@ def compare_saved(dataset: xr.Dataset, a: list[str], b: list[str]) -> pd.DataFra
     """Compare two settings of a sweep, or two points of a search."""
     if results.FAILED not in dataset or "seed_shift" in dataset.coords:
         raise InputError("A sensitivity study shares no seeds to pair. Give a sweep's results.")
-    if not (a or b):
-        return comparison.compute_differences(dataset, *comparison.find_only_pair(dataset))
-    return comparison.compute_differences(
-        dataset, *(comparison.find_position(dataset, s) for s in (a, b))
-    )
+    if a or b:
+        positions = comparison.find_position(dataset, a), comparison.find_position(dataset, b)
+    else:
+        positions = comparison.find_only_pair(dataset)
+    table = comparison.compute_differences(dataset, *positions)
+    if FLAT in dataset:  # of the fence task, from format 3
+        from herdtag.tasks.fence import flat_warnings
+
+        shares = [dataset[FLAT].isel(position, drop=True) for position in positions]
+        for text in flat_warnings(xr.concat(shares, _SIDE)):
+            warn(text)
+    return table
 
 
 def _plan_comparison(

@@ -15,13 +15,15 @@ from herdtag.errors import InputError, Option
 from herdtag.files import write_atomically, write_csv
 from herdtag.plots.labels import (
     BATTERY,
+    CELL,
     FLAT,
+    PANEL,
     format_breaches,
     format_life,
     format_search_caption,
     format_share,
     format_value,
-    spell_never,
+    replace_inf_with_never,
 )
 from herdtag.preset_files import write_preset
 from herdtag.study import fronts, results
@@ -36,7 +38,8 @@ from herdtag.study.execution import (
 from herdtag.study.fronts import ANSWER, CEILING, HOLDS, POINT
 from herdtag.study.request import LABEL, Choice, Request, as_overrides
 from herdtag.study.search_plan import DEFAULT_BUDGET, DEFAULT_FRESH_SEEDS, Search, plan_search
-from herdtag.study.summary import summarise
+from herdtag.study.summary import MASS, summarise
+from herdtag.tag.energy import format_parts
 from herdtag.tasks.registry import TASKS
 from herdtag.workflows import sizing
 
@@ -58,7 +61,7 @@ _SECONDARY_OUTCOMES = {
     "usable_fraction": False,
     "outside_fraction": True,
     FLAT: True,
-    sizing.MASS: True,
+    MASS: True,
 }
 
 
@@ -93,7 +96,7 @@ def optimize(
         Whether to find instead the lightest cell and panel with which no tag runs flat at the
         `site`. `power.battery_mah` and `power.panel_cm2` are searched unless they are fixed, with
         any other lever that has an interval. The answer is run for a whole year on each fresh
-        seed, and must keep a tenth of its charge, unless `where` limits `lowest_charge_fraction`.
+        seed, and must keep a fifth of its charge, unless `where` limits `lowest_charge_fraction`.
         By default this is done if `power.panel_cm2` has an interval.
     budget
         How many settings to try for each front.
@@ -186,7 +189,7 @@ def run_optimization(
     limits = [where] if isinstance(where, str) else where
     effort = (budget, fresh_seeds, optimizer_seed)
     sizer = None
-    if sizing.PANEL in request.spans if lightest is None else lightest:
+    if PANEL in request.spans if lightest is None else lightest:
         sizer = sizing.plan_sizing(request, config_dir, limits, max_breaches, *effort)
         search = sizer.search
     else:
@@ -249,9 +252,9 @@ def _write_outputs(search: Search, found: "SearchResult", folder: Path) -> dict[
         ]
         for path in controller_paths(folder / _CONTROLLERS_NAME, found.dataset, row):
             _write_controller(path, search, choice, notes)
-    write_csv(folder / _FRONT_NAME, spell_never(table))
-    write_csv(folder / _TRIED_NAME, spell_never(found.tried))
-    write_csv(folder / SUMMARY_NAME, spell_never(summarise(found.dataset)))
+    write_csv(folder / _FRONT_NAME, replace_inf_with_never(table))
+    write_csv(folder / _TRIED_NAME, replace_inf_with_never(found.tried))
+    write_csv(folder / SUMMARY_NAME, replace_inf_with_never(summarise(found.dataset)))
     write_atomically(folder / PLOT_NAME, to_png(plot_search(found.dataset)))
     return {
         "results": folder / results.FILE_NAME,
@@ -272,7 +275,7 @@ def _describe_point(row: Mapping[Any, Any]) -> list[str]:
         lines.append(f"Tags were flat, and held no cows, {format_share(row[FLAT])} of the time.")
     if sizing.OVERRIDES in row:
         lines += [
-            f"Parts: {sizing.format_parts(row)}.",
+            f"Parts: {format_parts(row[CELL], row[PANEL])} ({row[MASS]:.1f} g).",
             f"Repeat it with: herdtag sweep {row[sizing.OVERRIDES]}",
         ]
     return lines

@@ -2,8 +2,8 @@
 
 The search projects short runs through the winter. Its lightest design is too light: other years
 are darker, some tags draw more than the typical one, and cows that habituate cost more as the year
-goes on. That design therefore only starts a ladder of heavier and lighter ones, and the answer is
-the lowest rung on which every tag keeps a reserve through a whole year on every fresh seed.
+goes on. That design is therefore scaled up and down in small steps, and the answer is the smallest
+with which every tag keeps a reserve through a whole year on every fresh seed.
 """
 
 import dataclasses
@@ -19,22 +19,31 @@ import xarray as xr
 
 from herdtag.console import progress_bar
 from herdtag.errors import InputError
-from herdtag.plots.labels import BATTERY, BREACHES, FLAT, WORST_BATTERY, format_value
+from herdtag.plots.labels import (
+    BATTERY,
+    BREACHES,
+    CELL,
+    FLAT,
+    LOWEST_CHARGE,
+    PANEL,
+    WORST_BATTERY,
+    format_value,
+)
 from herdtag.study import fronts
-from herdtag.study.fronts import ALWAYS_ANSWERS, HOLDS, POINT, Limit
+from herdtag.study.fronts import CEILING_OPTIONAL, HOLDS, POINT, Limit
 from herdtag.study.overrides import Span, split_override
 from herdtag.study.plan import combinations, plan_grid
 from herdtag.study.request import PAIR, SEED, Choice, Request
 from herdtag.study.search_plan import Search, plan_search
+from herdtag.study.summary import MASS
+from herdtag.tag.energy import RESERVE_FRACTION, YEAR_DAYS
 from herdtag.tasks.registry import TASKS
 
 if TYPE_CHECKING:
     from herdtag.sim import Scenario
     from herdtag.study.search import Archive, CandidateEvaluator
 
-CELL, PANEL, MASS = "power.battery_mah", "power.panel_cm2", "mass_g"
 OVERRIDES = "overrides"
-LOWEST_CHARGE = "lowest_charge_fraction"
 CHARGE_OUTCOMES = (BATTERY, WORST_BATTERY, FLAT, LOWEST_CHARGE)
 
 _RECORD = "sizing"  # the attribute that holds what was tried, which `plot_sizing` reads too
@@ -42,12 +51,11 @@ _DEFAULT_SPACE = {CELL: "tag(log,interval(10,5000))", PANEL: "tag(log,interval(0
 _NEVER_FLAT = (f"{BATTERY}>=never", f"{FLAT}<=0")
 # In a short run the hungriest tag is mostly noise, so only whole years are held to these.
 _NO_TAG_FLAT = Limit(WORST_BATTERY, ">=", math.inf)
-_RESERVE = Limit(LOWEST_CHARGE, ">=", 0.1)  # for a year that is worse than any of the fresh seeds
+_RESERVE = Limit(LOWEST_CHARGE, ">=", RESERVE_FRACTION)
 
-_YEAR_DAYS = 365
-_RUNG = 1.02  # each design of a ladder is this much heavier than the last
-_LOWEST_RUNG = -35  # half the mass
-_MAX_STRIDE = 24  # rungs: the answer is seldom far up, and near misses rank the seeds
+_SCALE_STEP = 1.02  # each scaled design is this much heavier than the last
+_MIN_SCALE = _SCALE_STEP**-35  # half the mass
+_MAX_STRIDE = 24  # steps: the answer is seldom far up, and near misses rank the seeds
 _CELL_FACTORS = (1, 0.5, 0.65, 0.8, 1.25, 1.55, 2, 2.6)  # other balances of cell against panel
 _PILOT_SEEDS = 3  # whose years are run before those of all the seeds
 
@@ -68,6 +76,8 @@ class Sizing:
         self, evaluator: "CandidateEvaluator", archives: list["Archive"]
     ) -> tuple[list[Choice], xr.Dataset]:
         """Return every design that ran for a year on all the fresh seeds: a `FinalStage`."""
+        from herdtag.tasks.fence import flat_warnings
+
         found = [_FrontSizer(self, evaluator, archive).run() for archive in archives]
         choices = [choice for each in found for choice in each]
         dataset = evaluator.evaluate(choices, self.search.fresh_seeds, request=self.year)
@@ -76,11 +86,13 @@ class Sizing:
             "fronts": [_describe_front(self.search, archive) for archive in archives],
             OVERRIDES: [self._overrides_for(choice) for choice in choices],
         }
-        warnings = [*self.warnings, *json.loads(dataset.attrs["warnings"])]
+        of_rejected = flat_warnings(dataset[FLAT])  # an answer is never flat
+        of_runs = [w for w in json.loads(dataset.attrs["warnings"]) if w not in of_rejected]
+        warnings = [*self.warnings, *of_runs]
         for archive, each in zip(archives, found, strict=True):
             warnings += _range_warnings(each[-1], archive.front.spans)
         dataset.attrs |= {
-            ALWAYS_ANSWERS: 1,
+            CEILING_OPTIONAL: 1,
             _RECORD: json.dumps(record),
             "where": json.dumps(list(map(str, self.limits))),
             "warnings": json.dumps(list(dict.fromkeys(warnings))),
@@ -125,7 +137,7 @@ def plan_sizing(
     probes = {POINT: [front.at(front.allowed) for front in search.fronts], **search.worlds}
     scenarios: list[Any] = [request.settings(choice) for choice in combinations(probes)]
     life_days = max(each.power.shelf_life_days for each in scenarios)
-    days = max(scenarios[0].days, min(life_days, _YEAR_DAYS))
+    days = max(scenarios[0].days, min(life_days, YEAR_DAYS))
     year = Request(_replace_overrides(request.overrides, {"days": days}), TASKS, config_dir)
     _make_mass_the_goal(year)
     plan_grid(year, probes, search.fresh_seeds)  # a record of weather may not cover the year
@@ -150,12 +162,6 @@ def point_overrides(dataset: xr.Dataset) -> list[str]:
     """Return for each point the overrides of a sweep that repeats it."""
     stored = json.loads(dataset.attrs[_RECORD])[OVERRIDES]
     return [stored[point] for point in dataset[POINT].values]
-
-
-def format_parts(row: Mapping[Any, Any]) -> str:
-    """Name a point's cell and panel, and their mass."""
-    panel = f"a {row[PANEL]:g} cm² panel" if row[PANEL] else "no panel"
-    return f"a {row[CELL]:g} mAh cell and {panel} ({row[MASS]:.1f} g)"
 
 
 class _FrontSizer:
@@ -194,7 +200,7 @@ class _FrontSizer:
     def _is_promising(self, candidate: Choice) -> bool:
         """Return whether a few years with ample parts keep the limits that parts do not affect."""
         years = self._run_years(
-            self._ladder(candidate)[-1], self._search.fresh_seeds[:_PILOT_SEEDS]
+            self._scaled_designs(candidate)[-1], self._search.fresh_seeds[:_PILOT_SEEDS]
         )
         limits = [each for each in self._sizing.limits if each.outcome != MASS]
         return self._holds(years, limits, BREACHES)
@@ -204,82 +210,78 @@ class _FrontSizer:
         return bool(row[HOLDS] and row[breaches] < (self._search.ceiling or math.inf))
 
     def _size(self, candidate: Choice) -> list[Choice]:
-        """Climb until a rung holds on all the seeds' years. Return those that ran on them all."""
+        """Scale up until a design holds on all the seeds' years. Return those that ran on all."""
         search = self._search
         with progress_bar("Sizing", len(_CELL_FACTORS) + 2) as advance:
             best = self._balance(candidate, advance)
-            _, by_hardness = self._bisect(self._ladder(best), self._all_seeds)
+            _, by_hardness = self._bisect(self._scaled_designs(best), self._all_seeds)
             advance(1)
-            if CELL in self._parts:
-                best = best | {CELL: best[CELL] / (1 - self._reserve())}
+            if CELL in self._parts and not _charge_limits(search.limits, [LOWEST_CHARGE]):
+                best = best | {CELL: best[CELL] / (1 - RESERVE_FRACTION)}
             # A part that its interval already keeps too large is the last to grow.
             ample = {key: s.low / 2 for key, s in self._parts.items() if best[key] <= s.low}
-            ladder = self._ladder(best | ample)
-            rung, _ = self._bisect(ladder, by_hardness[:_PILOT_SEEDS], self._sizing.year)
+            by_mass = self._scaled_designs(best | ample)
+            index, _ = self._bisect(by_mass, by_hardness[:_PILOT_SEEDS], self._sizing.year)
             advance(1)
 
         designs = []
         while True:
-            designs.append(ladder[rung])
+            designs.append(by_mass[index])
             with progress_bar("Whole years", search.world_count * len(search.fresh_seeds)) as bar:
                 years = self._evaluator.evaluate(
                     designs[-1:], search.fresh_seeds, bar, self._sizing.year
                 )
-            ladder, failing = ladder[rung + 1 :], _failing_seeds(years, self._sizing.limits)
-            if not (ladder and failing):
+            by_mass, failing = by_mass[index + 1 :], _failing_seeds(years, self._sizing.limits)
+            if not (by_mass and failing):
                 return designs
-            rung, _ = self._bisect(ladder, failing, self._sizing.year)
+            index, _ = self._bisect(by_mass, failing, self._sizing.year)
 
     def _balance(self, candidate: Choice, advance: Callable[[int], None]) -> Choice:
         """Return the lightest of some balances of cell and panel that holds in every short run."""
         designs, hard_seeds = [], self._all_seeds[:1]
         for factor in _CELL_FACTORS:
             if factor == 1 or len(self._parts) > 1:
-                ladder = self._ladder(candidate | {CELL: factor * candidate[CELL]})
+                by_mass = self._scaled_designs(candidate | {CELL: factor * candidate[CELL]})
                 # Some years need more cell, and some more panel. Those known to be hard go first.
-                ladder = ladder[self._bisect(ladder, hard_seeds)[0] :]
-                runs = self._evaluator.evaluate(ladder[:1], self._all_seeds)
+                by_mass = by_mass[self._bisect(by_mass, hard_seeds)[0] :]
+                runs = self._evaluator.evaluate(by_mass[:1], self._all_seeds)
                 if failing := _failing_seeds(runs, self._search.limits):
-                    rung, by_hardness = self._bisect(ladder, failing)
-                    hard_seeds, ladder = sorted({*hard_seeds, by_hardness[0]}), ladder[rung:]
-                designs.append(ladder[0])
+                    index, by_hardness = self._bisect(by_mass, failing)
+                    hard_seeds, by_mass = sorted({*hard_seeds, by_hardness[0]}), by_mass[index:]
+                designs.append(by_mass[0])
             advance(1)
         return min(designs, key=lambda each: _settings_at(self._search, each).power.mass_g)
 
-    def _reserve(self) -> float:
-        bounds = [each.bound for each in _charge_limits(self._sizing.limits, [LOWEST_CHARGE])]
-        return min(max([0.0, *bounds]), 0.9)
-
-    def _ladder(self, design: Choice) -> list[Choice]:
+    def _scaled_designs(self, design: Choice) -> list[Choice]:
         """Return the design with its parts scaled together, up to the ends of their intervals."""
-        rungs: list[Choice] = []
+        designs: list[Choice] = []
         largest = design | {key: span.high for key, span in self._parts.items()}
-        scale = _RUNG**_LOWEST_RUNG
-        while not rungs or rungs[-1] != largest:
-            rung = design | {k: _scaled(design[k], scale, span) for k, span in self._parts.items()}
-            if rung not in rungs[-1:]:
-                rungs.append(rung)
-            scale *= _RUNG
-        return rungs
+        scale = _MIN_SCALE
+        while not designs or designs[-1] != largest:
+            scaled = design | {k: _scaled(design[k], scale, s) for k, s in self._parts.items()}
+            if scaled not in designs[-1:]:
+                designs.append(scaled)
+            scale *= _SCALE_STEP
+        return designs
 
     def _bisect(
-        self, ladder: list[Choice], seeds: list[int], year: Request | None = None
+        self, by_mass: list[Choice], seeds: list[int], year: Request | None = None
     ) -> tuple[int, list[int]]:
-        """Return the lowest rung that keeps its charge, or the top, and the seeds, hardest first.
+        """Return the index of the first design that keeps its charge, and the seeds, hardest first.
 
-        A seed that holds on one rung holds on those above it, so it is not run there.
+        If none does, that is the last. A seed that holds for one design is not run on larger ones.
         """
         limits = self._sizing.limits if year else self._search.limits
         failures = Counter(dict.fromkeys(seeds, 0))
-        low, high = -1, len(ladder) - 1
+        low, high = -1, len(by_mass) - 1
         while high - low > 1:
-            rung = min((low + high) // 2, low + _MAX_STRIDE)
-            dataset = self._evaluator.evaluate([ladder[rung]], seeds, request=year)
+            index = min((low + high) // 2, low + _MAX_STRIDE)
+            dataset = self._evaluator.evaluate([by_mass[index]], seeds, request=year)
             if failing := _failing_seeds(dataset, limits):
-                low, seeds = rung, failing
+                low, seeds = index, failing
                 failures.update(failing)
             else:
-                high = rung
+                high = index
         return high, [seed for seed, _ in failures.most_common()]
 
     def _run_years(self, design: Choice, seeds: list[int]) -> xr.Dataset:

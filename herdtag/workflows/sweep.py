@@ -88,13 +88,13 @@ def run_sweep(
 def _execute_and_report(
     plan: Plan, folder: Path, workers: Workers
 ) -> tuple[Execution, dict[str, Path]]:
-    from herdtag.plots.labels import spell_never
+    from herdtag.plots.labels import replace_inf_with_never
     from herdtag.plots.report import REPORT_NAME
 
     report = TASKS[plan.task_name].report()
     check_folder(plan, folder, (SUMMARY_NAME, report.plot_name, REPORT_NAME, *report.also_saved))
     execution = execute(plan, folder, workers)
-    summary = write_csv(folder / SUMMARY_NAME, spell_never(summarise(execution.dataset)))
+    summary = write_csv(folder / SUMMARY_NAME, replace_inf_with_never(summarise(execution.dataset)))
     pictures = report.draw_all(execution.dataset)
     plot = write_atomically(folder / report.plot_name, pictures[report.plot_name])
     page = write_atomically(folder / REPORT_NAME, report.html(execution.dataset, pictures))

@@ -230,3 +230,15 @@ def test_an_interrupted_sweep_says_how_to_resume_in_each_front_end(monkeypatch):
         herdtag.sweep(out="a")
     assert stopped.value.__notes__[0].endswith("run it again with out='a'")
     assert "run it again with --out outputs/" in herdtag_("sweep", code=130).stderr
+
+
+def test_the_options_that_resume_a_search_are_in_each_front_ends_words(tmp_path):
+    search = "optimize cows=1 days=0.01 seed=1 'controller.warning_m=interval(5,9)'"
+    options = "--budget 20 --fresh-seeds 2 --optimizer-seed 0 --where 'mass_g<9' --max-breaches 0.5"
+    herdtag_(f"{search} {options} --out {tmp_path / 'a'}")
+    refusal = herdtag_(f"{search} --out {tmp_path / 'a'}", code=2).stderr
+    assert options in " ".join(refusal.split())
+    with pytest.raises(herdtag.InputError) as caught:
+        herdtag.optimize("cows=1", out=tmp_path / "a")
+    keywords = "budget=20 fresh_seeds=2 optimizer_seed=0 where='mass_g<9' max_breaches=0.5"
+    assert f"({search.removeprefix('optimize ')} {keywords})" in str(caught.value)

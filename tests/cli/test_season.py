@@ -1,12 +1,14 @@
 """What commands print and write of tags that never run flat."""
 
 import re
+import warnings
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import herdtag
+from herdtag.errors import HerdtagWarning
 from tests.cli.test_commands import as_json, empty_folder, herdtag_  # noqa: F401
 
 SEASON = Path(__file__).parents[1] / "formats" / "results-v3.nc"
@@ -67,3 +69,38 @@ def test_the_delay_is_the_mean_over_all_the_reported_breaches_of_all_seeds():
     assert row["breach_report_delay_s"] != pytest.approx(delays_s.mean())
     unreported = 1 - counts.sum() / dataset["true_breaches"].sum()
     assert row["unreported_breach_fraction"] == pytest.approx(unreported)
+
+
+FLAT_HALF_THE_TIME = (  # 12 mAh at 24 mAh a day
+    "cows=1 days=1 seed=1,2 power.battery_mah=12 power.processor_ua=1000 power.supply_v=3.7 "
+    "power.regulator_efficiency=1 power.self_discharge_per_month=0 power.gps_backup_ua=0 "
+    "power.gps_acquiring_ma=0 power.gps_cyclic_ma=0 power.gps_tracking_ma=0 power.sounder_ma=0 "
+    "power.transmit_ma=0 power.receive_ma=0 power.radio_sleep_ua=0"
+)
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        lambda tag: herdtag.sweep(tag),
+        lambda tag: herdtag.compare(f"{tag} controller.warning_m=5,10"),
+        lambda tag: herdtag.sensitivity(f"{tag} 'pull=interval(0,1)'", samples=8),
+    ],
+    ids=["sweep", "compare", "sensitivity"],
+)
+def test_every_study_warns_of_flat_tags(study):
+    with pytest.warns(HerdtagWarning) as flat:
+        study(FLAT_HALF_THE_TIME)
+    with warnings.catch_warnings(record=True, action="always") as working:
+        study(f"{FLAT_HALF_THE_TIME} power.replace_after_s=0")
+    (said,) = (str(each.message) for each in flat if "were flat" in str(each.message))
+    assert float(re.search(r"([\d.]+)% of the time", said)[1]) == pytest.approx(50, abs=0.5)
+    assert not any("were flat" in str(each.message) for each in working)
+
+
+def test_a_saved_comparison_warns_only_of_its_own_two_settings():
+    dataset = herdtag.sweep(f"{FLAT_HALF_THE_TIME} power.solar_mah_per_day=0,20,30")
+    with pytest.warns(HerdtagWarning, match=r"up to (49|50)\.\d% of the time in 1 of 2 settings"):
+        herdtag.compare(dataset, "power.solar_mah_per_day=0", "power.solar_mah_per_day=30")
+    with warnings.catch_warnings(action="error", category=HerdtagWarning):
+        herdtag.compare(dataset, "power.solar_mah_per_day=20", "power.solar_mah_per_day=30")

@@ -59,7 +59,7 @@ def test_the_answer_for_the_worst_site_is_near_the_lightest_of_a_grid():
 
     cells, panels = np.meshgrid(np.geomspace(30, 1000, 100), np.geomspace(1, 40, 100))
     lowest = np.min([lowest_charge("greensboro", s, cells, panels, load) for s in range(5)], axis=0)
-    lightest_g = (0.019 * cells + 0.35 * panels)[lowest >= 0.1].min()
+    lightest_g = (0.019 * cells + 0.35 * panels)[lowest >= 0.2].min()
     assert answer["mass_g"] == pytest.approx(lightest_g, rel=0.06)
 
 
@@ -85,14 +85,14 @@ def test_the_answer_is_printed_saved_drawn_and_repeatable():
     assert answer["mass_g"] == pytest.approx(0.019 * answer[CELL] + 0.35 * answer[PANEL])
     assert (answer["battery_days"], answer["flat_fraction"]) == ("never", 0)
     for text in (printed, Path("a/controllers/best.yaml").read_text()):
-        assert f"a {answer[CELL]:g} mAh cell and a {answer[PANEL]:g} cm² panel" in text
+        assert f"{answer[CELL]:g} mAh with {answer[PANEL]:g} cm² of panel" in text
         assert f"herdtag sweep {answer['overrides']}\n" in text
     assert pd.read_csv("a/front.csv").query("answer")["overrides"].item() == answer["overrides"]
 
     years = herdtag.sweep(answer["overrides"])
     assert years.sizes["day"] == 365
     assert years[BREACHES].mean().item() == pytest.approx(answer[BREACHES])
-    assert years["lowest_charge_fraction"].min().item() == answer["lowest_charge_fraction"] >= 0.1
+    assert years["lowest_charge_fraction"].min().item() == answer["lowest_charge_fraction"] >= 0.2
 
     assert as_json("plot a --out a")["plots"] == ["a/front.png"]
     flat, never_flat, *_, star = plots.plot_sizing(herdtag.load("a")).axes[0].lines
@@ -124,9 +124,10 @@ def test_a_controller_key_is_searched_with_the_parts_to_get_under_a_ceiling():
     [
         (
             f"site=sand_point '{CELL}=interval(20,100)' '{PANEL}=interval(0,2)'",
-            "Nothing in the ranges survives. Even with a 100 mAh cell and a 2 cm² panel",
+            "Nothing in the ranges survives. Even at 100 mAh with 2 cm² of panel",
         ),
         (f"site=miami {CELL}=300 --max-breaches 0.001", "Larger parts would not lower that"),
+        (f"site.latitude=20 {CELL}=300 --max-breaches 0.001", "The weather is made up"),
         (f"site=miami {CELL}=300 --where 'mass_g<1'", "breaks mass_g<1"),
     ],
 )

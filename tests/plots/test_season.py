@@ -14,9 +14,9 @@ from matplotlib.colors import to_hex
 import herdtag
 from herdtag import plots
 from herdtag.errors import InputError
-from herdtag.plots.labels import tradeoff_table
+from herdtag.plots.labels import CELL, PANEL, tradeoff_table
 from herdtag.plots.never import FLAT_COLOUR
-from herdtag.plots.parts import CELL, PANEL, parts_table
+from herdtag.plots.parts import parts_table
 from herdtag.plots.report import FENCE_REPORT
 from herdtag.sim import run
 from tests.plots.test_plots import figure_text
@@ -134,13 +134,40 @@ def test_the_table_lists_every_setting_and_answers_for_each_site(season):
         season.sel({"site": "sand_point", PANEL: 8, CELL: 150}).mean("seed"),
         rows.loc["sand_point", "150", "8"],
     )
-    when = pd.Timestamp("2027-11-01") + pd.Timedelta(days=one["battery_days"].item())
-    assert row["first flat date"] == f"{when:%Y-%m-%d}"
     draws = [name for name in one if name.endswith("_mah_per_day") and "panel" not in name]
     assert float(row["draw mAh/day"]) == pytest.approx(one[draws].to_array().sum().item(), abs=0.05)
     assert re.match(r"site=greensboro.*never ran flat is 400 mAh with 8 cm²", table.findings[0])
     assert table.findings[1].startswith("site=sand_point: every swept cell and panel ran flat")
     assert "power.panel_exposure=0.25" in table.note
+
+
+def test_the_first_flat_day_is_a_real_seeds():
+    dataset = herdtag.sweep("power.panel_cm2=0,1,2 cows=1 days=0.01 seed=1,2,3,4")
+    days = [[620, 250, 630, 260], [np.inf, 630, 250, np.nan], [np.inf, np.nan, np.inf, np.inf]]
+    dataset["battery_days"][:] = days
+    cells = parts_table(dataset, 8).cells
+    assert cells["first flat days"].tolist() == ["260", "250 or never", "never"]
+    assert cells["first flat date"].tolist() == ["2027-12-17", "2027-12-07", "never"]
+
+
+@pytest.mark.parametrize(
+    ("site", "is_made_up"),
+    [("site.latitude=36", True), ("site.latitude=0,36", True), ("site=miami,greensboro", False)],
+)
+def test_the_note_says_when_the_weather_is_made_up(site, is_made_up):
+    dataset = herdtag.sweep(f"{site} power.panel_cm2=4,8 cows=1 days=0.01")
+    assert ("weather is made up" in parts_table(dataset, 8).note) == is_made_up
+
+
+def test_a_short_run_is_told_of_a_thin_margin_in_winter():
+    tag = "controller=predictive response=trained site=sand_point site.resample_days=0 pull=0"
+    parts = "power.panel_cm2=16 power.battery_mah=range(600,2000,200)"
+    dataset = herdtag.sweep(f"{tag} {parts} cows=1 days=1")
+    lowest = dataset["lowest_charge_fraction"].squeeze().to_series()
+    thin, ample = (lowest[lowest >= share].index[0] for share in (1e-4, 0.2))
+    assert dataset["worst_charge_by_day"].min() > 0.7
+    (finding,) = parts_table(dataset, 8).findings
+    assert re.search(f"is {thin:g} mAh.*kept 20% is {ample:g} mAh.*days=365", finding)
 
 
 def test_a_failed_run_or_a_thin_margin_is_not_passed_over(season):

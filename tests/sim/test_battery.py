@@ -158,6 +158,42 @@ def test_cold_and_frost_against_a_plain_loop():
     assert result.battery_days == pytest.approx(hour / 24, abs=0.05)
 
 
+@pytest.mark.parametrize("start", ["2027-01-01", "2027-07-01"])
+def test_the_lowest_charge_is_the_winters_whether_seen_or_projected(start):
+    power = steady(9, panel_cm2=8, battery_mah=1000, cold_loss_per_c=0.01, min_charging_c=0)
+    *shorter, two_years = (
+        run(1, days, power=power, site=as_recorded("sand_point"), start=start, **IDLE)
+        for days in (3, 365, 730)
+    )
+    seen = min(two_years.worst_charge_by_day)
+    assert 0 < seen < min(shorter[0].worst_charge_by_day) - 0.3
+    for result in (*shorter, two_years):
+        assert result.outcomes["lowest_charge_fraction"] == pytest.approx(seen, abs=0.002)
+
+
+def test_the_lowest_charge_of_a_tag_that_will_run_flat_is_none():
+    assert run(1, 1, power=steady(9), **IDLE).outcomes["lowest_charge_fraction"] == 0
+
+
+@pytest.mark.parametrize("panel_cm2", [0, 1])
+def test_a_restart_by_warmth_or_sun_does_not_put_off_the_change_of_cell(panel_cm2):
+    power = steady(9, battery_mah=30, cold_loss_per_c=0.02, replace_after_s=5 * 86_400)
+    power = dataclasses.replace(power, panel_cm2=panel_cm2)
+    site = as_recorded("greensboro")
+    result = run(1, 12, power=power, site=site, start="2027-01-10", record="events", **IDLE)
+    off_s, on_s = (
+        result.events.query("event == @e")["time_s"].to_numpy() for e in ("ran_flat", "restarted")
+    )
+    due_s = off_s[0] + 5 * 86_400
+    assert on_s[0] < due_s
+    herd = Herd(result.scenario)
+    herd.advance(due_s - 1)
+    assert herd.cows["battery"]["charge_mah"] < 20
+    herd.advance(due_s + 1)
+    assert herd.cows["battery"]["charge_mah"] == 30
+    assert not herd.cows["battery"]["is_flat"]
+
+
 def test_the_typical_tag_is_the_median_and_the_worst_is_the_first():
     result = run(7, 9, record="events")
     flat_days = result.events.query("event == 'ran_flat'")["time_s"].sort_values() / 86_400

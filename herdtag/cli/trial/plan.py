@@ -33,7 +33,7 @@ def plan(
     if not 0 < width <= 1:
         raise InputError(f"--width {width} is not valid: give a number above 0, up to 1.")
 
-    from herdtag.plots.labels import spell_never
+    from herdtag.plots.labels import replace_inf_with_never
     from herdtag.study.execution import open_workspace
     from herdtag.study.results import FILE_NAME
     from herdtag.study.summary import swept_keys
@@ -46,7 +46,7 @@ def plan(
     table = trial_planning.designs(dataset, width)
     paths = {"results": folder / FILE_NAME, "plot": folder / trial_planning.PLOT_NAME}
     if as_json:
-        rows = common.as_records(spell_never(table))
+        rows = common.as_records(replace_inf_with_never(table))
         warnings = json.loads(dataset.attrs["warnings"])
         common.print_json({"designs": rows, "warnings": warnings, **paths})
     else:

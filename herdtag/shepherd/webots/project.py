@@ -53,13 +53,13 @@ class Project(Settings):
     """What the controllers do."""
 
     mode: str = setting(DRIVE, "What the dog's controller does: drive, collect or lidar")
-    drives: int = setting(1, "Drives, each with the next seed", 1, 1000)
+    drives: int = setting(1, "Number of drives, each with the next seed", 1, 1000)
     teacher: str = setting(LearningSettings.teacher, "The analytic dog whose advice is collected")
     frames: int = setting(
         LearningSettings.frames, "Observations stacked as one input", 1, MAX_FRAMES
     )
     every_steps: int = setting(
-        LearningSettings.every_steps, "Steps between frames", 1, MAX_EVERY_STEPS
+        LearningSettings.every_steps, "Steps of 0.1 s between recorded frames", 1, MAX_EVERY_STEPS
     )
     drive: Drive = Drive()
 

@@ -24,27 +24,18 @@ _MAX_FILE_BYTES = 20_000_000
 
 # Each signal's text when it is low and when it is high. It is shown after the cow's name.
 _REASON_TEXTS = {
-    "speed": ("slowness: she covers less ground", "restlessness: she covers more ground"),
-    "walking": ("reluctance to walk: she walks less", "much walking: she walks more"),
-    "distance": ("keeping close: she is nearer the middle", "straying: she is further out"),
-    "strength": (
-        "social withdrawal: her ties are weaker",
-        "seeking company: her ties are stronger",
-    ),
-    "rumination": ("low rumination: she ruminates less", "high rumination: she ruminates more"),
-    "temperature": ("low temperature: she is cooler", "fever: she is warmer"),
-    "activity": ("lethargy: she is less active", "agitation: she is more active"),
-    "pace": (
-        "slow pace: when up, she moves less briskly",
-        "quick pace: when up, she moves more briskly",
-    ),
-    "speedGap": (
-        "lagging: she keeps up with her companions less",
-        "roaming: she outpaces her companions more",
-    ),
+    "speed": ("slowness: covers less ground", "restlessness: covers more ground"),
+    "walking": ("reluctance to walk: walks less", "much walking: walks more"),
+    "distance": ("keeping close: nearer the middle", "straying: further out"),
+    "strength": ("social withdrawal: weaker ties", "seeking company: stronger ties"),
+    "rumination": ("low rumination: ruminates less", "high rumination: ruminates more"),
+    "temperature": ("low temperature: cooler", "fever: warmer"),
+    "activity": ("lethargy: less active", "agitation: more active"),
+    "pace": ("slow pace: slower when moving", "quick pace: faster when moving"),
+    "speedGap": ("lagging: keeps up with companions less", "roaming: outpaces companions more"),
     "activityGap": (
-        "out of step: her share of her group's activity is lower",
-        "out of step: her share of her group's activity is higher",
+        "out of step: a lower share of the group's activity",
+        "out of step: a higher share of the group's activity",
     ),
 }
 _UNUSUAL_Z = 2.0
@@ -221,7 +212,7 @@ def _describe_signal(signal: str, row: Rows) -> tuple[float, str] | None:
     if np.isnan(level_z):
         return None
     is_change = abs(change_z) >= min(_UNUSUAL_Z, abs(level_z))
-    z, against = (change_z, "her own baseline") if is_change else (level_z, "the herd")
+    z, against = (change_z, "the cow's own baseline") if is_change else (level_z, "the herd")
     return z, f"{_REASON_TEXTS[signal][z > 0]} than {against} (z = {z:+.1f})"
 
 

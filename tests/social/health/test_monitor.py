@@ -32,7 +32,7 @@ def test_each_condition_is_alerted_named_and_explained():
     assert np.flatnonzero(last.level == ALERT).tolist() == [0, 1, 2]
     assert [last.suspected(n) for n in range(3)] == [case.condition for case in cases]
     ill = " ".join(last.reasons(0))
-    assert "social withdrawal: her ties are weaker than her own baseline" in ill
+    assert "social withdrawal: weaker ties than the cow's own baseline" in ill
     assert "fever" in ill
     assert "low rumination" in ill
     well = int(last.level.argmin())

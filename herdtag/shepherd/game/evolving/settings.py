@@ -16,7 +16,7 @@ class Evolution(Settings):
     group: ClassVar[str] = "evolve"
 
     course: str | None = setting(
-        None, "The one course to evolve on, or its file. By default all three"
+        None, "The one course to evolve on, or its file. By default, all three built-in courses"
     )
     generations: int = setting(1000, "Generations of evolution", 1, 100_000)
     hidden: int = setting(16, "Units in the network's hidden layer", 1, 256)
@@ -25,7 +25,9 @@ class Evolution(Settings):
     duels: int = setting(48, "Duels in a generation, each between two opposite mutants", 1, 10_000)
     duel_s: float = setting(10.0, "How long each mutant plays in a duel", 1, 1800)
     mutation: float = setting(0.13, "Standard deviation of a weight's mutation", 1e-4, 10)
-    inheritance: float = setting(0.014, "About how far a weight moves in a generation", 1e-5, 10)
+    inheritance: float = setting(
+        0.014, "Typical change in a network weight in one generation", 1e-5, 10
+    )
     strays: float = setting(
         0.25, "Share of duels that start with one sheep moved away from the flock", 0, 1
     )
