@@ -12,7 +12,7 @@ from herdtag.study.search_plan import Search, plan_search
 from herdtag.tasks.registry import TASKS
 from herdtag.workflows.optimize import default_space
 
-_OVERRIDES = ["response=trained", "seed=range(0,4)"]
+_OVERRIDES = ["response=trained", "power.replace_after_s=0", "seed=range(0,4)"]
 _LIMITS = {"no limits": [], "welfare limits": ["cues_per_cow_day<20", "usable_fraction>0.85"]}
 _BUDGET = 200
 _FRESH_SEEDS = 16

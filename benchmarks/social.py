@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
-from herdtag.sim import Fence, Herd, HerdModel, Response, Scenario, run
+from herdtag.sim import Fence, Herd, HerdModel, PowerModel, Response, Scenario, run
 from herdtag.social import Graph, GraphSettings, Tracker
 from herdtag.social.metrics import MIN_WEIGHT, STRONG_WEIGHT, TOP_TIES
 
 SOCIAL = HerdModel(clique_size=6, rest_s=1000, night_activity=0.25)  # conf/herd/social.yaml
 
+_WORKING = PowerModel(replace_after_s=0)  # a flat tag holds no cows, and costs little to simulate
 _DAY_TICKS, _TIMED_TICKS = 288, 12
 _M2_PER_COW = 2_000
 _NEGLIGIBLE, _ROUNDING = 1e-12, 1e-9
@@ -147,7 +148,9 @@ def simulate_ticks(cows: int, ticks: int) -> list[NDArray[np.float64]]:
     """Return a social herd's positions every 5 minutes, with 3 m of noise and a tenth missing."""
     side_m = math.sqrt(cows * _M2_PER_COW)
     fence = Fence([(0, 0), (side_m, 0), (side_m, side_m), (0, side_m)])
-    scenario = Scenario(cows=cows, days=2, herd=SOCIAL, response=Response.preset("trained"))
+    scenario = Scenario(
+        cows=cows, days=2, herd=SOCIAL, response=Response.preset("trained"), power=_WORKING
+    )
     herd, rng, positions_m = Herd(scenario, fence=fence), np.random.default_rng(0), []
     for tick in range(1, ticks + 1):
         herd.advance(tick * GraphSettings.tick_s)
@@ -205,7 +208,11 @@ def social_herd() -> None:
 
     def prepare(cows: int, response: str, herd: HerdModel) -> Callable[[], Callable[[], object]]:
         seeds = range(200 // cows)
-        return lambda: lambda: [run(cows, 1, response, herd=herd, seed=s).totals for s in seeds]
+        return lambda: (
+            lambda: [
+                run(cows, 1, response, herd=herd, power=_WORKING, seed=s).totals for s in seeds
+            ]
+        )
 
     for cows in (20, 200):
         ratios = []

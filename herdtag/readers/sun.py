@@ -44,4 +44,4 @@ def compute_sun(latitude: float, longitude: float, utc_offset_h: float) -> Sun:
 
 def monthly_means(by_day: _Array) -> _Array:
     """Return the mean of each month, from a value for each day of a year."""
-    return np.bincount(MONTH_OF_DAY, by_day) / MONTH_DAYS
+    return np.asarray(np.bincount(MONTH_OF_DAY, by_day) / MONTH_DAYS)
