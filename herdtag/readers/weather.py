@@ -135,6 +135,8 @@ def _parse_tmy2(path: Path) -> _Parsed:
 def _whole_years(hours: pd.DataFrame) -> tuple[pd.DataFrame, int | None]:
     """Return a row for every hour but those of leap days, by (year, month, day, hour)."""
     times = pd.DatetimeIndex(hours.index)
+    if times.hasnans:
+        raise InputError(f"its hour number {times.isna().argmax() + 1:,} has no time. {_CURE}")
     # A typical year takes each month from another year, so only a longer record's years count.
     is_record = len(times) > 366 * 24 and times.year.nunique() > 1
     years = range(times.year.min(), times.year.max() + 1) if is_record else range(1)

@@ -44,11 +44,12 @@ _LATITUDES = (0, 20, 26, 36, 55, 90)
 _MEAN_C = (27, 26, 24, 14.5, 4.5, -18)
 _AMPLITUDE_C = (0, 3, 4, 13, 10, 17)
 
-# A day's departure from the season's temperature. At Miami, Greensboro and Sand Point its standard
-# deviation is 3.3, 5.6 and 4.0 °C in winter and 1.0, 2.1 and 1.8 °C in summer.
-_WINTER_SD_C_PER_DEG, _WINTER_SD_RANGE_C = 0.155, (1.0, 5.6)  # by degrees of latitude
+# A day's departure from the season's temperature. At Greensboro and Sand Point its standard
+# deviation is 6.3 and 4.0 °C in winter, and about a third of that in summer.
+_WINTER_SD_C_PER_DEG, _WINTER_SD_RANGE_C = 0.175, (1.0, 6.3)  # by degrees of latitude
 _SUMMER_SD_SHARE = 0.35
-_ANOMALY_MEMORY = 0.9  # ranking lowers it to about theirs, which is 0.60 to 0.73
+# Spells are longer than the average real one, since the winter's longest frost sizes the cell.
+_ANOMALY_POLES = (0.85, 0.85)
 
 _Array = NDArray[np.float64]
 
@@ -146,22 +147,25 @@ def _synthetic_year(site: Site) -> "WeatherYears":
 
     mean = np.resize(site.clearness or _CLEARNESS, 12)[MONTH_OF_DAY]
     clear = _CLEARNESS_CONCENTRATION * mean / CLEAREST
-    quantiles = _draw_spells(rng, _CLEARNESS_MEMORY)
+    quantiles = _draw_spells(rng, (_CLEARNESS_MEMORY,))
     clearness = CLEAREST * special.betaincinv(clear, _CLEARNESS_CONCENTRATION - clear, quantiles)
 
-    daily_c = _daily_temperatures_c(site, special.ndtri(_draw_spells(rng, _ANOMALY_MEMORY)))
+    daily_c = _daily_temperatures_c(site, special.ndtri(_draw_spells(rng, _ANOMALY_POLES)))
     swing_c = _DAILY_SWING_C * np.cos(2 * np.pi * (np.arange(24) - _WARMEST_H) / 24)
     irradiance = clearness[:, None] * above
     return WeatherYears(latitude, longitude, utc_offset_h, irradiance, daily_c[:, None] + swing_c)
 
 
-def _draw_spells(rng: np.random.Generator, memory: float) -> _Array:
-    """Return each day's quantile within its month, so that no month is high or low by luck."""
+def _draw_spells(rng: np.random.Generator, poles: tuple[float, ...]) -> _Array:
+    """Return each day's quantile within its month, so that no month is high or low by luck.
+
+    The days follow an autoregressive process with these `poles`.
+    """
     from scipy import signal
 
     from herdtag.readers.sun import MONTH_DAYS, MONTH_OF_DAY
 
-    spells = signal.lfilter([1], [1, -memory], rng.normal(size=YEAR_DAYS))
+    spells = signal.lfilter([1], np.poly(poles), rng.normal(size=YEAR_DAYS))
     ranks = [spells[month == MONTH_OF_DAY].argsort().argsort() for month in range(12)]
     return np.asarray((np.concatenate(ranks) + 0.5) / MONTH_DAYS[MONTH_OF_DAY])
 

@@ -165,6 +165,7 @@ def with_row(change):
             lambda: re.sub(r"(?m)^(2019,3,(?:[^,]*,){11})[^,]*", r"\g<1>0", epw()),
             "irradiance is 0 all through March",
         ),
+        (lambda: re.sub(r"20190101:0[12]00", "", pvgis_tmy_csv()), "hour number 2 has no time"),
         (lambda: epw()[:30], "damaged or cut short"),
         (lambda: pvgis_tmy_csv()[:50_000], "damaged or cut short"),
         (lambda: pvgis_tmy_json()[:50_000], "damaged or cut short"),

@@ -136,12 +136,13 @@ def made_up_twin(name):
 
 
 def cell_needed_mah(site):
-    """Return the median seed's deepest deficit, for 8 cm² that cannot charge in frost."""
-    days = np.array([days_of(site, seed, "2027-07-01") for seed in range(30)])
-    sun, air_c = (days[name].reshape(30, -1) for name in ("irradiance_w_per_m2", "temperature_c"))
+    """Return the cell that keeps a fifth in the worst of 32 years, with 8 cm² and 11 mAh a day."""
+    days = np.array([days_of(site, seed, "2027-07-01") for seed in range(32)])
+    sun, air_c = (days[name].reshape(32, -1) for name in ("irradiance_w_per_m2", "temperature_c"))
     panel_ma = PowerModel(panel_cm2=8).panel_ma_per_w_per_m2 * sun * (air_c >= 0)
-    balance_mah = np.cumsum(panel_ma - 9 / 24, axis=1)
-    return np.median((np.maximum.accumulate(balance_mah, axis=1) - balance_mah).max(axis=1))
+    balance_mah = np.cumsum(panel_ma - 11 / 24, axis=1)
+    deficit_mah = np.maximum.accumulate(balance_mah, axis=1) - balance_mah
+    return (deficit_mah / (0.8 - 0.01 * (20 - air_c).clip(0))).max()
 
 
 @pytest.mark.parametrize("name", ["greensboro", "sand_point"])
@@ -150,13 +151,13 @@ def test_a_latitude_has_the_cold_spells_of_the_real_site(name):
     made_up, real = (load_weather(each).days["temperature_c"] for each in sites)
     np.testing.assert_allclose(*(monthly_means(c.mean(axis=1)) for c in (made_up, real)), atol=0.01)
     assert (made_up < 0).mean() == pytest.approx((real < 0).mean(), rel=0.45)
-    assert cell_needed_mah(sites[0]) == pytest.approx(cell_needed_mah(sites[1]), rel=0.3)
+    assert cell_needed_mah(sites[0]) == pytest.approx(cell_needed_mah(sites[1]), rel=0.15)
 
 
 @pytest.mark.parametrize(("name", "latitude"), [("greensboro", 36.1), ("sand_point", 55.3)])
 def test_a_bare_latitude_needs_about_the_cell_of_the_real_site(name, latitude):
     bare, real = cell_needed_mah(Site(latitude=latitude)), cell_needed_mah(Site(weather=name))
-    assert 0.65 < bare / real < 1.35
+    assert 0.9 < bare / real < 1.45
 
 
 def test_a_site_replaces_the_hours_of_a_daily_rhythm_and_says_so():
