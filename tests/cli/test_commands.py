@@ -45,7 +45,7 @@ def test_the_report():
         r"  est\. battery \(no solar\) \d+ days",
         r"  true breaches           \d+  \(\d+\.\d\d/cow/day\)",
         r"  energy +[\d.]+ mAh/day  \(GPS .*, radio .*, sounder .*, sleep .*, losses .*\)",
-        r"  cell and panel          150 mAh, no panel, \d\.\d g",
+        r"  cell and panel          150 mAh with no panel, \d\.\d g",
     ]
     for pattern, line in zip(patterns, lines, strict=True):
         assert re.fullmatch(pattern, line)
@@ -131,7 +131,7 @@ def test_keys_lists_defaults_and_sources():
         "source": "assumed",
     }
     assert keys["response"] == {"presets": ["naive", "none", "trained"]}
-    assert "controller" not in herdtag_("keys power").stdout.replace("Microcontroller", "")
+    assert "controller" not in herdtag_("keys power").stdout.replace("microcontroller", "")
 
 
 @pytest.mark.parametrize(
