@@ -22,7 +22,11 @@ _OCTAL = re.compile(r"^\s*[\w.]+:\s+(0[0-7]+)\s*(#.*)?$", re.MULTILINE)
 
 def read_preset(path: Path) -> dict[str, Any]:
     """Return the settings in a file. One typed by hand need not state its version."""
-    text = read_text(path)
+    return parse_preset(read_text(path), path)
+
+
+def parse_preset(text: str, path: object) -> dict[str, Any]:
+    """Return the settings in a file's text, with `${…}` left as it is. `path` names it."""
     try:
         # OmegaConf's loader, as Hydra uses: it refuses a repeated key, and reads 1e3 as a number.
         values: Any = OmegaConf.to_container(OmegaConf.create(text))

@@ -87,8 +87,8 @@ class Client:
             )
 
     def now(self) -> datetime:
-        """Return the server's time, which an earlier run may have taken ahead of the clock."""
-        return datetime.fromisoformat(self._request("GET", "/api/summary")["now"])
+        """Return the demo's time, which an earlier run may have taken ahead of the clock."""
+        return datetime.fromisoformat(self._request("GET", "/api/demo/clock")["time"])
 
     def set_clock(self, time: datetime) -> None:
         """Move the server's time on, which otherwise only uplinks do."""

@@ -11,14 +11,17 @@ from herdtag_server.api import fences, herd, ingest, security, social, tags
 from herdtag_server.api.common import add_error_handlers
 from herdtag_server.api.ingest import UplinkBatcher
 from herdtag_server.api.security import SecurityMiddleware
+from herdtag_server.networks.notify import create_notifiers
 from herdtag_server.networks.push import push_in_background
 from herdtag_server.social.commands import CommandQueue
 from herdtag_server.social.monitors import HerdMonitors
 from herdtag_server.store.database import Database
+from herdtag_server.watch import watch_in_background
 
 
 def create_app(db: Database) -> FastAPI:
     """Return the ASGI app, which closes `db` when it stops. One in a process may have pages."""
+    notifiers = create_notifiers(db)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -27,6 +30,7 @@ def create_app(db: Database) -> FastAPI:
             contextlib.closing(app.state.batcher),
             contextlib.closing(app.state.monitors),
             push_in_background(db),
+            watch_in_background(db, app.state.monitors, notifiers),
         ):
             yield
 

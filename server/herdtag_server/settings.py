@@ -43,6 +43,8 @@ class Settings:
     social: GraphSettings = GraphSettings()
     tts: TtsSettings | None = None
     chirpstack: ChirpStackSettings | None = None
+    notify: tuple[str, ...] = field(default=(), repr=False)
+    """Apprise addresses."""
     tiles: str | None = None
     pages: bool = True
 
@@ -64,6 +66,7 @@ def read_secrets(environment: Mapping[str, str]) -> dict[str, Any]:
     return {
         "token": _read_variable(environment, "HERDTAG_TOKEN"),
         "webhook_token": _read_variable(environment, "HERDTAG_WEBHOOK_TOKEN"),
+        "notify": tuple(environment.get("HERDTAG_NOTIFY", "").split()),
         "tts": _read_network_settings(environment, "HERDTAG_TTS_", TtsSettings),
         "chirpstack": _read_network_settings(
             environment, "HERDTAG_CHIRPSTACK_", ChirpStackSettings

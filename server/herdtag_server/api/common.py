@@ -5,13 +5,13 @@ import inspect
 import logging
 import sqlite3
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
 from fastapi import Depends, FastAPI, Path, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.requests import ClientDisconnect
 
 from herdtag.errors import InputError, Option
@@ -27,13 +27,30 @@ async def _get_database(request: Request) -> Database:
     return db
 
 
+async def _get_source(request: Request) -> str:
+    return f"API, from {request.client.host}" if request.client else "API"
+
+
 Db = Annotated[Database, Depends(_get_database)]
+Source = Annotated[str, Depends(_get_source)]
 FenceKey = Annotated[int, Path(ge=1, le=LARGEST_ID, description="The fence's `id`.")]
 After = Annotated[str | None, Query(max_length=4000, description="The last page's `next`.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+OnlyFence = Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="A fence's `id`.")]
+DryRun = Annotated[bool, Query(description="Only say what it would do.")]
+Tags = Annotated[
+    list[Annotated[str, Field(max_length=1000)]] | Literal["all"],
+    Field(description="The ids of tags that have been heard, or `all`."),
+]
 OnlyTag = Annotated[str | None, Query(description="Only the rows of this tag.")]
 Start = Annotated[datetime | None, Query(description="From this time. With no offset it is UTC.")]
 End = Annotated[datetime | None, Query(description="Up to this time, which is left out.")]
+
+
+class Strict(BaseModel):
+    """A request's body, in which a mistyped field is refused."""
+
+    model_config = ConfigDict(extra="forbid")
 
 
 class Problem(BaseModel):

@@ -1,14 +1,40 @@
-"""Routes for the herd as a whole: its summary, its events, and data in and out."""
+"""Routes for the herd as a whole: its summary, history and settings, and data in and out."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from herdtag.readers.files import naming
-from herdtag_server.api.common import PROBLEMS, After, Db, End, Limit, OnlyTag, Start, raw_body
+from herdtag_server.api.common import (
+    PROBLEMS,
+    After,
+    Db,
+    DryRun,
+    End,
+    Limit,
+    OnlyFence,
+    OnlyTag,
+    Source,
+    Start,
+    Strict,
+    Tags,
+    raw_body,
+)
 from herdtag_server.networks.tts_storage import Imported, read_export, store_export
-from herdtag_server.store import history, overview
-from herdtag_server.store.models import Event, EventKind, Page, Summary, Undecoded
+from herdtag_server.store import assignments, exports, history, overview, received
+from herdtag_server.store.models import (
+    Entry,
+    EntryKind,
+    Event,
+    EventKind,
+    Page,
+    SettingsPlan,
+    Summary,
+    Undecoded,
+)
 
 router = APIRouter(prefix="/api", tags=["herd"], responses=PROBLEMS)
 
@@ -17,6 +43,56 @@ class CsvResponse(StreamingResponse):
     """A table that is sent as it is read."""
 
     media_type = "text/csv"
+
+
+class NewSettings(Strict):
+    """A controller's settings, and the tags to give them."""
+
+    controller: str = Field(
+        description="The text of its YAML file, as `herdtag optimize` writes.",
+        examples=["warning_m: 15"],
+    )
+    tags: Tags
+
+
+async def _history_filters(
+    tag: OnlyTag = None,
+    fence: OnlyFence = None,
+    ongoing: Annotated[bool, Query(description="Only what has not ended.")] = False,
+    start: Start = None,
+    end: End = None,
+    after: After = None,
+    limit: Limit = 100,
+) -> tuple[Any, ...]:
+    return tag, fence, ongoing, start, end, after, limit
+
+
+_Filters = Annotated[tuple[Any, ...], Depends(_history_filters)]
+_Kinds = Annotated[list[EntryKind] | None, Query(description="Repeat it for several.")]
+
+
+@router.get("/history")
+def list_history(db: Db, filters: _Filters, kind: _Kinds = None) -> Page[Entry]:
+    """List all that happened to animals and fences, newest first."""
+    return history.list_history(db, kind or (), *filters)
+
+
+@router.get("/alerts")
+def list_alerts(db: Db, filters: _Filters, kind: _Kinds = None) -> Page[Entry]:
+    """List the part of the history that is notified, newest first."""
+    kinds = [each for each in kind or history.ALERT_KINDS if each in history.ALERT_KINDS]
+    return history.list_history(db, kinds, *filters) if kinds else Page(items=[], next=None)
+
+
+@router.post("/settings")
+def send_settings(
+    db: Db, source: Source, new: NewSettings, dry_run: DryRun = False
+) -> SettingsPlan:
+    """Queue a controller's settings for tags, until each acknowledges them."""
+    if dry_run:
+        return assignments.plan_settings(db, new.controller)
+    tag_ids = None if new.tags == "all" else new.tags
+    return assignments.send_settings(db, new.controller, tag_ids, source=source)
 
 
 @router.get("/summary")
@@ -35,8 +111,8 @@ def list_events(
     after: After = None,
     limit: Limit = 100,
 ) -> Page[Event]:
-    """List events, newest first."""
-    return history.list_events(db, tag, kind, start, end, after, limit)
+    """List the reports that told of an event or of cues, newest first."""
+    return received.list_events(db, tag, kind, start, end, after, limit)
 
 
 @router.get("/undecoded")
@@ -44,16 +120,16 @@ def list_undecoded(
     db: Db, tag: OnlyTag = None, after: After = None, limit: Limit = 100
 ) -> Page[Undecoded]:
     """List the uplinks that could not be decoded, the last to arrive first."""
-    return history.list_undecoded(db, tag, after, limit)
+    return received.list_undecoded(db, tag, after, limit)
 
 
 @router.get("/exports/{name}.csv", response_class=CsvResponse)
 def export_table(
-    db: Db, name: history.ExportName, tag: OnlyTag = None, start: Start = None, end: End = None
+    db: Db, name: exports.ExportName, tag: OnlyTag = None, start: Start = None, end: End = None
 ) -> CsvResponse:
     """Download a table. `herdtag tracks` reads tracks.csv, and `herdtag fit` reads cues.csv."""
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
-    return CsvResponse(history.export_csv(db, name, tag, start, end), headers=headers)
+    return CsvResponse(exports.export_csv(db, name, tag, start, end), headers=headers)
 
 
 @router.post("/imports/tts", openapi_extra=raw_body("application/octet-stream"))

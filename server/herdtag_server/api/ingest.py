@@ -9,12 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
 
 from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from herdtag_server.api.common import PROBLEMS, raw_body
 from herdtag_server.networks import webhooks
 from herdtag_server.store import uplinks
 from herdtag_server.store.database import BusyError, Database
+from herdtag_server.store.downlinks import Drop, record_drop
 from herdtag_server.store.uplinks import Outcome, Uplink
 
 router = APIRouter(prefix="/ingest", tags=["ingest"], responses=PROBLEMS)
@@ -23,7 +25,7 @@ _EVENT_PARAMETER = {
     "name": "event",
     "in": "query",
     "required": True,
-    "description": "Only `up` is stored.",
+    "description": "Only `up`, and a `log` of a dropped downlink, are stored.",
     "schema": {"type": "string", "examples": ["up"]},
 }
 
@@ -130,6 +132,10 @@ def add_fast_routes(app: FastAPI) -> None:
         app.add_route(router.url_path_for(endpoint.__name__), endpoint, ["POST"])
 
 
-async def _store(request: Request, uplink: Uplink | None) -> Response:
-    outcome = await request.app.state.batcher.store(uplink) if uplink else "ignored"
+async def _store(request: Request, message: Uplink | Drop | None) -> Response:
+    outcome = "ignored"
+    if isinstance(message, Uplink):
+        outcome = await request.app.state.batcher.store(message)
+    elif message and await run_in_threadpool(record_drop, request.app.state.db, message):
+        outcome = "stored"
     return Response(f'{{"outcome":"{outcome}"}}', media_type="application/json")

@@ -12,6 +12,7 @@ from herdtag_server.social.commands import Condition
 from herdtag_server.social.models import Alerts, CowInHerd, HerdEntry, HerdGraph
 from herdtag_server.social.monitors import HerdMonitors
 from herdtag_server.store import tags
+from herdtag_server.store.clock import from_ms
 from herdtag_server.store.database import NotFoundError
 from herdtag_server.store.models import Page
 
@@ -95,9 +96,15 @@ async def take_commands(request: Request) -> Commands:
     return Commands(commands=[Command(condition=condition) for condition in taken])
 
 
+@demo_router.get("/clock")
+def get_clock(db: Db) -> Clock:
+    """Get the time for the demo's tags, which an earlier run may have taken ahead."""
+    return Clock(time=from_ms(tags.get_clocks(db).demo_ms))
+
+
 @demo_router.post("/clock", status_code=204)
 def set_clock(db: Db, clock: Clock) -> None:
-    """Move the server's "now" on while the demo's tags are all flat, so that they show as silent.
+    """Move the demo's time on while its tags are all flat, so that they show as silent.
 
     It is held in memory, and ignored by a server that has no tag of the demo's.
     """

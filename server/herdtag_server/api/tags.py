@@ -6,9 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from herdtag.tag.wire import FENCE_PORT
-from herdtag_server.api.common import LARGEST_ID, PROBLEMS, After, Db, End, Limit, Start
-from herdtag_server.store import downlinks, history, tags
+from herdtag_server.api.common import PROBLEMS, After, Db, End, Limit, OnlyFence, Source, Start
+from herdtag_server.store import assignments, downlinks, received, tags
 from herdtag_server.store.models import Fix, HealthSummary, Page, Tag
 
 router = APIRouter(prefix="/api/tags", tags=["tags"], responses=PROBLEMS)
@@ -33,11 +32,14 @@ def list_tags(
     db: Db,
     after: After = None,
     limit: Limit = 100,
-    fence: Annotated[int | None, Query(ge=1, le=LARGEST_ID)] = None,
+    fence: OnlyFence = None,
     containing: Annotated[str | None, Query(description="Part of an id, in any case.")] = None,
+    state: tags.Condition | None = None,
+    sort: tags.SortKey = "id",
+    descending: bool = False,
 ) -> Page[Tag]:
-    """List tags in order of id."""
-    return tags.list_tags(db, after, limit, fence, containing)
+    """List tags. Sorted by state, the escaped come first, and then the silent."""
+    return tags.list_tags(db, after, limit, fence, containing, state, sort, descending)
 
 
 @router.get("/{tag}")
@@ -57,7 +59,7 @@ def get_track(
     newest_first: bool = False,
 ) -> Page[Fix]:
     """List a tag's positions."""
-    return history.list_fixes(db, tag, start, end, after, limit, newest_first)
+    return received.list_fixes(db, tag, start, end, after, limit, newest_first)
 
 
 @router.get("/{tag}/health")
@@ -71,21 +73,21 @@ def get_health(
     newest_first: bool = False,
 ) -> Page[HealthSummary]:
     """List a tag's health summaries."""
-    return history.list_health(db, tag, start, end, after, limit, newest_first)
+    return received.list_health(db, tag, start, end, after, limit, newest_first)
 
 
 @router.delete("/{tag}/fence")
-def clear_fence(db: Db, tag: str) -> Tag:
-    """Queue the message that leaves a tag with no fence."""
-    downlinks.assign_fence(db, None, [tag])
+def clear_fence(db: Db, source: Source, tag: str, fence: OnlyFence = None) -> Tag:
+    """Leave a tag with no fence. If it is no longer assigned `fence`, the answer is 409."""
+    assignments.release_tags(db, [tag], source=source, fence=fence)
     return tags.get_tag(db, tag)
 
 
 @router.post("/{tag}/downlink")
 def collect_downlink(db: Db, tag: str) -> Window:
     """Take a tag's next fragment, as the demo's tags do. It counts against the allowance."""
-    payload, pending = downlinks.pop_fragment(db, tag)
-    if payload is None:
+    if (batch := downlinks.pop_fragment(db, tag)) is None:
         return Window(downlink=None, pending=0)
-    downlink = Downlink(f_port=FENCE_PORT, frm_payload=base64.b64encode(payload).decode())
-    return Window(downlink=downlink, pending=pending)
+    payload, *waiting = batch.payloads
+    downlink = Downlink(f_port=batch.port, frm_payload=base64.b64encode(payload).decode())
+    return Window(downlink=downlink, pending=len(waiting))

@@ -1,7 +1,8 @@
-"""Push queued fences to The Things Stack and ChirpStack, and retry with backoff."""
+"""Push queued fences and settings to The Things Stack and ChirpStack, and retry with backoff."""
 
 import base64
 import contextlib
+import functools
 import logging
 import math
 import threading
@@ -11,7 +12,7 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from herdtag.tag.wire import FENCE_PORT
+from herdtag_server.background import repeating
 from herdtag_server.settings import ChirpStackSettings, Settings, TtsSettings
 from herdtag_server.store import downlinks
 from herdtag_server.store.database import Database
@@ -68,7 +69,7 @@ class TtsQueue:
     def push(self, batch: Batch) -> Iterator[int]:
         """Queue all the fragments in one call."""
         downlinks = [
-            {"f_port": FENCE_PORT, "frm_payload": payload.decode(), "priority": "NORMAL"}
+            {"f_port": batch.port, "frm_payload": payload.decode(), "priority": "NORMAL"}
             for payload in map(base64.b64encode, batch.payloads)
         ]
         url = f"{self._devices}/{quote(batch.device, '').replace('.', '%2E')}/down/push"
@@ -80,7 +81,7 @@ class TtsQueue:
             cause = "the webhook is paused" if reply.status_code == 406 else reply.reason_phrase
             raise _PushError(
                 f"The Things Stack answered {reply.status_code}: {cause}.",
-                one_device=reply.status_code in (400, 404, 409),
+                one_device=reply.status_code in (400, 404, 409, 429),
                 wait_s=_parse_seconds(reply.headers.get("X-Rate-Limit-Retry", "")),
             )
         yield len(downlinks)
@@ -115,7 +116,7 @@ class ChirpStackQueue:
 
         out_of_reach = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED)
         for payload in batch.payloads:
-            item = api.DeviceQueueItem(dev_eui=batch.device, f_port=FENCE_PORT, data=payload)
+            item = api.DeviceQueueItem(dev_eui=batch.device, f_port=batch.port, data=payload)
             request = api.EnqueueDeviceQueueItemRequest(queue_item=item)
             try:
                 self._devices.Enqueue(request, metadata=self._metadata, timeout=_TIMEOUT_S)
@@ -132,19 +133,12 @@ class ChirpStackQueue:
 @contextlib.contextmanager
 def push_in_background(db: Database) -> Iterator[None]:
     """Keep a thread for each network, so that one that hangs does not hold up the other."""
-    stop = threading.Event()
-    threads = [
-        threading.Thread(target=_push_until_stopped, args=(db, queue, stop), daemon=True)
-        for queue in _create_queues(db.settings)
-    ]
-    for thread in threads:
-        thread.start()
-    try:
+    with contextlib.ExitStack() as running:
+        for queue in _create_queues(db.settings):
+            running.enter_context(contextlib.closing(queue))
+            push = functools.partial(push_due, db, queue)
+            running.enter_context(repeating(f"Pushing downlinks to {queue.network}", push))
         yield
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
 
 
 def push_due(db: Database, queue: DownlinkQueue, stop: threading.Event | None = None) -> float:
@@ -196,14 +190,3 @@ def _push(db: Database, queue: DownlinkQueue, batch: downlinks.Batch) -> _PushEr
     if taken:
         downlinks.record_sent(db, batch, taken)
     return refusal
-
-
-def _push_until_stopped(db: Database, queue: DownlinkQueue, stop: threading.Event) -> None:
-    with contextlib.closing(queue):
-        wait_s = 0.0
-        while not stop.wait(wait_s):
-            try:
-                wait_s = push_due(db, queue, stop)
-            except Exception:  # such as a full disk, which may pass
-                _log.exception("Fences could not be pushed to %s.", queue.network)
-                wait_s = _MAX_RETRY_S

@@ -26,7 +26,7 @@ class Imported(BaseModel):
     stored: int = 0
     repeat: int = Field(0, description="Already stored.")
     undecoded: int = Field(0, description="Stored, and listed at /api/undecoded.")
-    no_time: int = Field(0, description="Left out, since nothing says when they came.")
+    no_time: int = Field(0, description="Left out, since they have no plausible time.")
     not_uplinks: int = 0
 
 
@@ -42,12 +42,10 @@ def read_export(content: bytes) -> Export:
     counts: Counter[str] = Counter()
     found = []
     for message in _parse_messages(decode(content)):
-        if (uplink := message.uplink()) is None:
-            counts["not_uplinks"] += 1
-        elif message.time() is None:
-            counts["no_time"] += 1
-        else:
+        if uplink := message.uplink(is_live=False):
             found.append(uplink)
+        else:
+            counts["no_time" if message.uplink_message else "not_uplinks"] += 1
     if not found and not counts["no_time"]:
         raise InputError("it holds no `uplink_message`. Give an export of the Storage Integration.")
     return Export(sorted(found, key=lambda uplink: uplink.time_ms), counts)

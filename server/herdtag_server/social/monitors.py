@@ -1,6 +1,6 @@
 """Replay each herd's stored uplinks through the library's `Monitor`.
 
-The work runs in the background, only on request, and is throttled so that ingest keeps up.
+The work runs in the background, and is throttled so that ingest keeps up.
 """
 
 import concurrent.futures as futures
@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.social.health import Assessment, Monitor
+from herdtag.social.health import LEVELS, Assessment, Monitor
 from herdtag.tag.wire.fence_message import MAX_LATITUDE, Projection
 from herdtag_server.store.clock import DAY_MS, HOUR_MS
 from herdtag_server.store.database import Database, NotFoundError
@@ -27,6 +27,7 @@ from herdtag_server.store.herds import (
     read_by_arrival,
     read_by_time,
 )
+from herdtag_server.store.watching import HealthChange, read_health_state, record_health
 
 _REPLAY_MS = 2 * DAY_MS  # the day that is shown, and the day that is its baseline
 _REPLAY_HALF_LIVES, _MAX_REPLAY_MS = 8, 30 * DAY_MS
@@ -37,9 +38,11 @@ _TREND_S, _TREND_STEP_S = 86_400, 300
 
 _THROTTLE_AFTER_S = 2.0  # work that lasts longer than this sleeps between its steps,
 _SLEEP_RATIO = 3  # for this many times as long as each took
-_IDLE_TIMEOUT_S = 60.0  # work stops when nobody has asked for this long
+_UNATTENDED_AFTER_S = 60.0  # once nobody has asked for this long,
+_UNATTENDED_SLEEP_RATIO = 19  # it sleeps for this many times
 _CHEAP_REPLAY_ROWS = 100_000  # a longer history is replayed at most once in _REPLAY_INTERVAL_S
 _REPLAY_INTERVAL_S = 3600.0
+_MIN_SCORED_TAGS = 4  # a cow is compared with three herd mates
 _CACHE_ABOVE_TAGS = 1000  # sorting more into herds is too slow for each refresh
 _LIST_CACHE_S = 30.0
 
@@ -65,6 +68,36 @@ class Snapshot(NamedTuple):
     """The last day, oldest first."""
 
 
+class _AlertRecorder:
+    """Stores the start and end of each alert, once, however often the same hours are replayed."""
+
+    def __init__(self, db: Database, herd: Herd) -> None:
+        self._db, self._tags = db, list(herd.tags)
+        known = read_health_state(db, self._tags)
+        self._is_alert = np.array([known[tag][0] for tag in self._tags])
+        self._recorded_ms = np.array([known[tag][1] for tag in self._tags])
+        self._changes: list[HealthChange] = []
+        self._until_ms = 0
+
+    def add(self, assessment: Assessment) -> None:
+        time_ms = round(1000 * assessment.graph.time_s)
+        is_alert = assessment.level == LEVELS.index("alert")
+        is_new = (self._recorded_ms < time_ms) & ~np.isnan(assessment.score)
+        for animal in np.flatnonzero(is_new & (is_alert != self._is_alert)).tolist():
+            self._is_alert[animal] = has_begun = bool(is_alert[animal])
+            detail = ""
+            if has_begun:
+                reasons = "; ".join(assessment.reasons(animal))
+                detail = f"Suspected {assessment.suspected(animal)} ({reasons})."
+            self._changes.append(HealthChange(self._tags[animal], time_ms, has_begun, detail))
+        self._until_ms = time_ms
+
+    def save(self) -> None:
+        if self._until_ms:
+            record_health(self._db, self._tags, self._until_ms, self._changes)
+            self._changes, self._until_ms = [], 0
+
+
 class HerdReplay:
     """Replays a fixed set of cows at a fixed reporting rate. Replace it when `is_outdated`."""
 
@@ -87,6 +120,7 @@ class HerdReplay:
         self._level_since_s, self._placed_s = np.full((2, len(herd.tags)), math.nan)
         self._trend: deque[Strengths] = deque()
         self._has_missed_rows = False
+        self._alerts = _AlertRecorder(db, herd)
         self.replayed_rows = 0
 
     @property
@@ -138,6 +172,7 @@ class HerdReplay:
             self._last_uplink = last
             yield from self._run_ticks()
         yield from self._run_ticks()  # what was left when this was last cut short
+        self._alerts.save()
 
     def _add_observations(self, found: Observations) -> None:
         fixes, readings = (rows[rows[:, 1] >= self._start_ms] for rows in found)
@@ -171,6 +206,7 @@ class HerdReplay:
             while self._trend[0].time_s < graph.time_s - _TREND_S:
                 self._trend.popleft()
             self._latest = assessment
+            self._alerts.add(assessment)
             yield
 
     def _animals(self, rows: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -231,20 +267,33 @@ class HerdMonitors:
     def get_status(self, herd: Herd, timeout_s: float) -> HerdStatus:
         """Start bringing a herd up to date, and wait at most `timeout_s` for that."""
         deadline_s = time.monotonic() + timeout_s
-        with self._lock:
-            job = self._jobs.setdefault(herd.id, _Job(self._db, self._closed))
-            job.requested_s = time.monotonic()
+        job = self._job(herd)
+        job.requested_s = time.monotonic()
         # Work that is under way may have begun before what this caller has stored.
         if job.running:
             futures.wait([job.running], timeout_s)
+        self._start(job, herd)
+        if job.running:
+            futures.wait([job.running], max(deadline_s - time.monotonic(), 0))
+        return HerdStatus(herd, *job.result)
+
+    def update_all(self) -> None:
+        """Start bringing up to date each herd that has sent more, so that its alerts are stored."""
+        for herd in self.list_herds():
+            job = self._job(herd)
+            if len(herd.tags) >= _MIN_SCORED_TAGS and job.finished != herd:
+                self._start(job, herd)
+
+    def _job(self, herd: Herd) -> "_Job":
+        with self._lock:
+            return self._jobs.setdefault(herd.id, _Job(self._db, self._closed))
+
+    def _start(self, job: "_Job", herd: Herd) -> None:
         with self._lock:
             if not (self._closed.is_set() or (job.running and not job.running.done())):
                 ended, job.running = job.running, self._workers.submit(job.run, herd)
                 if ended:
                     ended.result()  # so that a fault is not lost
-        if job.running:
-            futures.wait([job.running], max(deadline_s - time.monotonic(), 0))
-        return HerdStatus(herd, *job.result)
 
 
 class _Job:
@@ -254,7 +303,8 @@ class _Job:
         self._db, self._closed = db, closed
         self._replay: HerdReplay | None = None
         self._replay_due_s = 0.0
-        self.requested_s = 0.0
+        self.requested_s = -math.inf
+        self.finished: Herd | None = None
         self.running: futures.Future[None] | None = None
         self.result: tuple[Snapshot | None, float | None] = None, 0.0
 
@@ -265,7 +315,7 @@ class _Job:
             replay, is_new = self._start_replay(herd), True
         if self._catch_up(replay, herd) and not is_new and self._needs_replay(replay, herd):
             self._catch_up(replay := self._start_replay(herd), herd)  # it has just read a backlog
-        self._replay = replay
+        self._replay, self.finished = replay, herd
 
     def _needs_replay(self, replay: HerdReplay, herd: Herd) -> bool:
         is_cheap = replay.replayed_rows < _CHEAP_REPLAY_ROWS
@@ -286,8 +336,9 @@ class _Job:
             if is_long or self.result[1] is not None:
                 share = (replay.progress_ms - from_ms) / max(herd.newest_ms - from_ms, 1)
                 self.result = self.result[0], round(min(max(share, 0), 0.99), 2)
-            sleep_s = _SLEEP_RATIO * min(step_s, 0.5) * is_long
-            if self._closed.wait(sleep_s) or now_s - self.requested_s > _IDLE_TIMEOUT_S:
+            is_unattended = now_s - self.requested_s > _UNATTENDED_AFTER_S
+            ratio = _UNATTENDED_SLEEP_RATIO if is_unattended else _SLEEP_RATIO
+            if self._closed.wait(ratio * min(step_s, 0.5) * is_long):
                 return False
             step_start_s = time.thread_time()
         self.result = replay.snapshot(), None

@@ -3,8 +3,10 @@
 import base64
 import contextlib
 import json
+import os
 import sqlite3
 import threading
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -38,6 +40,10 @@ class BusyError(Exception):
     """Another writer holds the write lock."""
 
 
+class StorageError(sqlite3.OperationalError):
+    """The database's files are no longer those that were opened."""
+
+
 class Database:
     """Opens and migrates the file. Any thread may read at any time, and one may write."""
 
@@ -51,8 +57,9 @@ class Database:
             connect_args={"isolation_level": None},
             max_overflow=-1,
         )
-        sa.event.listen(self._engine, "connect", _set_pragmas)
+        sa.event.listen(self._engine, "connect", _set_up_connection)
         self._lock = threading.Lock()
+        self._inodes: dict[str, int] = {}
         try:
             self._open()
         except BaseException:
@@ -62,6 +69,7 @@ class Database:
     @contextlib.contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         """Yield a connection that sees one snapshot throughout."""
+        self._check_files()  # a new connection would make an empty file
         with self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
@@ -72,6 +80,7 @@ class Database:
         with self._lock, self._writer.begin():
             self._writer.exec_driver_sql("BEGIN IMMEDIATE")
             yield self._writer
+            self._check_files()
 
     @contextlib.contextmanager
     def writing_nowait(self) -> Iterator[sqlite3.Connection]:
@@ -85,6 +94,7 @@ class Database:
             with raw_connection(self._writer) as driver:
                 _begin_nowait(driver)
                 yield driver
+                self._check_files()
         finally:
             self._lock.release()
 
@@ -95,6 +105,15 @@ class Database:
                 self._writer.close()
             self._engine.dispose()
 
+    def _check_files(self) -> None:
+        """SQLite goes on writing to a deleted file, and all of that is lost when it closes."""
+        for name, inode in self._inodes.items():
+            if _inode(name) != inode:
+                raise StorageError(
+                    f"the database file {Path(name).name} was deleted or replaced while the server "
+                    "ran. Restart the server"
+                )
+
     def _open(self) -> None:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -102,6 +121,10 @@ class Database:
             with self.writing() as connection:
                 migrations.upgrade(connection)
             raw_connection(self._writer).execute("PRAGMA journal_mode = WAL")
+            with self.writing() as connection:  # only a write shows that a file is read-only
+                connection.exec_driver_sql("UPDATE alembic_version SET version_num = version_num")
+            names = (f"{self.path.resolve()}{suffix}" for suffix in ("", "-wal", "-shm"))
+            self._inodes = {name: _inode(name) for name in names}
         except InputError as error:
             raise InputError(f"{self.path}: ", error.message) from None
         except (OSError, sqlite3.Error, sa.exc.DBAPIError) as error:
@@ -131,7 +154,7 @@ def fetch_rows(
 def paginate(
     connection: sa.Connection,
     query: sa.Select[Any],
-    keys: Sequence[sa.Column[Any]],
+    keys: Sequence[sa.ColumnElement[Any]],
     make: Callable[[Any], Item],
     after: str | None,
     limit: int,
@@ -154,6 +177,13 @@ def paginate(
     return Page(items=[make(row) for row in rows[:limit]], next=cursor)
 
 
+def _inode(path: str) -> int:
+    try:
+        return os.stat(path).st_ino  # noqa: PTH116 (each commit calls this, and a Path is slow)
+    except OSError:
+        return -1
+
+
 def _begin_nowait(driver: sqlite3.Connection) -> None:
     driver.execute("PRAGMA busy_timeout = 0")
     try:
@@ -164,12 +194,17 @@ def _begin_nowait(driver: sqlite3.Connection) -> None:
         driver.execute(f"PRAGMA {_BUSY_TIMEOUT}")
 
 
-def _set_pragmas(connection: sqlite3.Connection, _: Any) -> None:
+def _fold_case(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _set_up_connection(connection: sqlite3.Connection, _: Any) -> None:
+    connection.create_function("casefold", 1, _fold_case, deterministic=True)  # `lower` is ASCII
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _read_cursor(cursor: str, keys: Sequence[sa.Column[Any]]) -> list[Any]:
+def _read_cursor(cursor: str, keys: Sequence[sa.ColumnElement[Any]]) -> list[Any]:
     try:
         values = list(json.loads(base64.urlsafe_b64decode(cursor + "==")))
         if all(map(_fits_column, values, keys)) and len(values) == len(keys):
@@ -179,7 +214,7 @@ def _read_cursor(cursor: str, keys: Sequence[sa.Column[Any]]) -> list[Any]:
     raise InputError("`after` must be the `next` of an earlier page of this list.")
 
 
-def _fits_column(value: Any, key: sa.Column[Any]) -> bool:
+def _fits_column(value: Any, key: sa.ColumnElement[Any]) -> bool:
     if type(value) is not key.type.python_type:
         return False
     return bool(value.encode()) if isinstance(value, str) else bool(abs(value) < 1 << 63)

@@ -1,6 +1,7 @@
-"""Create, update and delete fences."""
+"""Create, update and delete fences. Every shape is kept."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,45 +9,64 @@ import sqlalchemy as sa
 from herdtag.errors import InputError
 from herdtag.tag.wire import FenceMessage
 from herdtag.words import counted
+from herdtag_server.store import history
+from herdtag_server.store.acknowledgements import MAX_FENCE_ID, with_fence_id
+from herdtag_server.store.assignments import get_fence_row, queue_shape
 from herdtag_server.store.clock import from_ms, wall_ms
-from herdtag_server.store.database import ConflictError, Database, NotFoundError, paginate
-from herdtag_server.store.downlinks import (
-    MAX_FENCE_ID,
-    assigned_tag_numbers,
-    queue_fence,
-    with_fence_id,
-)
-from herdtag_server.store.models import Fence, Geometry, Page
-from herdtag_server.store.schema import assignments, fences
+from herdtag_server.store.database import ConflictError, Database, paginate, raw_connection
+from herdtag_server.store.models import Fence, Geometry, HeldShape, Page
+from herdtag_server.store.schema import assignments, fences, shapes, tags
 from herdtag_server.store.shapes import Shape, enforced_geometry
 from herdtag_server.store.tags import count_fragments
 
 MAX_NAME_CHARACTERS = 100
 
+_ASSIGNED = sa.select(sa.func.count()).where(assignments.c.fence == fences.c.id)
+_SELECT = sa.select(
+    fences,
+    *shapes.c["geometry", "message", "area_m2", "error_m", "notices", "changed_ms"],
+    _ASSIGNED.label("tags"),
+    _ASSIGNED.where(assignments.c.acked).label("tags_acked"),
+).join_from(fences, shapes, shapes.c.number == fences.c.shape_number)
+
+# A tag that has acknowledged holds its fence's present shape, so only the others are counted.
+_SELECT_UNACKNOWLEDGED = (
+    sa.select(*shapes.c["number", "fence", "name", "message"], sa.func.count().label("tags"))
+    .join_from(assignments, tags)
+    .join(shapes, shapes.c.number == tags.c.shape)
+    .where(sa.text("NOT assignments.acked"))
+    .group_by(shapes.c.number)
+)
+
 
 def list_fences(db: Database, after: str | None = None, limit: int = 100) -> Page[Fence]:
     """Return fences, oldest first."""
     with db.reading() as connection:
-        make = functools.partial(_make_fence, db)
-        return paginate(connection, _select_fences(), [fences.c.id], make, after, limit)
+        make = functools.partial(_make_fence, db, _read_held(db, connection))
+        return paginate(connection, _SELECT, [fences.c.id], make, after, limit)
 
 
 def get_fence(db: Database, fence: int) -> Fence:
     """Return one fence."""
     with db.reading() as connection:
-        return _make_fence(db, _get_row(connection, fence))
+        return _read_fence(db, connection, fence)
 
 
-def create_fence(db: Database, name: str, shape: Shape, note: str = "") -> Fence:
+def list_held_shapes(db: Database) -> list[HeldShape]:
+    """Return the shapes that tags still hold while another fence, or none, is on its way."""
+    with db.reading() as connection:
+        return _read_held(db, connection)
+
+
+def create_fence(db: Database, name: str, shape: Shape, note: str = "", *, source: str) -> Fence:
     """Store a new fence. No tag has it until it is assigned."""
     with db.writing() as connection:
-        values = {
-            "name": _check_name(connection, name),
-            "note": note,
-            **_shape_values(connection, shape),
-        }
-        added = connection.execute(fences.insert().values(values).returning(fences.c.id))
-        return _make_fence(db, _get_row(connection, added.scalar_one()))
+        name = _check_name(connection, name)
+        insert = fences.insert().values(name=name, note=note, shape_number=0, version=1)
+        fence = connection.execute(insert.returning(fences.c.id)).scalar_one()
+        number = _add_shape(connection, fence, name, shape)
+        history.add_entry(raw_connection(connection), "fence_created", source, shape=number)
+        return _read_fence(db, connection, fence)
 
 
 def update_fence(
@@ -55,47 +75,76 @@ def update_fence(
     name: str | None = None,
     shape: Shape | None = None,
     note: str | None = None,
+    *,
+    source: str,
+    version: int | None = None,
 ) -> Fence:
-    """Rename or reshape a fence. A new shape is queued for all its tags."""
+    """Rename or reshape a fence that is still at `version`. A new shape goes to all its tags."""
     with db.writing() as connection:
-        old = _get_row(connection, fence)
-        update = fences.update().where(fences.c.id == fence)
-        if name is not None and name.strip() != old.name:
-            connection.execute(update.values(name=_check_name(connection, name)))
-        if note is not None:
+        driver, old = raw_connection(connection), get_fence_row(connection, fence, version)
+        update = fences.update().where(fences.c.id == fence).values(version=old.version + 1)
+        if name is not None and " ".join(name.split()) != old.name:
+            name = _check_name(connection, name)
+            connection.execute(update.values(name=name))
+            connection.execute(shapes.update().where(shapes.c.fence == fence).values(name=name))
+            detail = f"From {old.name} to {name}."
+            history.add_entry(
+                driver, "fence_renamed", source, shape=old.shape_number, detail=detail
+            )
+        else:
+            name = old.name
+        if note not in (None, old.note):
             connection.execute(update.values(note=note))
         if shape is not None and shape.geometry != old.geometry:
-            values = _shape_values(connection, shape)
-            connection.execute(update.values(values))
-            queue_fence(
-                connection, fence, values["message"], assigned_tag_numbers(connection, fence)
-            )
-        return _make_fence(db, _get_row(connection, fence))
+            number = _add_shape(connection, fence, name, shape)
+            connection.execute(update)
+            history.add_entry(driver, "fence_changed", source, shape=number)
+            its_tags = sa.select(assignments.c.tag).where(assignments.c.fence == fence)
+            numbers = connection.scalars(its_tags).all()
+            queue_shape(connection, get_fence_row(connection, fence), numbers, source)
+        return _read_fence(db, connection, fence)
 
 
-def delete_fence(db: Database, fence: int) -> None:
-    """Delete a fence that no tag is assigned."""
+def delete_fence(
+    db: Database, fence: int, *, source: str, version: int | None = None, force: bool = False
+) -> None:
+    """Delete a fence that no tag is assigned and, unless forced, that none still holds."""
     with db.writing() as connection:
-        row = _get_row(connection, fence)
-        if row.tags:
+        get_fence_row(connection, fence, version)
+        found = _read_fence(db, connection, fence)
+        if found.tags:
             raise ConflictError(
-                f"{row.name} is assigned to {counted(row.tags, 'tag')}, which would go on "
+                f"{found.name} is assigned to {counted(found.tags, 'tag')}, which would go on "
                 "enforcing it. Give them another fence, or none, first."
             )
+        if found.tags_holding and not force:
+            raise ConflictError(
+                f"{found.name} is still held by {counted(found.tags_holding, 'tag')}, which will "
+                "cue on it until the change is acknowledged. Wait for that, or force the deletion "
+                "if they are out of use."
+            )
+        its_shapes = sa.select(shapes.c.number).where(shapes.c.fence == fence)
+        connection.execute(tags.update().where(tags.c.shape.in_(its_shapes)).values(shape=None))
         connection.execute(fences.delete().where(fences.c.id == fence))
+        held = f"{counted(found.tags_holding, 'tag')} still held it." * bool(found.tags_holding)
+        history.add_entry(
+            raw_connection(connection), "fence_deleted", source, shape=found.shape, detail=held
+        )
 
 
-def _select_fences() -> sa.Select[Any]:
-    assigned = sa.select(sa.func.count()).where(assignments.c.fence == fences.c.id)
-    acked = assigned.where(assignments.c.acked)
-    return sa.select(fences, assigned.label("tags"), acked.label("tags_acked"))
+def _read_fence(db: Database, connection: sa.Connection, fence: int) -> Fence:
+    row = connection.execute(_SELECT.where(fences.c.id == fence)).first()
+    return _make_fence(db, _read_held(db, connection), row or get_fence_row(connection, fence))
 
 
-def _get_row(connection: sa.Connection, fence: int) -> Any:
-    row = connection.execute(_select_fences().where(fences.c.id == fence)).first()
-    if row is None:
-        raise NotFoundError(f"There is no fence {fence}.")
-    return row
+def _read_held(db: Database, connection: sa.Connection) -> list[HeldShape]:
+    held = []
+    for row in connection.execute(_SELECT_UNACKNOWLEDGED):
+        _, enforced, zone = _decode_geometry(row.message, db.settings.controller.warning_m)
+        held.append(
+            HeldShape(**row._mapping, shape=row.number, enforced=enforced, warning_zone=zone)
+        )
+    return held
 
 
 def _check_name(connection: sa.Connection, name: str) -> str:
@@ -109,31 +158,36 @@ def _check_name(connection: sa.Connection, name: str) -> str:
     return name
 
 
-def _shape_values(connection: sa.Connection, shape: Shape) -> dict[str, Any]:
-    earlier = connection.scalar(sa.select(sa.func.max(fences.c.shape_number))) or 0
-    return {
-        "shape_number": earlier + 1,
+def _add_shape(connection: sa.Connection, fence: int, name: str, shape: Shape) -> int:
+    earlier = connection.scalar(sa.select(sa.func.max(shapes.c.number))) or 0
+    values = shape._asdict() | {
+        "number": earlier + 1,
+        "fence": fence,
+        "name": name,
         "message": with_fence_id(shape.message, earlier % MAX_FENCE_ID + 1),
-        "geometry": shape.geometry,
-        "area_m2": shape.area_m2,
-        "error_m": shape.error_m,
-        "notices": shape.notices,
         "changed_ms": wall_ms(),
     }
+    connection.execute(shapes.insert().values(values))
+    connection.execute(fences.update().where(fences.c.id == fence).values(shape_number=earlier + 1))
+    return int(earlier + 1)
 
 
-def _make_fence(db: Database, row: Any) -> Fence:
+def _make_fence(db: Database, held: Sequence[HeldShape], row: Any) -> Fence:
     corners, enforced, warning_zone = _decode_geometry(
         row.message, db.settings.controller.warning_m
     )
+    own = [each for each in held if each.fence == row.id]
     return Fence(
         **row._mapping,
+        shape=row.shape_number,
         fence_id=row.message[0],
         enforced=enforced,
         warning_zone=warning_zone,
         corners=corners,
         fragments=count_fragments(len(row.message), db.settings.region),
         changed=from_ms(row.changed_ms),
+        tags_holding=row.tags_acked + sum(each.tags for each in own),
+        still_held=own,
     )
 
 

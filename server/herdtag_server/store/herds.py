@@ -6,7 +6,6 @@ A herd is the tags that are assigned one fence, or none, and are in one place.
 import itertools
 import json
 import sqlite3
-import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,9 +16,8 @@ from numpy.typing import NDArray
 
 from herdtag.tag.wire import FLAG_STALE_FIX
 from herdtag_server.store import database
-from herdtag_server.store.clock import DAY_MS, HOUR_MS, wall_ms
+from herdtag_server.store.clock import DAY_MS, DEMO_APPLICATION
 from herdtag_server.store.database import Database, raw_connection
-from herdtag_server.store.tags import DEMO_APPLICATION
 
 _CELLS_PER_DEGREE = 20  # 5.6 km from south to north. Tags in cells that touch are in one place
 
@@ -170,10 +168,6 @@ def _group_by_location(tags: list[_Tag]) -> Iterator[list[_Tag]]:
 
 
 def _recently_seen(tags: list[_Tag]) -> list[_Tag]:
-    if not tags[0].simulated:  # one report from the future must not take the herd's clock along
-        median_ms = statistics.median_low(tag.seen_ms for tag in tags)
-        latest_ms = max(median_ms, wall_ms()) + HOUR_MS
-        tags = [tag for tag in tags if tag.seen_ms <= latest_ms]
     newest_ms = max(tag.seen_ms for tag in tags)
     return [tag for tag in tags if tag.seen_ms > newest_ms - DAY_MS]
 

@@ -1,257 +1,205 @@
-"""What tags have sent, as pages for the API and as CSV exports.
+"""The history: what happened to each animal and fence, when, and who or what said so."""
 
-A span of time includes its start, and not its end. `herdtag tracks`, `herdtag fit` and spreadsheets
-read the exports as they are.
-"""
-
-import csv
-import io
-import itertools
-from collections.abc import Callable, Iterable, Iterator
+import sqlite3
+from collections.abc import Collection
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from herdtag.files import escape_formula
-from herdtag.tag.wire import FLAG_STALE_FIX
-from herdtag_server.store.clock import from_ms, to_ms
+from herdtag_server.store.clock import DAY_MS, DEMO_APPLICATION, from_ms, to_ms, wall_ms
 from herdtag_server.store.database import Database, paginate
-from herdtag_server.store.models import Event, Fix, HealthSummary, Page, Undecoded
-from herdtag_server.store.schema import IS_EVENT_SQL, bursts, health, reports, tags, uplinks
-from herdtag_server.store.tags import DEMO_APPLICATION, tag_number
+from herdtag_server.store.models import Entry, EntryKind, Page
+from herdtag_server.store.schema import history, shapes, tags, uplinks
+from herdtag_server.store.tags import tag_number
 
-ExportName = Literal["tracks", "cues", "events", "health"]
-_Rows = Iterator[Iterable[Any]]
+ReportKey = tuple[int, int, int]
+"""A report's tag, time and uplink."""
 
-_ROWS_PER_CHUNK = 2000
-_HEALTH_COLUMNS = (
-    *("period_min", "activity_mg", "rumination_min"),
-    *("mean_temperature_c", "max_temperature_c"),
+TITLES: dict[EntryKind, str] = {
+    "breach": "Escaped",
+    "returned": "Returned",
+    "silent": "Fell silent",
+    "heard": "Heard again",
+    "low_battery": "Low battery",
+    "battery_recovered": "Battery recovered",
+    "health_alert": "Health alert",
+    "health_recovered": "Health alert ended",
+    "fence_created": "Made {fence}",
+    "fence_changed": "Reshaped {fence}",
+    "fence_renamed": "Renamed {fence}",
+    "fence_deleted": "Deleted {fence}",
+    "assigned": "Assigned {fence}",
+    "released": "Released from {fence}",
+    "acknowledged": "Acknowledged {fence}",
+    "release_acknowledged": "Acknowledged its release",
+    "resent": "Sent {fence} again",
+    "settings_sent": "Settings queued",
+    "settings_acknowledged": "Acknowledged its settings",
+    "downlink_failed": "Downlink dropped",
+}
+_ROUTINE = ("fence_created", "fence_renamed", "resent")
+ALERT_KINDS: tuple[EntryKind, ...] = tuple(
+    kind for kind in get_args(EntryKind) if kind not in _ROUTINE and "acknowledged" not in kind
+)
+"""Those that someone who is away should hear of."""
+
+_ENDS = {"heard": "silent", "battery_recovered": "low_battery", "health_recovered": "health_alert"}
+_LASTING = ("breach", *_ENDS.values())
+_NEWS_MS = DAY_MS  # an import of last month's uplinks notifies nobody
+
+
+def add_entry(
+    driver: sqlite3.Connection,
+    kind: EntryKind,
+    source: str,
+    tag: int | None = None,
+    time_ms: int | None = None,
+    *,
+    uplink: int | None = None,
+    shape: int | None = None,
+    fence_id: int | None = None,
+    detail: str = "",
+) -> None:
+    """Record an event, by default now on its tag's clock, and end the one that it is the end of."""
+    now_ms = wall_ms()
+    if time_ms is None:
+        (seen_ms,) = driver.execute(
+            "SELECT max(seen_ms) FROM tags WHERE number = ?", (tag,)
+        ).fetchone()
+        time_ms = max(now_ms, seen_ms or 0)
+    if kind in _ENDS:
+        driver.execute(
+            "UPDATE history INDEXED BY history_ongoing SET end_ms = max(time_ms, ?) "
+            "WHERE kind = ? AND tag = ? AND end_ms IS NULL",
+            (time_ms, _ENDS[kind], tag),
+        )
+    driver.execute(
+        "INSERT INTO history (time_ms, end_ms, kind, source, tag, uplink, shape, fence_id, detail, "
+        "is_news) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(time_ms, None if kind in _LASTING else time_ms, kind, source, tag, uplink),
+            *(shape, fence_id, detail, time_ms > now_ms - _NEWS_MS),
+        ),
+    )
+
+
+def add_from_tag(
+    driver: sqlite3.Connection, kind: EntryKind, report: ReportKey, detail: str = ""
+) -> None:
+    """Record what a stored report showed, with the fence that it was under."""
+    tag, time_ms, uplink = report
+    shape, fence_id = driver.execute(
+        "SELECT shape, fence_id FROM reports WHERE tag = ? AND time_ms = ? AND uplink = ?", report
+    ).fetchone()
+    add_entry(
+        *(driver, kind, "tag", tag, time_ms),
+        uplink=uplink,
+        shape=shape,
+        fence_id=fence_id,
+        detail=detail,
+    )
+
+
+def move_entry(
+    driver: sqlite3.Connection, kind: EntryKind, report: ReportKey, to: ReportKey | None
+) -> None:
+    """Give a report's entry to an earlier report, so that it is not notified twice, or drop it."""
+    where = "WHERE +kind = ?1 AND tag = ?2 AND time_ms = ?3 AND uplink = ?4"
+    if to:
+        update = f"UPDATE history SET time_ms = ?5, end_ms = ?5, uplink = ?6 {where}"
+        driver.execute(update, (kind, *report, *to[1:]))
+    else:
+        driver.execute(f"DELETE FROM history {where}", (kind, *report))
+
+
+def find_sent_shape(
+    driver: sqlite3.Connection, tag: int, fence_id: int, until_ms: int | None = None
+) -> int | None:
+    """Return the shape that was last queued for a tag under this id."""
+    found = driver.execute(
+        "SELECT shape FROM history WHERE tag = ? AND time_ms <= ? AND fence_id = ? "
+        "AND +kind IN ('assigned', 'resent') ORDER BY time_ms DESC, id DESC LIMIT 1",
+        (tag, (1 << 62) if until_ms is None else until_ms, fence_id),
+    ).fetchone()
+    return found[0] if found else None
+
+
+def list_history(
+    db: Database,
+    kinds: Collection[EntryKind] = (),
+    tag_id: str | None = None,
+    fence: int | None = None,
+    ongoing: bool = False,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    after: str | None = None,
+    limit: int = 100,
+) -> Page[Entry]:
+    """Return entries, newest first: all, or those of some kinds, a tag or a fence."""
+    query = _SELECT
+    if kinds:
+        # With many kinds, the index by kind would have SQLite sort the whole history.
+        query = query.where((history.c.kind if len(kinds) == 1 else _UNINDEXED_KIND).in_(kinds))
+    if fence is not None:
+        query = query.where(shapes.c.fence == fence)
+    if ongoing:
+        query = query.where(history.c.id.in_(_ONGOING))
+    if start is not None:
+        query = query.where(history.c.time_ms >= to_ms(start))
+    if end is not None:
+        query = query.where(history.c.time_ms < to_ms(end))
+    with db.reading() as connection:
+        if tag_id is not None:
+            query = query.where(history.c.tag == tag_number(connection, tag_id))
+        keys = [history.c.time_ms, history.c.id]
+        return paginate(connection, query, keys, _make_entry, after, limit, descending=True)
+
+
+def list_news(db: Database, after: int, limit: int) -> list[Entry]:
+    """Return the alerts to notify that were recorded after the entry of this id, oldest first."""
+    is_due = (history.c.id > after, history.c.is_news, _UNINDEXED_KIND.in_(ALERT_KINDS))
+    with db.reading() as connection:
+        rows = connection.execute(_SELECT.where(*is_due).order_by(history.c.id).limit(limit))
+        return list(map(_make_entry, rows))
+
+
+_UNINDEXED_KIND = sa.literal_column("+history.kind", sa.Text)
+_ONGOING = sa.text(
+    "SELECT id FROM history INDEXED BY history_ongoing WHERE end_ms IS NULL"
+).columns(history.c.id)
+_IS_NEW_SHAPE = history.c.kind.in_(("fence_created", "fence_changed"))
+_SELECT = (
+    sa.select(
+        history,
+        tags.c.id.label("tag_id"),
+        tags.c.application,
+        *shapes.c["fence", "name"],
+        *uplinks.c["simulated", "claimed_ms"],
+        sa.case((_IS_NEW_SHAPE, shapes.c.geometry)).label("geometry"),
+    )
+    .outerjoin_from(history, tags)
+    .outerjoin(shapes, shapes.c.number == history.c.shape)
+    .outerjoin(uplinks, uplinks.c.id == history.c.uplink)
 )
 
 
-def list_fixes(
-    db: Database,
-    tag_id: str,
-    start: datetime | None = None,
-    end: datetime | None = None,
-    after: str | None = None,
-    limit: int = 100,
-    newest_first: bool = False,
-) -> Page[Fix]:
-    """Return a tag's positions."""
-
-    def make(row: Any) -> Fix:
-        stale = bool(row.flags & FLAG_STALE_FIX)
-        return Fix(**row._mapping, time=from_ms(row.time_ms), stale=stale)
-
-    with db.reading() as connection:
-        wanted = _row_filters(connection, reports, tag_id, start, end)
-        query = sa.select(reports).where(reports.c.lat.is_not(None), *wanted)
-        keys = [reports.c.time_ms, reports.c.uplink]
-        return paginate(connection, query, keys, make, after, limit, descending=newest_first)
-
-
-def list_health(
-    db: Database,
-    tag_id: str,
-    start: datetime | None = None,
-    end: datetime | None = None,
-    after: str | None = None,
-    limit: int = 100,
-    newest_first: bool = False,
-) -> Page[HealthSummary]:
-    """Return a tag's health summaries."""
-
-    def make(row: Any) -> HealthSummary:
-        return HealthSummary(**row._mapping, time=from_ms(row.time_ms))
-
-    with db.reading() as connection:
-        query = sa.select(health).where(*_row_filters(connection, health, tag_id, start, end))
-        keys = [health.c.time_ms, health.c.uplink]
-        return paginate(connection, query, keys, make, after, limit, descending=newest_first)
-
-
-def list_events(
-    db: Database,
-    tag_id: str | None = None,
-    kind: str | None = None,
-    start: datetime | None = None,
-    end: datetime | None = None,
-    after: str | None = None,
-    limit: int = 100,
-) -> Page[Event]:
-    """Return events, newest first."""
-    with db.reading() as connection:
-        query = select_events().where(*_row_filters(connection, reports, tag_id, start, end))
-        if kind:
-            query = query.where(reports.c.event == ("routine" if kind == "cue" else kind))
-        keys = [reports.c.time_ms, reports.c.uplink]
-        return paginate(connection, query, keys, make_event, after, limit, descending=True)
-
-
-def list_undecoded(
-    db: Database, tag_id: str | None = None, after: str | None = None, limit: int = 100
-) -> Page[Undecoded]:
-    """Return the uplinks that could not be decoded, the last to arrive first."""
-
-    def make(row: Any) -> Undecoded:
-        shown = {"tag": row.tag_id, "payload": row.payload.hex(), "time": from_ms(row.time_ms)}
-        return Undecoded(**{**row._mapping, **shown})
-
-    with db.reading() as connection:
-        query = (
-            sa.select(uplinks, tags.c.id.label("tag_id"))
-            .outerjoin_from(uplinks, tags)
-            .where(
-                uplinks.c.fault.is_not(None), *_row_filters(connection, uplinks, tag_id, None, None)
-            )
-        )
-        return paginate(connection, query, [uplinks.c.id], make, after, limit, descending=True)
-
-
-def select_events() -> sa.Select[Any]:
-    """Select what `make_event` needs."""
-    tag_id = sa.select(tags.c.id).where(tags.c.number == reports.c.tag).label("tag_id")
-    return sa.select(reports, tag_id).where(sa.text(IS_EVENT_SQL))
-
-
-def make_event(row: Any) -> Event:
-    """Return the event in a row of `select_events`."""
-    return Event(
-        tag=row.tag_id,
+def _make_entry(row: Any) -> Entry:
+    is_lasting = row.kind in _LASTING
+    return Entry(
+        id=row.id,
         time=from_ms(row.time_ms),
-        kind="cue" if row.event == "routine" else row.event,
-        lat=row.lat,
-        lon=row.lon,
-        cues=row.new_cues,
-        turns=row.new_turns,
+        end=from_ms(row.end_ms) if is_lasting and row.end_ms is not None else None,
+        ongoing=row.end_ms is None,
+        kind=row.kind,
+        title=TITLES[row.kind].format(fence=row.name or "its fence"),
+        detail=row.detail,
+        source=row.source,
+        tag=row.tag_id,
+        fence=row.fence,
+        fence_name=row.name,
+        shape=row.shape,
+        geometry=row.geometry,
+        simulated=bool(row.simulated) or row.application == DEMO_APPLICATION,
+        implausible_time=row.claimed_ms is not None,
     )
-
-
-class _Export(NamedTuple):
-    table: sa.Table
-    condition: Any
-    header: tuple[str, ...]  # between `time` and `simulated`
-    rows: Callable[[str, Iterable[Any]], _Rows]  # of one tag
-
-
-def export_csv(
-    db: Database,
-    name: ExportName,
-    tag_id: str | None = None,
-    start: datetime | None = None,
-    end: datetime | None = None,
-) -> Iterator[str]:
-    """Return a table in chunks, by animal and then time. An unknown tag raises at once."""
-    export = _EXPORTS[name]
-    with db.reading() as connection:
-        chosen = sa.select(*tags.c["number", "id", "application"]).order_by(tags.c.id)
-        span = _row_filters(connection, export.table, tag_id, start, end)
-        if tag_id is not None:
-            chosen = chosen.where(tags.c.id == tag_id)
-        animals = connection.execute(chosen).all()
-    query = (
-        sa.select(export.table)
-        .where(export.table.c.tag == sa.bindparam("number"), export.condition, *span)
-        .order_by(*export.table.primary_key)
-    )
-
-    def rows() -> _Rows:
-        yield ("animal", "time", *export.header, "simulated")
-        for number, animal, application in animals:
-            # A slow download that held a transaction open would make the log grow without end.
-            with db.reading() as connection:
-                stored = connection.execute(query, {"number": number}).all()
-            simulated = int(application == DEMO_APPLICATION)
-            yield from ((*row, simulated) for row in export.rows(escape_formula(animal), stored))
-
-    return _in_chunks(rows())
-
-
-def _fix_rows(animal: str, stored: Iterable[Any]) -> _Rows:
-    for row in stored:
-        yield (
-            animal,
-            _format_time(row),
-            *_format_position(row),
-            row.state,
-            row.fence_id,
-            row.battery,
-        )
-
-
-def _event_rows(animal: str, stored: Iterable[Any]) -> _Rows:
-    for row in stored:
-        kind = "cue" if row.event == "routine" else row.event
-        yield animal, _format_time(row), kind, *_format_position(row), row.new_cues, row.new_turns
-
-
-def _health_rows(animal: str, stored: Iterable[Any]) -> _Rows:
-    for row in stored:
-        yield animal, _format_time(row), *(getattr(row, name) for name in _HEALTH_COLUMNS)
-
-
-def _burst_rows(tag_id: str, stored: Iterable[Any]) -> _Rows:
-    """A tag whose count falls was wiped, and may be on another animal: that is `tag#2`."""
-    animal, generation, episode, next_n = tag_id, 1, 0, None
-    for row in stored:
-        if next_n is not None and row.n < next_n:
-            generation, episode = generation + 1, 0
-            animal = f"{tag_id}#{generation}"
-        episode += row.opens_episode or row.n != next_n  # a gap is a lost frame
-        next_n = row.n + (not row.sham)
-        turned = None if row.turned is None else int(row.turned)
-        yield animal, _format_time(row), int(row.sham), turned, row.n, episode
-
-
-_EXPORTS: dict[ExportName, _Export] = {
-    "tracks": _Export(
-        reports,
-        reports.c.lat.is_not(None) & (reports.c.flags.bitwise_and(FLAG_STALE_FIX) == 0),
-        ("latitude", "longitude", "state", "fence_id", "battery_percent"),
-        _fix_rows,
-    ),
-    "cues": _Export(bursts, sa.true(), ("sham", "turned", "n", "episode"), _burst_rows),
-    "events": _Export(
-        reports,
-        sa.text(IS_EVENT_SQL),
-        ("kind", "latitude", "longitude", "cues", "turns"),
-        _event_rows,
-    ),
-    "health": _Export(health, sa.true(), _HEALTH_COLUMNS, _health_rows),
-}
-
-
-def _row_filters(
-    connection: sa.Connection,
-    table: sa.Table,
-    tag_id: str | None,
-    start: datetime | None,
-    end: datetime | None,
-) -> list[sa.ColumnElement[bool]]:
-    """Return the conditions for one tag's rows, or all, in a span of time."""
-    conditions = []
-    if tag_id is not None:
-        conditions.append(table.c.tag == tag_number(connection, tag_id))
-    if start is not None:
-        conditions.append(table.c.time_ms >= to_ms(start))
-    if end is not None:
-        conditions.append(table.c.time_ms < to_ms(end))
-    return conditions
-
-
-def _in_chunks(rows: _Rows) -> Iterator[str]:
-    while chunk := list(itertools.islice(rows, _ROWS_PER_CHUNK)):
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(chunk)
-        yield text.getvalue()
-
-
-def _format_time(row: Any) -> str:
-    return from_ms(row.time_ms).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def _format_position(row: Any) -> tuple[str, str]:
-    return ("", "") if row.lat is None else (f"{row.lat:.6f}", f"{row.lon:.6f}")

@@ -1,7 +1,7 @@
 """What the store gives out. The API sends these as they are, and the pages show them."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -9,6 +9,33 @@ Item = TypeVar("Item")
 Geometry = dict[str, Any]
 State = Literal["no_fence", "unplaced", "inside", "warning", "escaped"]
 EventKind = Literal["breach", "returned", "cue_ignored", "cue"]
+EntryKind = Literal[
+    "breach",
+    "returned",
+    "silent",
+    "heard",
+    "low_battery",
+    "battery_recovered",
+    "health_alert",
+    "health_recovered",
+    "fence_created",
+    "fence_changed",
+    "fence_renamed",
+    "fence_deleted",
+    "assigned",
+    "released",
+    "acknowledged",
+    "release_acknowledged",
+    "resent",
+    "settings_sent",
+    "settings_acknowledged",
+    "downlink_failed",
+]
+
+Simulated = Annotated[bool, Field(description="From the demo, or made up in a network's console.")]
+ImplausibleTime = Annotated[
+    bool, Field(description="The uplink's own time could not be right, so this is its arrival.")
+]
 
 
 class Page(BaseModel, Generic[Item]):
@@ -18,17 +45,39 @@ class Page(BaseModel, Generic[Item]):
     next: str | None = Field(description="Give this as `after` for the rest. Null at the end.")
 
 
-class Assignment(BaseModel):
-    """The fence that a tag should hold, and how far it has got."""
+class Delivery(BaseModel):
+    """How far a message to a tag has got."""
 
-    fence: int | None = Field(description="The fence's `id`. Null if the tag is to hold none.")
-    fence_id: int = Field(description="What the tag will report once it holds it.")
-    status: Literal["queued", "sent", "held_back", "failing", "acked"] = Field(
-        description="`held_back`: the day's downlinks are used up. `failing`: see `error`."
+    status: Literal["queued", "sent", "held_back", "failing", "stopped", "acked"] = Field(
+        description="`held_back`: the day's downlinks are used up. `failing`: see `error`. "
+        "`stopped`: the network kept dropping it, so mend that and send it again."
     )
     fragments: int = Field(description="The downlinks that carry it once.")
     sent: int = Field(description="The downlinks sent so far, repeats included.")
-    error: str | None = Field(description="Why the network server did not take the last ones.")
+    error: str | None = Field(description="Why the network server refused or dropped the last.")
+
+
+class Assignment(Delivery):
+    """The fence that a tag should hold."""
+
+    fence: int | None = Field(description="The fence's `id`. Null if the tag is to hold none.")
+    fence_name: str | None
+    fence_id: int = Field(description="What the tag will report once it holds it.")
+
+
+class SentSettings(Delivery):
+    """The settings that a tag should hold."""
+
+    controller: str = Field(description="The keys that differ from the defaults.")
+
+
+class Trial(BaseModel):
+    """The scored bursts of trial logs. A sham is silent, so its turns are by chance."""
+
+    cues: int
+    turns: int
+    shams: int
+    sham_turns: int
 
 
 class Tag(BaseModel):
@@ -39,18 +88,36 @@ class Tag(BaseModel):
     lon: float | None
     battery: int | None = Field(description="Percent.")
     last_seen: datetime = Field(description="The time of its newest uplink of any kind.")
+    now: datetime = Field(description="The time now, which for the demo's tags runs ahead.")
     fence_id: int | None = Field(description="The fence that the tag reports holding. 0 is none.")
+    held_fence: int | None = Field(description="The `id` of that fence, if it is known.")
+    held_fence_name: str | None
     fence_acked: bool = Field(description="Whether the tag reports holding its assigned fence.")
     state: State | None
     silent: bool = Field(description="Whether the tag has missed three routine reports.")
+    low_battery: bool
     assignment: Assignment | None
-    cues_hour: int = Field(description="Bursts in the hour up to its newest report.")
-    cues_day: int = Field(description="Bursts in the 24 hours up to its newest report.")
-    turns_day: int
+    settings: SentSettings | None
+    cues_hour: int = Field(description="Bursts in the last hour.")
+    cues_day: int = Field(description="Bursts in the last 24 hours.")
+    turns_day: int = Field(description="Turns after real cues.")
     breaches_day: int
+    trial: Trial | None = Field(description="Over the last 24 hours.")
+    simulated: Simulated
     network: Literal["ttn", "chirpstack"]
     application: str
     dev_eui: str | None
+
+
+class HeldShape(BaseModel):
+    """A line on which some tags still cue, though another fence or none is on its way to them."""
+
+    shape: int
+    fence: int = Field(description="The `id` of its fence, which may have been deleted.")
+    name: str
+    enforced: Geometry
+    warning_zone: Geometry
+    tags: int
 
 
 class Fence(BaseModel):
@@ -58,6 +125,8 @@ class Fence(BaseModel):
 
     id: int
     name: str
+    version: int = Field(description="Rises with each change. Give it to refuse a stale one.")
+    shape: int = Field(description="The number of its present shape, which is never reused.")
     note: str = Field(description="Whatever a program stored with it. A new shape leaves it.")
     fence_id: int = Field(description="Its number on the air. Each change of shape has a new one.")
     geometry: Geometry = Field(description="The paddock, as drawn or imported.")
@@ -71,6 +140,25 @@ class Fence(BaseModel):
     changed: datetime
     tags: int = Field(description="The tags that it is assigned to.")
     tags_acked: int
+    tags_holding: int = Field(description="The tags that cue on it, in this or an earlier shape.")
+    still_held: list[HeldShape]
+
+
+class FenceCheck(BaseModel):
+    """What a fence would mean for some tags."""
+
+    tags: int
+    outside: list[str] = Field(description="Those whose cows were last seen outside it.")
+    cautions: list[str]
+
+
+class SettingsPlan(BaseModel):
+    """What sending a controller's settings means."""
+
+    controller: str = Field(description="The keys that differ from the defaults.")
+    changes: list[str] = Field(description="Against the controller that the server was given.")
+    fragments: int = Field(description="The downlinks that carry them to one tag.")
+    cautions: list[str]
 
 
 class Fix(BaseModel):
@@ -82,7 +170,12 @@ class Fix(BaseModel):
     battery: int | None
     state: State
     fence_id: int
+    fence: int | None = Field(description="The `id` of the fence in force, if it is known.")
+    fence_name: str | None
+    shape: int | None
     stale: bool = Field(description="The tag's last attempt failed, so the position is older.")
+    simulated: Simulated
+    implausible_time: ImplausibleTime
 
 
 class Event(BaseModel):
@@ -93,8 +186,31 @@ class Event(BaseModel):
     kind: EventKind
     lat: float | None = Field(description="Where the cow was at the report, which may be later.")
     lon: float | None
+    placed: bool = Field(description="Whether the event itself happened at that position.")
     cues: int = Field(description="Bursts since the report before.")
-    turns: int = Field(description="Of those bursts, the ones that turned the cow.")
+    turns: int = Field(description="Episodes since then that ended in a turn, shams included.")
+    simulated: Simulated
+    implausible_time: ImplausibleTime
+
+
+class Entry(BaseModel):
+    """Something that happened to an animal or a fence."""
+
+    id: int = Field(description="Rises in the order in which entries are recorded.")
+    time: datetime
+    end: datetime | None = Field(description="Of a breach, silence, low battery or health alert.")
+    ongoing: bool = Field(description="Whether it is one of those, and has not ended.")
+    kind: EntryKind
+    title: str
+    detail: str
+    source: str = Field(description="Who or what did it, or reported it.")
+    tag: str | None
+    fence: int | None
+    fence_name: str | None
+    shape: int | None
+    geometry: Geometry | None = Field(description="The shape, if this entry made it.")
+    simulated: Simulated
+    implausible_time: ImplausibleTime
 
 
 class HealthSummary(BaseModel):
@@ -131,16 +247,19 @@ class Hour(BaseModel):
 class Summary(BaseModel):
     """The herd at a glance. Its totals are those of `hours`."""
 
-    now: datetime = Field(description="The latest of the clock, `newest` and a demo's clock.")
+    now: datetime = Field(description="The server's clock, or the demo's if no tag is real.")
     newest: datetime | None = Field(description="The time of the newest uplink.")
     tags: int
-    states: dict[str, int] = Field(description="Tags by state, the silent ones apart.")
+    states: dict[str, int] = Field(description="Tags by state. Silent ones count only if escaped.")
     silent: int
+    low_batteries: int
+    health_alerts: int
     breaches: int
     cues: int
-    turns: int
-    turned_share: float | None = Field(description="`turns` over `cues`.")
-    hours: list[Hour] = Field(description="This hour and the 23 before.")
+    turns: int = Field(description="Turns after real cues: with shams, those of `trial`.")
+    turned_share: float | None = Field(description="The share of real cues that turned the cow.")
+    trial: Trial | None
+    hours: list[Hour] = Field(description="The last 24 hours. The first and the last are partial.")
     cap_hour: int = Field(description="The most bursts that a tag should sound in an hour.")
     cap_day: int
     most_cued: list[Tag] = Field(description="The tags nearest to a cap, nearest first.")
@@ -148,6 +267,8 @@ class Summary(BaseModel):
     lowest_batteries: list[Tag]
     longest_silent: list[Tag]
     undecoded: int
+    implausible_times: int = Field(description="The last day's uplinks that were dated by arrival.")
+    simulated: bool = Field(description="Whether any tag's data are.")
 
 
 class Dot(BaseModel):
@@ -157,6 +278,7 @@ class Dot(BaseModel):
     lat: float
     lon: float
     state: State | Literal["silent"]
+    silent: bool = Field(description="An escaped cow keeps that state when its tag falls silent.")
     awaiting_fence: bool
     trail: list[tuple[float, float]] = Field(description="(lat, lon), oldest first.")
 
@@ -167,4 +289,5 @@ class MapView(BaseModel):
     now: datetime
     dots: list[Dot]
     in_view: int = Field(description="More than `dots` if some were left out, never the escaped.")
-    marks: list[Event]
+    marks: list[Event] = Field(description="The events whose place is known.")
+    has_demo: bool

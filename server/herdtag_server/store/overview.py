@@ -1,23 +1,25 @@
 """What the map and the dashboard show. These cost the same however long the history is."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from herdtag_server.store.clock import DAY_MS, HOUR_MS, from_ms
-from herdtag_server.store.database import Database
-from herdtag_server.store.history import make_event, select_events
+from herdtag_server.store import counts
+from herdtag_server.store.clock import DAY_MS, HOUR_MS, Clocks, from_ms
+from herdtag_server.store.database import Database, raw_connection
 from herdtag_server.store.models import Dot, Event, Hour, MapView, Summary, Tag
-from herdtag_server.store.schema import IS_EVENT_SQL, assignments, hours, reports, tags, uplinks
+from herdtag_server.store.received import IS_PLACED_EVENT, SELECT_REPORTS, make_event
+from herdtag_server.store.schema import IS_DEMO_SQL, assignments, reports, tags
 from herdtag_server.store.shapes import Box, merge_boxes
 from herdtag_server.store.tags import (
-    newest_ms,
-    now_ms,
+    is_silent,
+    is_silent_sql,
+    make_tags,
+    now_sql,
+    read_clocks,
     select_tags,
-    silent_before_ms,
-    tag_factory,
     tag_number,
 )
 
@@ -42,13 +44,15 @@ def herd_extent(db: Database) -> Box | None:
 def get_map_view(db: Database, box: Box | None = None, limit: int = 500) -> MapView:
     """Return up to `limit` cows, the escaped first, with the last day's newest marks."""
     with db.reading() as connection:
-        now = now_ms(db, connection)
-        in_view = _in_box(tags, box)
+        clocks, in_view = read_clocks(db, connection), _in_box(tags, box)
         rows: Sequence[Any] = connection.execute(
             sa.select(
-                *tags.c["number", "id", "lat", "lon"], _state_column(db, now), assignments.c.acked
+                *tags.c["number", "id", "lat", "lon", "state", "application"],
+                *tags.c["seen_ms", "report_interval_ms"],
+                sa.select(assignments.c.acked)
+                .where(assignments.c.tag == tags.c.number)
+                .label("ok"),
             )
-            .outerjoin_from(tags, assignments)
             .where(in_view)
             .order_by(tags.c.state != "escaped", _SAMPLE_ORDER)
             .limit(limit)
@@ -56,90 +60,135 @@ def get_map_view(db: Database, box: Box | None = None, limit: int = 500) -> MapV
         count = len(rows)
         if count == limit:
             count = connection.execute(sa.select(sa.func.count()).where(in_view)).scalar_one()
-        trails = _read_trails(connection, [row.number for row in rows], now)
-        dots = [
-            Dot(
-                id=tag_id,
-                lat=lat,
-                lon=lon,
-                state=state,
-                awaiting_fence=acked is False,
-                trail=trails.get(number, []),
+        trails = _read_trails(connection, clocks, rows)
+        dots = []
+        for number, tag_id, lat, lon, state, application, seen_ms, every_ms, acked in sorted(rows):
+            silent = is_silent(db, clocks.of(application), seen_ms, every_ms)
+            dots.append(
+                Dot(
+                    id=tag_id,
+                    lat=lat,
+                    lon=lon,
+                    state=_shown_state(state, silent),
+                    silent=silent,
+                    awaiting_fence=acked is False,
+                    trail=trails.get(number, []),
+                )
             )
-            for number, tag_id, lat, lon, state, acked in sorted(rows)
-        ]
-        marks = _read_marks(connection, box, now)
-    return MapView(now=from_ms(now), dots=dots, in_view=count, marks=marks)
+        marks = _read_marks(connection, clocks, box)
+    return MapView(
+        now=from_ms(clocks.shown_ms),
+        dots=dots,
+        in_view=count,
+        marks=marks,
+        has_demo=clocks.has_demo,
+    )
 
 
 def get_summary(db: Database) -> Summary:
     """Return the herd at a glance."""
-    caps = db.settings.controller
     with db.reading() as connection:
-        newest, now = newest_ms(connection), now_ms(db, connection)
-        make = tag_factory(db, now)
+        driver, clocks = raw_connection(connection), read_clocks(db, connection)
+        silent_sql = is_silent_sql(db, clocks)
+        states: Counter[str] = Counter()
+        tenths: Counter[int | None] = Counter()
+        silent = low_batteries = simulated = 0
+        newest = []
+        for state, is_quiet, tenth, count, low, made_up, seen_ms in driver.execute(
+            f"SELECT state, {silent_sql}, min(battery / 10, 9), count(*), sum(low_battery), "
+            "sum(simulated), max(seen_ms) FROM tags GROUP BY 1, 2, 3"
+        ):
+            states[_shown_state(state, is_quiet)] += count
+            tenths[tenth] += count
+            silent, low_batteries = silent + count * is_quiet, low_batteries + low
+            simulated += made_up
+            newest.append(seen_ms)
 
-        def first(condition: Any, order: Any) -> list[Tag]:
-            query = select_tags().where(condition).order_by(order, tags.c.id).limit(_MAX_LISTED)
-            return [make(row) for row in connection.execute(query)]
+        def first(condition: str, order: str) -> list[int]:
+            query = f"SELECT number FROM tags WHERE {condition} ORDER BY {order}, id LIMIT ?"
+            return [number for (number,) in driver.execute(query, (_MAX_LISTED,))]
 
-        states = _count_by(connection, _state_column(db, now))
-        tenths = _count_by(connection, sa.func.min(tags.c.battery // 10, 9))
-        recent = connection.execute(sa.select(hours).where(hours.c.start_ms >= _first_hour_ms(now)))
-        by_hour = [Hour(**row._mapping, start=from_ms(row.start_ms)) for row in recent]
-        cues, turns = sum(hour.cues for hour in by_hour), sum(hour.turns for hour in by_hour)
-        dose = sa.func.max(
-            tags.c.cues_hour * caps.bursts_per_day, tags.c.cues_day * caps.bursts_per_hour
-        )
-        undecoded = sa.select(sa.func.count()).where(uplinks.c.fault.is_not(None))
-        return Summary(
-            now=from_ms(now),
-            newest=None if newest is None else from_ms(newest),
-            tags=sum(states.values()),
-            states={state: count for state, count in states.items() if state != "silent"},
-            silent=states.get("silent", 0),
-            breaches=sum(hour.breaches for hour in by_hour),
-            cues=cues,
-            turns=turns,
-            turned_share=min(turns / cues, 1) if cues else None,  # a turn may trail its burst
-            hours=by_hour,
-            cap_hour=caps.bursts_per_hour,
-            cap_day=caps.bursts_per_day,
-            most_cued=first((tags.c.cues_day > 0) & (tags.c.report_ms > now - DAY_MS), -dose),
-            batteries=[tenths.get(tenth, 0) for tenth in range(10)],
-            lowest_batteries=first(tags.c.battery.is_not(None), tags.c.battery),
-            longest_silent=first(tags.c.seen_ms < silent_before_ms(db, now), tags.c.seen_ms),
-            undecoded=connection.execute(undecoded).scalar_one(),
-        )
+        lists = {
+            "most_cued": _find_most_cued(db, connection, clocks),
+            "lowest_batteries": first("battery IS NOT NULL", "battery"),
+            "longest_silent": first(silent_sql, "state != 'escaped', seen_ms") if silent else [],
+        }
+        listed = _read_tags(db, connection, clocks, [n for each in lists.values() for n in each])
+        hours, day = counts.read_herd_hours(driver, clocks)
+        undecoded, redated, health_alerts = driver.execute(
+            "SELECT (SELECT count(*) FROM uplinks WHERE fault IS NOT NULL), "
+            "(SELECT count(*) FROM uplinks WHERE claimed_ms IS NOT NULL AND time_ms >= ?), "
+            "(SELECT count(*) FROM history INDEXED BY history_ongoing "
+            "WHERE kind = 'health_alert' AND end_ms IS NULL)",
+            (clocks.real_ms - DAY_MS,),
+        ).fetchone()
+    return Summary(
+        now=from_ms(clocks.shown_ms),
+        newest=from_ms(max(newest)) if newest else None,
+        tags=states.total(),
+        states={state: count for state, count in states.items() if state != "silent"},
+        silent=silent,
+        low_batteries=low_batteries,
+        health_alerts=health_alerts,
+        breaches=day.breaches,
+        cues=day.cues,
+        turns=day.real_turns,
+        turned_share=day.turned_share,
+        trial=day.trial,
+        hours=hours,
+        cap_hour=db.settings.controller.bursts_per_hour,
+        cap_day=db.settings.controller.bursts_per_day,
+        batteries=[tenths[tenth] for tenth in range(10)],
+        undecoded=undecoded,
+        implausible_times=redated,
+        simulated=clocks.has_demo or bool(simulated),
+        **{name: [listed[number] for number in numbers] for name, numbers in lists.items()},
+    )
 
 
 def list_hours(db: Database, tag_id: str) -> list[Hour]:
-    """Return one tag's share of `Summary.hours`."""
-    start_ms = reports.c.time_ms // HOUR_MS * HOUR_MS
-    breaches = sa.func.count().filter(reports.c.event == "breach")
-    sums = (breaches, sa.func.sum(reports.c.new_cues), sa.func.sum(reports.c.new_turns))
+    """Return one tag's last 24 hours, by its own clock."""
     with db.reading() as connection:
-        query = sa.select(start_ms, *sums).where(
-            reports.c.tag == tag_number(connection, tag_id),
-            reports.c.time_ms >= _first_hour_ms(now_ms(db, connection)),
-            sa.text(IS_EVENT_SQL),
-        )
-        rows = connection.execute(query.group_by(start_ms).order_by(start_ms))
-        return [Hour(start=from_ms(ms), breaches=b, cues=c, turns=t) for ms, b, c, t in rows]
+        driver, tag = raw_connection(connection), tag_number(connection, tag_id)
+        now = now_sql(read_clocks(db, connection))
+        (now_ms,) = driver.execute(f"SELECT {now} FROM tags WHERE number = ?", (tag,)).fetchone()
+        return counts.read_tag_hours(driver, tag, now_ms)
 
 
-def _first_hour_ms(now: int) -> int:
-    return now - now % HOUR_MS - DAY_MS + HOUR_MS
+def _shown_state(state: Any, silent: bool) -> Any:
+    """A cow that escaped and then went out of range is still escaped."""
+    return "silent" if silent and state != "escaped" else state or "unplaced"
 
 
-def _state_column(db: Database, now: int) -> sa.ColumnElement[str]:
-    is_silent = tags.c.seen_ms < silent_before_ms(db, now)
-    return sa.case((is_silent, "silent"), else_=sa.func.coalesce(tags.c.state, "unplaced"))
+def _find_most_cued(db: Database, connection: sa.Connection, clocks: Clocks) -> list[int]:
+    """Return the tags nearest to a cap.
+
+    Counts only fall after a report, so only the tags whose stored ones are highest need counting.
+    """
+    caps, now = db.settings.controller, now_sql(clocks)
+    dose = f"max({{}} * {caps.bursts_per_day}, {{}} * {caps.bursts_per_hour})".format
+    starts = (f"(now_ms - {HOUR_MS - 1})", f"(now_ms + {counts.day_start_ms(0)})")
+    hour, day = (counts.tag_cues_sql("number", start) for start in starts)
+    query = (
+        f"SELECT {dose(hour, day)}, most, number FROM (SELECT number, {now} AS now_ms, "
+        f"{dose('cues_hour', 'cues_day')} AS most FROM tags WHERE cues_day > 0 "
+        f"AND report_ms > {now} - {DAY_MS} ORDER BY most DESC, id LIMIT ?)"
+    )
+    limit = 4 * _MAX_LISTED
+    while True:
+        rows = raw_connection(connection).execute(query, (limit,)).fetchall()
+        top = sorted(rows, key=lambda row: -row[0])[:_MAX_LISTED]
+        if len(rows) < limit or top[-1][0] >= rows[-1][1]:
+            return [number for found, _, number in top if found]
+        limit *= 8
 
 
-def _count_by(connection: sa.Connection, value: sa.ColumnElement[Any]) -> dict[Any, int]:
-    query = sa.select(value, sa.func.count()).select_from(tags).group_by(value)
-    return {key: count for key, count in connection.execute(query)}  # noqa: C416 (it has keys)
+def _read_tags(
+    db: Database, connection: sa.Connection, clocks: Clocks, numbers: list[int]
+) -> dict[int, Tag]:
+    rows = connection.execute(select_tags().where(tags.c.number.in_(numbers))).all()
+    made = make_tags(db, connection, clocks, rows)
+    return {row.number: tag for row, tag in zip(rows, made, strict=True)}
 
 
 def _in_box(table: Any, box: Box | None) -> sa.ColumnElement[bool]:
@@ -154,13 +203,13 @@ def _in_box(table: Any, box: Box | None) -> sa.ColumnElement[bool]:
 
 
 def _read_trails(
-    connection: sa.Connection, numbers: Sequence[int], now: int
+    connection: sa.Connection, clocks: Clocks, rows: Sequence[Any]
 ) -> dict[int, list[tuple[float, float]]]:
     trails = defaultdict(list)
-    if len(numbers) <= _MAX_TRAILS:
+    for now_ms in set(clocks.in_use.values()) if len(rows) <= _MAX_TRAILS else ():
         query = sa.select(*reports.c["tag", "lat", "lon"]).where(
-            reports.c.tag.in_(numbers),
-            reports.c.time_ms > now - HOUR_MS,
+            reports.c.tag.in_([row.number for row in rows if clocks.of(row.application) == now_ms]),
+            reports.c.time_ms > now_ms - HOUR_MS,
             reports.c.lat.is_not(None),
         )
         for tag, lat, lon in connection.execute(query.order_by(*reports.primary_key)):
@@ -168,13 +217,21 @@ def _read_trails(
     return trails
 
 
-def _read_marks(connection: sa.Connection, box: Box | None, now: int) -> list[Event]:
-    newest = (
-        select_events()
-        .where(reports.c.time_ms > now - DAY_MS)
-        .order_by(reports.c.time_ms.desc(), reports.c.uplink.desc())
-        .limit(_EVENTS_SEARCHED)
-        .subquery()
-    )
-    query = sa.select(newest).where(_in_box(newest, box)).order_by(newest.c.time_ms.desc())
-    return [make_event(row) for row in connection.execute(query.limit(_MAX_MARKS))]
+def _read_marks(connection: sa.Connection, clocks: Clocks, box: Box | None) -> list[Event]:
+    marks = []
+    for is_demo, now_ms in clocks.in_use.items():
+        newest = (
+            sa.select(*reports.primary_key, *reports.c["lat", "lon"])
+            .where(IS_PLACED_EVENT, reports.c.time_ms.between(now_ms - DAY_MS, now_ms))
+            .order_by(reports.c.time_ms.desc())
+            .limit(_EVENTS_SEARCHED)
+            .subquery()
+        )
+        in_view = sa.select(*newest.c["tag", "time_ms", "uplink"]).where(_in_box(newest, box))
+        keys = in_view.limit(_MAX_MARKS)
+        query = SELECT_REPORTS.where(
+            sa.tuple_(*reports.primary_key).in_(keys),
+            sa.text(IS_DEMO_SQL if is_demo else f"NOT {IS_DEMO_SQL}"),
+        )
+        marks += map(make_event, connection.execute(query.order_by(reports.c.time_ms.desc())))
+    return marks

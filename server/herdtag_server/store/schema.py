@@ -5,7 +5,12 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, LargeBinary, Table, Text
 
+from herdtag_server.store.clock import DEMO_APPLICATION
+
 metadata = sa.MetaData()
+
+IS_DEMO_SQL = f"application = '{DEMO_APPLICATION}'"
+IS_MARK_SQL = "event != 'routine'"
 
 IS_EVENT_SQL = "(event != 'routine' OR new_cues > 0 OR new_turns > 0)"
 """Picks the reports that are events. SQLite uses their indexes only for these very words."""
@@ -19,12 +24,33 @@ def _count(name: str) -> Column[int]:
     return Column(name, Integer, nullable=False, server_default="0")
 
 
+def _switch(name: str) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, server_default="0")
+
+
 def _key(name: str) -> Column[int]:
     return Column(name, Integer, primary_key=True)
 
 
 def _tag(**options: Any) -> Column[int]:
     return Column("tag", Integer, sa.ForeignKey("tags.number"), **options)
+
+
+def _delivery() -> list[Column[Any]]:
+    """Return the columns of a message that is sent until its tag acknowledges it."""
+    return [
+        _required("message", LargeBinary),
+        _required("revision", Integer),
+        _required("acked", Boolean),
+        _count("sent"),
+        _count("windows_owed"),  # uplinks to wait for, before the network is handed more
+        _count("failures"),
+        _count("retry_ms"),
+        Column("error", Text),  # why the network would not take it
+        _count("drops"),
+        Column("drop_reason", Text),  # why the network took it, and then dropped it
+        _switch("stopped"),  # after too many drops
+    ]
 
 
 # A tag's row summarises its history, so that the map and the dashboard need not read that.
@@ -46,7 +72,14 @@ tags = Table(
     Column("state", Text),
     Column("fence_id", Integer),
     *map(_count, ("flags", "cues", "turns")),
-    *map(_count, ("cues_hour", "cues_day", "turns_day", "breaches_day")),
+    *map(_count, ("cues_hour", "cues_day")),  # up to its newest report, so never less than now
+    Column("event", Text),
+    Column("shape", Integer),  # that it holds, if that is known
+    _switch("simulated"),  # its newest report was made up in the network's console
+    _switch("low_battery"),
+    Column("report_interval_ms", Integer),  # if it has acknowledged settings
+    _count("monitored_ms"),  # its health alerts are recorded up to this time
+    Index("demo_tags", "seen_ms", sqlite_where=sa.text(IS_DEMO_SQL)),
     Index("tags_by_id", "id", unique=True),
     Index("tags_by_device", "network", "device", "application", unique=True),
 )
@@ -62,6 +95,9 @@ uplinks = Table(
     Column("port", Integer),
     _required("payload", LargeBinary),
     Column("fault", Text),
+    Column("claimed_ms", Integer),  # an implausible time, which `time_ms` replaces
+    _switch("simulated"),
+    Index("uplinks_redated", "time_ms", sqlite_where=sa.text("claimed_ms IS NOT NULL")),
     Index("uplinks_by_frame", "tag", "f_cnt", "time_ms"),
     Index("uplinks_undecoded", "id", sqlite_where=sa.text("fault IS NOT NULL")),
     Index("uplinks_undecoded_by_tag", "tag", "id", sqlite_where=sa.text("fault IS NOT NULL")),
@@ -81,16 +117,31 @@ reports = Table(
     *(_required(name, Integer) for name in ("flags", "fence_id", "cues", "turns")),
     _required("new_cues", Integer),  # since the report before
     _required("new_turns", Integer),
+    _count("spread_ms"),  # the gap before it, if those counts are spread over it
+    Column("shape", Integer),
+    Index(
+        "marks_by_time",
+        *("time_ms", "uplink", "flags", "lat", "lon", "event"),
+        sqlite_where=sa.text(IS_MARK_SQL),
+    ),
     Index("events_by_time", "time_ms", "uplink", sqlite_where=sa.text(IS_EVENT_SQL)),
     Index(  # holds all that a dose is counted from
         "events_by_tag",
-        *("tag", "time_ms", "uplink", "event", "new_cues", "new_turns"),
+        *("tag", "time_ms", "uplink", "event", "new_cues", "new_turns", "spread_ms"),
         sqlite_where=sa.text(IS_EVENT_SQL),
     ),
     sqlite_with_rowid=False,
 )
 
-hours = Table("hours", metadata, _key("start_ms"), *map(_count, ("breaches", "cues", "turns")))
+minutes = Table(
+    "minutes",
+    metadata,
+    _key("is_demo"),
+    _key("start_ms"),
+    *map(_count, ("breaches", "cues", "turns")),
+    *map(_count, ("trial_cues", "trial_turns", "shams", "sham_turns")),  # that were scored
+    sqlite_with_rowid=False,
+)
 
 bursts = Table(
     "bursts",
@@ -127,16 +178,27 @@ fences = Table(
     metadata,
     _key("id"),
     _required("name", Text),
-    _required("shape_number", Integer),  # counts the shapes of all fences
+    _required("shape_number", Integer),
+    _required("note", Text),
+    _count("version"),
+    Index("fences_by_name", "name", unique=True),
+    sqlite_autoincrement=True,  # so that an id kept by a program never means another fence
+)
+
+# Every shape that any fence has had. They outlast their fences.
+shapes = Table(
+    "shapes",
+    metadata,
+    _key("number"),
+    _required("fence", Integer),
+    _required("name", Text),  # the last that its fence had
     _required("geometry", JSON),
     _required("message", LargeBinary),
     _required("area_m2", Float),
     _required("error_m", Float),
     _required("notices", JSON),
     _required("changed_ms", Integer),
-    _required("note", Text),
-    Index("fences_by_name", "name", unique=True),
-    sqlite_autoincrement=True,  # so that an id kept by a program never means another fence
+    Index("shapes_by_fence", "fence"),
 )
 
 assignments = Table(
@@ -145,15 +207,48 @@ assignments = Table(
     _tag(primary_key=True),
     Column("fence", Integer, sa.ForeignKey("fences.id")),
     _required("fence_id", Integer),
-    _required("message", LargeBinary),
-    _required("revision", Integer),
-    _required("acked", Boolean),
-    _count("sent"),
-    _count("windows_owed"),  # uplinks to wait for, before the network is handed more
-    _count("failures"),
-    _count("retry_ms"),
-    Column("error", Text),
+    *_delivery(),
     Index("assignments_by_fence", "fence", "acked"),
+    Index("assignments_waiting", "tag", sqlite_where=sa.text("NOT acked")),
+)
+
+tag_settings = Table(
+    "tag_settings",
+    metadata,
+    _tag(primary_key=True),
+    _required("controller", Text),  # the keys that differ from the defaults
+    _required("report_interval_ms", Integer),
+    _switch("is_ambiguous"),  # the revision's parity could also acknowledge an earlier message
+    *_delivery(),
+)
+
+history = Table(
+    "history",
+    metadata,
+    _key("id"),
+    _required("time_ms", Integer),
+    Column("end_ms", Integer),  # null while it goes on
+    _required("kind", Text),
+    _required("source", Text),
+    _tag(),
+    Column("uplink", Integer),
+    Column("shape", Integer),
+    Column("fence_id", Integer),
+    _required("detail", Text),
+    _required("is_news", Boolean),  # recent enough, when it was recorded, to notify
+    Index("history_by_time", "time_ms"),
+    Index("history_by_kind", "kind", "time_ms"),
+    Index("history_by_tag", "tag", "time_ms"),
+    Index("history_ongoing", "kind", "tag", sqlite_where=sa.text("end_ms IS NULL")),
+    sqlite_autoincrement=True,  # since what has been notified goes by id
+)
+
+# Both are keyed by a hash, since addresses and cookies are secrets.
+notified = Table(
+    "notified", metadata, Column("digest", Text, primary_key=True), _required("entry", Integer)
+)
+sessions = Table(
+    "sessions", metadata, Column("digest", Text, primary_key=True), _required("expiry_ms", Integer)
 )
 
 downlinks = Table(

@@ -1,24 +1,40 @@
 """Queries about tags, as of their newest reports."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
-import numpy as np
-import shapely
 import sqlalchemy as sa
 
 from herdtag.tag.wire import FENCE_PORT, FLAG_FENCE_ACK, fragment
-from herdtag_server.store.clock import DAY_MS, MAX_AHEAD_MS, from_ms, to_ms, wall_ms
-from herdtag_server.store.database import Database, NotFoundError, paginate
-from herdtag_server.store.models import Assignment, Geometry, Page, Tag
-from herdtag_server.store.schema import assignments, downlinks, tags
-from herdtag_server.store.shapes import unwrap_geometry, unwrap_lon
+from herdtag_server.store import counts
+from herdtag_server.store.clock import (
+    DAY_MS,
+    DEMO_APPLICATION,
+    MAX_DEMO_AHEAD_MS,
+    Clocks,
+    from_ms,
+    to_ms,
+    wall_ms,
+)
+from herdtag_server.store.database import Database, NotFoundError, paginate, raw_connection
+from herdtag_server.store.models import Assignment, Page, SentSettings, State, Tag
+from herdtag_server.store.schema import (
+    IS_DEMO_SQL,
+    assignments,
+    downlinks,
+    fences,
+    shapes,
+    tag_settings,
+    tags,
+)
+
+Condition = State | Literal["silent", "low_battery", "awaiting"]
+SortKey = Literal["id", "state", "fence", "battery", "last_seen", "cues_day"]
 
 _SILENT_AFTER_REPORTS = 3
-
-DEMO_APPLICATION = "herdtag-demo"  # not imported from the demo, which would load the simulator
+_DELIVERY = ("message", "acked", "sent", "error", "drop_reason", "stopped")
 
 
 def list_tags(
@@ -27,84 +43,161 @@ def list_tags(
     limit: int = 100,
     fence: int | None = None,
     containing: str | None = None,
+    state: Condition | None = None,
+    sort: SortKey = "id",
+    descending: bool = False,
 ) -> Page[Tag]:
-    """Return tags in order of id: all, or those assigned a fence, or whose id holds some text."""
-    query = select_tags()
-    if fence is not None:
-        query = query.where(assignments.c.fence == fence)
-    if containing:
-        query = query.where(sa.func.instr(sa.func.lower(tags.c.id), sa.func.lower(containing)) > 0)
+    """Return tags: all, or those assigned a fence, whose id holds some text, or in a state."""
     with db.reading() as connection:
-        make = tag_factory(db, now_ms(db, connection))
-        return paginate(connection, query, [tags.c.id], make, after, limit)
+        clocks, query = read_clocks(db, connection), select_tags()
+        if fence is not None:
+            query = query.where(assignments.c.fence == fence)
+        if containing:
+            folded = map(sa.func.casefold, (tags.c.id, containing))
+            query = query.where(sa.func.instr(*folded) > 0)
+        if state:
+            query = query.where(sa.text(_condition_sql(db, clocks, state)))
+        keys: list[sa.ColumnElement[Any]] = [tags.c.id]
+        if sort != "id":
+            keys.insert(0, _sort_key(db, clocks, sort))
+            query = query.add_columns(keys[0])
+        page: Page[Any] = paginate(
+            connection, query, keys, lambda row: row, after, limit, descending=descending
+        )
+        return Page(items=make_tags(db, connection, clocks, page.items), next=page.next)
 
 
 def get_tag(db: Database, tag_id: str) -> Tag:
     """Return one tag."""
     with db.reading() as connection:
-        query = select_tags().where(tags.c.number == tag_number(connection, tag_id))
-        return tag_factory(db, now_ms(db, connection))(connection.execute(query).one())
+        rows = connection.execute(select_tags().where(tags.c.id == tag_id)).all()
+        if not rows:
+            raise _unknown_tag(tag_id)
+        return make_tags(db, connection, read_clocks(db, connection), rows)[0]
+
+
+def list_fence_tags(db: Database, fence: int, limit: int) -> list[Tag]:
+    """Return a fence's tags in order of id. If there are too many, prefer those still waiting."""
+    query = select_tags().where(assignments.c.fence == fence)
+    query = query.order_by(assignments.c.acked, assignments.c.tag).limit(limit)  # as indexed
+    with db.reading() as connection:
+        rows = sorted(connection.execute(query), key=lambda row: row.id)
+        return make_tags(db, connection, read_clocks(db, connection), rows)
+
+
+def read_assigned_fences(db: Database) -> dict[str, int | None]:
+    """Return the `id` of the fence that each tag is assigned."""
+    query = sa.select(tags.c.id, assignments.c.fence).outerjoin_from(tags, assignments)
+    with db.reading() as connection:
+        return dict(connection.execute(query.order_by(tags.c.id)).tuples().all())
 
 
 def tag_number(connection: sa.Connection, tag_id: str) -> int:
     """Return the number by which other tables know a tag."""
     number: int | None = connection.scalar(sa.select(tags.c.number).where(tags.c.id == tag_id))
     if number is None:
-        raise NotFoundError(f"There is no tag {tag_id!r}. A tag appears with its first uplink.")
+        raise _unknown_tag(tag_id)
     return number
 
 
-def newest_ms(connection: sa.Connection) -> int | None:
-    """Return the time of any tag's newest uplink."""
-    time_ms: int | None = connection.scalar(sa.select(sa.func.max(tags.c.seen_ms)))
-    return time_ms
+def name_some(tag_ids: Sequence[str], limit: int = 10) -> str:
+    """List the first few ids, for a message.
+
+    >>> name_some("abcde", 3)
+    'a, b, c and 2 more'
+    """
+    more = len(tag_ids) - limit
+    return ", ".join(tag_ids[:limit]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def now_ms(db: Database, connection: sa.Connection) -> int:
-    """Return the herd's time, which the demo takes ahead of the clock."""
-    return max(wall_ms(), newest_ms(connection) or 0, db.demo_clock_ms)
+def read_clocks(db: Database, connection: sa.Connection) -> Clocks:
+    """Return the time now, for real tags and for the demo's."""
+    newest_demo_ms, has_real = (
+        raw_connection(connection)
+        .execute(
+            f"SELECT (SELECT max(seen_ms) FROM tags WHERE {IS_DEMO_SQL}), "
+            f"EXISTS (SELECT 1 FROM tags WHERE NOT {IS_DEMO_SQL})"
+        )
+        .fetchone()
+    )
+    now_ms, has_demo = wall_ms(), newest_demo_ms is not None
+    demo_ms = max(now_ms, newest_demo_ms, db.demo_clock_ms) if has_demo else now_ms
+    return Clocks(now_ms, demo_ms, bool(has_real), has_demo)
+
+
+def get_clocks(db: Database) -> Clocks:
+    """Return the time now, and which kinds of tag there are."""
+    with db.reading() as connection:
+        return read_clocks(db, connection)
 
 
 def set_demo_clock(db: Database, time: datetime) -> None:
-    """Move the herd's time on with no uplink. With no tag of the demo's, it does nothing."""
-    if any_simulated(db):
-        db.demo_clock_ms = min(to_ms(time), wall_ms() + MAX_AHEAD_MS)
+    """Move the demo's time on with no uplink. With no tag of the demo's, it does nothing."""
+    if get_clocks(db).has_demo:
+        db.demo_clock_ms = min(to_ms(time), wall_ms() + MAX_DEMO_AHEAD_MS)
 
 
-def silent_before_ms(db: Database, now: int) -> int:
-    """Return the time since which every working tag has been heard."""
-    return now - round(1000 * _SILENT_AFTER_REPORTS * db.settings.controller.report_interval_s)
+def now_sql(clocks: Clocks) -> str:
+    """Return SQL for the time now by a tag's own clock."""
+    if clocks.demo_ms == clocks.real_ms:
+        return str(clocks.real_ms)
+    return f"iif({IS_DEMO_SQL}, {clocks.demo_ms}, {clocks.real_ms})"
+
+
+def silent_from_sql(db: Database) -> str:
+    """Return SQL for when a tag falls silent, unless it is heard again."""
+    interval_ms = f"coalesce(tags.report_interval_ms, {_usual_interval_ms(db)})"
+    return f"(seen_ms + {_SILENT_AFTER_REPORTS} * {interval_ms})"
+
+
+def is_silent_sql(db: Database, clocks: Clocks) -> str:
+    """Return SQL for whether a tag has missed too many routine reports."""
+    return f"({silent_from_sql(db)} < {now_sql(clocks)})"
+
+
+def is_silent(db: Database, now_ms: int, seen_ms: int, report_interval_ms: int | None) -> bool:
+    """Return what `is_silent_sql` does."""
+    return seen_ms + _SILENT_AFTER_REPORTS * (report_interval_ms or _usual_interval_ms(db)) < now_ms
 
 
 def downlinks_today() -> sa.ScalarSelect[int]:
-    """Count a tag's downlinks over the last 24 hours, by its own clock if that is ahead."""
-    since_ms = sa.func.max(wall_ms(), tags.c.seen_ms) - DAY_MS
+    """Count a tag's downlinks over the last 24 hours, by the demo's clock if that is ahead."""
+    since_ms = sa.func.max(sa.bindparam("wall_ms", callable_=wall_ms), tags.c.seen_ms) - DAY_MS
     recent = (downlinks.c.tag == tags.c.number) & (downlinks.c.time_ms > since_ms)
     return sa.select(sa.func.count()).where(recent).correlate(tags).scalar_subquery()
 
 
+@functools.cache
 def select_tags() -> sa.Select[Any]:
-    """Select what `tag_factory` needs."""
-    wanted = (assignments.c[name] for name in ("fence", "message", "acked", "sent", "error"))
-    today = sa.case((~assignments.c.acked, downlinks_today())).label("downlinks_today")
-    return sa.select(tags, *wanted, today).outerjoin_from(tags, assignments)
-
-
-def tag_factory(db: Database, now: int) -> Callable[[Any], Tag]:
-    """Return a function from a row of `select_tags` to a tag."""
-    seen_since_ms = silent_before_ms(db, now)
-
-    def make(row: Any) -> Tag:
-        is_assigned = row.message is not None
-        return Tag(
-            **row._mapping,
-            last_seen=from_ms(row.seen_ms),
-            fence_acked=row.acked if is_assigned else bool(row.flags & FLAG_FENCE_ACK),
-            silent=row.seen_ms < seen_since_ms,
-            assignment=_assignment(db, row) if is_assigned else None,
+    """Select what `make_tags` needs."""
+    is_waiting = ~assignments.c.acked | ~tag_settings.c.acked
+    return (
+        sa.select(
+            tags,
+            assignments.c.fence,
+            fences.c.name.label("fence_name"),
+            shapes.c.fence.label("held_fence"),
+            shapes.c.name.label("held_fence_name"),
+            tag_settings.c.controller,
+            *(assignments.c[name].label(f"fence_{name}") for name in _DELIVERY),
+            *(tag_settings.c[name].label(f"settings_{name}") for name in _DELIVERY),
+            sa.case((is_waiting, downlinks_today())).label("downlinks_today"),
         )
+        .outerjoin_from(tags, assignments)
+        .outerjoin(fences)
+        .outerjoin(shapes, shapes.c.number == tags.c.shape)
+        .outerjoin(tag_settings, tag_settings.c.tag == tags.c.number)
+    )
 
-    return make
+
+def make_tags(
+    db: Database, connection: sa.Connection, clocks: Clocks, rows: Sequence[Any]
+) -> list[Tag]:
+    """Return the tags in rows of `select_tags`, with their counts up to now."""
+    found = [row._asdict() for row in rows]
+    now_ms = {each["number"]: clocks.of(each["application"]) for each in found}
+    totals = counts.read_tag_totals(raw_connection(connection), now_ms) if found else {}
+    return [_make_tag(db, each, now_ms[each["number"]], *totals[each["number"]]) for each in found]
 
 
 @functools.cache
@@ -113,75 +206,83 @@ def count_fragments(message_bytes: int, region: str) -> int:
     return len(fragment(FENCE_PORT, bytes(message_bytes), 0, region))
 
 
-class TagCounts(NamedTuple):
-    """Some tags, and how many of them were last seen outside a polygon."""
-
-    tags: int
-    outside: int
+def _usual_interval_ms(db: Database) -> int:
+    return round(1000 * db.settings.controller.report_interval_s)
 
 
-def count_outside(
-    db: Database, geometry: Geometry, fence: int | None = None, tag_ids: Sequence[str] | None = None
-) -> TagCounts:
-    """Count all tags, or those assigned `fence`, or those named, against a polygon."""
-    query = sa.select(tags.c.lon, tags.c.lat)
-    if fence is not None:
-        query = query.join(assignments).where(assignments.c.fence == fence)
-    if tag_ids is not None:
-        query = query.where(tags.c.id.in_(tag_ids))
-    with db.reading() as connection:
-        rows = connection.execute(query).all()
-    positions = np.array([tuple(row) for row in rows if row.lat is not None]).reshape(-1, 2)
-    shape = unwrap_geometry(geometry)
-    inside = shapely.intersects_xy(
-        shape, unwrap_lon(positions[:, 0], shape.bounds[0]), positions[:, 1]
-    )
-    return TagCounts(tags=len(rows), outside=int(np.sum(~inside)))
+def _unknown_tag(tag_id: str) -> NotFoundError:
+    return NotFoundError(f"There is no tag {tag_id!r}. A tag appears with its first uplink.")
 
 
-def list_assigned_ids(db: Database, fence: int) -> list[str]:
-    """Return the ids of a fence's tags."""
-    query = sa.select(tags.c.id).join(assignments).where(assignments.c.fence == fence)
-    with db.reading() as connection:
-        return list(connection.scalars(query))
+def _condition_sql(db: Database, clocks: Clocks, state: Condition) -> str:
+    silent = is_silent_sql(db, clocks)
+    return {
+        "silent": silent,
+        "escaped": "state = 'escaped'",  # even if it has since gone out of range
+        "low_battery": "low_battery",
+        "awaiting": "(NOT assignments.acked OR NOT tag_settings.acked)",
+        **{
+            each: f"coalesce(state, 'unplaced') = '{each}' AND NOT {silent}"
+            for each in ("no_fence", "unplaced", "inside", "warning")
+        },
+    }[state]
 
 
-def list_assigned_tags(db: Database, fence: int, limit: int) -> list[Tag]:
-    """Return a fence's tags in order of id. If there are too many, prefer those still waiting."""
-    query = select_tags().where(assignments.c.fence == fence)
-    query = query.order_by(assignments.c.acked, assignments.c.tag).limit(limit)  # as indexed
-    with db.reading() as connection:
-        make = tag_factory(db, now_ms(db, connection))
-        return sorted(map(make, connection.execute(query)), key=lambda tag: tag.id)
+def _sort_key(db: Database, clocks: Clocks, sort: SortKey) -> sa.ColumnElement[Any]:
+    if sort == "fence":
+        return sa.literal_column("casefold(coalesce(fences.name, ''))", sa.Text).label("sort_key")
+    key = {
+        "state": f"CASE WHEN state = 'escaped' THEN 0 WHEN {is_silent_sql(db, clocks)} THEN 1 "
+        "WHEN state = 'warning' THEN 2 WHEN state = 'inside' THEN 4 "
+        "WHEN state = 'no_fence' THEN 5 ELSE 3 END",
+        "battery": "coalesce(battery, 101)",
+        "last_seen": "seen_ms",
+        "cues_day": "iif(cues_day, {}, 0)".format(
+            counts.tag_cues_sql("tags.number", f"({now_sql(clocks)} - {DAY_MS})")
+        ),
+    }[sort]
+    return sa.literal_column(key, sa.Integer).label("sort_key")
 
 
-def herd_time(db: Database) -> datetime:
-    """Return the herd's time."""
-    with db.reading() as connection:
-        return from_ms(now_ms(db, connection))
+def _make_tag(
+    db: Database, row: dict[str, Any], now_ms: int, cues_hour: int, day: counts.Totals
+) -> Tag:
+    assignment = settings = None
+    if row["fence_message"] is not None:
+        fence_id = row["fence_message"][0]
+        assignment = Assignment(
+            **_delivery(db, row, "fence"),
+            fence=row["fence"],
+            fence_name=row["fence_name"],
+            fence_id=fence_id,
+        )
+    if row["settings_message"] is not None:
+        settings = SentSettings(**_delivery(db, row, "settings"), controller=row["controller"])
+    derived = {
+        "last_seen": from_ms(row["seen_ms"]),
+        "now": from_ms(now_ms),
+        "fence_acked": row["fence_acked"] if assignment else bool(row["flags"] & FLAG_FENCE_ACK),
+        "silent": is_silent(db, now_ms, row["seen_ms"], row["report_interval_ms"]),
+        "simulated": row["simulated"] or row["application"] == DEMO_APPLICATION,
+        "assignment": assignment,
+        "settings": settings,
+        "cues_hour": cues_hour,
+        "cues_day": day.cues,
+        "turns_day": day.real_turns,
+        "breaches_day": day.breaches,
+        "trial": day.trial,
+    }
+    return Tag.model_validate(row | derived)
 
 
-def any_simulated(db: Database) -> bool:
-    """Return whether any tag is one of the demo's."""
-    query = sa.select(sa.exists().where(tags.c.application == DEMO_APPLICATION))
-    with db.reading() as connection:
-        return bool(connection.scalar(query))
-
-
-def _assignment(db: Database, row: Any) -> Assignment:
-    count = count_fragments(len(row.message), db.settings.region)
-    status: Any = "sent" if row.sent >= count else "queued"
-    if row.acked:
-        status = "acked"
-    elif row.error:
-        status = "failing"
-    elif row.downlinks_today >= db.settings.downlinks_per_day:
+def _delivery(db: Database, row: dict[str, Any], of: str) -> dict[str, Any]:
+    message, acked, sent, error, drop_reason, stopped = (row[f"{of}_{key}"] for key in _DELIVERY)
+    count = count_fragments(len(message), db.settings.region)
+    status, error = "sent" if sent >= count else "queued", error or drop_reason
+    if acked:
+        status, error = "acked", None
+    elif error:
+        status = "stopped" if stopped else "failing"
+    elif row["downlinks_today"] >= db.settings.downlinks_per_day:
         status = "held_back"
-    return Assignment(
-        fence=row.fence,
-        fence_id=row.message[0],
-        status=status,
-        fragments=count,
-        sent=row.sent,
-        error=None if row.acked else row.error,
-    )
+    return {"status": status, "fragments": count, "sent": sent, "error": error}

@@ -25,3 +25,8 @@ def upgrade(connection: sa.Connection) -> None:
     if version and version not in known:
         raise InputError(f"a newer herdtag wrote this (format {version}). Upgrade herdtag.")
     command.upgrade(config, "head")
+    if config.attributes.get("must_recount"):
+        # A migration leaves this to today's code, which fits only the newest tables.
+        from herdtag_server.store.recount import recount
+
+        recount(connection)

@@ -1,0 +1,79 @@
+"""What someone should know before a fence goes to some cows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyproj
+import shapely
+import sqlalchemy as sa
+
+from herdtag.tag.wire import FenceMessage
+from herdtag.words import counted
+from herdtag_server.store.assignments import get_fence_row
+from herdtag_server.store.database import Database
+from herdtag_server.store.models import FenceCheck
+from herdtag_server.store.schema import assignments, tags
+from herdtag_server.store.shapes import Shape, enforced_geometry, unwrap_geometry, unwrap_lon
+from herdtag_server.store.tags import name_some, tag_number
+
+_FAR_M = 2000  # further than a cow is likely to walk in from
+_MIN_QUIET_SHARE = 0.25
+
+
+def check_assignment(db: Database, fence: int, tag_ids: Sequence[str] | None) -> FenceCheck:
+    """Check a stored fence against some tags, or with None against all."""
+    with db.reading() as connection:
+        chosen: sa.ColumnElement[bool] = sa.true()
+        if tag_ids is not None:
+            chosen = tags.c.number.in_(_inline([tag_number(connection, each) for each in tag_ids]))
+        return _check(db, connection, get_fence_row(connection, fence).message, chosen)
+
+
+def check_new_shape(db: Database, fence: int, shape: Shape) -> FenceCheck:
+    """Check a new shape against the tags of its fence."""
+    its_tags = sa.select(assignments.c.tag).where(assignments.c.fence == fence)
+    with db.reading() as connection:
+        return _check(db, connection, shape.message, tags.c.number.in_(its_tags))
+
+
+def _inline(numbers: list[int]) -> sa.BindParameter[list[int]]:
+    """SQLite limits how many values a statement may be given."""
+    return sa.bindparam(None, numbers, sa.Integer, expanding=True, literal_execute=True)
+
+
+def _check(
+    db: Database, connection: sa.Connection, message: bytes, chosen: sa.ColumnElement[bool]
+) -> FenceCheck:
+    query = sa.select(*tags.c["id", "lon", "lat"]).where(chosen).order_by(tags.c.id)
+    rows = connection.execute(query).all()
+    placed = [row for row in rows if row.lat is not None]
+    warning_m = db.settings.controller.warning_m
+    enforced, zone = enforced_geometry(FenceMessage.decode(message), warning_m)
+    line = unwrap_geometry(enforced)
+    lon, lat = np.array([row[1:] for row in placed]).reshape(-1, 2).T
+    lon = unwrap_lon(lon, line.bounds[0])
+    is_out = ~shapely.intersects_xy(line, lon, lat)
+    outside = [row.id for row, out in zip(placed, is_out, strict=True) if out]
+
+    cautions = []
+    if outside:
+        paths = shapely.shortest_line(shapely.points(lon[is_out], lat[is_out]), line)
+        ends = shapely.get_coordinates(paths).reshape(-1, 4).T
+        distances_m = np.asarray(pyproj.Geod(ellps="WGS84").inv(*ends)[2])
+        if len(far_m := distances_m[distances_m > _FAR_M]):
+            cautions.append(
+                f"This fence is {far_m.min() / 1000:,.0f} km or more from "
+                f"{counted(len(far_m), 'cow')}. Check that it is the right fence, in the right place."
+            )
+        cautions.append(
+            f"It shuts out {counted(len(outside), 'cow')}: {name_some(outside)}. A cow outside "
+            "counts as escaped, and hears no cue until it walks in."
+        )
+    quiet_share = 1 - (unwrap_geometry(zone).area / line.area if zone["coordinates"] else 0)
+    if quiet_share < _MIN_QUIET_SHARE:
+        share = "All" if quiet_share < 0.005 else f"{1 - quiet_share:.0%}"
+        cautions.append(
+            f"{share} of this fence is within its {warning_m:g} m warning zone, so cows would be "
+            "cued almost wherever they went. Make it wider."
+        )
+    return FenceCheck(tags=len(rows), outside=outside, cautions=cautions)

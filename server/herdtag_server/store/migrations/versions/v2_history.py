@@ -1,0 +1,143 @@
+"""Keep a history, every shape and sent settings, and correct implausible times."""
+
+import time
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "herdtag_2"
+down_revision = "herdtag_1"
+
+_EARLIEST_MS = 1_420_070_400_000  # 2015, when LoRaWAN was published
+_SKEW_MS, _DAY_MS = 60_000, 86_400_000
+_REAL_TAGS = "(SELECT number FROM tags WHERE application != 'herdtag-demo')"
+_COUNT, _SWITCH = "INTEGER DEFAULT '0' NOT NULL", "BOOLEAN DEFAULT '0' NOT NULL"
+_IS_EVENT = "(event != 'routine' OR new_cues > 0 OR new_turns > 0)"
+
+_TABLES = f"""
+CREATE TABLE minutes (is_demo INTEGER NOT NULL, start_ms INTEGER NOT NULL, breaches {_COUNT},
+    cues {_COUNT}, turns {_COUNT}, trial_cues {_COUNT}, trial_turns {_COUNT}, shams {_COUNT},
+    sham_turns {_COUNT}, PRIMARY KEY (is_demo, start_ms)) WITHOUT ROWID;
+DROP TABLE hours;
+
+CREATE TABLE shapes (number INTEGER NOT NULL PRIMARY KEY, fence INTEGER NOT NULL,
+    name TEXT NOT NULL, geometry JSON NOT NULL, message BLOB NOT NULL, area_m2 FLOAT NOT NULL,
+    error_m FLOAT NOT NULL, notices JSON NOT NULL, changed_ms INTEGER NOT NULL);
+CREATE INDEX shapes_by_fence ON shapes (fence);
+INSERT INTO shapes SELECT shape_number, id, name, geometry, message, area_m2, error_m, notices,
+    changed_ms FROM fences;
+
+CREATE TABLE tag_settings (tag INTEGER NOT NULL PRIMARY KEY REFERENCES tags (number),
+    controller TEXT NOT NULL, report_interval_ms INTEGER NOT NULL, is_ambiguous {_SWITCH},
+    message BLOB NOT NULL, revision INTEGER NOT NULL, acked BOOLEAN NOT NULL, sent {_COUNT},
+    windows_owed {_COUNT}, failures {_COUNT}, retry_ms {_COUNT}, error TEXT, drops {_COUNT},
+    drop_reason TEXT, stopped {_SWITCH});
+
+CREATE TABLE history (id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, time_ms INTEGER NOT NULL,
+    end_ms INTEGER, kind TEXT NOT NULL, source TEXT NOT NULL, tag INTEGER REFERENCES tags (number),
+    uplink INTEGER, shape INTEGER, fence_id INTEGER, detail TEXT NOT NULL,
+    is_news BOOLEAN NOT NULL);
+CREATE INDEX history_by_time ON history (time_ms);
+CREATE INDEX history_by_kind ON history (kind, time_ms);
+CREATE INDEX history_by_tag ON history (tag, time_ms);
+CREATE INDEX history_ongoing ON history (kind, tag) WHERE end_ms IS NULL;
+
+CREATE TABLE notified (digest TEXT NOT NULL PRIMARY KEY, entry INTEGER NOT NULL);
+CREATE TABLE sessions (digest TEXT NOT NULL PRIMARY KEY, expiry_ms INTEGER NOT NULL)
+"""
+_ADDED = {
+    "tags": (
+        *("event TEXT", "shape INTEGER", f"simulated {_SWITCH}", f"low_battery {_SWITCH}"),
+        *("report_interval_ms INTEGER", f"monitored_ms {_COUNT}"),
+    ),
+    "uplinks": ("claimed_ms INTEGER", f"simulated {_SWITCH}"),
+    "reports": (f"spread_ms {_COUNT}", "shape INTEGER"),
+    "fences": (f"version {_COUNT}",),
+    "assignments": (f"drops {_COUNT}", "drop_reason TEXT", f"stopped {_SWITCH}"),
+}
+_DROPPED = {
+    "tags": ("turns_day", "breaches_day"),
+    "fences": ("geometry", "message", "area_m2", "error_m", "notices", "changed_ms"),
+}
+_INDEXES = f"""
+CREATE INDEX demo_tags ON tags (seen_ms) WHERE application = 'herdtag-demo';
+CREATE INDEX assignments_waiting ON assignments (tag) WHERE NOT acked;
+CREATE INDEX uplinks_redated ON uplinks (time_ms) WHERE claimed_ms IS NOT NULL;
+CREATE INDEX marks_by_time ON reports (time_ms, uplink, flags, lat, lon, event)
+    WHERE event != 'routine';
+DROP INDEX events_by_tag;
+CREATE INDEX events_by_tag ON reports (tag, time_ms, uplink, event, new_cues, new_turns, spread_ms)
+    WHERE {_IS_EVENT}
+"""
+# An assignment's revision was the time, in seconds, at which it was queued. A report is known to be
+# under a fence only if the tag acknowledged it, and has shown no other id since.
+_HISTORY = """
+UPDATE fences SET version = 1;
+INSERT INTO history (time_ms, end_ms, kind, source, shape, detail, is_news)
+    SELECT changed_ms, changed_ms, 'fence_created', 'upgrade', number,
+    'Earlier shapes were not kept.', 0 FROM shapes;
+INSERT INTO history (time_ms, end_ms, kind, source, tag, shape, fence_id, detail, is_news)
+    SELECT 1000 * revision, 1000 * revision, iif(fence, 'assigned', 'released'), 'upgrade', tag,
+    shape_number, fence_id, '', 0 FROM assignments LEFT JOIN fences ON id = fence;
+UPDATE reports SET shape = held.shape_number FROM (
+    SELECT tag, fence_id, shape_number, (SELECT coalesce(max(uplink), 0) FROM reports r
+        WHERE r.tag = a.tag AND r.fence_id != a.fence_id) AS last_other
+    FROM assignments a JOIN fences ON id = fence WHERE acked
+) AS held WHERE reports.tag = held.tag AND reports.fence_id = held.fence_id AND uplink > last_other;
+INSERT INTO history (time_ms, end_ms, kind, source, tag, uplink, shape, fence_id, detail, is_news)
+    SELECT min(time_ms), min(time_ms), 'acknowledged', 'tag', tag, uplink, shape, fence_id, '', 0
+    FROM reports WHERE shape IS NOT NULL GROUP BY tag
+"""
+
+
+def upgrade() -> None:
+    """Change the tables, correct the times, and have all that is derived worked out again."""
+    _run(_TABLES)
+    for action, changes in (("ADD", _ADDED), ("DROP", _DROPPED)):
+        for table, columns in changes.items():
+            _run(";".join(f"ALTER TABLE {table} {action} COLUMN {each}" for each in columns))
+    _run(_INDEXES)
+    _correct_times(op.get_bind())
+    _run(_HISTORY)
+    config = op.get_context().config
+    assert config
+    config.attributes["must_recount"] = True
+
+
+def _run(script: str) -> None:
+    for statement in script.split(";"):
+        op.get_bind().exec_driver_sql(statement)
+
+
+def _correct_times(connection: sa.Connection) -> None:
+    """Arrival times were not kept, but ids give the order, and so the uplinks to either side."""
+    now_ms, run = time.time_ns() // 1_000_000, connection.exec_driver_sql
+    is_plausible = f"time_ms BETWEEN {_EARLIEST_MS} AND {now_ms + _SKEW_MS}"
+
+    def neighbour_ms(uplink: int, tags: str, before: bool) -> Any:
+        side = "< ? ORDER BY id DESC" if before else "> ? ORDER BY id"
+        query = f"SELECT time_ms FROM uplinks WHERE +tag IN {tags} AND {is_plausible} AND id {side}"
+        return run(f"{query} LIMIT 1", (uplink,)).scalar()
+
+    wrong = f"SELECT id, tag, time_ms FROM uplinks WHERE tag IN {_REAL_TAGS} AND NOT {is_plausible}"
+    for uplink, tag, claimed_ms in run(f"{wrong} ORDER BY id").all():
+        own_before, own_after = (neighbour_ms(uplink, f"({tag})", side) for side in (True, False))
+        guess_ms = neighbour_ms(uplink, _REAL_TAGS, True) or own_after or now_ms
+        time_ms = max(min(guess_ms, own_after or now_ms), own_before or 0)
+        run("UPDATE uplinks SET claimed_ms = time_ms, time_ms = ? WHERE id = ?", (time_ms, uplink))
+        for table in ("reports", "bursts", "health"):  # a burst is up to 37 hours older
+            run(
+                f"UPDATE {table} SET time_ms = time_ms + ?1 - ?2 WHERE tag = ?3 AND uplink = ?4 "
+                f"AND time_ms BETWEEN ?2 - {2 * _DAY_MS} AND ?2",
+                (time_ms, claimed_ms, tag, uplink),
+            )
+    for uplink, fault in run("SELECT id, fault FROM uplinks WHERE fault LIKE 'Its time, %'").all():
+        claimed = datetime.fromisoformat(fault.split(", ")[1])
+        run("UPDATE uplinks SET claimed_ms = ? WHERE id = ?", (1000 * claimed.timestamp(), uplink))
+    # Downlinks took such a tag's time too, and would use up its allowance until then.
+    run(
+        f"UPDATE downlinks SET time_ms = ? WHERE tag IN {_REAL_TAGS} AND time_ms > ?",
+        (now_ms - _DAY_MS, now_ms + _SKEW_MS),
+    )

@@ -1,0 +1,101 @@
+"""Record what no single uplink says: silences and health alerts, and what has been notified."""
+
+import json
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
+
+from herdtag_server.store.database import Database, raw_connection
+from herdtag_server.store.history import add_entry
+from herdtag_server.store.models import EntryKind
+from herdtag_server.store.schema import history, notified
+from herdtag_server.store.tags import is_silent_sql, read_clocks, silent_from_sql
+
+_ONGOING = "(SELECT tag FROM history INDEXED BY history_ongoing WHERE kind = ? AND end_ms IS NULL)"
+
+
+class HealthChange(NamedTuple):
+    """The start of a cow's health alert, with its reasons, or the end."""
+
+    tag: int
+    time_ms: int
+    is_alert: bool
+    detail: str = ""
+
+
+def record_silences(db: Database) -> None:
+    """Record each tag that has fallen silent, or been heard again."""
+    with db.reading() as connection:
+        if not _find_silence_changes(db, connection):  # as usual, so take no write lock
+            return
+    with db.writing() as connection:
+        for tag, is_silent, time_ms, state in _find_silence_changes(db, connection):
+            kind: EntryKind = "silent" if is_silent else "heard"
+            detail = "The cow was last reported escaped." * (is_silent and state == "escaped")
+            add_entry(raw_connection(connection), kind, "server", tag, time_ms, detail=detail)
+
+
+def read_health_state(db: Database, tags: Collection[int]) -> dict[int, tuple[bool, int]]:
+    """Return whether each tag has an ongoing health alert, and up to when that is recorded."""
+    with db.reading() as connection:
+        rows = raw_connection(connection).execute(
+            f"SELECT number, number IN {_ONGOING}, monitored_ms FROM tags "
+            "WHERE number IN (SELECT value FROM json_each(?))",
+            ("health_alert", json.dumps(list(tags))),
+        )
+        return {tag: (bool(is_alert), until_ms) for tag, is_alert, until_ms in rows}
+
+
+def record_health(
+    db: Database, tags: Collection[int], until_ms: int, changes: Iterable[HealthChange]
+) -> None:
+    """Record these tags' health alerts up to a time."""
+    with db.writing() as connection:
+        driver = raw_connection(connection)
+        for tag, time_ms, is_alert, detail in changes:
+            # A cow that has changed herds may be in two replays for a moment.
+            (was_alert,) = driver.execute(
+                f"SELECT ? IN {_ONGOING}", (tag, "health_alert")
+            ).fetchone()
+            if is_alert != was_alert:
+                kind: EntryKind = "health_alert" if is_alert else "health_recovered"
+                add_entry(driver, kind, "health monitor", tag, time_ms, detail=detail)
+        driver.execute(
+            "UPDATE tags SET monitored_ms = max(monitored_ms, ?) "
+            "WHERE number IN (SELECT value FROM json_each(?))",
+            (until_ms, json.dumps(list(tags))),
+        )
+
+
+def start_notifying(db: Database, digests: Collection[str]) -> dict[str, int]:
+    """Return the last entry that each address has had. A new one starts from now."""
+    with db.writing() as connection:
+        connection.execute(notified.delete().where(notified.c.digest.not_in(digests)))
+        newest = connection.scalar(sa.select(sa.func.max(history.c.id))) or 0
+        for digest in digests:
+            insert = sqlite.insert(notified).values(digest=digest, entry=newest)
+            connection.execute(insert.on_conflict_do_nothing())
+        return dict(connection.execute(sa.select(notified)).tuples().all())
+
+
+def record_notified(db: Database, digest: str, entry: int) -> None:
+    """Record that an address has had all the entries up to this id."""
+    with db.writing() as connection:
+        connection.execute(notified.update().where(notified.c.digest == digest).values(entry=entry))
+
+
+def _find_silence_changes(
+    db: Database, connection: sa.Connection
+) -> list[tuple[int, bool, int, str]]:
+    is_silent = is_silent_sql(db, read_clocks(db, connection))
+    return (
+        raw_connection(connection)
+        .execute(
+            f"SELECT number, {is_silent}, iif({is_silent}, {silent_from_sql(db)}, seen_ms), state "
+            f"FROM tags WHERE {is_silent} != (number IN {_ONGOING})",
+            ("silent",),
+        )
+        .fetchall()
+    )
