@@ -2,7 +2,7 @@
 
 from herdtag_server.store import uplinks
 from herdtag_server.store.clock import MINUTE_MS, wall_ms
-from herdtag_server.store.uplinks import Sender
+from herdtag_server.store.senders import Sender
 
 from herdtag.tag.wire import Health, Report
 

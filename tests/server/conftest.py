@@ -6,9 +6,19 @@ from herdtag_server.app import create_app
 from herdtag_server.settings import Settings
 from herdtag_server.store.database import Database
 
+from tests.server.helpers import fake_time
+
 
 @pytest.fixture
-def serve(tmp_path):
+def clock(monkeypatch):
+    """Stop the server's clock at `at(0)`. Set `minutes` to move it."""
+    fake_time.minutes = 0
+    monkeypatch.setattr("herdtag_server.store.clock.time", fake_time)
+    return fake_time
+
+
+@pytest.fixture
+def serve(tmp_path, clock):
     """Return a function that starts the app in this process, after stopping the last."""
     with contextlib.ExitStack() as running:
 

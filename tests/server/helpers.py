@@ -4,6 +4,7 @@ import base64
 import datetime
 import itertools
 import math
+import time
 import zlib
 
 from chirpstack_api import integration
@@ -57,6 +58,28 @@ def chirpstack_body(eui, message, time, f_cnt, *, name="", dev_addr="00189440"):
     return MessageToDict(event)
 
 
+class FakeTime:
+    """Stands in for the `time` module in the server's clock. `send` moves it on."""
+
+    def __init__(self):
+        self.minutes = 0
+
+    def time_ns(self):
+        return round(at(self.minutes).timestamp() * 1e6) * 1000
+
+
+fake_time = FakeTime()
+
+
+def wait_until(condition, timeout_s=60):
+    """Return what a function gives, once a background thread has made that true."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline_s
+        time.sleep(0.01)
+    return found
+
+
 def at(minutes):
     return START + datetime.timedelta(minutes=minutes)
 
@@ -66,6 +89,8 @@ def report(**fields):
 
 
 def send(client, tag, message, minutes=0, f_cnt=None, **options):
+    if options.get("application") != "herdtag-demo":
+        fake_time.minutes = max(fake_time.minutes, minutes)
     body = ttn_body(tag, message, at(minutes), next(_frames) if f_cnt is None else f_cnt, **options)
     return client.post("/ingest/ttn", json=body).raise_for_status().json()["outcome"]
 

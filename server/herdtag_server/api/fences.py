@@ -76,8 +76,8 @@ class NewHerd(Herd):
 class CheckedFence(Fence):
     """A fence, and what it means for the tags that it goes to."""
 
-    outside: list[str] = Field([], description="Those whose cows were last seen outside it.")
-    cautions: list[str] = []
+    outside: list[str] = Field(description="Those whose cows were last seen outside it.")
+    cautions: list[str]
 
 
 @router.get("")
@@ -167,5 +167,5 @@ def release_tags(db: Db, source: Source, fence: FenceKey, herd: Herd) -> Fence:
 
 
 def _with_check(db: Db, fence: int, check: FenceCheck | None) -> CheckedFence:
-    found = check.model_dump(exclude={"tags"}) if check else {}
-    return CheckedFence(**dict(fences.get_fence(db, fence)), **found)
+    outside, found = (check.outside, check.cautions) if check else ([], [])
+    return CheckedFence(**dict(fences.get_fence(db, fence)), outside=outside, cautions=found)

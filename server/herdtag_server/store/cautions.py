@@ -63,7 +63,7 @@ def _check(
         if len(far_m := distances_m[distances_m > _FAR_M]):
             cautions.append(
                 f"This fence is {far_m.min() / 1000:,.0f} km or more from "
-                f"{counted(len(far_m), 'cow')}. Check that it is the right fence, in the right place."
+                f"{counted(len(far_m), 'cow')}. Check that it is the right one."
             )
         cautions.append(
             f"It shuts out {counted(len(outside), 'cow')}: {name_some(outside)}. A cow outside "

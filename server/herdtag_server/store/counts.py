@@ -64,7 +64,7 @@ class Totals(NamedTuple):
 def add_new_counts(
     driver: sqlite3.Connection, is_demo: bool, time_ms: int, new: NewCounts, sign: int = 1
 ) -> None:
-    """Add a report's bursts and turns to the herd's totals, or with a `sign` of -1 take them off."""
+    """Add a report's bursts and turns to the herd's totals, or with a `sign` of -1 subtract."""
     for column, count in (("cues", new.cues), ("turns", new.turns)):
         for at_ms, share in _spread(time_ms, new.spread_ms, count).items():
             add_to_minute(driver, is_demo, at_ms, column, sign * share)
@@ -175,7 +175,8 @@ def _spread(time_ms: int, spread_ms: int, count: int) -> Mapping[int, int]:
 def _counted_since(column: str, start_ms: str) -> str:
     """Return SQL for the part of a report's count that `_spread` puts at or after a time."""
     part = f"({column} * (time_ms - {start_ms} + 1) - 1) / spread_ms + 1"
-    return f"iif(time_ms < {start_ms}, 0, iif(spread_ms AND {column}, min({part}, {column}), {column}))"
+    since = f"iif(spread_ms AND {column}, min({part}, {column}), {column})"
+    return f"iif(time_ms < {start_ms}, 0, {since})"
 
 
 def _by_hour(rows: Iterable[tuple[int, Totals]]) -> tuple[list[Hour], Totals]:

@@ -1,4 +1,4 @@
-"""What tags have sent, as CSV that `herdtag tracks`, `herdtag fit` and spreadsheets read as it is."""
+"""What tags have sent, as CSV that `herdtag tracks`, `herdtag fit` and spreadsheets can read."""
 
 import csv
 import io

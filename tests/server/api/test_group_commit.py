@@ -6,7 +6,8 @@ import threading
 import pytest
 from herdtag_server.api.ingest import UplinkBatcher
 from herdtag_server.store.database import Database, raw_connection
-from herdtag_server.store.uplinks import Sender, Uplink
+from herdtag_server.store.senders import Sender
+from herdtag_server.store.uplinks import Uplink
 
 
 def uplink(f_cnt):

@@ -190,7 +190,7 @@ def test_an_uplink_that_cannot_be_written_is_not_acknowledged(client, monkeypatc
         raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(uplinks, "_add_report", disk_full)
+        patch.setattr(uplinks, "add_report", disk_full)
         reply = client.post("/ingest/ttn", json=ttn_body("a", report(), at(0), 1))
     assert reply.status_code == 503
     assert get(client, "tags")["items"] == []
