@@ -21,7 +21,8 @@ from herdtag_server.pages.widgets import (
 )
 from herdtag_server.social.models import CowInHerd
 from herdtag_server.social.monitors import HerdMonitors
-from herdtag_server.store import fences, history, overview, tags
+from herdtag_server.store import fences, overview, received, tags
+from herdtag_server.store.clock import from_ms
 from herdtag_server.store.database import Database, NotFoundError
 from herdtag_server.store.models import (
     Dot,
@@ -77,7 +78,7 @@ class _AnimalList:
     def _load(self) -> tuple[Page[Tag], datetime, bool]:
         db, text = self._db, (self._search.value or "").strip() or None
         page = tags.list_tags(db, after=self._cursors[-1], limit=_PAGE_ROWS, containing=text)
-        return page, tags.herd_time(db), tags.any_simulated(db)
+        return page, from_ms(tags.get_clocks(db).shown_ms), any(t.simulated for t in page.items)
 
     def _show(self, loaded: tuple[Page[Tag], datetime, bool]) -> None:
         page, now, simulated = loaded
@@ -135,7 +136,7 @@ class _AnimalPage:
         tag = data.tag
         with box("top"):
             heading(tag.id, 1)
-            simulated_badge().set_visibility(tag.application == tags.DEMO_APPLICATION)
+            simulated_badge().set_visibility(tag.simulated)
             network = {"ttn": "The Things Stack", "chirpstack": "ChirpStack"}[tag.network]
             note(" · ".join(filter(None, [network, tag.application, tag.dev_eui]))).classes("aside")
         with box("figures"):
@@ -220,11 +221,14 @@ class _AnimalPage:
                 lat=tag.lat,
                 lon=tag.lon,
                 state="silent" if tag.silent else tag.state or "unplaced",
+                silent=tag.silent,
                 awaiting_fence=tag.assignment is not None and not tag.fence_acked,
                 trail=[(fix.lat, fix.lon) for fix in data.fixes],
             )
             dots.append(dot)
-        view = MapView(now=data.now, dots=dots, in_view=len(dots), marks=data.events)
+        view = MapView(
+            now=data.now, dots=dots, in_view=len(dots), marks=data.events, has_demo=False
+        )
         self._map.show(view, data.fences, data.fences[0].id if data.fences else None)
 
     def _show_health(self, health: list[HealthSummary]) -> None:
@@ -249,16 +253,18 @@ def _load_animal(db: Database, monitors: HerdMonitors, tag_id: str) -> _AnimalDa
     tag = tags.get_tag(db, tag_id)
     fence = tag.assignment.fence if tag.assignment else None
     since = tag.last_seen - timedelta(days=1)  # so that a silent tag shows its last day
-    fixes = history.list_fixes(db, tag_id, start=since, limit=_MAX_FIXES, newest_first=True)
+    fixes = received.list_fixes(db, tag_id, start=since, limit=_MAX_FIXES, newest_first=True)
     return _AnimalData(
-        now=tags.herd_time(db),
+        now=tag.now,
         tag=tag,
         fences=[] if fence is None else [fences.get_fence(db, fence)],
         fixes=fixes.items[::-1],
-        events=history.list_events(db, tag_id, start=since, limit=_MAX_MARKS).items,
+        events=received.list_events(db, tag_id, start=since, limit=_MAX_MARKS).items,
         hours=overview.list_hours(db, tag_id),
-        health=history.list_health(db, tag_id, limit=_MAX_SUMMARIES, newest_first=True).items[::-1],
-        undecoded=history.list_undecoded(db, tag_id, limit=_MAX_ROWS).items,
+        health=received.list_health(db, tag_id, limit=_MAX_SUMMARIES, newest_first=True).items[
+            ::-1
+        ],
+        undecoded=received.list_undecoded(db, tag_id, limit=_MAX_ROWS).items,
         in_herd=cow_cards.load_health(monitors, tag_id),
     )
 

@@ -13,10 +13,9 @@ from herdtag_server.pages.widgets import (
     note,
     simulated_badge,
 )
-from herdtag_server.store import history, overview
+from herdtag_server.store import overview, received
 from herdtag_server.store.database import Database
 from herdtag_server.store.models import Summary, Undecoded
-from herdtag_server.store.tags import any_simulated
 
 _REFRESH_S = 3.0
 _MAX_ROWS = 8
@@ -32,8 +31,8 @@ async def build(db: Database) -> None:
     """Build the page."""
 
     def load() -> _DashboardData:
-        undecoded = history.list_undecoded(db, limit=_MAX_ROWS).items
-        return _DashboardData(overview.get_summary(db), undecoded, any_simulated(db))
+        undecoded = received.list_undecoded(db, limit=_MAX_ROWS).items
+        return _DashboardData(overview.get_summary(db), undecoded, False)
 
     with page_frame(db, "Dashboard"):
         await AutoRefresh(load, _Dashboard().show, _REFRESH_S).refresh()
@@ -68,7 +67,7 @@ class _Dashboard:
 
     def show(self, herd: _DashboardData) -> None:
         summary, now = herd.summary, herd.summary.now
-        self._simulated.set_visibility(herd.simulated)
+        self._simulated.set_visibility(summary.simulated)
         self._clock.text = f"Up to {formatting.format_time(now)}"
         self._show_figures(summary)
         self._breach_chart.show(charts.breach_chart(summary.hours, now))

@@ -10,9 +10,9 @@ from herdtag.errors import InputError
 from herdtag.words import counted
 from herdtag_server.pages.formatting import format_error
 from herdtag_server.pages.widgets import ConfirmDialog, note
-from herdtag_server.store import downlinks, fences, shapes, tags
+from herdtag_server.store import assignments, cautions, fences, shapes, tags
 from herdtag_server.store.database import Database
-from herdtag_server.store.models import Fence, Geometry
+from herdtag_server.store.models import Fence, FenceCheck, Geometry
 
 _MAX_OPTIONS = 50
 
@@ -26,7 +26,9 @@ async def create_fence(db: Database, geometry: Geometry) -> Fence | None:
     name = dialog.text_field("Name")
     with dialog.body:
         ui.label("It moves no animal until you assign it.")
-    return await dialog.ask(lambda: fences.create_fence(db, name.value or "", shape))
+    return await dialog.ask(
+        lambda: fences.create_fence(db, name.value or "", shape, source="Map page")
+    )
 
 
 async def reshape_fence(db: Database, fence_id: int, geometry: Geometry) -> Fence | None:
@@ -36,27 +38,31 @@ async def reshape_fence(db: Database, fence_id: int, geometry: Geometry) -> Fenc
         return fence
     shape = await run.io_bound(_fit_drawing, geometry)
     if not fence.tags:
-        return await run.io_bound(fences.update_fence, db, fence.id, shape=shape)
-    counts = await run.io_bound(tags.count_outside, db, geometry, fence=fence.id)
+        return await run.io_bound(fences.update_fence, db, fence.id, shape=shape, source="Map page")
+    counts = await run.io_bound(cautions.check_new_shape, db, fence.id, shape)
     dialog = ConfirmDialog(f"Move “{fence.name}”?", "Move the fence")
     with dialog.body:
         ui.label(f"The new shape goes to {counted(counts.tags, 'tag')}. This moves animals.")
         _warn_of_animals_outside(counts)
-    return await dialog.ask(lambda: fences.update_fence(db, fence.id, shape=shape))
+    return await dialog.ask(
+        lambda: fences.update_fence(db, fence.id, shape=shape, source="Map page")
+    )
 
 
 async def rename_fence(db: Database, fence: Fence) -> Fence | None:
     """Rename a fence. Nothing is sent to its tags."""
     dialog = ConfirmDialog("Rename the fence", "Rename")
     name = dialog.text_field("Name", fence.name)
-    return await dialog.ask(lambda: fences.update_fence(db, fence.id, name=name.value or ""))
+    return await dialog.ask(
+        lambda: fences.update_fence(db, fence.id, name=name.value or "", source="Map page")
+    )
 
 
 async def delete_fence(db: Database, fence: Fence) -> Fence | None:
     """Delete a fence, and return what it was."""
 
     def action() -> Fence:
-        fences.delete_fence(db, fence.id)
+        fences.delete_fence(db, fence.id, source="Map page")
         return fence
 
     dialog = ConfirmDialog(f"Delete “{fence.name}”?", "Delete", dangerous=True)
@@ -71,7 +77,7 @@ async def delete_fence(db: Database, fence: Fence) -> Fence | None:
 
 async def assign_fence(db: Database, fence: Fence) -> str | None:
     """Ask which tags are to hold `fence`, and say what was done."""
-    all_tags = await run.io_bound(tags.count_outside, db, fence.enforced)
+    all_tags = await run.io_bound(cautions.check_assignment, db, fence.id, None)
     if not all_tags.tags:
         raise InputError("No tag has reported yet, so there is none to assign it to.")
     dialog = ConfirmDialog(f"Assign “{fence.name}”", "Continue")
@@ -93,11 +99,11 @@ async def assign_fence(db: Database, fence: Fence) -> str | None:
 
 async def release_fence(db: Database, fence: Fence, tag_ids: list[str] | None = None) -> str | None:
     """Take `fence` from these tags, or from all that have it, and say what was done."""
-    released = tag_ids or await run.io_bound(tags.list_assigned_ids, db, fence.id)
+    released = tag_ids or [t for t, f in tags.read_assigned_fences(db).items() if f == fence.id]
     tag_count = counted(len(released), "tag")
 
     def action() -> str:
-        downlinks.assign_fence(db, None, released)
+        assignments.release_tags(db, released, source="Map page")
         return f"Releasing {tag_count}."
 
     dialog = ConfirmDialog(f"Release {tag_count} from “{fence.name}”?", "Release", dangerous=True)
@@ -167,7 +173,9 @@ class ImportDialog:
         shape = shapes.fit_boundary_file(
             self._filename, self._content, index=self._paddock.value, crs=crs
         )
-        return fences.create_fence(self._db, self._name.value or shape.name, shape)
+        return fences.create_fence(
+            self._db, self._name.value or shape.name, shape, source="Map page"
+        )
 
 
 def _fit_drawing(geometry: Geometry) -> shapes.Shape:
@@ -177,21 +185,21 @@ def _fit_drawing(geometry: Geometry) -> shapes.Shape:
         raise InputError(f"Not saved: {format_error(error).removeprefix('geometry: ')}") from error
 
 
-def _warn_of_animals_outside(counts: tags.TagCounts) -> None:
+def _warn_of_animals_outside(counts: FenceCheck) -> None:
     """Warn of the animals that a fence would leave outside."""
     if counts.outside:
         ui.label(
-            f"Last seen outside it: {counted(counts.outside, 'animal')}. One that is outside "
+            f"Last seen outside it: {counted(len(counts.outside), 'animal')}. One that is outside "
             "is reported as a breach, and hears no cue until it has walked in."
         ).classes("caution")
 
 
 async def _confirm_assignment(db: Database, fence: Fence, tag_ids: list[str] | None) -> str | None:
-    counts = await run.io_bound(tags.count_outside, db, fence.enforced, tag_ids=tag_ids)
+    counts = await run.io_bound(cautions.check_assignment, db, fence.id, tag_ids)
     tag_count = counted(counts.tags, "tag")
 
     def action() -> str:
-        downlinks.assign_fence(db, fence.id, tag_ids)
+        assignments.assign_fence(db, fence.id, tag_ids, source="Map page")
         return f"Assigned “{fence.name}” to {tag_count}."
 
     dialog = ConfirmDialog(f"Send “{fence.name}” to {tag_count}?", "Send the fence")

@@ -26,7 +26,7 @@ from herdtag_server.store import fences, overview
 from herdtag_server.store.database import Database
 from herdtag_server.store.models import Fence, MapView, Tag
 from herdtag_server.store.shapes import Box, bounding_box, merge_boxes
-from herdtag_server.store.tags import any_simulated, list_assigned_tags
+from herdtag_server.store.tags import list_fence_tags
 
 _REFRESH_S = 1.0
 _MAX_TAGS_LISTED = 30
@@ -115,10 +115,10 @@ class _MapPage:
         db, all_fences = self._db, _all_fences(self._db)
         busiest = max(all_fences, key=lambda fence: fence.tags, default=None)
         picked = next((fence for fence in all_fences if fence.id == self._picked), busiest)
-        tags = list_assigned_tags(db, picked.id, _MAX_TAGS_LISTED) if picked else []
+        tags = list_fence_tags(db, picked.id, _MAX_TAGS_LISTED) if picked else []
         view = overview.get_map_view(db, self._map.box)
         initial_box = None if self._has_location else _default_view_box(db)
-        return _MapData(view, all_fences, picked, tags, any_simulated(db), initial_box)
+        return _MapData(view, all_fences, picked, tags, view.has_demo, initial_box)
 
     def _show(self, data: _MapData) -> None:
         self._fences = {fence.id: fence for fence in data.fences}
