@@ -28,7 +28,7 @@ def recount(connection: sa.Connection) -> None:
 def _summarise_tag(driver: sqlite3.Connection, tag: int) -> None:
     for columns, values, condition in (
         (
-            "report_ms, battery, state, flags, fence_id, cues, turns, event, shape",
+            "report_ms, battery, state, flags, fence_id, cues, turns, last_event, shape",
             "time_ms, battery, state, flags, fence_id, cues, turns, event, shape",
             "1",
         ),

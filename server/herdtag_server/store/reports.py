@@ -61,8 +61,8 @@ def add_report(driver: sqlite3.Connection, arrival: Arrival, report: Report) -> 
     """Add a report. One that is late joins the track and the counts, and leaves the tag's state."""
     tag, time_ms, _, is_demo, simulated = arrival
     row = driver.execute(
-        "SELECT report_ms, cues, turns, tags.fence_id, simulated, event, state, shape, cues_day, "
-        "low_battery, a.fence_id, a.acked, s.revision, s.acked FROM tags "
+        "SELECT report_ms, cues, turns, tags.fence_id, simulated, last_event, state, shape, "
+        "cues_day, low_battery, a.fence_id, a.acked, s.revision, s.acked FROM tags "
         "LEFT JOIN assignments a ON a.tag = number LEFT JOIN tag_settings s ON s.tag = number "
         "WHERE number = ?",
         (tag,),
@@ -254,7 +254,7 @@ def _update_tag(
         "UPDATE tags SET seen_ms = max(seen_ms, ?2), report_ms = ?2, "
         "fix_ms = iif(?3 IS NULL, fix_ms, ?2), lat = coalesce(?3, lat), lon = coalesce(?4, lon), "
         "battery = ?5, state = ?6, flags = ?7, fence_id = ?8, cues = ?9, turns = ?10, "
-        "event = ?11, simulated = ?12, shape = ?13 WHERE number = ?1",
+        "last_event = ?11, simulated = ?12, shape = ?13 WHERE number = ?1",
         (
             *(*arrival[:2], report.lat, report.lon, report.battery_percent, report.state),
             *(report.flags, report.fence_id, report.cues, report.turns, report.event),

@@ -73,7 +73,7 @@ tags = Table(
     Column("fence_id", Integer),
     *map(_count, ("flags", "cues", "turns")),
     *map(_count, ("cues_hour", "cues_day")),  # up to its newest report, so never less than now
-    Column("event", Text),
+    Column("last_event", Text),
     Column("shape", Integer),  # that it holds, if that is known
     _switch("simulated"),  # its newest report was made up in the network's console
     _switch("low_battery"),

@@ -49,7 +49,7 @@ CREATE TABLE sessions (digest TEXT NOT NULL PRIMARY KEY, expiry_ms INTEGER NOT N
 """
 _ADDED = {
     "tags": (
-        *("event TEXT", "shape INTEGER", f"simulated {_SWITCH}", f"low_battery {_SWITCH}"),
+        *("last_event TEXT", "shape INTEGER", f"simulated {_SWITCH}", f"low_battery {_SWITCH}"),
         *("report_interval_ms INTEGER", f"monitored_ms {_COUNT}"),
     ),
     "uplinks": ("claimed_ms INTEGER", f"simulated {_SWITCH}"),
