@@ -4,6 +4,7 @@
 coordinate reference system, and `polygons` validates it and projects it to metres.
 """
 
+import contextlib
 import difflib
 import re
 import unicodedata
@@ -14,7 +15,7 @@ from herdtag.errors import InputError, Message, Option, did_you_mean
 from herdtag.readers.boundaries.crs import resolve_crs
 from herdtag.readers.boundaries.features import Feature, as_text
 from herdtag.readers.boundaries.formats import read_contents
-from herdtag.readers.boundaries.polygons import Boundary, make_boundary
+from herdtag.readers.boundaries.polygons import Boundary, make_boundary, measure_parts_m2
 from herdtag.readers.files import naming
 from herdtag.words import counted
 
@@ -94,6 +95,21 @@ def list_paddocks(path: str | Path, *, columns: Mapping[str, str] | None = None)
     with naming(path):
         contents = read_contents(Path(path), columns)
         return [paddock.name for paddock in _find_paddocks(contents.features, contents.notices)]
+
+
+def measure_paddocks(path: str | Path, *, crs: str | None = None) -> list[tuple[str, list[float]]]:
+    """List a file's paddocks with the area of each part in m², or none if it cannot be read."""
+    with naming(path):
+        contents = read_contents(Path(path), None)
+        paddocks = _find_paddocks(contents.features, contents.notices)
+    measured = []
+    for paddock in paddocks:
+        areas_m2 = []
+        with contextlib.suppress(InputError):  # `read_boundary` says why, if this one is chosen
+            if not paddock.error:
+                areas_m2 = measure_parts_m2(paddock.parts, resolve_crs(paddock, crs, []))
+        measured.append((paddock.name, areas_m2))
+    return measured
 
 
 def _option_text(option: object) -> str | None:

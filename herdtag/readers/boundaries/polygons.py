@@ -87,6 +87,13 @@ def make_boundary(
     )
 
 
+def measure_parts_m2(parts: list[Part], source_crs: SourceCrs) -> list[float]:
+    """Return the area within the outline of each part that `make_boundary` can take."""
+    parts = _normalise_parts(parts, source_crs)
+    projection = LocalProjection.centred_on(parts[0][0].points, source_crs)
+    return [_area_m2(part[0], projection) for part in _drop_sliver_parts(parts, projection, [])]
+
+
 def _drop_sliver_parts(
     parts: list[Part], projection: LocalProjection, notices: list[str]
 ) -> list[Part]:

@@ -280,6 +280,7 @@ class Dot(BaseModel):
     state: State | Literal["silent"]
     silent: bool = Field(description="An escaped cow keeps that state when its tag falls silent.")
     awaiting_fence: bool
+    simulated: Simulated
     trail: list[tuple[float, float]] = Field(description="(lat, lon), oldest first.")
 
 

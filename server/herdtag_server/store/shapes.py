@@ -18,7 +18,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InputError, Message, Option, Part
-from herdtag.readers.boundaries import Boundary, list_paddocks, read_boundary
+from herdtag.readers.boundaries import Boundary, measure_paddocks, read_boundary
 from herdtag.tag.wire import FenceMessage, fit_to_tag
 from herdtag_server.store.models import Geometry
 
@@ -101,16 +101,18 @@ def fit_boundary_file(
     crs: str | None = None,
 ) -> Shape:
     """Read and fit one paddock of a boundary file. `crs` is a code such as EPSG:32613."""
-    if crs and not re.fullmatch(r"[A-Za-z]{1,10}:\w{1,20}", crs.strip()):
-        raise InputError(f"{crs!r} is not the code of a CRS. Give one such as EPSG:32613.")
+    _check_crs(crs)
     with _temporary_file(filename, content) as path:
         return _fit_boundary(read_boundary(path, name, index, crs=crs))
 
 
-def list_paddock_names(filename: str, content: bytes) -> list[str]:
-    """Return the names of a boundary file's paddocks, in order of index."""
+def measure_boundary_file(
+    filename: str, content: bytes, crs: str | None = None
+) -> list[tuple[str, list[float]]]:
+    """Return each paddock's name and the areas of its parts in m², in order of index."""
+    _check_crs(crs)
     with _temporary_file(filename, content) as path:
-        return list_paddocks(path)
+        return measure_paddocks(path, crs=crs)
 
 
 def enforced_geometry(message: FenceMessage, warning_m: float) -> tuple[Geometry, Geometry]:
@@ -123,6 +125,11 @@ def enforced_geometry(message: FenceMessage, warning_m: float) -> tuple[Geometry
         return np.column_stack(message.projection.to_degrees(*points_cm.T)[::-1])
 
     return _to_geojson(fence_cm, degrees), _to_geojson(zone_cm, degrees)
+
+
+def _check_crs(crs: str | None) -> None:
+    if crs and not re.fullmatch(r"[A-Za-z]{1,10}:\w{1,20}", crs.strip()):
+        raise InputError(f"{crs!r} is not the code of a CRS. Give one such as EPSG:32613.")
 
 
 @contextlib.contextmanager
