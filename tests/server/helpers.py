@@ -10,7 +10,16 @@ import zlib
 from chirpstack_api import integration
 from google.protobuf.json_format import MessageToDict
 
-from herdtag.tag.wire import FENCE_PORT, FLAG_FENCE_ACK, Assembler, FenceMessage, Report
+from herdtag.tag.wire import (
+    FENCE_PORT,
+    FLAG_FENCE_ACK,
+    FLAG_SETTINGS_ODD,
+    SETTINGS_PORT,
+    Assembler,
+    FenceMessage,
+    Report,
+    SettingsMessage,
+)
 
 START = datetime.datetime.now(datetime.UTC).replace(microsecond=0)
 PROJECTED = {  # UTM metres, with no CRS stated
@@ -84,6 +93,10 @@ def at(minutes):
     return START + datetime.timedelta(minutes=minutes)
 
 
+def iso(minutes):
+    return at(minutes).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 def report(**fields):
     return Report(**{"lat": 38.45, "lon": -96.55, "state": "inside", "fence_id": 200} | fields)
 
@@ -97,6 +110,14 @@ def send(client, tag, message, minutes=0, f_cnt=None, **options):
 
 def get(client, path, **params):
     return client.get(f"/api/{path}", params=params).raise_for_status().json()
+
+
+def list_all(client, path, **params):
+    page, items = {"next": ""}, []
+    while page["next"] is not None:
+        page = get(client, path, after=page["next"], **params)
+        items += page["items"]
+    return items
 
 
 def polygon(corners=4, radius_deg=0.002):
@@ -117,27 +138,35 @@ def assign(client, fence, tags):
 
 
 class FakeTag:
-    """The part of a tag that takes fences."""
+    """The part of a tag that takes fences and settings."""
 
     def __init__(self, client, tag="a"):
         self.client, self.tag, self.minutes = client, tag, 0
         self.assembler, self.fence = Assembler(FENCE_PORT), FenceMessage()
+        self.settings_assembler, self.settings = Assembler(SETTINGS_PORT), None
 
     def report(self, after_minutes=15):
         self.minutes += after_minutes
         flags = FLAG_FENCE_ACK * self.assembler.is_current
+        flags |= FLAG_SETTINGS_ODD * ((self.settings_assembler.revision or 0) % 2)
         send(self.client, self.tag, report(fence_id=self.fence.fence_id, flags=flags), self.minutes)
 
     def receive(self, payload):
         if (body := self.assembler.add(payload)) is not None:
             self.fence, self.assembler.revision = FenceMessage.decode(body), self.assembler.arriving
 
+    def receive_settings(self, payload):
+        if (body := self.settings_assembler.add(payload)) is not None:
+            self.settings = SettingsMessage.decode(body)
+            self.settings_assembler.revision = self.settings_assembler.arriving
+
     def exchange(self, lost=False):
         """Report, listen, and return whether anything was sent."""
         self.report()
         downlink = self.client.post(f"/api/tags/{self.tag}/downlink").json()["downlink"]
         if downlink and not lost:
-            self.receive(base64.b64decode(downlink["frm_payload"]))
+            receive = self.receive if downlink["f_port"] == FENCE_PORT else self.receive_settings
+            receive(base64.b64decode(downlink["frm_payload"]))
         return downlink is not None
 
 

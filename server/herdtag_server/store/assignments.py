@@ -152,7 +152,7 @@ def _check_expected(connection: sa.Connection, expected: Mapping[str, int | None
     if not expected:
         return
     query = sa.select(tags.c.id, assignments.c.fence).outerjoin_from(tags, assignments)
-    assigned = dict(connection.execute(query).tuples().all())
+    assigned = dict(connection.execute(query).all())
     if changed := [tag for tag, fence in expected.items() if assigned.get(tag, fence) != fence]:
         raise ConflictError(
             f"Someone changed the fence of {name_some(changed)} meanwhile, so nothing was done. "

@@ -77,7 +77,7 @@ def start_notifying(db: Database, digests: Collection[str]) -> dict[str, int]:
         for digest in digests:
             insert = sqlite.insert(notified).values(digest=digest, entry=newest)
             connection.execute(insert.on_conflict_do_nothing())
-        return dict(connection.execute(sa.select(notified)).tuples().all())
+        return dict(connection.execute(sa.select(notified)).all())
 
 
 def record_notified(db: Database, digest: str, entry: int) -> None:

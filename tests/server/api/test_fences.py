@@ -172,7 +172,10 @@ def test_an_old_fence_in_a_first_report_is_no_acknowledgement_of_one_that_was_lo
     assert status(client) == "queued"
 
 
-def test_a_withdrawn_fence_that_arrives_late_is_not_taken_for_its_successor(client, fake_tag):
+def test_a_withdrawn_fence_that_arrives_late_is_not_taken_for_its_successor(
+    client, fake_tag, monkeypatch
+):
+    monkeypatch.setattr("herdtag_server.store.fences.MAX_FENCE_ID", 1)  # as after 255 shapes
     mistake = make_fence(client, tags="a")
     on_its_way = client.post("/api/tags/a/downlink").json()["downlink"]
     client.delete("/api/tags/a/fence").raise_for_status()

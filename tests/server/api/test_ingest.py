@@ -1,12 +1,14 @@
 import json
+import math
 import random
 import sqlite3
 
+import numpy as np
 import pytest
 from herdtag_server.store import uplinks
 
 from herdtag.tag.wire import FLAG_FENCE_ACK, Health
-from tests.server.helpers import at, chirpstack_body, get, report, send, ttn_body
+from tests.server.helpers import at, chirpstack_body, get, iso, report, send, ttn_body
 
 EUI = "70b3d57ed0000001"
 
@@ -17,7 +19,7 @@ def test_a_report_becomes_a_tag(client):
     (tag,) = get(client, "tags")["items"]
     assert (tag["id"], tag["battery"], tag["fence_id"], tag["fence_acked"]) == ("a", 81, 7, True)
     assert (tag["lat"], tag["lon"]) == pytest.approx((-33.9, -70.6), abs=2e-5)
-    assert tag["last_seen"] == at(0).strftime("%Y-%m-%dT%H:%M:%SZ")
+    assert tag["last_seen"] == iso(0)
 
 
 def test_a_repeat_is_stored_once_even_if_it_bears_a_later_time(client):
@@ -72,8 +74,16 @@ def test_counts_survive_loss_disorder_and_wrapping(client, seed):
     assert (summary["cues"], summary["turns"], summary["breaches"]) == true
     assert (tag["cues_day"], tag["turns_day"], tag["breaches_day"]) == true
     assert sum(event["cues"] for event in get(client, "events")["items"]) == true[0]
-    hour_ago = max(row for row in received if row[0] <= history[-1][0] - 60)
-    assert tag["cues_hour"] == history[-1][1] - hour_ago[1]
+    start = history[-1][0] - 60
+    before, after = (
+        max(r for r in received if r[0] <= start),
+        min(r for r in received if r[0] > start),
+    )
+    is_spread = after[0] - before[0] > 60
+    cues_then = (
+        np.interp(start, *zip(before[:2], after[:2], strict=True)) if is_spread else before[1]
+    )
+    assert tag["cues_hour"] == math.ceil(history[-1][1] - cues_then)
 
 
 @pytest.mark.parametrize(("fence_id", "cues", "counted"), [(0, 0, 0), (1, 2, 2)])
@@ -123,14 +133,12 @@ def test_what_cannot_be_decoded_is_kept_and_shown(client):
     assert send(client, "a", (11, b"\x01\x02")) == "undecoded"
     assert send(client, "a", (99, bytes(11))) == "undecoded"
     assert send(client, "a", (None, b"")) == "stored"
-    bad_base64, far_ahead = ttn_body("a", report(), at(0), 1), ttn_body("a", report(), at(0), 2)
+    bad_base64 = ttn_body("a", report(), at(0), 1)
     bad_base64["uplink_message"]["frm_payload"] = "not base64!"
-    far_ahead["received_at"] = "9999-12-31T23:59:59-23:00"
-    for body in (bad_base64, far_ahead):
-        assert client.post("/ingest/ttn", json=body).json() == {"outcome": "undecoded"}
+    assert client.post("/ingest/ttn", json=bad_base64).json() == {"outcome": "undecoded"}
     kept = get(client, "undecoded")["items"][::-1]
     assert (kept[0]["tag"], kept[0]["payload"]) == ("a", "0102")
-    for uplink, expected in zip(kept, ("11 bytes", "Port 99", "base64", "ten years"), strict=True):
+    for uplink, expected in zip(kept, ("11 bytes", "Port 99", "base64"), strict=True):
         assert expected in uplink["fault"]
     assert get(client, "tags/a")["lat"] is None
 

@@ -8,15 +8,7 @@ from herdtag_server.store.shapes import Box
 from herdtag.readers.tracks import read_tracks
 from herdtag.tag.wire import FLAG_STALE_FIX, Burst, TrialLog
 from herdtag.trial.response.fitting import fit
-from tests.server.helpers import at, get, report, send
-
-
-def list_all(client, path, **params):
-    page, items = {"next": ""}, []
-    while page["next"] is not None:
-        page = get(client, path, after=page["next"], **params)
-        items += page["items"]
-    return items
+from tests.server.helpers import at, get, list_all, report, send
 
 
 def export(client, name, **params):
@@ -52,7 +44,7 @@ def test_lists_are_filtered(client):
     assert client.get("/api/events?tag=nobody").status_code == 404
 
 
-def test_the_summary_and_the_map_go_by_the_herds_clock(client):
+def test_the_summary_and_the_map_show_each_state(client):
     send(client, "quiet", report(battery_percent=100, lon=179.999), 0)
     send(client, "in", report(battery_percent=9, lon=-179.999), 500)
     send(client, "out", report(lat=38.4), 480)
@@ -119,7 +111,7 @@ def test_the_cue_log_bears_resent_frames_lost_frames_and_a_wiped_tag(client):
     log(2, 30, (9, 5, False, True, False))
     log(0, 60, (9, 0, False, True, True))
     cues = export(client, "cues").fillna(-1)
-    assert cues.drop(columns=["time", "simulated"]).to_numpy().tolist() == [
+    assert cues.drop(columns=["time", "simulated", "redated"]).to_numpy().tolist() == [
         ["a", 0, 0, 0, 1],
         ["a", 1, -1, 1, 1],
         ["a", 0, 1, 5, 2],

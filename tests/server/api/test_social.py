@@ -1,5 +1,7 @@
 """Herds, their graphs and their alerts, through the API."""
 
+import math
+
 import pytest
 from herdtag_server.social import commands, monitors
 from herdtag_server.store import uplinks
@@ -7,7 +9,7 @@ from herdtag_server.store import uplinks
 from herdtag.social import GraphSettings
 from herdtag.tag.wire import FLAG_STALE_FIX
 from tests.server.cliques import at_m, grouped_fixes, illness_uplinks, summary, uplink
-from tests.server.helpers import at, get, make_fence, report, send
+from tests.server.helpers import at, get, iso, make_fence, report, ttn_body, wait_until
 
 SIX = "abcdef"
 DEMO = {"application": "herdtag-demo"}
@@ -67,11 +69,10 @@ def test_before_the_first_tick_there_is_an_empty_graph(client):
 
 
 @pytest.mark.proof
-def test_nothing_is_done_until_asked_and_then_only_what_is_new(serve, replays):
+def test_only_what_is_new_is_played(serve, replays):
     client = serve()
     sent = sorted(illness_uplinks(SIX, range(0, 90, 5), 40), key=lambda each: each.time_ms)
     store(client, sent[:60])
-    assert replays == []
     for start in range(60, len(sent), 36):
         graph(client)
         store(client, sent[start : start + 36])
@@ -138,11 +139,11 @@ def test_a_herd_is_one_fence_in_one_place(client):
 
 @pytest.mark.proof
 def test_a_report_from_the_future_does_not_stop_the_rest(client):
-    store(client, grouped_fixes(SIX, range(0, 30, 5)) + grouped_fixes("f", [500_000]))
+    store(client, grouped_fixes(SIX, range(0, 30, 5)))
     before = graph(client)["time"]
-    store(client, grouped_fixes(SIX, [30]))
-    assert graph(client)["time"] > before
-    assert herds(client) == {"unfenced": 5}
+    client.post("/ingest/ttn", json=ttn_body("f", report(), at(500_000), 99)).raise_for_status()
+    assert before < graph(client)["time"] <= iso(0)
+    assert herds(client) == {"unfenced": 6}
 
 
 @pytest.mark.parametrize("lat", [38.45, -41])
@@ -175,6 +176,22 @@ def test_an_ill_cow_has_an_alert_with_reasons(client):
     assert first["strength"] == last["herd_median"] == 2 > 1.5 > last["strength"]
 
 
+def test_an_alert_is_recorded_once_with_its_end_though_nobody_asks(serve, monkeypatch):
+    def alerts():
+        return get(client, "alerts", kind="health_alert")["items"]
+
+    monkeypatch.setattr("herdtag_server.watch._HEALTH_INTERVAL_S", 0.05)
+    client, tags = serve(), "abcdefghi"
+    store(client, illness_uplinks(tags, range(-1500, -1020, 5), -1200))
+    (alert,) = wait_until(alerts)
+    assert (alert["tag"], alert["ongoing"], "fever" in alert["detail"]) == ("a", True, True)
+    client = serve()
+    store(client, illness_uplinks(tags, range(-1020, 700, 5), math.inf))
+    wait_until(lambda: not alerts()[0]["ongoing"])
+    (ended,) = alerts()
+    assert ended["end"] > ended["time"] == alert["time"]
+
+
 def test_commands_reach_only_a_demo_that_is_polling(client, monkeypatch):
     def give(condition):
         return client.post("/api/demo/commands", json={"condition": condition}).status_code
@@ -190,15 +207,3 @@ def test_commands_reach_only_a_demo_that_is_polling(client, monkeypatch):
     monkeypatch.setattr(commands, "_POLL_TIMEOUT_S", 0)
     assert poll() == []
     assert give("ill") == 409
-
-
-def test_the_demos_clock_shows_silence_only_where_the_demo_has_tags(client):
-    def silent_at(time):
-        client.post("/api/demo/clock", json={"time": str(time)}).raise_for_status()
-        return get(client, "summary")["silent"]
-
-    send(client, "real", report(), 600)
-    assert silent_at(at(700)) == 0
-    send(client, "tag-01", report(), 600, **DEMO)
-    assert [silent_at(at(minutes)) for minutes in (644, 646, 0)] == [0, 2, 0]
-    assert silent_at("9999-12-31T23:59:59-12:00") == 2

@@ -1,4 +1,4 @@
-"""Loopback mocks of the downlink APIs of The Things Stack and ChirpStack."""
+"""Loopback mocks: the downlink APIs of both networks, and a receiver of notifications."""
 
 import base64
 import contextlib
@@ -79,3 +79,29 @@ def chirpstack():
         yield network
     finally:
         server.stop(0).wait()
+
+
+@contextlib.contextmanager
+def json_receiver():
+    """Takes Apprise's `json://`. `queued` gets each body, and `responses` are statuses."""
+    receiver = MockServer()
+    receiver.is_open = threading.Event()
+    receiver.is_open.set()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            receiver.is_open.wait(60)
+            if (status := receiver.next_response() or 200) == 200:
+                receiver.queued.put(body)
+            self.send_response_only(status)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        receiver.settings = f"json://127.0.0.1:{server.server_port}/?rto=60"
+        try:
+            yield receiver
+        finally:
+            receiver.is_open.set()
+            server.shutdown()

@@ -4,10 +4,22 @@ from dataclasses import replace
 
 import grpc
 import pytest
+from chirpstack_api import integration
+from google.protobuf.json_format import MessageToDict
 from herdtag_server.networks.push import ChirpStackQueue, TtsQueue, push_due
 from herdtag_server.store import clock, downlinks
 
-from tests.server.helpers import FakeTag, at, chirpstack_body, get, make_fence, report, send
+from tests.server.helpers import (
+    FakeTag,
+    assign,
+    at,
+    chirpstack_body,
+    get,
+    make_fence,
+    report,
+    send,
+    ttn_body,
+)
 from tests.server.networks import mock_servers
 
 EUI = "70b3d57ed0000001"
@@ -72,7 +84,7 @@ def test_refusals_are_shown_and_retried_ever_later(client, tts, push):
     for tag in "ab":
         send(client, tag, report())
     make_fence(client, tags="ab")
-    tts.responses = [(406, {}), (503, {}), (429, {"X-Rate-Limit-Retry": "77"}), (404, {})]
+    tts.responses = [(406, {}), (503, {}), (503, {"X-Rate-Limit-Retry": "77"}), (404, {})]
     assert push(TtsQueue(tts.settings)) == 2
     assert "paused" in assignment(client, "b")["error"]
     assert [push(TtsQueue(tts.settings), after_s) for after_s in (100, 200)] == [4, 77]
@@ -112,3 +124,48 @@ def test_chirpstack_is_given_the_rest_of_a_fence_that_it_took_part_of(client, ch
         assert (device, port) == (EUI, 15)
         fake_tag.receive(payload)
     assert (len(queued), fake_tag.fence.corners) == (fence["fragments"], fence["corners"])
+
+
+def test_one_devices_429_does_not_pause_the_rest(client, tts, push):
+    for tag in "ab":
+        send(client, tag, report())
+    make_fence(client, tags="ab")
+    tts.responses = [(429, {"X-Rate-Limit-Retry": "77"})]
+    pushed = []
+    for after_s in (0, 76, 78):
+        assert push(TtsQueue(tts.settings), after_s) < 1
+        pushed.append([device for device, *_ in tts.drain()])
+    assert pushed == [["b"], [], ["a"]]
+
+
+def tts_drop(payload):
+    ids = ttn_body("a", report(), at(0), 1)["end_device_ids"]
+    failed = {"downlink": payload, "error": {"name": "too_long", "message_format": "too long"}}
+    return "/ingest/ttn", {"end_device_ids": ids, "downlink_failed": failed}
+
+
+def chirpstack_drop(_):
+    event = integration.LogEvent(
+        device_info={"dev_eui": EUI}, code="DOWNLINK_PAYLOAD_SIZE", description="too long"
+    )
+    return "/ingest/chirpstack?event=log", MessageToDict(event)
+
+
+@pytest.mark.parametrize("make_drop", [tts_drop, chirpstack_drop])
+def test_a_downlink_that_is_dropped_is_shown_and_not_resent_for_ever(client, make_drop):
+    if make_drop is tts_drop:
+        send(client, "a", report())
+    else:
+        body = chirpstack_body(EUI, report(), at(0), 1, name="a")
+        client.post("/ingest/chirpstack?event=up", json=body)
+    fence, statuses = make_fence(client, tags="a"), []
+    while downlink := client.post("/api/tags/a/downlink").json()["downlink"]:
+        route, body = make_drop(downlink)
+        assert client.post(route, json=body).json() == {"outcome": "stored"}
+        statuses.append(assignment(client)["status"])
+    assert statuses == ["failing", "failing", "stopped"]
+    assert "too long" in assignment(client)["error"]
+    stopped, _ = get(client, "alerts", kind="downlink_failed")["items"]
+    assert "not being sent again" in stopped["detail"]
+    assign(client, fence, ["a"])
+    assert assignment(client)["status"] == "queued"

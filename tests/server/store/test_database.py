@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import sqlite3
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from herdtag_server.store.database import Database
 from herdtag_server.store.schema import metadata
 
 from herdtag.errors import InputError
-from tests.server.helpers import get, report, send
+from tests.server.helpers import at, fake_time, get, polygon, report, send, ttn_body
 
 FORMATS = Path(__file__).parents[2] / "formats"
 
@@ -29,16 +30,78 @@ def test_the_migrations_make_the_schema(client):
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
 
 
-def test_version_1_opens_whole(serve, tmp_path):
-    client = serve(shutil.copy(FORMATS / "database-v1.sqlite", tmp_path / "old.db"))
-    for path, then in json.loads((FORMATS / "database-v1.json").read_text()).items():
+def assert_holds(new, old):
+    """Later versions may add fields."""
+    if isinstance(old, dict):
+        for key in old:
+            assert_holds(new[key], old[key])
+    else:
+        assert new == old
+
+
+def open_sample(serve, tmp_path, name, now):
+    """The samples begin at 08:00 on 1 June 2026, and counts go by the clock."""
+    fake_time.minutes = (datetime.fromisoformat(f"2026-06-01T{now}Z") - at(0)).total_seconds() / 60
+    return serve(shutil.copy(FORMATS / f"database-{name}.sqlite", tmp_path / "old.db"))
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_each_version_opens_whole(serve, tmp_path, version):
+    client = open_sample(serve, tmp_path, version, "08:52")
+    for path, then in json.loads((FORMATS / f"database-{version}.json").read_text()).items():
         if isinstance(then, str):
             rows = (csv.DictReader(io.StringIO(t)) for t in (then, client.get(f"/api/{path}").text))
         else:
             rows = (then, get(client, path)["items"])
         for old, new in zip(*rows, strict=True):
-            assert {key: new[key] for key in old} == old
+            assert_holds(new, old)
     assert client.post("/api/tags/b/downlink").json()["downlink"]
+
+
+def test_version_1_gets_the_history_that_its_rows_show(serve, tmp_path):
+    client = open_sample(serve, tmp_path, "v1", "08:52")
+    found = {(each["kind"], each["tag"]) for each in get(client, "history")["items"]}
+    assert {("assigned", "a"), ("acknowledged", "a"), ("assigned", "b"), ("breach", "b")} <= found
+    assert get(client, "tags/a")["held_fence"] == 1
+
+
+def test_wrong_times_in_version_1_come_right(serve, tmp_path):
+    client = open_sample(serve, tmp_path, "v1-wrong-times", "08:25")
+    tags = {tag["id"]: tag for tag in get(client, "tags")["items"]}
+    assert not any(tag["silent"] for tag in tags.values())
+    # Its reports counted 3, 4 and 5 cues, and the second was dated a year ahead.
+    assert (tags["ahead"]["state"], tags["ahead"]["cues_day"]) == ("warning", 2)
+    assert tags["old"]["state"] == "escaped"  # by a breach dated 1980
+    assert tags["far"]["battery"] == 55  # from an uplink dated 2046, which was not decoded
+    assert tags["tag-01"]["last_seen"] == "2026-06-03T10:00:00Z"  # the demo's keep their times
+    summary = get(client, "summary")
+    assert (summary["states"]["escaped"], summary["breaches"]) == (2, 2)
+    assert (summary["implausible_times"], summary["undecoded"]) == (3, 0)
+
+
+@pytest.mark.parametrize("suffix", ["", "-wal"])
+def test_nothing_is_acknowledged_once_a_file_is_deleted(client, tmp_path, suffix):
+    send(client, "a", report())
+    (tmp_path / f"herd.db{suffix}").unlink()
+    for reply in (
+        client.post("/ingest/ttn", json=ttn_body("a", report(), at(0), 9)),
+        client.post("/api/fences", json={"name": "North", "geometry": polygon()}),
+        client.get("/api/summary"),
+    ):
+        assert reply.status_code == 503
+        assert f"herd.db{suffix} was deleted" in reply.json()["detail"]
+
+
+def test_a_read_only_database_is_refused(tmp_path, monkeypatch):
+    Database(tmp_path / "herd.db").close()
+    # Root may write to any file, so SQLite is asked to open it as it would for anyone else.
+    connect = sqlite3.dbapi2.connect
+    monkeypatch.setattr(
+        "sqlite3.dbapi2.connect",
+        lambda path, **options: connect(f"file:{path}?mode=ro", uri=True, **options),
+    )
+    with pytest.raises(InputError, match="readonly"):
+        Database(tmp_path / "herd.db")
 
 
 def test_deleting_the_file_is_a_clean_slate_even_after_a_crash(serve, tmp_path):

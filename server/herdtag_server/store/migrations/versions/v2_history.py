@@ -1,11 +1,12 @@
 """Keep a history, every shape and sent settings, and correct implausible times."""
 
-import time
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
+
+from herdtag_server.store.clock import wall_ms
 
 revision = "herdtag_2"
 down_revision = "herdtag_1"
@@ -113,7 +114,7 @@ def _run(script: str) -> None:
 
 def _correct_times(connection: sa.Connection) -> None:
     """Arrival times were not kept, but ids give the order, and so the uplinks to either side."""
-    now_ms, run = time.time_ns() // 1_000_000, connection.exec_driver_sql
+    now_ms, run = wall_ms(), connection.exec_driver_sql
     is_plausible = f"time_ms BETWEEN {_EARLIEST_MS} AND {now_ms + _SKEW_MS}"
 
     def neighbour_ms(uplink: int, tags: str, before: bool) -> Any:
