@@ -106,12 +106,13 @@ def _serve(host: str, port: int, path: Path, settings: "Settings", as_json: bool
     from herdtag.console import print_notice
     from herdtag_server.api.security import is_loopback
     from herdtag_server.app import create_app
+    from herdtag_server.settings import HOW_TO_MAKE_TOKEN
     from herdtag_server.store.database import Database
 
     if not settings.token and not is_loopback(host):
         raise InputError(
-            f"--host {host} would let anyone who can reach it move fences. Set HERDTAG_TOKEN to a "
-            "long secret, or keep to 127.0.0.1."
+            f"--host {host} would let anyone who can reach it move fences. Keep to 127.0.0.1, or "
+            f"set HERDTAG_TOKEN. {HOW_TO_MAKE_TOKEN}"
         )
     with _listen(host, port) as listener:
         server = create_app(Database(path, settings))

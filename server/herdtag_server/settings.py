@@ -1,6 +1,7 @@
 """The server's settings. Those that hold secrets come from the environment, never from flags."""
 
 import dataclasses
+import string
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,15 @@ from herdtag.errors import InputError, Option
 from herdtag.social import GraphSettings
 from herdtag.tag.config import Config
 from herdtag.tag.radio import region_named
+
+HOW_TO_MAKE_TOKEN = "Make one with `openssl rand -hex 24`."
+
+_MIN_TOKEN_CHARACTERS = 16
+_MIN_TOKEN_TRIGRAMS = 10  # of the 14 in the shortest token
+_TRIED_FIRST = (
+    f"{string.ascii_lowercase} 01234567890 qwertyuiopasdfghjklzxcvbnm 1qaz2wsx3edc4rfv 1q2w3e4r5t "
+    "password changeme secret token webhook herdtag admin"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +69,8 @@ class Settings:
                 "HERDTAG_WEBHOOK_TOKEN is the same as HERDTAG_TOKEN, so it could move fences. "
                 "Give it another value, or unset it."
             )
+        _check_token("HERDTAG_TOKEN", self.token)
+        _check_token("HERDTAG_WEBHOOK_TOKEN", self.webhook_token)
 
 
 def read_secrets(environment: Mapping[str, str]) -> dict[str, Any]:
@@ -72,6 +84,21 @@ def read_secrets(environment: Mapping[str, str]) -> dict[str, Any]:
             environment, "HERDTAG_CHIRPSTACK_", ChirpStackSettings
         ),
     }
+
+
+def _check_token(name: str, token: str | None) -> None:
+    """Refuse a short token, or one that is long only by repeats, runs and the usual words."""
+    if not token:
+        return
+    text, usual = token.lower(), _TRIED_FIRST + _TRIED_FIRST[::-1]
+    trigrams = {text[start : start + 3] for start in range(len(text) - 2)}
+    if len(token) < _MIN_TOKEN_CHARACTERS:
+        fault = f"has fewer than {_MIN_TOKEN_CHARACTERS} characters"
+    elif sum(trigram not in usual for trigram in trigrams) < _MIN_TOKEN_TRIGRAMS:
+        fault = "is mostly repeats, sequences or common words"
+    else:
+        return
+    raise InputError(f"{name} could be guessed: it {fault}. {HOW_TO_MAKE_TOKEN}")
 
 
 def _read_variable(environment: Mapping[str, str], name: str) -> str | None:

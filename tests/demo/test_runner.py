@@ -25,6 +25,7 @@ from tests.server.running import running_server
 
 pytestmark = pytest.mark.proof
 
+TOKEN = "9c41e07ab35df862d0a7"
 SOUTH_M = shapely.box(-200, -200, 200, -20)
 
 
@@ -78,8 +79,8 @@ def test_bad_input(no_server, args, stderr):
 
 
 def test_a_token(tmp_path, monkeypatch):
-    monkeypatch.setenv("HERDTAG_TOKEN", "right")
-    with running_server(tmp_path / "demo.db", token="right") as url:
+    monkeypatch.setenv("HERDTAG_TOKEN", TOKEN)
+    with running_server(tmp_path / "demo.db", token=TOKEN) as url:
         assert "1 of 1" in run(url, "--cows", "1", "--duration", "2").stdout
         for token in (None, "wrong"):
             refused = pytest.raises(InputError, match="HERDTAG_TOKEN")

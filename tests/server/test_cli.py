@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 
 from tests.server.helpers import at, get, report, ttn_body
 
-BODIES = [ttn_body("a", report(lat=10 + n), at(n), n) for n in (2, 0, 1)]
+HOOK = "5be2f9186cd04a73e1c8"
+BODIES = [ttn_body("a", report(lat=10 + n), at(n - 5), n) for n in (2, 0, 1)]
 STREAM = "\n\n".join(json.dumps({"result": body}) for body in BODIES)
 
 
@@ -25,7 +26,9 @@ def run(tmp_path):
     ("flags", "environment", "expected"),
     [
         (["--host", "0.0.0.0"], {}, "HERDTAG_TOKEN"),
-        (["--host", ""], {"HERDTAG_TOKEN": " ", "HERDTAG_WEBHOOK_TOKEN": "x"}, "HERDTAG_TOKEN"),
+        (["--host", ""], {"HERDTAG_TOKEN": " ", "HERDTAG_WEBHOOK_TOKEN": HOOK}, "HERDTAG_TOKEN"),
+        ([], {"HERDTAG_TOKEN": "a"}, "openssl rand -hex 24"),
+        ([], {"HERDTAG_WEBHOOK_TOKEN": "a" * 40}, "HERDTAG_WEBHOOK_TOKEN could be guessed"),
         ([], {"HERDTAG_TOKEN": "x", "HERDTAG_WEBHOOK_TOKEN": "x"}, "another value"),
         ([], {"HERDTAG_TTS_KEY": "x"}, "HERDTAG_TTS_URL"),
         ([], {"HERDTAG_CHIRPSTACK_KEY": "x", "HERDTAG_CHIRPSTACK_URL": "localhost:1"}, "https://"),

@@ -1,30 +1,35 @@
-"""Authentication and request limits for every route, page and socket, and the sign-in page.
+"""Authentication and request limits for every route, page and socket.
 
-Moving a fence moves animals, so a new route is protected by default. The sign-in page is all that
-is served without the token, so it loads no other file.
+Moving a fence moves animals, so a new route is protected by default.
 """
 
+import asyncio
 import base64
+import contextlib
 import functools
 import hmac
 import ipaddress
-import re
-import time
-from importlib.resources import files
-from urllib.parse import parse_qs, quote, urlsplit
+from collections.abc import Callable
+from urllib.parse import quote, urlsplit
 
-from fastapi import APIRouter, HTTPException, Request
-from fastapi.responses import HTMLResponse, RedirectResponse, Response
-from jinja2 import Template
+from fastapi import HTTPException
+from fastapi.responses import RedirectResponse, Response
 from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from herdtag_server.api.common import Db, problem
+from herdtag_server.api.common import problem
+from herdtag_server.api.guesses import MAX_WAIT_S, GuessLimiter, Purpose, client_address
 from herdtag_server.networks.tts_storage import MAX_EXPORT_BYTES
 from herdtag_server.settings import Settings
+from herdtag_server.store.sessions import Sessions
 
-_COOKIE = "herdtag"
-_SESSION_S = 30 * 24 * 3600
+COOKIE = "herdtag"
+TOO_MANY_GUESSES = "Too many wrong tokens have come from this address. Try again shortly."
+RETRY_AFTER = {"Retry-After": str(MAX_WAIT_S)}
+
+_WEBHOOKS = ("/ingest/ttn", "/ingest/chirpstack")
+_POLICY_VIOLATION = 1008  # a WebSocket's close code
+_SESSION_CHECK_S = 0.5  # of an idle socket
 
 _MAX_WEBHOOK_BYTES = 256_000
 _MAX_BODY_BYTES = 1_000_000
@@ -33,10 +38,6 @@ _MAX_BOUNDARY_BYTES = 20_000_000
 Headers = dict[bytes, bytes]
 
 _NO_FRAMING = [(b"x-frame-options", b"DENY"), (b"x-content-type-options", b"nosniff")]
-
-router = APIRouter(include_in_schema=False)
-
-_PAGE = Template(files(__package__).joinpath("signin.html").read_text("utf-8"), autoescape=True)
 
 
 @functools.lru_cache(maxsize=64)
@@ -48,21 +49,35 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def is_token(offered: bytes, token: str | None) -> bool:
+    """Compare in constant time. Nothing matches a token that is not set."""
+    return bool(token and hmac.compare_digest(offered, token.encode()))
+
+
 class SecurityMiddleware:
     """ASGI middleware that checks each request's credentials, origin and body size."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(
+        self, app: ASGIApp, settings: Settings, sessions: Sessions, guesses: GuessLimiter
+    ) -> None:
         self.app, self.settings = app, settings
+        self._sessions, self._guesses = sessions, guesses
+        self._webhook_addresses: set[str] = set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Refuse a request, or pass it on with a limit on its body."""
         if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
         headers: Headers = dict(scope["headers"])
-        refusal = self._refusal(scope, headers)
+        session = self._find_session(headers)
+        refusal = await self._refusal(scope, headers, is_signed_in=bool(session))
         if scope["type"] == "websocket":
-            close = {"type": "websocket.close", "code": 1008}
-            return await (send(close) if refusal else self.app(scope, receive, send))
+            if refusal:
+                return await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
+            if session:
+                is_active = functools.partial(self._sessions.is_active, session)
+                receive, send = _close_with_session(receive, send, is_active)
+            return await self.app(scope, receive, send)
         limit_bytes = _body_limit_bytes(scope["path"])
         if not refusal and int(headers.get(b"content-length", 0)) > limit_bytes:
             refusal = problem(413, _describe_limit(limit_bytes))
@@ -73,62 +88,69 @@ class SecurityMiddleware:
         is_webhook = scope["path"].startswith("/ingest/")
         return await self.app(scope, receive, send if is_webhook else _deny_framing(send))
 
-    def _refusal(self, scope: Scope, headers: Headers) -> Response | None:
-        token, path = self.settings.token, scope["path"]
-        authorization = headers.get(b"authorization", b"")
-        is_webhook = path in ("/ingest/ttn", "/ingest/chirpstack")
-        if _header_has_token(authorization, self.settings.webhook_token):
-            return None if is_webhook else problem(403, "The webhook token can only ingest.")
-        host = headers.get(b"host", b"")
+    def _find_session(self, headers: Headers) -> str | None:
+        if not (self.settings.token and b"cookie" in headers):
+            return None
+        secret = cookie_parser(headers[b"cookie"].decode("latin-1")).get(COOKIE, "")
+        return secret if self._sessions.is_active(secret) else None
+
+    async def _refusal(self, scope: Scope, headers: Headers, is_signed_in: bool) -> Response | None:
+        settings, path, host = self.settings, scope["path"], headers.get(b"host", b"")
         # A browser sends cookies and Basic passwords by itself, whichever site asks it to.
         if b"origin" in headers and headers[b"origin"].partition(b"://")[2].lower() != host.lower():
             return problem(403, "Another site's pages may not use this server.")
-        if not token:
-            if not _is_loopback_header(host):
-                return problem(403, "Set HERDTAG_TOKEN to reach this server by another name.")
-            return _challenge(scope) if is_webhook and self.settings.webhook_token else None
-        if path == "/login" or _header_has_token(authorization, token):
+        if settings.token:
+            if is_signed_in or path in ("/login", "/logout"):
+                return None
+        elif not (settings.webhook_token and path in _WEBHOOKS):
+            if _is_loopback_header(host):
+                return None
+            return problem(403, "Set HERDTAG_TOKEN to reach this server by another name.")
+        offered = _read_token(headers.get(b"authorization", b""))
+        return await self._check_token(scope, offered) if offered else _challenge(scope)
+
+    async def _check_token(self, scope: Scope, offered: bytes) -> Response | None:
+        address = client_address(scope)
+        purpose: Purpose = "webhook" if scope["path"] in _WEBHOOKS else "user"
+        is_webhook_token = is_token(offered, self.settings.webhook_token)
+        is_network = is_webhook_token and purpose == "webhook"
+        # A network may not resend an uplink, so it never waits behind others at its own address.
+        # The main token has no such pass, since they could then guess at it at full speed.
+        if is_network and address in self._webhook_addresses:
             return None
-        return None if _has_valid_cookie(headers.get(b"cookie", b""), token) else _challenge(scope)
+        is_right = is_webhook_token or is_token(offered, self.settings.token)
+        if not await self._guesses.wait_turn(address, purpose, is_right):
+            return problem(429, TOO_MANY_GUESSES, RETRY_AFTER)
+        if is_network:
+            self._webhook_addresses.add(address)
+        elif is_webhook_token:
+            return problem(403, "The webhook token can only ingest.")
+        return None if is_right else _challenge(scope)
 
 
-@router.get("/login")
-def show_form(db: Db) -> Response:
-    """Ask for the token, if there is one."""
-    return HTMLResponse(_PAGE.render()) if db.settings.token else RedirectResponse("/", 303)
+def _close_with_session(
+    receive: Receive, send: Send, is_active: Callable[[], bool]
+) -> tuple[Receive, Send]:
+    """Pass a socket's messages only while its session lasts, and then close it."""
 
+    async def receiving() -> Message:
+        arrival = asyncio.ensure_future(receive())
+        try:
+            while is_active():
+                if arrival.done():
+                    return arrival.result()
+                await asyncio.wait([arrival], timeout=_SESSION_CHECK_S)
+        finally:
+            arrival.cancel()
+        with contextlib.suppress(OSError):  # the browser has closed it already
+            await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
+        return {"type": "websocket.disconnect", "code": _POLICY_VIOLATION}
 
-@router.post("/login")
-async def sign_in(db: Db, request: Request, next: str = "/") -> Response:
-    """Trade the token for a cookie, and go on to the page that was asked for."""
-    response = RedirectResponse(quote(next) if re.match(r"/\w", next) else "/", 303)
-    if token := db.settings.token:
-        form = parse_qs((await request.body()).decode(errors="replace"))
-        if not _is_token(form.get("token", [""])[0].strip().encode(), token):
-            return HTMLResponse(_PAGE.render(wrong=True), 401)
-        is_secure = request.url.scheme == "https"
-        response.set_cookie(
-            _COOKIE, _new_cookie(token), _SESSION_S, httponly=True, secure=is_secure
-        )
-    return response
+    async def sending(message: Message) -> None:
+        if is_active():
+            await send(message)
 
-
-@router.post("/logout")
-def sign_out() -> Response:
-    """Have the browser forget its cookie."""
-    response = RedirectResponse("/login", 303)
-    response.delete_cookie(_COOKIE)
-    return response
-
-
-def _is_token(offered: bytes, token: str) -> bool:
-    """Compare in constant time."""
-    return hmac.compare_digest(offered, token.encode())
-
-
-def _new_cookie(token: str) -> str:
-    """Return a cookie's value. It outlasts a restart, but not a change of token."""
-    return _sign(str(int(time.time()) + _SESSION_S), token)
+    return receiving, sending
 
 
 def _body_limit_bytes(path: str) -> int:
@@ -170,29 +192,16 @@ def _deny_framing(send: Send) -> Send:
     return sending
 
 
-def _header_has_token(authorization: bytes, token: str | None) -> bool:
-    """Whether a header holds the token: as Bearer, or as Basic's password under any name."""
-    if not token:
-        return False
+def _read_token(authorization: bytes) -> bytes:
+    """Return the token in a header: as Bearer, or as Basic's password under any name."""
     scheme, _, value = authorization.partition(b" ")
     if scheme.lower() == b"basic":
         try:
             name, _, password = base64.b64decode(value).partition(b":")
         except ValueError:
-            return False
-        return _is_token(password or name, token)
-    return scheme.lower() == b"bearer" and _is_token(value.strip(), token)
-
-
-def _has_valid_cookie(header: bytes, token: str) -> bool:
-    """Whether a Cookie header shows that its browser has signed in."""
-    value = cookie_parser(header.decode("latin-1")).get(_COOKIE, "")
-    expiry_s = value.partition(".")[0]
-    return _is_token(value.encode(), _sign(expiry_s, token)) and int(expiry_s) > time.time()
-
-
-def _sign(expiry_s: str, token: str) -> str:
-    return f"{expiry_s}.{hmac.digest(token.encode(), expiry_s.encode(), 'sha256').hex()}"
+            return b""
+        return password or name
+    return value.strip() if scheme.lower() == b"bearer" else b""
 
 
 @functools.lru_cache(maxsize=64)
