@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from herdtag_server.store import fences, shapes
-from herdtag_server.store.clock import DAY_MS, HOUR_MS, MINUTE_MS, wall_ms
+from herdtag_server.store.clock import MINUTE_MS, wall_ms
 from herdtag_server.store.database import Database
-from herdtag_server.store.schema import IS_EVENT_SQL
-from herdtag_server.store.uplinks import Sender, Uplink
+from herdtag_server.store.recount import recount
+from herdtag_server.store.senders import Sender
+from herdtag_server.store.uplinks import Uplink
 
 from herdtag.tag.wire import FLAG_FENCE_ACK, Report
 
@@ -32,12 +33,11 @@ class SyntheticHerd:
 
     def __init__(self, tags: int, stored_fixes: int) -> None:
         self.tags, self.stored_rounds = tags, stored_fixes // tags
-        # The history ends ahead of the clock, so that no tag falls silent while it is measured.
-        self._start_ms = wall_ms() + HOUR_MS - self.stored_rounds * _INTERVAL_MS
+        self._start_ms = wall_ms() - self.stored_rounds * _INTERVAL_MS
         self._rng = np.random.default_rng(0)
         self._order = self._rng.permutation(tags) + 1
         self._home_deg = self._rng.uniform(-0.9, 0.9, (2, tags)) * HALF_SIDE_DEG
-        self._battery = self._rng.integers(20, 101, tags)
+        self._battery = self._rng.integers(21, 101, tags)
         self._counts = np.zeros((2, tags), int)
         self._escaped = np.zeros(tags, bool)
         self._round = 0
@@ -78,15 +78,15 @@ def populate_database(path: Path, herd: SyntheticHerd) -> None:
     """Leave a database as ingest would have, but with blank payloads. All tags hold one fence."""
     corners = [(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)]
     ring = [[LON + x * HALF_SIDE_DEG, LAT + y * HALF_SIDE_DEG] for x, y in corners]
+    shape = shapes.fit_geojson({"type": "Polygon", "coordinates": [ring]})
     with contextlib.closing(Database(path)) as db:
-        fences.create_fence(
-            db, "Simulated", shapes.fit_geojson({"type": "Polygon", "coordinates": [ring]})
-        )
+        fences.create_fence(db, "Simulated", shape, source="benchmark")
     with contextlib.closing(sqlite3.connect(path)) as driver, driver:
         driver.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -1000000")
         _add_tags(driver, herd.tags)
         _add_history(driver, herd)
-        _compute_totals(driver)
+    with contextlib.closing(Database(path)) as db, db.writing() as connection:
+        recount(connection)
 
 
 def _add_tags(driver: sqlite3.Connection, tags: int) -> None:
@@ -97,7 +97,7 @@ def _add_tags(driver: sqlite3.Connection, tags: int) -> None:
     )
     driver.execute(
         "INSERT INTO assignments (tag, fence, fence_id, message, revision, acked, sent) "
-        "SELECT number, fences.id, 1, message, 1, 1, 1 FROM tags, fences"
+        "SELECT tags.number, fence, 1, message, 1, 1, 1 FROM tags, shapes"
     )
 
 
@@ -105,7 +105,7 @@ def _add_history(driver: sqlite3.Connection, herd: SyntheticHerd) -> None:
     """Rows go in as they would arrive, so that a tag's pages lie scattered through the file."""
     for f_cnt in range(1, herd.stored_rounds + 1):
         rows = herd.next_rows()
-        driver.executemany(f"INSERT INTO reports VALUES (?{', ?' * 13})", rows)
+        driver.executemany(f"INSERT INTO reports VALUES ({'?, ' * 14}0, 1)", rows)
         driver.executemany(
             "INSERT INTO uplinks (tag, time_ms, id, session, f_cnt, port, payload) "
             "VALUES (?, ?, ?, ?, ?, ?, zeroblob(11))",
@@ -116,23 +116,4 @@ def _add_history(driver: sqlite3.Connection, herd: SyntheticHerd) -> None:
         "SELECT tag, time_ms, session, f_cnt, 99, payload, 'Port 99 carries no uplink.' "
         "FROM uplinks WHERE id % ? = 0",
         (_UNDECODED_ONE_IN,),
-    )
-
-
-def _compute_totals(driver: sqlite3.Connection) -> None:
-    driver.execute(
-        "UPDATE tags SET (seen_ms, report_ms, fix_ms, lat, lon, battery, state, flags, fence_id, "
-        "cues, turns) = (SELECT time_ms, time_ms, time_ms, lat, lon, battery, state, flags, "
-        "fence_id, cues, turns FROM reports WHERE tag = number ORDER BY time_ms DESC LIMIT 1)"
-    )
-    driver.execute(
-        "UPDATE tags SET (cues_hour, cues_day, turns_day, breaches_day) = ("
-        "SELECT total(new_cues * (time_ms > report_ms - ?)), total(new_cues), total(new_turns), "
-        "total(event = 'breach') FROM reports WHERE tag = number AND time_ms > report_ms - ?)",
-        (HOUR_MS, DAY_MS),
-    )
-    driver.execute(
-        "INSERT INTO hours SELECT time_ms - time_ms % ?, sum(event = 'breach'), sum(new_cues), "
-        f"sum(new_turns) FROM reports WHERE {IS_EVENT_SQL} GROUP BY 1",
-        (HOUR_MS,),
     )

@@ -14,7 +14,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from herdtag_server.store import fences, history, overview, tags
+from herdtag_server.store import fences, history, overview, received, tags
+from herdtag_server.store.clock import wall_ms
 from herdtag_server.store.database import Database
 from herdtag_server.store.shapes import Box
 from playwright.sync_api import Page, sync_playwright
@@ -62,7 +63,8 @@ def ingest() -> None:
 def _compare_with_empty_route(path: Path, herd: SyntheticHerd) -> None:
     def requests() -> Iterator[bytes]:
         while True:
-            yield from map(build_request, herd.next_uplinks())
+            for uplink in herd.next_uplinks():  # the server would flag a time in the future
+                yield build_request(uplink._replace(time_ms=wall_ms()))
 
     unsent = requests()
     with (
@@ -141,35 +143,35 @@ def _time_ms(load: Callable[[Database], None], db: Database) -> float:
 
 
 def _map(db: Database, reach_deg: float) -> None:
-    tags.list_assigned_tags(db, fences.list_fences(db).items[0].id, 30)
+    tags.list_fence_tags(db, fences.list_fences(db).items[0].id, 30)
     overview.get_map_view(
         db, Box(LAT - reach_deg, LON - reach_deg, LAT + reach_deg, LON + reach_deg)
     )
-    tags.any_simulated(db)
 
 
 def _dashboard(db: Database) -> None:
-    history.list_undecoded(db, limit=8)
+    received.list_undecoded(db, limit=8)
     overview.get_summary(db)
-    tags.any_simulated(db)
 
 
 def _animals(db: Database) -> None:
-    tags.list_tags(db, limit=25)
-    tags.herd_time(db)
-    tags.any_simulated(db)
+    tags.list_tags(db, limit=25, sort="state")
 
 
 def _animal(db: Database) -> None:
     tag = tags.get_tag(db, make_sender(1).device)
     since = tag.last_seen - timedelta(days=1)
-    tags.herd_time(db)
     fences.get_fence(db, 1)
-    history.list_fixes(db, tag.id, start=since, limit=288, newest_first=True)
-    history.list_events(db, tag.id, start=since)
+    received.list_fixes(db, tag.id, start=since, limit=288, newest_first=True)
+    received.list_events(db, tag.id, start=since)
+    history.list_history(db, tag_id=tag.id, limit=25)
     overview.list_hours(db, tag.id)
-    history.list_health(db, tag.id, limit=168, newest_first=True)
-    history.list_undecoded(db, tag.id, limit=8)
+    received.list_health(db, tag.id, limit=168, newest_first=True)
+    received.list_undecoded(db, tag.id, limit=8)
+
+
+def _events(db: Database) -> None:
+    history.list_history(db, limit=25)
 
 
 PAGES: dict[str, Callable[[Database], None]] = {
@@ -178,4 +180,5 @@ PAGES: dict[str, Callable[[Database], None]] = {
     "dashboard": _dashboard,
     "animals": _animals,
     "one animal": _animal,
+    "events": _events,
 }

@@ -31,7 +31,7 @@ class BusyTag:
 
     def send_next(self, connection):
         frame = self.acknowledged + 1
-        body = ttn_body(self.name, report(cues=frame), at(frame / 60), frame)
+        body = ttn_body(self.name, report(cues=frame), at(frame / 600 - 60), frame)
         connection.request("POST", "/ingest/ttn", json.dumps(body).encode())
         reply = connection.getresponse()
         outcome = json.loads(reply.read()).get("outcome")

@@ -45,9 +45,9 @@ def test_the_benchmarks_bulk_rows_are_those_of_ingest(tmp_path, monkeypatch):
     populate_database(tmp_path / "bulk.db", SyntheticHerd(8, 960))
     herd = SyntheticHerd(8, 960)
     queries = (
-        "SELECT * FROM hours",
-        "SELECT id, seen_ms, state, cues_hour, cues_day, turns_day, breaches_day FROM tags "
-        "ORDER BY id",
+        "SELECT * FROM minutes WHERE breaches OR cues OR turns",
+        "SELECT time_ms, end_ms, kind FROM history WHERE tag ORDER BY time_ms",
+        "SELECT id, seen_ms, state, cues_hour, cues_day FROM tags ORDER BY id",
         "SELECT time_ms, event, new_cues, new_turns FROM reports ORDER BY time_ms",
     )
     with (
