@@ -136,6 +136,7 @@ async def _store(request: Request, message: Uplink | Drop | None) -> Response:
     outcome = "ignored"
     if isinstance(message, Uplink):
         outcome = await request.app.state.batcher.store(message)
-    elif message and await run_in_threadpool(record_drop, request.app.state.db, message):
-        outcome = "stored"
+    elif message:
+        is_ours = await run_in_threadpool(record_drop, request.app.state.db, message)
+        outcome = "stored" if is_ours else "ignored"
     return Response(f'{{"outcome":"{outcome}"}}', media_type="application/json")

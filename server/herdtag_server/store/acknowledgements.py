@@ -11,6 +11,7 @@ from herdtag.tag.wire.fragments import HEADER_BYTES, LENGTH_BYTES
 from herdtag_server.store import history
 from herdtag_server.store.clock import wall_ms
 from herdtag_server.store.history import ReportKey
+from herdtag_server.store.models import EntryKind
 
 MAX_FENCE_ID = 255
 
@@ -60,7 +61,7 @@ def update_fence(
     if is_id_collision or acked:  # or else it was wiped, or sent another fence by hand
         fence_id = _reset_fence(driver, tag, fence, message, message[:1] if is_id_collision else [])
         why = "It showed that id already." if is_id_collision else "It no longer reported it."
-        kind: history.EntryKind = "resent" if fence else "released"
+        kind: EntryKind = "resent" if fence else "released"
         history.add_entry(driver, kind, "server", tag, shape=shape, fence_id=fence_id, detail=why)
         return
     driver.execute(f"UPDATE assignments {_COUNT_WINDOW}", (holds_it, tag))

@@ -62,7 +62,8 @@ def release_tags(
             is_released = row and row.fence is None and not row.stopped
             if not is_released and (fence is None or (row and row.fence == fence)):
                 queue_fence(driver, tag, None, _NO_FENCE)
-                history.add_entry(driver, "released", source, tag, shape=row and row.shape_number)
+                shape = row.shape_number if row else None
+                history.add_entry(driver, "released", source, tag, shape=shape)
 
 
 def queue_shape(connection: sa.Connection, fence: Any, numbers: Iterable[int], source: str) -> None:

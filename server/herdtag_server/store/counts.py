@@ -136,7 +136,7 @@ def read_tag_totals(
 def read_herd_hours(driver: sqlite3.Connection, clocks: Clocks) -> tuple[list[Hour], Totals]:
     """Return the last 24 hours by the hour, and in all. The demo's are shifted to line up."""
     sums = ", ".join(f"sum({column})" for column in _COLUMNS)
-    rows = []
+    rows: list[Any] = []
     for is_demo, now_ms in clocks.in_use.items():
         shift_ms = (now_ms // HOUR_MS - clocks.shown_ms // HOUR_MS) * HOUR_MS
         rows += driver.execute(
