@@ -1,11 +1,19 @@
-"""The pages: a live map, the social graph, a dashboard, and a page for each animal."""
+"""The pages: a live map, the social graph, a dashboard, events, and a page for each animal."""
 
 from fastapi import FastAPI
 from nicegui import ui
 from starlette.routing import Match, Mount
 from starlette.types import Scope
 
-from herdtag_server.pages import animals, dashboard, layout, map_page, social_page
+from herdtag_server.pages import (
+    animal_list,
+    animal_page,
+    dashboard,
+    events,
+    layout,
+    map_page,
+    social_page,
+)
 from herdtag_server.store.database import Database
 
 _NOT_PAGES = ("api", "ingest", "login", "logout")
@@ -27,15 +35,19 @@ def mount(app: FastAPI, db: Database) -> None:
     async def dashboard_route() -> None:
         await dashboard.build(db)
 
+    @ui.page("/events", response_timeout=_RESPONSE_TIMEOUT_S)
+    async def events_route(show: str = "all", ongoing: str = "") -> None:
+        await events.build(db, show, ongoing == "true")
+
     @ui.page("/animals", response_timeout=_RESPONSE_TIMEOUT_S)
-    async def animals_route() -> None:
-        await animals.build_list(db)
+    async def animals_route(state: str = "all", sort: str = "state") -> None:
+        await animal_list.build(db, state, sort)
 
     @ui.page("/animals/{tag_id}", response_timeout=_RESPONSE_TIMEOUT_S)
     async def animal_route(tag_id: str) -> None:
-        await animals.build_detail(db, app.state.monitors, tag_id)
+        await animal_page.build(db, app.state.monitors, tag_id)
 
-    layout.add_style()
+    layout.add_shared_files()
     ui.run_with(
         app,
         title="herdtag",

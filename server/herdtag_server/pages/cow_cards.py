@@ -8,7 +8,7 @@ from nicegui import ui
 from herdtag.social.health.features import MIN_COWS
 from herdtag_server.pages import charts, formatting, table
 from herdtag_server.pages.formatting import GREEN
-from herdtag_server.pages.widgets import box, heading, note
+from herdtag_server.pages.widgets import TimeNote, box, heading, note
 from herdtag_server.social import views
 from herdtag_server.social.models import CAVEAT, Alert, CowInHerd, Strength
 from herdtag_server.social.monitors import HerdMonitors
@@ -56,7 +56,7 @@ class _AlertReasons:
             with self._box.classes(replace=f"reasons {alert.level}"):
                 suspicion = formatting.format_suspected(alert).lower()
                 ui.label(f"{alert.level.capitalize()}: {suspicion}").classes("verdict")
-                note(f"Since {formatting.format_time(alert.since)}")
+                TimeNote().show("Since", alert.since)
                 with ui.element("ul"):
                     for reason in alert.reasons:
                         with ui.element("li"):
@@ -75,7 +75,7 @@ class CowCard:
                 ui.button(icon="close", color=None, on_click=on_close).props(
                     "flat dense aria-label=Close"
                 )
-            self._state = note()
+            self._state = TimeNote()
             self._reasons, self._caveat, self._numbers = _AlertReasons(), note(CAVEAT), MetricRow()
             note("The cow's strength over 24 h, and the herd's median in grey")
             self._sparkline = charts.Chart().classes("sparkline")
@@ -93,13 +93,10 @@ class CowCard:
             return
         self._name.text, self._link.props["href"] = cow.id, formatting.animal_path(cow.id)
         state = "" if info.alert else f"Health: {formatting.format_level(cow).lower()}. "
-        if cow.placed != info.time:
-            state += (
-                f"Last placed {formatting.format_time(cow.placed)}."
-                if cow.placed
-                else "No position."
-            )
-        self._state.text = state
+        if cow.placed == info.time:
+            self._state.show(state)
+        else:
+            self._state.show(state + ("Last placed" if cow.placed else "No position."), cow.placed)
         self._reasons.show(info.alert)
         self._caveat.set_visibility(info.alert is not None)
         self._numbers.show(formatting.format_cow_metrics(cow))

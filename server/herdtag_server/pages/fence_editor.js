@@ -11,20 +11,24 @@ function cornerIcon() {
 }
 
 export class FenceEditor {
-  constructor(map, { onCorners, onClosed }) {
+  constructor(map, { onCorners, onEdited, onClosed }) {
     this.map = map;
     // Leaflet.draw adds a corner wherever a finger lands, even to pan. Taps still reach it as clicks.
     L.Draw.Polyline.prototype._onTouch = () => {};
     L.Edit.PolyVerticesEdit.mergeOptions({ icon: cornerIcon(), touchIcon: cornerIcon() });
-    map.on("draw:drawvertex", ({ layers }) => onCorners(layers.getLayers().length));
+    map.on("draw:drawvertex", ({ layers }) => {
+      onCorners(layers.getLayers().map((corner) => corner.getLatLng()));
+    });
+    map.on("draw:editvertex", onEdited);
     map.on("draw:created", ({ layer }) => onClosed(layer.toGeoJSON(DECIMALS).geometry));
   }
 
-  draw() {
+  draw(corners = []) {
     this.stop();
     const icons = { icon: cornerIcon(), touchIcon: cornerIcon() };
     this.drawHandler = new L.Draw.Polygon(this.map, { shapeOptions: STYLE, ...icons });
     this.drawHandler.enable();
+    for (const corner of corners) this.drawHandler.addVertex(L.latLng(corner));
     this.map.doubleClickZoom.disable(); // to Leaflet, any two quick taps are one, however far apart
   }
 

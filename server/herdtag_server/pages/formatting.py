@@ -4,14 +4,14 @@ Each symbol has its own outline, so none relies on colour.
 """
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TypedDict
 from urllib.parse import quote, urlencode
 
 from herdtag.errors import InputError, Option
 from herdtag.words import counted
 from herdtag_server.social.models import Alert, Cow, Totals
-from herdtag_server.store.models import Tag
+from herdtag_server.store.models import Delivery, Entry, Event, Tag, Trial
 
 GREEN, AMBER, RED, BLUE, GREY = "#26794f", "#d98a00", "#c9302c", "#3b6fb6", "#69716c"
 
@@ -77,19 +77,13 @@ def format_error(error: InputError, fields: Mapping[str, str] | None = None) -> 
 
 
 def format_age(then: datetime, now: datetime) -> str:
-    """Say how long ago `then` was. `now` is the herd's, since a demo's clock runs ahead."""
+    """Say how long ago `then` was. `now` is the tag's, since a demo's clock runs ahead."""
     minutes = int((now - then).total_seconds() // 60)
     if minutes < 1:
         return "just now"
     if minutes < 120:
         return f"{minutes} min ago"
     return f"{minutes // 60} h ago" if minutes < 48 * 60 else f"{minutes // 1440} days ago"
-
-
-def format_time(time: datetime) -> str:
-    """Give a day and a time of day."""
-    time = time.astimezone(UTC)
-    return f"{time.day} {time:%b %H:%M} UTC"
 
 
 def format_area(area_m2: float) -> str:
@@ -101,26 +95,63 @@ def format_area(area_m2: float) -> str:
     return f"{area_m2:,.0f} m²" if area_m2 < 5000 else f"{area_m2 / 1e4:,.1f} ha"
 
 
-def format_percent(part: int, whole: int) -> str:
-    """Give a percentage, if there is a whole."""
-    return f"{min(part / whole, 1):.0%}" if whole else UNKNOWN  # a turn may trail its burst
+def format_turned(cues: int, turns: int, trial: Trial | None) -> tuple[str, str]:
+    """Give the share of real cues that turned the cow, and the counts behind it.
+
+    >>> format_turned(161, 171, Trial(cues=160, turns=120, shams=90, sham_turns=50))
+    ('75%', '120 of 160 scored')
+    >>> format_turned(2, 3, None)
+    ('–', 'More turns than cues: some followed shams, or earlier cues')
+    """
+    if trial and trial.shams:
+        return _format_share(trial.turns, trial.cues, " scored")
+    if turns > cues:
+        return UNKNOWN, "More turns than cues: some followed shams, or earlier cues"
+    return _format_share(turns, cues)
 
 
-def format_assignment(tag: Tag) -> str:
-    """Say how far a tag has got with the fence assigned to it."""
-    assignment = tag.assignment
-    if assignment is None:
-        return "None assigned"
-    if assignment.status == "acked":
-        return "Released" if assignment.fence is None else "Holds it"
-    part_sent = f"Sent {assignment.sent} of {assignment.fragments}"
-    progress = {
-        "queued": part_sent if assignment.sent else "Queued",
+def format_shams(trial: Trial | None) -> tuple[str, str]:
+    """Give the share of shams after which the cow turned, or nothing if there were none."""
+    if not (trial and trial.shams):
+        return "", ""
+    return _format_share(trial.sham_turns, trial.shams, ", with no sound")
+
+
+def format_progress(delivery: Delivery) -> str:
+    """Say how far a fence or settings have got on their way to a tag."""
+    part_sent = f"Sent {delivery.sent} of {delivery.fragments}"
+    return {
+        "queued": part_sent if delivery.sent else "Queued",
         "sent": "Sent, no reply yet",
         "held_back": "Held back: no downlinks left today",
-        "failing": f"Failing: {assignment.error}",
-    }[assignment.status]
-    return f"Release: {progress}" if assignment.fence is None else progress
+        "failing": f"Failing: {delivery.error}",
+        "stopped": f"Stopped: {delivery.error} Mend that, and send it again",
+        "acked": "Acknowledged",
+    }[delivery.status]
+
+
+def format_fence(tag: Tag) -> tuple[str, str]:
+    """Name the fence that a tag holds, and say what is on its way to it, if anything."""
+    held = tag.held_fence_name or ("An unknown fence" if tag.fence_id else "None")
+    given = tag.assignment
+    if given is None or given.status == "acked":
+        return (given and given.fence_name) or held, ""
+    if given.fence is None:
+        coming = "Release"
+    else:
+        coming = "New shape" if given.fence == tag.held_fence else str(given.fence_name)
+    return held, f"→ {coming}: {format_progress(given)}"
+
+
+def format_labels(row: Entry | Event) -> str:
+    """Say if an uplink was made up, or bore a time that could not be right."""
+    labels = ("Simulated" * row.simulated, "Dated by arrival" * row.implausible_time)
+    return " · ".join(filter(None, labels))
+
+
+def events_path(show: str, ongoing: bool = False) -> str:
+    """Return the address of the herd's events, of one of `events.GROUPS`."""
+    return f"/events?show={show}" + "&ongoing=true" * ongoing
 
 
 def animal_path(tag_id: str) -> str:
@@ -187,6 +218,10 @@ def describe_graph_method(herd: Totals) -> str:
         f"{_format_duration(herd.half_life_s)}. "
         f"These tags report every {_format_duration(herd.report_interval_s)}."
     )
+
+
+def _format_share(part: int, whole: int, suffix: str = "") -> tuple[str, str]:
+    return f"{part / whole:.0%}" if whole else UNKNOWN, f"{part:,} of {whole:,}{suffix}"
 
 
 def _format_duration(time_s: float) -> str:

@@ -2,6 +2,7 @@
 
 import { leaflet as L } from "nicegui-leaflet";
 import { unwrapLon } from "antimeridian";
+import { formatTime } from "local_time";
 
 const MAX_LABELS = 40;
 const CROWDED_COWS = 150; // cows in view, beyond which symbols shrink
@@ -28,9 +29,9 @@ export const HerdCanvas = L.Layer.extend({
 
   show({ cows, marks }) {
     this.cows = cows
-      .map(([id, at, state, awaiting, trail]) => ({ id, at, state, awaiting, trail }))
+      .map(([id, at, state, awaiting, trail, more]) => ({ id, at, state, awaiting, trail, more }))
       .sort((a, b) => (URGENCY[a.state] ?? 0) - (URGENCY[b.state] ?? 0));
-    this.marks = marks.map(([id, at, kind, age]) => ({ id, at, kind, age }));
+    this.marks = marks.map(([id, at, kind, timeMs, labels]) => ({ id, at, kind, timeMs, labels }));
     this.redraw();
   },
 
@@ -49,11 +50,13 @@ export const HerdCanvas = L.Layer.extend({
     const cow = nearest(this.cows);
     if (cow) {
       const awaiting = cow.awaiting ? `, ${this.awaiting.label.toLowerCase()}` : "";
-      return { ...cow, at: this.inView(cow.at), about: this.states[cow.state].label + awaiting };
+      const about = this.states[cow.state].label + cow.more + awaiting;
+      return { ...cow, at: this.inView(cow.at), about };
     }
     const mark = this.hidden.marks ? undefined : nearest(this.marks);
-    const about = mark && `${this.events[mark.kind].label}, ${mark.age}`;
-    return mark && { ...mark, at: this.inView(mark.at), about };
+    if (!mark) return undefined;
+    const facts = [this.events[mark.kind].label, formatTime(mark.timeMs), mark.labels];
+    return { ...mark, at: this.inView(mark.at), about: facts.filter(Boolean).join(" · ") };
   },
 
   inView([lat, lon]) {
@@ -121,13 +124,8 @@ export const HerdCanvas = L.Layer.extend({
     }
   },
 
-  // Marks come newest first. Old cues are many, so they fade; the other events do not.
   paintMarks(ctx, scale) {
-    this.marks.forEach((mark, newer) => {
-      ctx.globalAlpha = mark.kind === "cue" ? Math.max(1 - newer / 30, 0.35) : 1;
-      this.drawSymbol(ctx, this.events[mark.kind], mark.at, scale);
-    });
-    ctx.globalAlpha = 1;
+    for (const mark of this.marks) this.drawSymbol(ctx, this.events[mark.kind], mark.at, scale);
   },
 
   // A label goes on whichever side is free, or is left out.

@@ -4,9 +4,12 @@ import { leaflet as L } from "nicegui-leaflet";
 import { FenceEditor } from "fence_editor";
 import { HerdCanvas } from "herd_canvas";
 import { unwrapGeometry } from "antimeridian";
+import { formatClock } from "local_time";
 
 const MAX_FIT_ZOOM = 18;
 const MAX_FENCE_NAMES = 30;
+const STILL_HELD = { color: "#7a3fb0", weight: 3, fill: false, className: "still-held" };
+const SKETCH_KEY = "herdtag-sketch"; // in the tab's storage, which outlasts a reload
 
 // Leaflet takes a string as HTML, so users' text always reaches it in an element.
 function textElement(tag, textContent, more = {}) {
@@ -26,8 +29,15 @@ function baseLayer(tiles) {
 }
 
 export default {
-  props: { tiles: String, start: Array, symbols: Object, awaiting: Object, resourcePath: String },
-  emits: ["moved", "picked", "fit", "sketched"],
+  props: {
+    tiles: String,
+    start: Array,
+    editable: Boolean,
+    symbols: Object,
+    awaiting: Object,
+    resourcePath: String,
+  },
+  emits: ["moved", "picked", "fit", "sketched", "release"],
   template: `
     <div class="herd-map" :class="mode">
       <div class="stage">
@@ -40,6 +50,7 @@ export default {
         <div class="clock">{{ credit }}{{ status }}</div>
       </div>
       <div v-if="mode" class="sketch-bar">
+        <b v-if="restored">Your unsaved drawing was kept.</b>
         <span v-if="mode === 'drawing'">Click each corner, then the first again.</span>
         <span v-else>Drag a corner to move it, or click to remove it. Faint dots add corners.</span>
         <div class="buttons">
@@ -60,10 +71,13 @@ export default {
           {{ symbol.label }} <b v-if="symbol.count">{{ symbol.count }}</b>
         </li>
         <li><span class="zone"></span> Warning zone</li>
+        <li><span class="fence-line"></span> Fence in force</li>
+        <li><span class="fence-line unheld"></span> Not yet held</li>
+        <li><span class="fence-line old"></span> Still held</li>
       </ul>
     </div>`,
 
-  data: () => ({ mode: "", corners: 0, counts: {}, status: "", hidden: {} }),
+  data: () => ({ mode: "", corners: 0, restored: false, counts: {}, status: "", hidden: {} }),
 
   computed: {
     credit() {
@@ -97,7 +111,11 @@ export default {
     this.herd = new HerdCanvas(this.symbols, this.awaiting).addTo(this.map);
     this.tip = L.tooltip({ direction: "top", offset: [0, -8] });
     this.sketch = new FenceEditor(this.map, {
-      onCorners: (corners) => (this.corners = corners),
+      onCorners: (corners) => {
+        this.corners = corners.length;
+        this.keepSketch({ corners });
+      },
+      onEdited: () => this.keepSketch({ geometry: this.sketch.geometry() }),
       onClosed: this.closed,
     });
     this.map.on({ moveend: this.emitBounds, mousemove: this.hover, click: this.click });
@@ -105,6 +123,7 @@ export default {
     this.map.on("mouseout", () => this.tip.remove());
     this.map.on("draw:canceled", this.stopSketching);
     new ResizeObserver(() => this.map.invalidateSize()).observe(this.$refs.map);
+    if (this.editable) this.restoreSketch();
     this.emitBounds();
   },
 
@@ -118,7 +137,7 @@ export default {
       const all = herd.cows.length >= herd.inView;
       this.counts = all ? counts : {}; // counts of a sample would mislead
       const sample = `${herd.cows.length} of ${herd.inView.toLocaleString("en")} shown: zoom in`;
-      this.status = all ? herd.clock : `${sample} · ${herd.clock}`;
+      this.status = (all ? "" : `${sample} · `) + formatClock(herd.timeMs);
     },
 
     showFences(fences, picked) {
@@ -127,6 +146,12 @@ export default {
       this.drawn = { fences, picked, lon };
       const add = (geometry, style) =>
         L.geoJSON(unwrapGeometry(geometry, lon), { interactive: false, style }).addTo(this.fences);
+      const addName = (layer, text, edge, className) => {
+        const bounds = layer.getBounds();
+        const icon = L.divIcon({ html: textElement("span", text), className, iconSize: [0, 0] });
+        const at = [bounds[edge](), bounds.getCenter().lng];
+        L.marker(at, { icon, interactive: false, keyboard: false }).addTo(this.fences);
+      };
       for (const fence of fences) {
         const chosen = fence.id === picked;
         const color = chosen ? "#1d4634" : "#6b8072";
@@ -139,13 +164,16 @@ export default {
           if (!this.mode && !this.herd.find(event.containerPoint)) this.$emit("picked", fence.id);
         });
         add(fence.warning_zone, { stroke: false, fillColor: "#f2b632", fillOpacity: 0.4 });
-        add(fence.enforced, { color, weight: chosen ? 2.5 : 1.5, fill: false });
+        const dashArray = fence.inForce ? undefined : "9 7";
+        add(fence.enforced, { color, weight: chosen ? 2.5 : 1.5, dashArray, fill: false });
         if (chosen || fences.length <= MAX_FENCE_NAMES) {
-          const top = fence.enforced.coordinates[0].reduce((a, b) => (b[1] > a[1] ? b : a));
-          const html = textElement("span", fence.name);
-          const icon = L.divIcon({ html, className: "fence-name", iconSize: [0, 0] });
-          const at = [top[1], inside.getBounds().getCenter().lng];
-          L.marker(at, { icon, interactive: false, keyboard: false }).addTo(this.fences);
+          addName(inside, fence.name, "getNorth", "fence-name");
+        }
+      }
+      for (const { name, stillHeld } of fences) {
+        for (const { enforced, tags } of stillHeld) {
+          const text = `${name}, still on ${tags} ${tags === 1 ? "tag" : "tags"}`;
+          addName(add(enforced, STILL_HELD), text, "getSouth", "held-name");
         }
       }
     },
@@ -180,6 +208,13 @@ export default {
       const content = textElement("div", "");
       const href = `/animals/${encodeURIComponent(found.id)}`;
       content.append(textElement("a", found.id, { href }), textElement("div", found.about));
+      if (this.editable && found.state && (found.state !== "no_fence" || found.awaiting)) {
+        const onclick = () => {
+          this.map.closePopup();
+          this.$emit("release", { key: found.id });
+        };
+        content.append(textElement("button", "Release", { onclick }));
+      }
       this.tip.remove();
       this.popup = L.popup({ closeButton: false }).setLatLng(found.at).setContent(content);
       this.popup.openOn(this.map);
@@ -190,15 +225,35 @@ export default {
       this.herd.hide({ ...this.hidden });
     },
 
-    draw() {
-      this.sketch.draw();
-      this.corners = 0;
+    draw(corners = []) {
+      sessionStorage.removeItem(SKETCH_KEY);
+      this.edited = null;
+      this.sketch.draw(corners);
+      this.corners = corners.length;
       this.enterMode("drawing");
     },
 
-    edit(geometry) {
+    // `edited` is the fence as it was when editing began, or null for a new one.
+    edit(geometry, edited) {
+      this.edited = edited;
       this.sketch.edit(unwrapGeometry(geometry, this.map.getCenter().lng));
+      this.keepSketch({ geometry });
       this.enterMode("editing");
+    },
+
+    // A page that was cut off for long is loaded afresh.
+    keepSketch(sketch) {
+      const view = [this.map.getCenter(), this.map.getZoom()];
+      sessionStorage.setItem(SKETCH_KEY, JSON.stringify({ ...sketch, edited: this.edited, view }));
+    },
+
+    restoreSketch() {
+      const kept = JSON.parse(sessionStorage.getItem(SKETCH_KEY));
+      if (!kept) return;
+      this.map.setView(...kept.view, { animate: false });
+      if (kept.geometry) this.edit(kept.geometry, kept.edited);
+      else this.draw(kept.corners);
+      this.restored = true;
     },
 
     enterMode(mode) {
@@ -215,18 +270,21 @@ export default {
     // The polygon stays to be adjusted, in case the server refuses it or the user thinks again.
     closed(geometry) {
       setTimeout(() => {
-        this.edit(geometry);
+        this.edit(geometry, null);
         this.save();
       });
     },
 
     save() {
-      this.$emit("sketched", this.sketch.geometry());
+      const sketch = { geometry: this.sketch.geometry(), edited: this.edited };
+      connection.send("Save the drawing", () => this.$emit("sketched", sketch));
     },
 
     stopSketching() {
       this.sketch.stop();
+      sessionStorage.removeItem(SKETCH_KEY);
       this.mode = "";
+      this.restored = false;
     },
   },
 };

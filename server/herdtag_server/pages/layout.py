@@ -1,14 +1,18 @@
 """What every page shares: the style, title and navigation, and a refresh that spares ingest."""
 
 import asyncio
+import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
+import sqlalchemy as sa
 from nicegui import run, ui
 from nicegui.events import GenericEventArguments
 
+from herdtag.errors import InputError
+from herdtag_server.pages.formatting import format_error
 from herdtag_server.pages.widgets import box
 from herdtag_server.store.database import Database
 
@@ -21,14 +25,13 @@ FAVICON = (
     f'<path d="{_EAR_TAG}" fill="#f2b632" fill-rule="evenodd"/></svg>'
 )
 
+STORAGE_ERRORS = (sqlite3.OperationalError, sa.exc.OperationalError)
+
 Loaded = TypeVar("Loaded")
 
 _MAX_DUTY_CYCLE = 0.05  # of the time, at most, that one open page spends refreshing
 _MAX_DELAY_S = 30.0
 _TICK_S = 0.25
-_WATCH_VISIBILITY = """<script>
-document.addEventListener("visibilitychange", () => emitEvent("hidden", document.hidden));
-</script>"""
 
 
 class View(NamedTuple):
@@ -43,15 +46,16 @@ VIEWS = (
     View("Map", "/", "map"),
     View("Social graph", "/social", "hub"),
     View("Dashboard", "/dashboard", "insights"),
+    View("Events", "/events", "history"),
     View("Animals", "/animals", "format_list_bulleted"),
 )
 
 
-def add_style() -> None:
-    """Give every page the style sheets."""
-    for name in ("style.css", "social.css"):
-        style = Path(__file__).with_name(name).read_text(encoding="utf-8")
-        ui.add_head_html(f"<style>{style}</style>", shared=True)
+def add_shared_files() -> None:
+    """Give every page the style sheets, and the script that watches its connection."""
+    for name, tag in (("style.css", "style"), ("social.css", "style"), ("connection.js", "script")):
+        text = Path(__file__).with_name(name).read_text(encoding="utf-8")
+        ui.add_head_html(f"<{tag}>{text}</{tag}>", shared=True)
 
 
 def page_frame(
@@ -82,6 +86,35 @@ def refresh_delay_s(cost_s: float, interval_s: float) -> float:
     return min(max(interval_s, cost_s / _MAX_DUTY_CYCLE), _MAX_DELAY_S)
 
 
+class ActionRunner:
+    """Runs one of the user's actions at a time, says how it went, and then refreshes the page."""
+
+    def __init__(self, refresh: Callable[[], Awaitable[None]]) -> None:
+        self._refresh, self._client = refresh, ui.context.client
+        self._is_busy = False
+
+    async def run(self, action: Callable[[], Awaitable[object]]) -> None:
+        """Run an action. If it returns text, that is shown."""
+        if self._is_busy:
+            return
+        self._is_busy, outcome, error_text = True, None, ""
+        try:
+            outcome = await action()
+        except InputError as error:
+            error_text = format_error(error)
+        except STORAGE_ERRORS as error:
+            error_text = f"Nothing was stored: {getattr(error, 'orig', error)}."
+        finally:
+            self._is_busy = False
+        if self._client.is_deleted:
+            return
+        if error_text:
+            ui.notify(error_text, type="negative", multi_line=True)
+        elif isinstance(outcome, str):
+            ui.notify(outcome, type="positive")
+        await self._refresh()
+
+
 class AutoRefresh(Generic[Loaded]):
     """Calls `load` in a thread and `show` on its result, while someone can see the page."""
 
@@ -93,7 +126,6 @@ class AutoRefresh(Generic[Loaded]):
         self._due_s = time.monotonic() + interval_s
         self._hidden = False
         self._lock = asyncio.Lock()  # so that an old answer never overwrites a newer one
-        ui.add_body_html(_WATCH_VISIBILITY)
         ui.on("hidden", self._on_visibility_change)
         ui.timer(_TICK_S, self._tick)
 
@@ -102,7 +134,12 @@ class AutoRefresh(Generic[Loaded]):
         async with self._lock:
             start_s = time.monotonic()
             self._due_s = start_s + _MAX_DELAY_S  # stands if this fails
-            loaded = await run.io_bound(self._load)
+            try:
+                loaded = await run.io_bound(self._load)
+            except STORAGE_ERRORS as error:
+                message = f"This page is out of date: {getattr(error, 'orig', error)}."
+                ui.notify(message, type="negative", timeout=1000 * _MAX_DELAY_S)
+                return
             if self._client.is_deleted:
                 return
             self._show(loaded)

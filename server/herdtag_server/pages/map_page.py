@@ -8,20 +8,13 @@ from nicegui import run, ui
 from nicegui.events import GenericEventArguments
 
 from herdtag.errors import InputError
-from herdtag.words import counted
-from herdtag_server.pages import fence_dialogs, formatting, table
-from herdtag_server.pages.fence_dialogs import ImportDialog
+from herdtag_server.pages import drawings, fence_dialogs, table
+from herdtag_server.pages.confirm import ANSWERED_JS, ConfirmDialog
+from herdtag_server.pages.fence_card import FenceCard, make_fence_row
 from herdtag_server.pages.herd_map import HerdMap
-from herdtag_server.pages.layout import AutoRefresh, page_frame
-from herdtag_server.pages.widgets import (
-    ConfirmDialog,
-    box,
-    button,
-    card,
-    heading,
-    note,
-    simulated_badge,
-)
+from herdtag_server.pages.import_dialog import ImportDialog
+from herdtag_server.pages.layout import ActionRunner, AutoRefresh, page_frame
+from herdtag_server.pages.widgets import box, button, card, heading, note, simulated_badge
 from herdtag_server.store import fences, overview
 from herdtag_server.store.database import Database
 from herdtag_server.store.models import Fence, MapView, Tag
@@ -39,7 +32,6 @@ class _MapData(NamedTuple):
     fences: list[Fence]
     picked: Fence | None
     tags: list[Tag]  # of the picked fence
-    simulated: bool
     initial_box: Box | None  # where to go, if the map opened with nothing to show
 
 
@@ -57,18 +49,19 @@ class _MapPage:
         self._fences: dict[int, Fence] = {}
         self._picked: int | None = None  # by the user
         self._shown: int | None = None  # the picked fence, or else the one with most tags
-        self._editing: int | None = None  # the fence whose shape is being sketched, unless new
-        self._busy = False
-        self._map = HerdMap(db.settings.tiles, start)
+        self._map = HerdMap(db.settings.tiles, start, editable=True)
         self._welcome = self._add_welcome()
         with box("panel", "aside"):
             self._add_fence_list()
             self._add_fence_card()
         self._auto_refresh = AutoRefresh(self._load, self._show, _REFRESH_S)
+        self._run_action = ActionRunner(self._auto_refresh.refresh).run
+        self._map.on("release", self._release_tag)
+        self._card.tags.on("act", self._release_tag)
         self._map.on("moved", self._auto_refresh.refresh, throttle=0.3)
         self._map.on("fit", self._fit)
         self._map.on("picked", lambda event: self._pick(event.args))
-        self._map.on("sketched", lambda event: self._run_action(partial(self._save_sketch, event)))
+        self._map.on("sketched", self._on_sketch)
 
     def _add_welcome(self) -> ui.element:
         with card("No tag has reported a position yet", classes="welcome") as welcome:
@@ -99,7 +92,7 @@ class _MapPage:
         ) -> Callable[[], Awaitable[None]]:
             return lambda: self._run_action(lambda: action(self._db, self._picked_fence()))
 
-        self._card = _FenceCard()
+        self._card = FenceCard()
         with self._card.title_row:
             for name, icon, action in (
                 ("Rename", "edit", fence_dialogs.rename_fence),
@@ -113,12 +106,14 @@ class _MapPage:
 
     def _load(self) -> _MapData:
         db, all_fences = self._db, _all_fences(self._db)
-        busiest = max(all_fences, key=lambda fence: fence.tags, default=None)
+        busiest = max(all_fences, key=lambda fence: (fence.tags, fence.tags_holding), default=None)
         picked = next((fence for fence in all_fences if fence.id == self._picked), busiest)
-        tags = list_fence_tags(db, picked.id, _MAX_TAGS_LISTED) if picked else []
+        tags = []
+        if picked:
+            tags = list_fence_tags(db, picked.id, _MAX_TAGS_LISTED, bool(picked.still_held))
         view = overview.get_map_view(db, self._map.box)
         initial_box = None if self._has_location else _default_view_box(db)
-        return _MapData(view, all_fences, picked, tags, view.has_demo, initial_box)
+        return _MapData(view, all_fences, picked, tags, initial_box)
 
     def _show(self, data: _MapData) -> None:
         self._fences = {fence.id: fence for fence in data.fences}
@@ -126,26 +121,11 @@ class _MapPage:
         if data.initial_box and self._map.box:
             self._move_to(data.initial_box)
         self._map.show(data.view, data.fences, picked)
-        self._list.show([_fence_row(fence) for fence in data.fences], picked)
+        self._list.show([make_fence_row(fence) for fence in data.fences], picked)
         self._card.show(data.picked, data.tags)
         self._release.set_enabled(bool(data.picked and data.picked.tags))
-        self._simulated.set_visibility(data.simulated)
-
-    async def _run_action(self, action: Callable[[], Awaitable[object]]) -> None:
-        """Run one action at a time, and show its result."""
-        if self._busy:
-            return
-        self._busy = True
-        try:
-            outcome = await action()
-        except InputError as error:
-            ui.notify(formatting.format_error(error), type="negative", multi_line=True)
-        else:
-            if isinstance(outcome, str):
-                ui.notify(outcome, type="positive")
-        finally:
-            self._busy = False
-        await self._auto_refresh.refresh()
+        has_simulated = data.view.has_demo or any(dot.simulated for dot in data.view.dots)
+        self._simulated.set_visibility(has_simulated)
 
     def _picked_fence(self) -> Fence:
         if self._shown is None:
@@ -182,71 +162,34 @@ class _MapPage:
             await self._run_action(self._go_to_coordinates)
             if not self._has_location:
                 return
-        self._editing = None
         self._map.draw()
 
     async def _edit(self) -> None:
-        fence = self._picked_fence()
-        self._editing = fence.id
-        self._map.edit(fence)
+        self._map.edit(self._picked_fence())
+
+    async def _release_tag(self, event: GenericEventArguments) -> None:
+        await self._run_action(lambda: fence_dialogs.release_tag(self._db, event.args["key"]))
+
+    async def _on_sketch(self, event: GenericEventArguments) -> None:
+        ui.run_javascript(ANSWERED_JS)  # the drawing stays until it is saved
+        await self._run_action(partial(self._save_sketch, event))
 
     async def _save_sketch(self, event: GenericEventArguments) -> None:
-        if self._editing is None:
-            fence = await fence_dialogs.create_fence(self._db, event.args)
+        geometry, edited = event.args["geometry"], event.args["edited"]
+        if edited:
+            fence = await drawings.reshape_fence(self._db, edited["id"], edited["shape"], geometry)
         else:
-            fence = await fence_dialogs.reshape_fence(self._db, self._editing, event.args)
+            fence = await drawings.create_fence(self._db, geometry)
         if fence:
             self._picked = fence.id
             self._map.stop_sketching()
-
-
-class _FenceCard:
-    """The picked fence and its tags' progress. Buttons go in `title_row` and `buttons`."""
-
-    def __init__(self) -> None:
-        with box("card picked-fence", "section") as self._card:
-            with box("top") as self.title_row:
-                self._name = heading("")
-            self._facts = note()
-            self._notices = note()
-            self.buttons = box("buttons")
-            self._held_count = ui.label().classes("tally")
-            self._progress = ui.linear_progress(show_value=False, size="6px").props("rounded")
-            self._tags = table.Table("Tag", "State", "Fence")
-            self._more = note()
-        self._card.set_visibility(False)
-
-    def show(self, fence: Fence | None, tags: list[Tag]) -> None:
-        """Show a fence and some of its tags, or with None, hide the card."""
-        self._card.set_visibility(fence is not None)
-        if fence is None:
-            return
-        self._name.text = fence.name
-        facts = [counted(fence.corners, "corner"), counted(fence.fragments, "downlink")]
-        if fence.error_m >= 1:
-            facts.append(f"up to {fence.error_m:.0f} m inside the boundary")
-        self._facts.text = " · ".join([formatting.format_area(fence.area_m2), *facts])
-        self._notices.text = " ".join(fence.notices)
-        self._held_count.text = (
-            f"Held by {fence.tags_acked:,} of {counted(fence.tags, 'tag')}"
-            if fence.tags
-            else "Not assigned to any tag"
-        )
-        self._progress.value = fence.tags_acked / max(fence.tags, 1)
-        self._progress.set_visibility(fence.tags > 0)
-        self._tags.show(
-            [[table.animal_cell(t.id), table.state_cell(t), table.assignment_cell(t)] for t in tags]
-        )
-        rest = fence.tags - len(tags)
-        self._more.text = (
-            f"And {rest:,} more. Those still waiting are shown first." if rest > 0 else ""
-        )
 
 
 def _default_view_box(db: Database) -> Box | None:
     """Return the box round the herd and the fences in use, or failing those round any fence."""
     herd, all_fences = overview.herd_extent(db), _all_fences(db)
     boxes = [bounding_box(fence.geometry) for fence in all_fences if fence.tags or herd is None]
+    boxes += [bounding_box(held.enforced) for fence in all_fences for held in fence.still_held]
     return merge_boxes([*boxes, herd] if herd else boxes)
 
 
@@ -276,11 +219,3 @@ def _all_fences(db: Database) -> list[Fence]:
         page = fences.list_fences(db, after=page.next)
         found += page.items
     return found
-
-
-def _fence_row(fence: Fence) -> table.Row:
-    held: table.Cell = {
-        "text": f"{fence.tags_acked:,}/{fence.tags:,}" if fence.tags else formatting.UNKNOWN,
-        "tone": "waiting" if fence.tags_acked < fence.tags else "",
-    }
-    return [{"text": fence.name, "pick": fence.id}, formatting.format_area(fence.area_m2), held]

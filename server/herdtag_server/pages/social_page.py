@@ -18,6 +18,7 @@ from herdtag_server.social import views
 from herdtag_server.social.commands import CommandQueue, Condition
 from herdtag_server.social.models import CAVEAT, Alert, CowInHerd, HerdGraph
 from herdtag_server.social.monitors import HerdMonitors
+from herdtag_server.store.clock import to_ms
 from herdtag_server.store.database import Database
 
 _REFRESH_S = 1.0
@@ -167,7 +168,9 @@ class _SocialPage:
         )
 
 
-class _Sociogram(ui.element, component="sociogram.js", dependencies=["sociogram_layout.js"]):
+class _Sociogram(
+    ui.element, component="sociogram.js", dependencies=["sociogram_layout.js", "local_time.js"]
+):
     """Sends data for sociogram.js to draw. Emits `pick` with the `id` of a cow, or None."""
 
     def __init__(self) -> None:
@@ -212,12 +215,11 @@ def _alerts_footnote(data: _GraphData) -> str:
 
 def _serialise_graph(graph: HerdGraph) -> dict[str, object]:
     place, time = {cow.id: n for n, cow in enumerate(graph.cows)}, graph.time
-    clock = f"At {formatting.format_time(time)}" if time else ""
-    if 0 < len(graph.cows) < graph.herd.cows and graph.catching_up is None:
-        clock = f"{len(graph.cows):,} of {graph.herd.cows:,} cows · {clock}"
+    is_sample = 0 < len(graph.cows) < graph.herd.cows and graph.catching_up is None
     return {
         "herd": graph.herd.id,
-        "clock": clock,
+        "timeMs": time and to_ms(time),
+        "sample": f"{len(graph.cows):,} of {graph.herd.cows:,} cows · " * is_sample,
         "simulated": graph.herd.simulated,
         "cows": [
             {

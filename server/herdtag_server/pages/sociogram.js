@@ -1,5 +1,6 @@
 // The browser's half of sociogram.py. Ids reach the page only through Vue's bindings, as text.
 
+import { formatClock } from "local_time";
 import { computeLayout, median, typicalWeight } from "sociogram_layout";
 
 // Amber and red are kept for the rings.
@@ -46,7 +47,7 @@ export default {
         </div>
         <div v-if="graph.notice" class="notice">{{ graph.notice }}</div>
         <div v-if="graph.simulated" class="badge">Simulated data</div>
-        <div class="clock">{{ graph.clock }}</div>
+        <div class="clock">{{ graph.sample }}{{ graph.timeMs ? "At " + formatClock(graph.timeMs) : "" }}</div>
       </div>
       <ul class="legend">
         <li><i class="key small"></i><i class="key"></i> Strength</li>
@@ -116,6 +117,8 @@ export default {
     cancelAnimationFrame(this.animationFrame);
   },
   methods: {
+    formatClock,
+
     resetLayout() {
       Object.assign(this, { places: new Map(), slots: new Map(), frame: null });
     },

@@ -1,8 +1,10 @@
 // The browser's half of table.py. Vue's {{ }} shows text as text.
 
+import { formatTime } from "local_time";
+
 export default {
   props: { columns: Array, rows: Array, empty: String, wideOnly: Array, picked: Number },
-  emits: ["pick"],
+  emits: ["pick", "act"],
   template: `
     <div class="rows">
       <table v-if="rows.length">
@@ -20,10 +22,15 @@ export default {
                 <span v-if="'meter' in cell" class="meter">
                   <span :style="{ width: 100 * cell.meter + '%' }"></span>
                 </span>
-                <a v-if="cell.href" :href="cell.href">{{ cell.text }}</a>
+                <q-btn v-if="cell.action" flat round dense color="primary" :icon="cell.action.icon"
+                       :aria-label="cell.action.label" :title="cell.action.label"
+                       @click="$emit('act', { key: cell.action.key })" />
+                <time v-else-if="'time_ms' in cell">{{ formatTime(cell.time_ms) }}</time>
+                <a v-else-if="cell.href" :href="cell.href">{{ cell.text }}</a>
                 <button v-else-if="'pick' in cell" :aria-pressed="isPicked(row)">{{ cell.text }}</button>
                 <span v-else>{{ cell.text }}</span>
               </div>
+              <div v-if="cell.note" class="note">{{ cell.note }}</div>
             </td>
           </tr>
         </tbody>
@@ -31,6 +38,7 @@ export default {
       <div v-else-if="empty" class="nothing">{{ empty }}</div>
     </div>`,
   methods: {
+    formatTime,
     classOf(column) {
       return { "wide-only": this.wideOnly.includes(this.columns[column]) };
     },

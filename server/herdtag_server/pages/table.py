@@ -7,19 +7,31 @@ from typing import Literal, TypedDict
 from nicegui import ui
 
 from herdtag_server.pages import formatting
-from herdtag_server.store.models import Event, Tag, Undecoded
+from herdtag_server.store.clock import to_ms
+from herdtag_server.store.models import Delivery, Event, Tag, Undecoded
+from herdtag_server.store.overview import shown_state
 
-LOW_BATTERY_PERCENT = 20
 _NEAR_CAP_SHARE = 0.8
 
 Tone = Literal["", "good", "waiting", "bad", "code"]
+
+
+class Action(TypedDict):
+    """A small button, which emits `act` with its key."""
+
+    label: str
+    icon: str
+    key: str
 
 
 class Cell(TypedDict, total=False):
     """Text, and what goes with it."""
 
     text: str
+    time_ms: int  # in place of text, in the viewer's zone
+    note: str  # small print under it
     href: str
+    action: Action
     pick: int  # makes it a button, which emits `pick` with this number
     symbol: formatting.Symbol
     meter: float  # 0 to 1
@@ -29,12 +41,16 @@ class Cell(TypedDict, total=False):
 Row = Sequence[Cell | str]
 
 
-class Table(ui.element, component="table.js"):
+class Table(ui.element, component="table.js", dependencies=["local_time.js"]):
     """`wide_only` names the columns that a phone leaves out."""
 
     def __init__(self, *columns: str, empty: str = "", wide_only: Sequence[str] = ()) -> None:
         super().__init__()
         self.props.update(columns=list(columns), empty=empty, wideOnly=list(wide_only), rows=[])
+
+    def set_wide_only(self, names: Sequence[str]) -> None:
+        """Change the columns that a phone leaves out."""
+        self.props["wideOnly"] = list(names)
 
     def show(self, rows: Sequence[Row], picked: int | None = None) -> None:
         """Show these rows. Nothing is sent if they are the same as before."""
@@ -50,19 +66,35 @@ def animal_cell(tag_id: str | None) -> Cell:
     return {"text": tag_id, "href": formatting.animal_path(tag_id)}
 
 
+def tag_cell(tag: Tag) -> Cell:
+    """Return a link to an animal, labelled if its tag is not real."""
+    return animal_cell(tag.id) | {"note": "Simulated" * tag.simulated}
+
+
+def time_cell(time: datetime, note: str = "") -> Cell:
+    """Return a day and a time of day."""
+    return {"time_ms": to_ms(time), "note": note}
+
+
+def heard_cell(tag: Tag) -> Cell:
+    """Return when a tag was last heard, and how long ago."""
+    return time_cell(tag.last_seen, formatting.format_age(tag.last_seen, tag.now))
+
+
 def state_cell(tag: Tag) -> Cell:
     """Return a tag's state with its symbol."""
-    name = "silent" if tag.silent else tag.state
-    if name is None:
+    if (name := shown_state(tag.state, tag.silent)) == "unplaced" and tag.state is None:
         return {"text": "No report yet"}
-    return {"text": formatting.STATES[name]["label"], "symbol": formatting.STATES[name]}
+    symbol = formatting.STATES[name]
+    also = "and silent" if tag.silent and name != "silent" else ""
+    return {"text": symbol["label"], "symbol": symbol, "note": also}
 
 
 def battery_cell(tag: Tag) -> Cell:
     """Return a tag's battery as a meter."""
     if tag.battery is None:
         return {"text": formatting.UNKNOWN}
-    tone: Tone = "bad" if tag.battery < LOW_BATTERY_PERCENT else ""
+    tone: Tone = "bad" if tag.low_battery else ""
     return {"text": f"{tag.battery}%", "meter": tag.battery / 100, "tone": tone}
 
 
@@ -72,11 +104,16 @@ def dose_cell(cues: int, cap: int) -> Cell:
     return {"text": f"{cues} of {cap}", "meter": min(cues / max(cap, 1), 1), "tone": tone}
 
 
-def assignment_cell(tag: Tag) -> Cell:
-    """Return how far a tag has got with its fence."""
-    tones: dict[str, Tone] = {"acked": "good", "failing": "bad"}
-    tone = tones.get(tag.assignment.status, "waiting") if tag.assignment else ""
-    return {"text": formatting.format_assignment(tag), "tone": tone}
+def fence_cell(tag: Tag) -> Cell:
+    """Return the fence that a tag holds, and what is on its way."""
+    held, coming = formatting.format_fence(tag)
+    return {"text": held, "note": coming, "tone": _delivery_tone(tag.assignment)}
+
+
+def settings_cell(tag: Tag) -> Cell:
+    """Return how far the settings that were sent to a tag have got."""
+    text = formatting.format_progress(tag.settings) if tag.settings else formatting.UNKNOWN
+    return {"text": text, "tone": _delivery_tone(tag.settings)}
 
 
 def event_cell(what: Event) -> Cell:
@@ -85,8 +122,13 @@ def event_cell(what: Event) -> Cell:
     return {"text": symbol["label"], "symbol": symbol}
 
 
-def undecoded_cells(uplink: Undecoded, now: datetime) -> Row:
+def undecoded_cells(uplink: Undecoded) -> Row:
     """Return the time, port, payload and fault of an uplink that could not be read."""
     port = formatting.UNKNOWN if uplink.port is None else str(uplink.port)
     payload: Cell = {"text": uplink.payload[:64] + "…" * (len(uplink.payload) > 64), "tone": "code"}
-    return [formatting.format_age(uplink.time, now), port, payload, uplink.fault]
+    return [time_cell(uplink.time), port, payload, uplink.fault]
+
+
+def _delivery_tone(delivery: Delivery | None) -> Tone:
+    tones: dict[str, Tone] = {"acked": "good", "failing": "bad", "stopped": "bad"}
+    return tones.get(delivery.status, "waiting") if delivery else ""

@@ -1,16 +1,13 @@
-"""Small parts of pages, and the confirmation dialog. All show text as text, never as HTML."""
+"""Small parts of pages. All show text as text, never as HTML."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Mapping
+from datetime import datetime
 
-from nicegui import run, ui
+from nicegui import ui
 from nicegui.elements.mixins.text_element import TextElement
 from nicegui.events import ClickEventArguments, Handler
 
-from herdtag.errors import InputError
-from herdtag_server.pages import formatting
-
-Result = TypeVar("Result")
+from herdtag_server.store.clock import to_ms
 
 
 def box(classes: str, tag: str = "div") -> ui.element:
@@ -39,7 +36,7 @@ def card(title: str, about: str = "", classes: str = "") -> ui.element:
 
 def button(
     text: str,
-    on_click: Handler[ClickEventArguments],
+    on_click: Handler[ClickEventArguments] | None,
     icon: str | None = None,
     variant: str = "outline",
 ) -> ui.button:
@@ -48,82 +45,45 @@ def button(
 
 
 def simulated_badge() -> ui.label:
-    """Return the label for the demo's data, hidden until there is some."""
+    """Return the label for simulated data, hidden until there is some."""
     badge = ui.label("Simulated data").classes("badge")
     badge.set_visibility(False)
     return badge
 
 
-class StatCard:
-    """A headline number, or with `is_text` a few words."""
+def menu(label: str, options: Mapping[str, str], value: str) -> ui.select:
+    """Return a drop-down list. A `value` that it lacks, as from an old link, gives the first."""
+    chosen = value if value in options else next(iter(options))
+    return ui.select(dict(options), label=label, value=chosen).props("outlined dense options-dense")
 
-    def __init__(self, title: str, is_text: bool = False) -> None:
-        with box("card figure worded" if is_text else "card figure") as self._card:
+
+class TimeNote(ui.element, component="time_note.js", dependencies=["local_time.js"]):
+    """Small print that may end in a time, in the viewer's zone."""
+
+    def show(self, words: str, time: datetime | None = None) -> None:
+        """Show the words, and after them the time."""
+        time_ms = None if time is None else to_ms(time.replace(second=0, microsecond=0))
+        if (words, time_ms) != (self.props.get("words"), self.props.get("timeMs")):
+            self.props.update(words=words, timeMs=time_ms)
+
+
+class StatCard:
+    """A headline number, or with `is_text` a few words. With `path` it is a link."""
+
+    def __init__(self, title: str, path: str | None = None, is_text: bool = False) -> None:
+        classes = "card figure worded" if is_text else "card figure"
+        with box(classes, "a" if path else "div") as self._card:
             ui.label(title).classes("title")
             self._value = ui.label().classes("value")
             self._detail = note()
+        if path:
+            self._card.props["href"] = path
 
     def show(self, value: str, detail: str = "", alarming: bool = False) -> None:
-        """Show a value, with small print under it."""
+        """Show a value, with small print under it. With no value, the card is hidden."""
+        self._card.set_visibility(bool(value))
         self._value.text, self._detail.text = value, detail
         if alarming:
             self._card.classes(add="alarming")
         else:
             self._card.classes(remove="alarming")
-
-
-def add_exports_card(tag_id: str | None = None) -> None:
-    """Add the card of downloads, for one tag or for all."""
-    about = "CSV files. “herdtag tracks” reads the tracks, and “herdtag fit” a trial's cues."
-    with card("Exports", about, "whole"), box("buttons"):
-        for name in ("tracks", "cues", "events", "health"):
-            link = ui.button(name.capitalize(), icon="download").props("no-caps outline download")
-            link.props["href"] = formatting.export_path(name, tag_id)
-        if tag_id is None:
-            ui.button("API schema").props("no-caps flat href=/api/openapi.json")
-
-
-class ConfirmDialog:
-    """Asks before an action, and stays open if the action is refused. Fill `body`, then `ask`."""
-
-    def __init__(self, title: str, verb: str, dangerous: bool = False) -> None:
-        with ui.dialog().props("no-backdrop-dismiss") as self._dialog, box("card dialog"):
-            heading(title)
-            self.body = box("fields")
-            self._error = ui.label().classes("fault").props("role=alert")
-            with box("buttons"):
-                button("Cancel", self._dialog.close, variant="flat")
-                self.submit_button = button(verb, self._submit, variant="unelevated")
-        if dangerous:
-            self.submit_button.props("color=negative")
-        self.option_fields: dict[str, str] = {}
-        """The label of the field, if any, in which each of the library's options can be given."""
-        self._action: Callable[[], object] = lambda: None
-
-    def text_field(self, label: str, value: str = "") -> ui.input:
-        """Add a field in which Enter submits the dialog."""
-        with self.body:
-            field = ui.input(label, value=value).props("outlined dense autofocus")
-        return field.on("keydown.enter", self._submit, args=[])
-
-    def show_error(self, message: str) -> None:
-        """Say what is wrong, or with "" that nothing is."""
-        self._error.text = message
-
-    async def ask(self, action: Callable[[], Result]) -> Result | None:
-        """Return what the blocking `action` gives once the user agrees, or None if they cancel."""
-        self._action = action
-        result: Result | None = await self._dialog
-        if not self._dialog.is_deleted:
-            self._dialog.delete()
-        return result
-
-    async def _submit(self) -> None:
-        if not self.submit_button.enabled:  # a double click must not act twice
-            return
-        self.submit_button.disable()
-        try:
-            self._dialog.submit(await run.io_bound(self._action))
-        except InputError as error:
-            self.show_error(formatting.format_error(error, self.option_fields))
-            self.submit_button.enable()

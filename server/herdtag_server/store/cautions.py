@@ -1,6 +1,7 @@
 """What someone should know before a fence goes to some cows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyproj
@@ -36,7 +37,7 @@ def check_new_shape(db: Database, fence: int, shape: Shape) -> FenceCheck:
         return _check(db, connection, shape.message, tags.c.number.in_(its_tags))
 
 
-def _inline(numbers: list[int]) -> sa.BindParameter[list[int]]:
+def _inline(numbers: list[int]) -> sa.BindParameter[Any]:
     """SQLite limits how many values a statement may be given."""
     return sa.bindparam(None, numbers, sa.Integer, expanding=True, literal_execute=True)
 
@@ -52,7 +53,7 @@ def _check(
     line = unwrap_geometry(enforced)
     lon, lat = np.array([row[1:] for row in placed]).reshape(-1, 2).T
     lon = unwrap_lon(lon, line.bounds[0])
-    is_out = ~shapely.intersects_xy(line, lon, lat)
+    is_out = ~np.asarray(shapely.intersects_xy(line, lon, lat))
     outside = [row.id for row, out in zip(placed, is_out, strict=True) if out]
 
     cautions = []

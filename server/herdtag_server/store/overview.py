@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from herdtag_server.store import counts
-from herdtag_server.store.clock import DAY_MS, HOUR_MS, Clocks, from_ms
+from herdtag_server.store.clock import DAY_MS, DEMO_APPLICATION, HOUR_MS, Clocks, from_ms
 from herdtag_server.store.database import Database, raw_connection
 from herdtag_server.store.models import Dot, Event, Hour, MapView, Summary, Tag
 from herdtag_server.store.received import IS_PLACED_EVENT, SELECT_REPORTS, make_event
@@ -48,7 +48,7 @@ def get_map_view(db: Database, box: Box | None = None, limit: int = 500) -> MapV
         rows: Sequence[Any] = connection.execute(
             sa.select(
                 *tags.c["number", "id", "lat", "lon", "state", "application"],
-                *tags.c["seen_ms", "report_interval_ms"],
+                *tags.c["seen_ms", "report_interval_ms", "simulated"],
                 sa.select(assignments.c.acked)
                 .where(assignments.c.tag == tags.c.number)
                 .label("ok"),
@@ -62,16 +62,18 @@ def get_map_view(db: Database, box: Box | None = None, limit: int = 500) -> MapV
             count = connection.execute(sa.select(sa.func.count()).where(in_view)).scalar_one()
         trails = _read_trails(connection, clocks, rows)
         dots = []
-        for number, tag_id, lat, lon, state, application, seen_ms, every_ms, acked in sorted(rows):
+        for number, tag_id, lat, lon, state, application, *rest in sorted(rows):
+            seen_ms, every_ms, simulated, acked = rest
             silent = is_silent(db, clocks.of(application), seen_ms, every_ms)
             dots.append(
                 Dot(
                     id=tag_id,
                     lat=lat,
                     lon=lon,
-                    state=_shown_state(state, silent),
+                    state=shown_state(state, silent),
                     silent=silent,
                     awaiting_fence=acked is False,
+                    simulated=simulated or application == DEMO_APPLICATION,
                     trail=trails.get(number, []),
                 )
             )
@@ -98,7 +100,7 @@ def get_summary(db: Database) -> Summary:
             f"SELECT state, {silent_sql}, min(battery / 10, 9), count(*), sum(low_battery), "
             "sum(simulated), max(seen_ms) FROM tags GROUP BY 1, 2, 3"
         ):
-            states[_shown_state(state, is_quiet)] += count
+            states[shown_state(state, is_quiet)] += count
             tenths[tenth] += count
             silent, low_batteries = silent + count * is_quiet, low_batteries + low
             simulated += made_up
@@ -155,8 +157,8 @@ def list_hours(db: Database, tag_id: str) -> list[Hour]:
         return counts.read_tag_hours(driver, tag, now_ms)
 
 
-def _shown_state(state: Any, silent: bool) -> Any:
-    """A cow that escaped and then went out of range is still escaped."""
+def shown_state(state: Any, silent: bool) -> Any:
+    """Return the state to show. A cow that escaped and then went out of range is still escaped."""
     return "silent" if silent and state != "escaped" else state or "unplaced"
 
 
@@ -218,7 +220,7 @@ def _read_trails(
 
 
 def _read_marks(connection: sa.Connection, clocks: Clocks, box: Box | None) -> list[Event]:
-    marks = []
+    marks: list[Event] = []
     for is_demo, now_ms in clocks.in_use.items():
         newest = (
             sa.select(*reports.primary_key, *reports.c["lat", "lon"])

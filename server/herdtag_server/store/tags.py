@@ -76,12 +76,23 @@ def get_tag(db: Database, tag_id: str) -> Tag:
         return make_tags(db, connection, read_clocks(db, connection), rows)[0]
 
 
-def list_fence_tags(db: Database, fence: int, limit: int) -> list[Tag]:
-    """Return a fence's tags in order of id. If there are too many, prefer those still waiting."""
-    query = select_tags().where(assignments.c.fence == fence)
-    query = query.order_by(assignments.c.acked, assignments.c.tag).limit(limit)  # as indexed
+def list_fence_tags(db: Database, fence: int, limit: int, with_leaving: bool = False) -> list[Tag]:
+    """Return a fence's tags: the escaped first, and if there are too many, those still waiting.
+
+    `with_leaving` adds those that hold it while another fence, or none, is on its way to them.
+    """
+    of_fence = select_tags().where(assignments.c.fence == fence)
+    queries = [
+        # The plus has SQLite look through the tags, which is quicker than joining them all.
+        select_tags().where(tags.c.state == "escaped", sa.text(f"+assignments.fence = {fence:d}")),
+        of_fence.order_by(assignments.c.acked, assignments.c.tag),  # as indexed
+    ]
+    if with_leaving:
+        is_leaving = (sa.text("NOT assignments.acked"), shapes.c.fence == fence)
+        queries.insert(1, select_tags().where(*is_leaving).order_by(tags.c.state != "escaped"))
     with db.reading() as connection:
-        rows = sorted(connection.execute(query), key=lambda row: row.id)
+        found = {row.id: row for query in queries for row in connection.execute(query.limit(limit))}
+        rows = sorted([*found.values()][:limit], key=lambda row: (row.state != "escaped", row.id))
         return make_tags(db, connection, read_clocks(db, connection), rows)
 
 
@@ -89,15 +100,15 @@ def read_assigned_fences(db: Database) -> dict[str, int | None]:
     """Return the `id` of the fence that each tag is assigned."""
     query = sa.select(tags.c.id, assignments.c.fence).outerjoin_from(tags, assignments)
     with db.reading() as connection:
-        return dict(connection.execute(query.order_by(tags.c.id)).tuples().all())
+        return dict(connection.execute(query.order_by(tags.c.id)).all())
 
 
 def tag_number(connection: sa.Connection, tag_id: str) -> int:
     """Return the number by which other tables know a tag."""
-    number: int | None = connection.scalar(sa.select(tags.c.number).where(tags.c.id == tag_id))
-    if number is None:
+    found = raw_connection(connection).execute("SELECT number FROM tags WHERE id = ?", (tag_id,))
+    if (row := found.fetchone()) is None:
         raise _unknown_tag(tag_id)
-    return number
+    return int(row[0])
 
 
 def name_some(tag_ids: Sequence[str], limit: int = 10) -> str:
@@ -162,7 +173,8 @@ def is_silent(db: Database, now_ms: int, seen_ms: int, report_interval_ms: int |
 
 def downlinks_today() -> sa.ScalarSelect[int]:
     """Count a tag's downlinks over the last 24 hours, by the demo's clock if that is ahead."""
-    since_ms = sa.func.max(sa.bindparam("wall_ms", callable_=wall_ms), tags.c.seen_ms) - DAY_MS
+    now_ms = sa.bindparam("wall_ms", type_=sa.Integer, callable_=wall_ms)
+    since_ms = sa.func.max(now_ms, tags.c.seen_ms) - DAY_MS
     recent = (downlinks.c.tag == tags.c.number) & (downlinks.c.time_ms > since_ms)
     return sa.select(sa.func.count()).where(recent).correlate(tags).scalar_subquery()
 

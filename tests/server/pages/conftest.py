@@ -61,7 +61,8 @@ def watched_page(browser, url, **device):
 
 @pytest.fixture
 def page(browser, harness):
-    with watched_page(browser, harness.url, viewport={"width": 1280, "height": 800}) as page:
+    device = {"viewport": {"width": 1280, "height": 800}, "timezone_id": "UTC"}
+    with watched_page(browser, harness.url, **device) as page:
         yield page
 
 

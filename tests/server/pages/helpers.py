@@ -5,7 +5,7 @@ import itertools
 from datetime import UTC, datetime, timedelta
 
 import httpx
-from herdtag_server.store import downlinks, fences, schema, shapes, tags
+from herdtag_server.store import assignments, fences, schema, shapes, tags
 from herdtag_server.store.database import Database
 from playwright.sync_api import expect
 
@@ -29,8 +29,8 @@ class Harness:
         self.url, self.db, self.client = url, db, client
         self._frames = itertools.count(1)
 
-    def send(self, device, message, ago=timedelta()):
-        body = ttn_body(device, message, datetime.now(UTC) - ago, next(self._frames))
+    def send(self, device, message, ago=timedelta(), **more):
+        body = ttn_body(device, message, datetime.now(UTC) - ago, next(self._frames)) | more
         self.client.post("/ingest/ttn", json=body).raise_for_status()
 
     def report(self, device, ago=timedelta(), **fields):
@@ -38,13 +38,25 @@ class Harness:
 
     def acknowledge(self, device):
         fence_id = tags.get_tag(self.db, device).assignment.fence_id
-        self.report(device, state="inside", fence_id=fence_id, flags=FLAG_FENCE_ACK)
+        self.report(
+            device,
+            state="inside" if fence_id else "no_fence",
+            fence_id=fence_id,
+            flags=FLAG_FENCE_ACK,
+        )
 
     def add_fence(self, name, geometry=None, assigned=False):
-        fence = fences.create_fence(self.db, name, shapes.fit_geojson(geometry or square()))
+        shape = shapes.fit_geojson(geometry or square())
+        fence = fences.create_fence(self.db, name, shape, source="test")
         if assigned:
-            downlinks.assign_fence(self.db, fence.id, None)
+            self.assign(fence)
         return fence
+
+    def assign(self, fence, devices=None):
+        assignments.assign_fence(self.db, fence.id, devices, source="test")
+
+    def assigned(self):
+        return tags.read_assigned_fences(self.db)
 
     def fences(self):
         return fences.list_fences(self.db).items
@@ -72,7 +84,7 @@ def open_harness(folder, *flags, token=""):
 
 def open_map(page, path="/"):
     page.goto(path)
-    expect(page.locator(".clock")).to_contain_text("UTC")
+    expect(page.locator(".clock")).to_contain_text(":")
 
 
 def press(within, name):
@@ -81,6 +93,29 @@ def press(within, name):
 
 def dialog(page):
     return page.get_by_role("dialog")
+
+
+def upload(page, name, content):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    dialog(page).locator("input[type=file]").set_input_files(file)
+
+
+def choose(page, label, option):
+    page.get_by_label(label, exact=True).click()
+    page.get_by_role("option", name=option).click()
+    expect(page.get_by_role("option")).to_have_count(0)
+
+
+def figure(page, title):
+    return page.locator(".figure").filter(has=page.get_by_text(title, exact=True)).locator(".value")
+
+
+def card(page, title):
+    return page.locator("section").filter(has=page.get_by_role("heading", name=title, exact=True))
+
+
+def row(within, text):
+    return within.get_by_role("row").filter(has_text=text)
 
 
 def on_map(page, right_px=0, down_px=0):

@@ -8,8 +8,8 @@ from datetime import timedelta
 import pytest
 from herdtag_server.pages.layout import refresh_delay_s
 from herdtag_server.store import downlinks, tags, uplinks
-from herdtag_server.store.tags import DEMO_APPLICATION
-from herdtag_server.store.uplinks import Sender
+from herdtag_server.store.clock import DEMO_APPLICATION
+from herdtag_server.store.senders import Sender
 from playwright.sync_api import expect
 
 from herdtag.demo.network import APPLICATION
@@ -18,13 +18,17 @@ from tests.server.helpers import PROJECTED
 from tests.server.pages.helpers import (
     LAT,
     LON,
+    card,
     dialog,
     drag_corner,
+    figure,
     lone_cow,
     open_map,
     place_corners,
     press,
+    row,
     square,
+    upload,
 )
 
 pytestmark = pytest.mark.proof
@@ -54,13 +58,13 @@ def test_draw_a_fence_assign_it_and_watch_the_tags_take_it_up(harness, page):
     expect(page.locator(".tally")).to_have_text("Held by 0 of 2 tags")
     harness.acknowledge("daisy")
     expect(page.locator(".tally")).to_have_text("Held by 1 of 2 tags")
-    expect(page.get_by_role("row").filter(has_text="daisy")).to_contain_text("Holds it")
-    expect(page.get_by_role("row").filter(has_text="clover")).to_contain_text("Queued")
+    expect(row(page, "daisy").locator(".good")).to_have_text("Home")
+    expect(row(page, "clover")).to_contain_text("None→ Home: Queued")
 
 
 def test_every_page_is_served(harness):
     harness.report("daisy")
-    for path in ("/", "/dashboard", "/animals", "/animals/daisy"):
+    for path in ("/", "/dashboard", "/events?show=x", "/animals?state=x&sort=x", "/animals/daisy"):
         assert harness.client.get(path).status_code == 200
     missing = harness.client.get("/animals/nobody")
     assert missing.status_code == 404
@@ -81,19 +85,6 @@ def test_the_demos_tags_are_known_for_simulated():
     assert DEMO_APPLICATION == APPLICATION
 
 
-def upload(page, name, content):
-    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-    dialog(page).locator("input[type=file]").set_input_files(file)
-
-
-def figure(page, title):
-    return page.locator(".figure").filter(has=page.get_by_text(title, exact=True)).locator(".value")
-
-
-def card(page, title):
-    return page.locator("section").filter(has=page.get_by_role("heading", name=title, exact=True))
-
-
 def test_an_empty_map_helps_and_then_goes_to_the_first_tag(harness, page):
     open_map(page)
     expect(page.locator(".welcome")).to_contain_text("herdtag demo")
@@ -108,7 +99,7 @@ def test_an_empty_map_helps_and_then_goes_to_the_first_tag(harness, page):
     expect(page.locator(".leaflet-control-scale")).to_have_text("50 m")
 
 
-def test_moving_an_assigned_fence_asks_first_and_counts_those_left_outside(harness, page):
+def test_moving_an_assigned_fence_asks_first_and_names_those_left_outside(harness, page):
     harness.report("daisy")
     harness.report("stray", lon=LON + 0.0015)
     before = harness.add_fence("Home", assigned=True)
@@ -118,7 +109,7 @@ def test_moving_an_assigned_fence_asks_first_and_counts_those_left_outside(harne
     drag_corner(page, 60, 0)
     press(page, "Save shape")
     expect(dialog(page)).to_contain_text("The new shape goes to 2 tags")
-    expect(dialog(page)).to_contain_text("Last seen outside it: 1 animal.")
+    expect(dialog(page)).to_contain_text("It shuts out 1 cow: stray.")
     press(dialog(page), "Cancel")
     expect(dialog(page)).to_be_hidden()
     assert harness.fences()[0].geometry == before.geometry
@@ -195,7 +186,7 @@ def test_assign_chosen_tags_rename_release_and_delete(harness, page):
     page.get_by_role("option", name="cow-59").click()
     dialog(page).get_by_role("heading").click()
     press(dialog(page), "Continue")
-    expect(dialog(page)).to_contain_text("Last seen outside it: 1 animal.")
+    expect(dialog(page)).to_contain_text("It shuts out 1 cow: cow-59.")
     press(dialog(page), "Send the fence")
     expect(page.locator(".tally")).to_have_text("Held by 0 of 1 tag")
     assert tags.get_tag(harness.db, "cow-59").assignment.fence == harness.fences()[1].id
@@ -209,8 +200,7 @@ def test_assign_chosen_tags_rename_release_and_delete(harness, page):
     expect(page.locator(".picked-fence h2")).to_have_text("Hill")
 
     press(page, "Delete")
-    expect(dialog(page).get_by_role("button", name="Delete")).to_be_disabled()
-    press(dialog(page), "Cancel")
+    expect(page.get_by_text("“Hill” is assigned to 1 tag")).to_be_visible()
     press(page, "Release")
     press(dialog(page), "Release")
     expect(page.locator(".tally")).to_have_text("Not assigned to any tag")
@@ -220,20 +210,24 @@ def test_assign_chosen_tags_rename_release_and_delete(harness, page):
     assert [fence.name for fence in harness.fences()] == ["Home"]
 
 
-def test_the_dashboard_keeps_the_herds_time(harness, page):
-    ahead = -timedelta(days=3)  # as the demo's clock is
-    harness.report("quiet", ahead + timedelta(hours=5), battery_percent=7)
-    harness.report("daisy", ahead + timedelta(minutes=5), state="inside")
+def test_the_dashboard_counts_and_exports(harness, page):
+    harness.report("quiet", timedelta(hours=5), battery_percent=7)
+    harness.report("daisy", timedelta(minutes=5), state="inside")
     page.goto("/dashboard")
     expect(figure(page, "Cues that turned")).to_have_text("–")
-    harness.report("daisy", ahead, state="escaped", event="breach", cues=8, turns=6)
+    harness.report("daisy", state="escaped", event="breach", cues=8, turns=6)
     expect(figure(page, "Cues that turned")).to_have_text("75%")
-    for title in ("Breaches", "Escaped now", "Silent tags"):
+    for title in ("Breaches", "Escaped now", "Silent tags", "Low batteries"):
         expect(figure(page, title)).to_have_text("1")
     expect(card(page, "Cue dose")).to_contain_text(
         f"8 of {harness.db.settings.controller.bursts_per_hour}"
     )
-    expect(card(page, "Silent tags").locator("td")).to_have_text(["quiet", "7%", "5 h ago"])
+    expect(card(page, "Silent tags").locator("td")).to_contain_text(["quiet", "7%", "5 h ago"])
+    expect(card(page, "Exports")).to_contain_text("Cues download is empty. Tags log each cue only")
+    expect(card(page, "Exports")).to_contain_text("Health download is empty. Tags send health")
+    expect(card(page, "Exports").locator("[href]")).to_have_text(
+        [re.compile(name) for name in ("Tracks", "Events", "API schema")]
+    )
     with page.expect_download() as download:
         page.get_by_role("link", name="Tracks").click()
     assert "daisy" in download.value.path().read_text()
@@ -254,7 +248,7 @@ def test_a_phone_can_draw_and_never_scrolls_sideways(harness, phone):
     expect(phone.locator(".tally")).to_be_visible()
     assert harness.fences()[0].corners == 4
     harness.add_fence("M" * 90, assigned=True)
-    for path in ("/", "/dashboard", "/animals", f"/animals/{name}"):
+    for path in ("/", "/dashboard", "/events", "/animals", f"/animals/{name}"):
         phone.goto(path)
         expect(phone.locator("td").first).to_be_visible()
         assert phone.evaluate("document.documentElement.scrollWidth") == 360, path
@@ -299,13 +293,13 @@ def test_names_are_text_wherever_they_appear(harness, page):
     page.mouse.click(*lone_cow(page))
     page.locator(".leaflet-popup a").click()
     check(page.locator("h1"))
-    check(figure(page, "Fence"))
+    check(page.locator(".figure").filter(has_text="Queued"))
     expect(page).to_have_title(f"{MARKUP} · herdtag")
     export = page.get_by_role("link", name="Tracks").get_attribute("href")
     assert len(harness.client.get(export).raise_for_status().text.splitlines()) == 2
-    for view in ("Dashboard", "Animals"):
+    for view in ("Dashboard", "Events", "Animals"):
         page.get_by_role("link", name=view).click()
-        page.get_by_role("link", name=MARKUP).click()
+        page.get_by_role("link", name=MARKUP).first.click()
         check(page.locator("h1"))
 
 
@@ -323,18 +317,19 @@ def test_ten_thousand_tags_make_small_messages_and_few_elements(harness, page):
     open_map(page)
     expect(page.locator(".clock")).to_contain_text("500 of 10,000 shown")
     expect(page.locator(".tally")).to_have_text("Held by 0 of 10,000 tags")
+    expect(page.locator(".picked-fence td").first).to_have_text("cow-9999")
     assert max(sizes) < 50_000
     assert page.locator("*").count() < 1000
 
     page.get_by_role("link", name="Animals").click()
     first = page.locator("td").first
     press(page, "Next")
-    expect(first).to_have_text("cow-0025")
+    expect(first).to_have_text("cow-0024")
     press(page, "Previous")
-    expect(first).to_have_text("cow-0000")
-    page.get_by_placeholder("Search by tag").fill("9999")
+    expect(first).to_have_text("cow-9999")  # which has escaped
+    page.get_by_placeholder("Search by tag").fill("9998")
     expect(page.locator("tbody tr")).to_have_count(1)
-    expect(page.locator("tbody")).to_contain_text("Escaped")
+    expect(first).to_have_text("cow-9998")
 
 
 def test_a_fence_that_is_held_back_or_failing_says_so(harness, page):
@@ -342,11 +337,11 @@ def test_a_fence_that_is_held_back_or_failing_says_so(harness, page):
     harness.report("clover")
     harness.add_fence("Home", assigned=True)
     open_map(page)
-    while downlinks.pop_fragment(harness.db, "daisy")[0]:
+    while downlinks.pop_fragment(harness.db, "daisy"):
         pass
     (clovers,) = downlinks.list_due(harness.db, "ttn")
     downlinks.record_failure(harness.db, clovers, "The key was refused.", wait_s=60)
-    daisy, clover = (page.get_by_role("row").filter(has_text=name) for name in ("daisy", "clover"))
+    daisy, clover = row(page, "daisy"), row(page, "clover")
     expect(daisy).to_contain_text("Held back")
     expect(clover).to_contain_text("Failing")
     expect(clover).to_contain_text("The key was refused.")
@@ -368,4 +363,4 @@ def test_a_paddock_across_the_180th_meridian_is_shown_whole(harness, page):
     drag_corner(page, 20, 20)
     press(page, "Save shape")
     expect(dialog(page)).to_contain_text("2 tags")
-    expect(dialog(page)).not_to_contain_text("outside")
+    expect(dialog(page)).not_to_contain_text("shuts out")
