@@ -86,9 +86,10 @@ def demo(
     config_dir: ConfigDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Graze a simulated herd whose virtual tags report to a server, and take fences from it.
+    """Graze a simulated herd whose virtual tags report to a server, and obey its downlinks.
 
-    Reports carry the server's time. `site` and `start` choose only the weather and the daylight.
+    Its clock starts from the server's and runs ahead, for its own tags alone. `site` and `start`
+    choose only the weather and the daylight.
 
     Example: herdtag demo --cows 20 --speed 60 --drop 0.3 controller.warning_m=15
     """
@@ -156,6 +157,7 @@ def _format_clock(seconds: float) -> str:
 
 def _format_progress(totals: Mapping[str, Any]) -> str:
     counts = "fenced {fenced}/{tags}, uplinks {uplinks:,}, bursts {cues:,}, breaches {breaches:,}"
+    counts += ", shams {shams:,}" * bool(totals["shams"])
     counts += ", flat {flat:,}" * bool(totals["flat"])
     return f"{_format_clock(totals['simulated_s'])}  {counts.format_map(totals)}"
 
@@ -167,8 +169,12 @@ def _format_report(totals: Mapping[str, Any]) -> str:
         "downlinks": "{downlinks:,}  ({downlinks_lost:,} lost)",
         "cue bursts": "{cues:,}" + "  (and {shams:,} shams)" * bool(totals["shams"]),
         "cues -> turned": "{turned:,}",
-        "breach events": "{breaches:,}",
     }
+    if trial := totals["trial"]:  # by the burst, as on the dashboard
+        lines["cues -> turned"] = "{trial[turns]:,} of {trial[cues]:,} scored"
+        if trial["shams"]:
+            lines["shams -> turned"] = "{trial[sham_turns]:,} of {trial[shams]:,} scored"
+    lines["breach events"] = "{breaches:,}"
     if totals["restarts"]:
         lines["restarts"] = "{restarts:,}"
     rows = (f"  {name:<19} {text.format_map(totals)}" for name, text in lines.items())

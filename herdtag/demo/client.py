@@ -91,7 +91,7 @@ class Client:
         return datetime.fromisoformat(self._request("GET", "/api/demo/clock")["time"])
 
     def set_clock(self, time: datetime) -> None:
-        """Move the server's time on, which otherwise only uplinks do."""
+        """Move the demo's time on, which otherwise only its uplinks do. Real tags keep theirs."""
         self._request("POST", "/api/demo/clock", {"time": time.isoformat()})
 
     def fences(self) -> Iterator[dict[str, Any]]:

@@ -105,7 +105,7 @@ def parse_options(
     if "start" in keys and not weather:
         warn(
             "start only chooses the weather, so it does nothing without a site or a panel. Reports "
-            "carry the server's time."
+            "carry the demo's clock, which starts from the server's."
         )
     if speed is None:
         speed = _SOCIAL_SPEED if is_social else _SPEED

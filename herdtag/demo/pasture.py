@@ -89,7 +89,8 @@ def ensure_pasture(client: Client, options: DemoOptions, frame: LocalFrame) -> P
             stored["geometry"], paddock_m, frame, has_file, is_new_centre
         )
         geometry = None if wanted_m is None else frame.to_geojson(wanted_m)
-        stored = client.update_fence(stored["id"], geometry=geometry, note=note)
+        if geometry or is_new_centre:  # any change would make a user's open edit stale
+            stored = client.update_fence(stored["id"], geometry=geometry, note=note)
     fence = Fence.from_polygon(frame.from_geojson(stored["enforced"]), name=PASTURE_NAME)
     return Pasture(stored["id"], fence, outcome)
 

@@ -14,9 +14,11 @@ import numpy as np
 
 from herdtag.console import print_notice
 from herdtag.demo.client import Client, StatusError
+from herdtag.demo.herd import DemoHerd
 from herdtag.demo.network import Network
 from herdtag.demo.options import MAX_DURATION_S, TICK_MS, DemoOptions
 from herdtag.demo.pasture import PASTURE_NAME, LocalFrame, ensure_pasture
+from herdtag.demo.tally import TurnTally
 from herdtag.demo.virtual_tag import LOG_BITS, VirtualTag
 from herdtag.errors import Option, warn
 from herdtag.sim import Herd, log
@@ -24,12 +26,14 @@ from herdtag.sim.clock import HOUR_MS
 from herdtag.sim.conditions import CONDITIONS
 from herdtag.sim.schedule import STEP_MS
 from herdtag.sim.vitals import Vitals
+from herdtag.tag.wire.uplinks import Report, Uplink
 
 _ONSET_PHRASES = {"ill": "falls ill", "lame": "goes lame", "oestrus": "comes into oestrus"}
 
 _LOG_FIELDS = ("animal", "time_ms", "happened", "fix_x_cm", "fix_y_cm")
 _LINK_COUNTS = ("uplinks", "uplinks_lost", "downlinks", "downlinks_lost")
 _NOT_FOUND = 404
+_LAST_REPORT_ATTEMPTS = 50  # the link may lose every frame
 _LINGER_MS = HOUR_MS  # after the last tag dies, so that the server shows it as silent
 
 _PROGRESS_S = 30.0
@@ -66,9 +70,7 @@ class Demo:
         self.client, self.options = client, options
         self.frame = LocalFrame.centred_at(options.lat, options.lon)
         self.pasture = ensure_pasture(client, options, self.frame)
-        self.herd = Herd(
-            options.scenario, fence=self.pasture.fence, weather=options.weather, own_uplinks=True
-        )
+        self.herd = DemoHerd(options.scenario, self.pasture.fence, options.weather)
         self.herd.watch(LOG_BITS)
         self.herd.advance(0)  # takes a fix, so that the report at switch-on has a position
         self.herd.set_fence(None)
@@ -83,6 +85,8 @@ class Demo:
         self._next_tick_ms = 0
         self._server_ids: dict[str, str] = {}
         self._outages = client.outages
+        self._turns = TurnTally()
+        self._heard_counts = {tag.id: tag.counts for tag in self.tags}
 
     @property
     def next_tick_s(self) -> float:
@@ -110,6 +114,7 @@ class Demo:
         columns = (rows[name].tolist() for name in _LOG_FIELDS)
         for animal, time_ms, happened, *fix_cm in zip(*columns, strict=True):
             self.tags[animal].record_event(time_ms, happened, *fix_cm)
+            self._turns.add(animal, happened)
             if happened & log.RAN_FLAT:
                 warn(
                     "A tag's battery is flat, so it neither reports nor cues. It restarts once a "
@@ -119,7 +124,8 @@ class Demo:
             if tag.due_ms <= self.herd.now_ms:
                 self._exchange(tag)
         if self.herd.now_ms % STEP_MS == 0 and all(tag.is_flat for tag in self.tags):
-            self._send_clock()
+            # With no uplinks the demo's clock would stand still, and no tag would seem silent.
+            self.client.set_clock(self.time_at(self.herd.now_ms))
         if self.client.outages > self._outages:
             self._recover_from_outage()
 
@@ -135,13 +141,18 @@ class Demo:
                 self._injector.apply(condition)
 
     def finish(self) -> None:
-        """Send the events and logged bursts that tags still hold."""
+        """Send all that tags still hold, and report their last cues until the server has them."""
         self.network.set_batching(False)
         for tag in self.tags:
             time_ms = self.herd.now_ms
-            while last := tag.flush_next(time_ms + TICK_MS):
-                time_ms, uplink = last
-                self.network.send_uplink(tag, uplink, time_ms, self.time_at(time_ms))
+            for _ in range(_LAST_REPORT_ATTEMPTS):
+                if tag.counts != self._heard_counts[tag.id]:
+                    tag.queue_report()
+                while last := tag.flush_next(time_ms + TICK_MS):
+                    time_ms, uplink = last
+                    self._send(tag, uplink, time_ms)
+                if tag.counts == self._heard_counts[tag.id]:
+                    break
 
     def time_at(self, time_ms: int) -> datetime:
         """Return a time on the herd's clock as the server sees it."""
@@ -159,12 +170,19 @@ class Demo:
             "start": self.start.isoformat(),
             "end": self.time_at(self.herd.now_ms).isoformat(),
             **{name: int(links[name].sum()) for name in _LINK_COUNTS},
-            **{name: int(counts[name].sum()) for name in ("cues", "shams", "turned", "breaches")},
+            **{name: int(counts[name].sum()) for name in ("cues", "shams", "breaches")},
+            "turned": self._turns.turned,
+            "trial": self._turns.trial,
         }
 
+    def _send(self, tag: VirtualTag, uplink: Uplink, time_ms: int) -> bool:
+        is_heard = self.network.send_uplink(tag, uplink, time_ms, self.time_at(time_ms))
+        if is_heard and isinstance(uplink, Report):
+            self._heard_counts[tag.id] = uplink.cues, uplink.turns
+        return is_heard
+
     def _exchange(self, tag: VirtualTag) -> None:
-        now_ms, uplink = self.herd.now_ms, tag.send()
-        if not (uplink and self.network.send_uplink(tag, uplink, now_ms, self.time_at(now_ms))):
+        if not ((uplink := tag.send()) and self._send(tag, uplink, self.herd.now_ms)):
             return
         try:
             server_id = self._server_ids.get(tag.id) or self._assign_pasture(tag)
@@ -177,14 +195,6 @@ class Demo:
                 warn(
                     f"{PASTURE_NAME} was deleted before all tags had it. Assign a fence on the map."
                 )
-
-    def _send_clock(self) -> None:
-        """With no uplinks the server's time would stand still, and no tag would seem silent."""
-        try:
-            self.client.set_clock(self.time_at(self.herd.now_ms))
-        except StatusError as error:
-            if error.status != _NOT_FOUND:  # an older server
-                raise
 
     def _assign_pasture(self, tag: VirtualTag) -> str | None:
         """Assign the pasture once only, so that what a user assigns later stands."""

@@ -5,8 +5,10 @@ The tag's guard, controller, battery and radio link are the simulator's, on its 
 
 import dataclasses
 import math
+from typing import Any
 
 from herdtag.demo.client import Downlink
+from herdtag.demo.herd import DemoHerd
 from herdtag.demo.pasture import LocalFrame
 from herdtag.errors import InputError, warn
 from herdtag.sim import Fence, Herd, battery, log
@@ -14,6 +16,7 @@ from herdtag.sim.clock import MINUTE_MS, NEVER_MS
 from herdtag.sim.movement import new_pasture
 from herdtag.sim.vitals import Vitals
 from herdtag.tag import events, guard, wire
+from herdtag.tag.config import KINDS, Config, get_key_and_scale
 from herdtag.tag.fence import MAX_COORDINATE_M
 from herdtag.tag.radio import region_named
 from herdtag.tag.trial_mode import LONGEST_FRAME_GAP_S
@@ -41,16 +44,17 @@ class _Outbox(wire.Outbox):
         self._waiting_since_ms, self._in_episode = -1, False
         self._bursts.clear()
 
+    def cancel_episode(self) -> None:
+        """Have the next burst open an episode."""
+        self._in_episode = False
+
 
 class _HealthSensors:
     """Sums up one cow's readings at each heartbeat, or each `controller.health_interval_s`."""
 
     def __init__(self, herd: Herd, vitals: Vitals, animal: int) -> None:
         self._vitals, self._animal = vitals, animal
-        config = herd.scenario.controller
-        is_set = math.isfinite(config.health_interval_s)
-        interval_s = config.health_interval_s if is_set else config.report_interval_s
-        self._interval_ms = max(round(1000 * interval_s), MINUTE_MS)  # a summary counts minutes
+        self._interval_ms = round(1000 * _built_in_health_interval_s(herd))
         self._sequence = 0
         # Staggered as the reports are.
         self.due_ms = self._interval_ms - self._interval_ms * animal // len(herd.cows)
@@ -61,6 +65,14 @@ class _HealthSensors:
         """Start a new period, which leaves out the time that the tag was off."""
         self._vitals.read([self._animal])
         self._sequence, self.due_ms = 0, now_ms + self._interval_ms
+
+    def set_interval(self, interval_s: float, now_ms: int) -> None:
+        """Start a period of a new length, which may be endless."""
+        if math.isinf(interval_s) and self._interval_ms < NEVER_MS:
+            warn("Settings with no health_interval_s stop a tag's health summaries.")
+        self._vitals.read([self._animal])
+        self._interval_ms = round(min(1000 * interval_s, NEVER_MS))
+        self.due_ms = now_ms + self._interval_ms
 
     def read_summary(self) -> wire.Health:
         """Summarise the readings since the last summary. Call it at `due_ms`."""
@@ -79,10 +91,10 @@ class _HealthSensors:
 
 
 class VirtualTag:
-    """Turns what the guard did into uplinks, and downlinks into the cow's fence."""
+    """Turns what the guard did into uplinks, and downlinks into its fence and settings."""
 
     def __init__(
-        self, herd: Herd, animal: int, frame: LocalFrame, vitals: Vitals | None = None
+        self, herd: DemoHerd, animal: int, frame: LocalFrame, vitals: Vitals | None = None
     ) -> None:
         self.id = f"tag-{animal + 1:02}"
         self.animal = animal
@@ -97,6 +109,7 @@ class VirtualTag:
         self._outbox = _Outbox(trial_log=herd.scenario.controller.sends_trial_log)
         self._outbox.report_due = True  # at switch-on
         self._fence_parts = wire.Assembler(wire.FENCE_PORT)
+        self._settings_parts = wire.Assembler(wire.SETTINGS_PORT)
         self._fix_cm: tuple[int, int] | None = None
         self._frame_closes_ms = 0
         # Every guard starts at once, so their own routine reports would all come in one tick.
@@ -107,6 +120,15 @@ class VirtualTag:
     def is_flat(self) -> bool:
         """Whether the tag is off for want of charge."""
         return bool(self._battery["is_flat"])
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """The cues and turns that a report would now give."""
+        return self._outbox.cues % 256, self._outbox.turns % 256
+
+    def queue_report(self) -> None:
+        """Report at the next chance, without waiting for the heartbeat."""
+        self._outbox.report_due = True
 
     def record_event(self, time_ms: int, happened: int, fix_x_cm: int, fix_y_cm: int) -> None:
         """Queue what one row of the herd's log says, from the tick that has just ended."""
@@ -168,11 +190,14 @@ class VirtualTag:
     def receive(self, downlink: Downlink) -> None:
         """Take a fragment. With more pending, report again to open another window."""
         self._outbox.report_due |= downlink.more_pending
-        if downlink.port != wire.FENCE_PORT:
-            return
         try:
-            if (body := self._fence_parts.add(downlink.payload)) is not None:
-                self._apply_fence(wire.FenceMessage.decode(body))
+            if downlink.port == wire.FENCE_PORT:
+                if (body := self._fence_parts.add(downlink.payload)) is not None:
+                    self._apply_fence(wire.FenceMessage.decode(body))
+            elif downlink.port == wire.SETTINGS_PORT and (
+                (body := self._settings_parts.add(downlink.payload)) is not None
+            ):
+                self._apply_settings(wire.SettingsMessage.decode(body))
         except (wire.DecodeError, InputError) as error:
             reason = error.message if isinstance(error, InputError) else str(error)
             warn("A tag refused a downlink: ", reason)
@@ -185,8 +210,8 @@ class VirtualTag:
         silence_ratio = region_named(self._herd.scenario.radio.region).silence_ratio
         # It cannot know that it was not sending when it went off.
         self._outbox.restart(free_ms=time_ms + _MAX_UPLINK_MS * silence_ratio)
-        revision, self._fence_parts = self._fence_parts.revision, wire.Assembler(wire.FENCE_PORT)
-        self._fence_parts.revision = self._fence_parts.arriving = revision
+        self._fence_parts = _after_reset(self._fence_parts)
+        self._settings_parts = _after_reset(self._settings_parts)
         self._fix_cm = None
         self.due_ms, self._routine_ms = time_ms, time_ms + self._interval_ms
         if self._sensors:
@@ -204,9 +229,26 @@ class VirtualTag:
         self._fence_parts.revision = self._fence_parts.arriving
         self._outbox.report_due = True
 
+    def _apply_settings(self, message: wire.SettingsMessage) -> None:
+        config, now_ms = _changed_by(message, self._herd.scenario.controller), self._herd.now_ms
+        self._herd.set_config(config, self.animal)
+        self._interval_ms = int(self._guard["limits"]["report_interval_ms"])
+        self._routine_ms = min(self._routine_ms, now_ms + self._interval_ms)
+        if not self._sensors:
+            if math.isfinite(config.health_interval_s):
+                warn("Only herd=social has health sensors, so health_interval_s does nothing.")
+        elif "health_interval_ms" in message.changes:
+            self._sensors.set_interval(config.health_interval_s, now_ms)
+        else:
+            self._sensors.set_interval(_built_in_health_interval_s(self._herd), now_ms)
+        self._settings_parts.revision = self._settings_parts.arriving
+        self._outbox.cancel_episode()
+        self._outbox.trial_log, self._outbox.report_due = config.sends_trial_log, True
+
     def _status(self) -> wire.Report:
         lat = lon = None
         flags = wire.FLAG_FENCE_ACK * self._fence_parts.is_current
+        flags |= wire.FLAG_SETTINGS_ODD * ((self._settings_parts.revision or 0) % 2)
         if self._fix_cm:
             lat, lon = map(float, self._frame.projection.to_degrees(*self._fix_cm))
             tried_ms = self._herd.cows[self.animal]["receiver"]["last_attempt_ms"]
@@ -234,7 +276,41 @@ class VirtualTag:
         if self._guard["place"] != guard.INSIDE or self._fix_cm is None:
             return "escaped" if self._guard["place"] == guard.ESCAPED else "unplaced"
         distance_m = fence.distance_m(self._fix_cm[0] / 100, self._fix_cm[1] / 100)
-        return "warning" if distance_m <= self._herd.scenario.controller.warning_m else "inside"
+        return "warning" if distance_m <= self._herd.configs[self.animal].warning_m else "inside"
+
+
+def _built_in_health_interval_s(herd: Herd) -> float:
+    config = herd.scenario.controller
+    is_set = math.isfinite(config.health_interval_s)
+    interval_s = config.health_interval_s if is_set else config.report_interval_s
+    return max(interval_s, MINUTE_MS / 1000)  # a summary counts minutes
+
+
+def _after_reset(parts: wire.Assembler) -> wire.Assembler:
+    """The message in force is stored, and fragments of the next are not."""
+    fresh = wire.Assembler(parts.port)
+    fresh.revision = fresh.arriving = parts.revision
+    return fresh
+
+
+def _changed_by(message: wire.SettingsMessage, built_in: Config) -> Config:
+    """Return a tag's settings under a message, or raise `InputError` if it would refuse them."""
+    # On a tag these two are fixed when it is built, and do not follow the other settings.
+    values: dict[str, Any] = {
+        "accelerometer": built_in.uses_accelerometer,
+        "trial_log": built_in.sends_trial_log,
+    }
+    for name, value in message.changes.items():
+        key, scale = get_key_and_scale(name)
+        if key == "kind":
+            values |= {"kind": KINDS[value], "source": None}
+        elif key in ("accelerometer", "trial", "trial_log"):
+            values[key] = bool(value)
+        elif key == "health_interval_s" and not value:
+            values[key] = math.inf
+        else:
+            values[key] = value if key == name else value / scale
+    return dataclasses.replace(built_in, **values)
 
 
 def _has_room_for_cows(fence: Fence) -> bool:

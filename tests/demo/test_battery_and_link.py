@@ -156,7 +156,7 @@ def test_no_health_summary_covers_the_time_off(url):
 def test_the_demo_ends_only_when_no_tag_can_restart(url):
     for power, end_s in [(TINY, 4500), (TINY | {"replace_after_s": 9000}, 5000)]:
         with open_demo(url, cows=1, herd=STILL, power=power) as demo:
-            demo.options = replace(demo.options, duration_s=5000)
+            demo.options = replace(demo.options, duration_s=5000, speed=0)
             run_paced(demo, lambda: None)
         assert demo.totals()["simulated_s"] == end_s
         assert list_items(url, "/api/tags")[0]["silent"]

@@ -127,10 +127,13 @@ def test_events_skip_the_wait_and_no_burst_is_stranded(url):
 def test_a_duty_cycle_spaces_uplinks_and_drops_what_is_too_long(url):
     too_long = pytest.warns(HerdtagWarning, match="--region AS923")
     with open_demo(url, cows=1, radio={"region": "AS923"}, heartbeat_s=10) as demo, too_long:
+        received, receive = [], demo.tags[0].receive
+        demo.tags[0].receive = lambda downlink: received.append(downlink) or receive(downlink)
         demo.advance(120)
     gaps = [after.time - before.time for before, after in itertools.pairwise(demo.sent)]
     assert min(gaps).seconds >= 100 * demo.options.scenario.radio.uplink_s
-    assert (demo.totals()["fenced"], demo.totals()["downlinks"]) == (0, 0)
+    assert {len(each.payload) for each in received} == {11}  # only the last fragment fits
+    assert (demo.totals()["fenced"], demo.totals()["downlinks"]) == (0, len(received))
 
 
 def test_a_real_tag_of_the_same_name_is_left_alone(url):
