@@ -7,7 +7,7 @@ from herdtag_server.background import repeating
 from herdtag_server.networks.notify import Notifier
 from herdtag_server.social.monitors import HerdMonitors
 from herdtag_server.store.database import Database
-from herdtag_server.store.watching import record_silences
+from herdtag_server.store.watching import record_silences, renew_ongoing
 
 _SILENCE_INTERVAL_S, _HEALTH_INTERVAL_S = 2.0, 5.0
 
@@ -20,6 +20,7 @@ def watch_in_background(
 
     def check_silences(_: object) -> float:
         record_silences(db)
+        renew_ongoing(db)
         return _SILENCE_INTERVAL_S
 
     def check_health(_: object) -> float:

@@ -126,7 +126,9 @@ def change_fence(
 ) -> CheckedFence:
     """Rename or reshape a fence. A new shape goes to all its tags."""
     shape = shapes.fit_geojson(change.geometry.model_dump()) if change.geometry else None
-    if not dry_run:
+    if dry_run:
+        assignments.refuse_if_stale(db, fence, change.version, {})
+    else:
         fences.update_fence(
             db, fence, change.name, shape, change.note, source=source, version=change.version
         )
@@ -151,7 +153,9 @@ def assign_fence(
 ) -> CheckedFence:
     """Queue a fence for tags, until each acknowledges it. Other tags keep theirs."""
     tag_ids = None if herd.tags == "all" else herd.tags
-    if not dry_run:
+    if dry_run:
+        assignments.refuse_if_stale(db, fence, herd.version, herd.expected)
+    else:
         assignments.assign_fence(
             db, fence, tag_ids, source=source, version=herd.version, expected=herd.expected
         )

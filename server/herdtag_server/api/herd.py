@@ -89,9 +89,9 @@ def send_settings(
     db: Db, source: Source, new: NewSettings, dry_run: DryRun = False
 ) -> SettingsPlan:
     """Queue a controller's settings for tags, until each acknowledges them."""
-    if dry_run:
-        return assignments.plan_settings(db, new.controller)
     tag_ids = None if new.tags == "all" else new.tags
+    if dry_run:
+        return assignments.plan_settings(db, new.controller, tag_ids)
     return assignments.send_settings(db, new.controller, tag_ids, source=source)
 
 

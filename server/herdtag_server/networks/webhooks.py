@@ -180,7 +180,10 @@ class ChirpStackUplink(BaseModel):
             time_ms, claimed_ms = _check_time(sender, _first_set(self.time), _MAX_GATEWAY_LAG_MS)
         payload, fault = _decode_base64(self.data)
         session, f_cnt = self.dev_addr or None, self.f_cnt or 0
-        return Uplink(sender, time_ms, session, f_cnt, self.f_port, payload, fault, claimed_ms)
+        return Uplink(
+            *(sender, time_ms, session, f_cnt, self.f_port, payload, fault, claimed_ms),
+            has_gateway_time=time is None,
+        )
 
 
 class ChirpStackLog(BaseModel):

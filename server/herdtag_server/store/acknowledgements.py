@@ -4,9 +4,9 @@ A report shows a fence by its id, which is one byte, and settings by their revis
 """
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from herdtag.tag.wire import FENCE_PORT, FLAG_SETTINGS_ODD
+from herdtag.tag.wire import FENCE_PORT, FLAG_SETTINGS_ODD, SettingsMessage
 from herdtag.tag.wire.fragments import HEADER_BYTES, LENGTH_BYTES
 from herdtag_server.store import history
 from herdtag_server.store.clock import wall_ms
@@ -29,9 +29,7 @@ def queue_fence(driver: sqlite3.Connection, tag: int, fence: int | None, message
     return _reset_fence(driver, tag, fence, message, _ids_in_use(driver, tag))
 
 
-def queue_settings(
-    driver: sqlite3.Connection, tag: int, message: bytes, controller: str, report_interval_ms: int
-) -> None:
+def queue_settings(driver: sqlite3.Connection, tag: int, message: bytes, controller: str) -> None:
     """Start sending settings, under a revision whose parity the tag does not show."""
     flags, is_ambiguous = driver.execute(
         "SELECT flags, report_ms IS NULL OR coalesce(NOT acked AND (sent OR is_ambiguous), 0) "
@@ -41,9 +39,9 @@ def queue_settings(
     revision = _next_revision(driver, "tag_settings", tag)
     revision += revision % 2 == bool(flags & FLAG_SETTINGS_ODD)
     driver.execute(
-        "INSERT OR REPLACE INTO tag_settings (tag, message, controller, report_interval_ms, "
-        "revision, is_ambiguous, acked) VALUES (?, ?, ?, ?, ?, ?, 0)",
-        (tag, message, controller, report_interval_ms, revision, is_ambiguous),
+        "INSERT OR REPLACE INTO tag_settings (tag, message, controller, revision, is_ambiguous, "
+        "acked) VALUES (?, ?, ?, ?, ?, 0)",
+        (tag, message, controller, revision, is_ambiguous),
     )
 
 
@@ -69,27 +67,38 @@ def update_fence(
         history.add_from_tag(driver, "acknowledged" if fence else "release_acknowledged", report)
 
 
-def update_settings(driver: sqlite3.Connection, report: ReportKey, holds_them: bool) -> None:
+def update_settings(
+    driver: sqlite3.Connection, report: ReportKey, shows_parity: bool, was_wiped: bool
+) -> None:
     """Update a tag's settings from its newest report, unless both say that it has them."""
     tag = report[0]
-    acked, is_ambiguous, message, controller, interval_ms = driver.execute(
-        "SELECT acked, is_ambiguous, message, controller, report_interval_ms FROM tag_settings "
+    acked, is_ambiguous, message, controller = driver.execute(
+        "SELECT acked, is_ambiguous OR NOT sent, message, controller FROM tag_settings "
         "WHERE tag = ?",
         (tag,),
     ).fetchone()
-    if acked or (holds_them and is_ambiguous):  # it was wiped, or may have taken earlier ones
+    has_lost_them = acked or was_wiped
+    if has_lost_them or (shows_parity and is_ambiguous):  # the parity may be of earlier ones
         driver.execute("UPDATE tag_settings SET acked = 1 WHERE tag = ?", (tag,))
-        queue_settings(driver, tag, message, controller, interval_ms)
-        if acked:
+        queue_settings(driver, tag, message, controller)
+        if has_lost_them:
+            _set_held_settings(driver, tag, {})
             detail = f"It no longer reported them: {controller}"
             history.add_entry(driver, "settings_sent", "server", tag, detail=detail)
         return
-    driver.execute(f"UPDATE tag_settings {_COUNT_WINDOW}", (holds_them, tag))
-    if holds_them:
-        driver.execute(
-            "UPDATE tags SET report_interval_ms = ? WHERE number = ?", (interval_ms, tag)
-        )
+    driver.execute(f"UPDATE tag_settings {_COUNT_WINDOW}", (shows_parity, tag))
+    if shows_parity:
+        _set_held_settings(driver, tag, SettingsMessage.decode(message).changes)
         history.add_from_tag(driver, "settings_acknowledged", report, controller)
+
+
+def _set_held_settings(driver: sqlite3.Connection, tag: int, held: Mapping[str, int]) -> None:
+    names = ("report_interval_ms", "warning_cm", "bursts_per_hour", "bursts_per_day")
+    driver.execute(
+        "UPDATE tags SET (report_interval_ms, warning_cm, cap_hour, cap_day) = (?, ?, ?, ?) "
+        "WHERE number = ?",
+        (*map(held.get, names), tag),
+    )
 
 
 def _ids_in_use(driver: sqlite3.Connection, tag: int) -> list[int | None]:

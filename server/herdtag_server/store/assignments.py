@@ -1,5 +1,6 @@
 """Give tags a fence or settings, or release them, and record who did."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -90,8 +91,19 @@ def get_fence_row(connection: sa.Connection, fence: int, version: int | None = N
     return row
 
 
-def plan_settings(db: Database, text: str) -> SettingsPlan:
-    """Check a controller's YAML, and say what sending it would do."""
+def refuse_if_stale(
+    db: Database, fence: int, version: int | None, expected: Mapping[str, int | None]
+) -> None:
+    """Raise what a change would, if the fence or its tags are not as they were last seen."""
+    with db.reading() as connection:
+        get_fence_row(connection, fence, version)
+        _check_expected(connection, expected)
+
+
+def plan_settings(db: Database, text: str, tag_ids: Sequence[str] | None = ()) -> SettingsPlan:
+    """Check a controller's YAML and the tags, and say what sending it would do."""
+    with db.reading() as connection:
+        _numbers(connection, tag_ids)
     return _read_settings(db, text)[0]
 
 
@@ -100,11 +112,11 @@ def send_settings(
 ) -> SettingsPlan:
     """Queue the settings in a controller's YAML for some tags, or with None for all."""
     plan, message = _read_settings(db, text)
-    body, interval_ms = message.encode(), message.changes["report_interval_ms"]
+    body = message.encode()
     with db.writing() as connection:
         driver = raw_connection(connection)
         for tag in sorted(_numbers(connection, tag_ids)):
-            queue_settings(driver, tag, body, plan.controller, interval_ms)
+            queue_settings(driver, tag, body, plan.controller)
             history.add_entry(driver, "settings_sent", source, tag, detail=plan.controller)
     return plan
 
@@ -120,6 +132,8 @@ def _read_settings(db: Database, text: str) -> tuple[SettingsPlan, SettingsMessa
         cautions.append(
             "These settings end the trial: the tags will give no shams and log no cues."
         )
+    if usual.health_interval_s != wanted.health_interval_s == math.inf:
+        cautions.append("These settings stop the health summaries that illness alerts use.")
     if fragments > db.settings.downlinks_per_day:
         cautions.append(
             f"They take {counted(fragments, 'downlink')}, and a tag is allowed "

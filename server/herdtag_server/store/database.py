@@ -115,15 +115,19 @@ class Database:
                 )
 
     def _open(self) -> None:
+        names = [f"{self.path.resolve()}{suffix}" for suffix in ("", "-wal", "-shm")]
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
+            # Before SQLite makes side files as read-only as the database, which outlast the cure.
+            for path in map(Path, (*names, self.path.resolve().parent)):
+                if path.exists() and not os.access(path, os.W_OK):
+                    raise InputError(f"{path.name} is read-only. Let the server write to it.")
             self._writer = self._engine.connect()  # kept, and its cache of pages with it
             with self.writing() as connection:
                 migrations.upgrade(connection)
             raw_connection(self._writer).execute("PRAGMA journal_mode = WAL")
             with self.writing() as connection:  # only a write shows that a file is read-only
                 connection.exec_driver_sql("UPDATE alembic_version SET version_num = version_num")
-            names = (f"{self.path.resolve()}{suffix}" for suffix in ("", "-wal", "-shm"))
             self._inodes = {name: _inode(name) for name in names}
         except InputError as error:
             raise InputError(f"{self.path}: ", error.message) from None
@@ -217,4 +221,7 @@ def _read_cursor(cursor: str, keys: Sequence[sa.ColumnElement[Any]]) -> list[Any
 def _fits_column(value: Any, key: sa.ColumnElement[Any]) -> bool:
     if type(value) is not key.type.python_type:
         return False
-    return bool(value.encode()) if isinstance(value, str) else bool(abs(value) < 1 << 63)
+    if isinstance(value, str):
+        value.encode()  # raises for half of a surrogate pair
+        return True
+    return bool(abs(value) < 1 << 63)

@@ -17,6 +17,7 @@ from herdtag_server.store.received import (
     HAS_IMPLAUSIBLE_TIME,
     IS_SIMULATED,
     SELECT_REPORTS,
+    is_placed,
     row_filters,
 )
 from herdtag_server.store.schema import IS_EVENT_SQL, bursts, health, reports, tags, uplinks
@@ -69,15 +70,18 @@ def export_csv(
     query = query.where(table.c.tag == sa.bindparam("number"), export.condition, *span)
     query = query.order_by(*table.primary_key)
 
+    placed = ("placed",) * (name == "events")
+
     def rows() -> _Rows:
-        yield ("animal", "time", *export.header, "simulated", "redated", *more)
+        yield ("animal", "time", *export.header, "simulated", "redated", *more, *placed)
         for number, animal in animals:
             # A slow download that held a transaction open would make the log grow without end.
             with db.reading() as connection:
                 stored = connection.execute(query, {"number": number}).all()
             for row, cells in zip(stored, export.rows(escape_formula(animal), stored), strict=True):
                 fence = (escape_formula(getattr(row, name)) for name in more)
-                yield *cells, int(row.simulated), int(row.implausible_time), *fence
+                flags = int(row.simulated), int(row.implausible_time)
+                yield *cells, *flags, *fence, *(int(is_placed(row)) for _ in placed)
 
     return _in_chunks(rows())
 

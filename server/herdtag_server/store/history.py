@@ -46,7 +46,7 @@ ALERT_KINDS: tuple[EntryKind, ...] = tuple(
 
 _ENDS = {"heard": "silent", "battery_recovered": "low_battery", "health_recovered": "health_alert"}
 _LASTING = ("breach", *_ENDS.values())
-_NEWS_MS = DAY_MS  # an import of last month's uplinks notifies nobody
+NEWS_MS = DAY_MS  # an import of last month's uplinks notifies nobody
 
 
 def add_entry(
@@ -60,8 +60,8 @@ def add_entry(
     shape: int | None = None,
     fence_id: int | None = None,
     detail: str = "",
-) -> None:
-    """Record an event, by default now on its tag's clock, and end the one that it is the end of."""
+) -> int:
+    """Record an event, by default now on its tag's clock, end what it ends, and return its id."""
     now_ms = wall_ms()
     if time_ms is None:
         (seen_ms,) = driver.execute(
@@ -74,43 +74,32 @@ def add_entry(
             "WHERE kind = ? AND tag = ? AND end_ms IS NULL",
             (time_ms, _ENDS[kind], tag),
         )
-    driver.execute(
+    added = driver.execute(
         "INSERT INTO history (time_ms, end_ms, kind, source, tag, uplink, shape, fence_id, detail, "
         "is_news) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(time_ms, None if kind in _LASTING else time_ms, kind, source, tag, uplink),
-            *(shape, fence_id, detail, time_ms > now_ms - _NEWS_MS),
+            *(shape, fence_id, detail, time_ms > now_ms - NEWS_MS),
         ),
     )
+    return added.lastrowid or 0
 
 
 def add_from_tag(
     driver: sqlite3.Connection, kind: EntryKind, report: ReportKey, detail: str = ""
-) -> None:
+) -> int:
     """Record what a stored report showed, with the fence that it was under."""
     tag, time_ms, uplink = report
     shape, fence_id = driver.execute(
         "SELECT shape, fence_id FROM reports WHERE tag = ? AND time_ms = ? AND uplink = ?", report
     ).fetchone()
-    add_entry(
+    return add_entry(
         *(driver, kind, "tag", tag, time_ms),
         uplink=uplink,
         shape=shape,
         fence_id=fence_id,
         detail=detail,
     )
-
-
-def move_entry(
-    driver: sqlite3.Connection, kind: EntryKind, report: ReportKey, to: ReportKey | None
-) -> None:
-    """Give a report's entry to an earlier report, so that it is not notified twice, or drop it."""
-    where = "WHERE +kind = ?1 AND tag = ?2 AND time_ms = ?3 AND uplink = ?4"
-    if to:
-        update = f"UPDATE history SET time_ms = ?5, end_ms = ?5, uplink = ?6 {where}"
-        driver.execute(update, (kind, *report, *to[1:]))
-    else:
-        driver.execute(f"DELETE FROM history {where}", (kind, *report))
 
 
 def find_sent_shape(

@@ -131,12 +131,17 @@ def make_event(row: Any) -> Event:
         kind="cue" if row.event == "routine" else row.event,
         lat=row.lat,
         lon=row.lon,
-        placed=row.event != "routine" and row.lat is not None and not row.flags & _UNPLACED_FLAGS,
+        placed=is_placed(row),
         cues=row.new_cues,
         turns=row.new_turns,
         simulated=row.simulated,
         implausible_time=row.implausible_time,
     )
+
+
+def is_placed(row: Any) -> bool:
+    """Return whether a report's event happened at the position that it gives."""
+    return row.event != "routine" and row.lat is not None and not row.flags & _UNPLACED_FLAGS
 
 
 def row_filters(

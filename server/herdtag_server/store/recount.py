@@ -5,10 +5,10 @@ import sqlite3
 import sqlalchemy as sa
 
 from herdtag.tag.wire import DecodeError
-from herdtag_server.store import counts, reports
+from herdtag_server.store import counts, escapes, reports
 from herdtag_server.store.database import raw_connection
 from herdtag_server.store.reports import Arrival
-from herdtag_server.store.schema import IS_DEMO_SQL
+from herdtag_server.store.schema import IS_DEMO_SQL, IS_REAL_REPORT_SQL
 from herdtag_server.store.uplinks import decode_and_add
 
 
@@ -34,7 +34,7 @@ def _summarise_tag(driver: sqlite3.Connection, tag: int) -> None:
         ),
         ("fix_ms, lat, lon", "time_ms, lat, lon", "lat IS NOT NULL"),
     ):
-        newest = f"FROM reports WHERE tag = ?1 AND {condition}"
+        newest = f"FROM reports WHERE tag = ?1 AND {condition} AND {IS_REAL_REPORT_SQL}"
         driver.execute(
             f"UPDATE tags SET ({columns}) = (SELECT {values} {newest} "
             "ORDER BY time_ms DESC, uplink DESC LIMIT 1) "
@@ -50,18 +50,21 @@ def _summarise_tag(driver: sqlite3.Connection, tag: int) -> None:
 
 def _recount_tag(driver: sqlite3.Connection, tag: int, is_demo: bool) -> None:
     before = None
-    for stored in reports.read_reports(driver, tag, "ORDER BY r.time_ms, uplink"):
+    for stored in reports.read_reports(driver, tag, "ORDER BY time_ms, uplink"):
         this = stored.reported
         counts.add_new_counts(driver, is_demo, this.time_ms, stored.new)
         reports.recount_report(driver, tag, is_demo, before, stored)
-        for kind in reports.list_crossings(before, this):
-            arrival = Arrival(tag, this.time_ms, stored.uplink, is_demo, this.simulated)
-            reports.add_crossing(driver, arrival, kind)
         before = this
     if before:
-        reports.end_breaches(driver, tag, 0)
+        escapes.update_escapes(driver, tag, is_demo)
         counts.update_tag_doses(driver, tag, before.time_ms)
-    logged = driver.execute("SELECT time_ms, sham, turned FROM bursts WHERE tag = ?", (tag,))
+        battery = driver.execute("SELECT battery, low_battery FROM tags WHERE number = ?", (tag,))
+        reports.record_battery(driver, (tag, before.time_ms, stored.uplink), *battery.fetchone())
+    logged = driver.execute(
+        "SELECT b.time_ms, sham, turned FROM bursts b JOIN uplinks ON id = uplink "
+        "WHERE b.tag = ? AND NOT simulated",
+        (tag,),
+    )
     for burst in logged.fetchall():
         counts.add_logged_burst(driver, is_demo, *burst)
 

@@ -1,23 +1,24 @@
-"""Store a report, and keep its tag's state, counts and escapes true in any order of arrival."""
+"""Store a report, and keep its tag's state and counts true in any order of arrival."""
 
 import sqlite3
 from typing import NamedTuple
 
 from herdtag.tag.wire import FLAG_FENCE_ACK, FLAG_SETTINGS_ODD, Report
 from herdtag.tag.wire.settings_message import CEILINGS
-from herdtag_server.store import acknowledgements, counts, history
+from herdtag_server.store import acknowledgements, counts, escapes, history
 from herdtag_server.store.clock import HOUR_MS
 from herdtag_server.store.counts import NewCounts
 from herdtag_server.store.models import EntryKind
+from herdtag_server.store.schema import IS_REAL_REPORT_SQL
 
 # Both assumed. They are apart so that a cell that is charged each day does not flicker.
 LOW_BATTERY_PERCENT, _RECOVERED_PERCENT = 20, 30
 
 _, _MAX_BURSTS_PER_HOUR = CEILINGS["bursts_per_hour"]
-_IS_OUT_SQL = "(event = 'breach' OR event != 'returned' AND state = 'escaped')"
+_HELD_FLAGS = FLAG_FENCE_ACK | FLAG_SETTINGS_ODD
 _SELECT_STORED = (
-    "SELECT r.time_ms, cues, turns, fence_id, simulated, event, state, shape, uplink, new_cues, "
-    "new_turns, spread_ms FROM reports r JOIN uplinks u ON u.id = uplink WHERE r.tag = ?"
+    "SELECT time_ms, cues, turns, fence_id, event, state, shape, uplink, new_cues, new_turns, "
+    f"spread_ms FROM reports WHERE tag = ? AND {IS_REAL_REPORT_SQL}"
 )
 
 
@@ -38,15 +39,9 @@ class Reported(NamedTuple):
     cues: int
     turns: int
     fence_id: int
-    simulated: bool
     event: str
     state: str
     shape: int | None = None
-
-    @property
-    def is_out(self) -> bool:
-        """An event may be older than the state beside it, and then the next event is to follow."""
-        return self.event == "breach" or (self.event != "returned" and self.state == "escaped")
 
 
 class Stored(NamedTuple):
@@ -61,14 +56,19 @@ def add_report(driver: sqlite3.Connection, arrival: Arrival, report: Report) -> 
     """Add a report. One that is late joins the track and the counts, and leaves the tag's state."""
     tag, time_ms, _, is_demo, simulated = arrival
     row = driver.execute(
-        "SELECT report_ms, cues, turns, tags.fence_id, simulated, last_event, state, shape, "
+        "SELECT report_ms, cues, turns, tags.fence_id, last_event, state, shape, simulated, "
         "cues_day, low_battery, a.fence_id, a.acked, s.revision, s.acked FROM tags "
         "LEFT JOIN assignments a ON a.tag = number LEFT JOIN tag_settings s ON s.tag = number "
         "WHERE number = ?",
         (tag,),
     ).fetchone()
-    before = newest = None if row[0] is None else Reported._make(row[:8])
+    before = newest = None if row[0] is None or row[7] else Reported._make(row[:7])
     has_cues, had_low_battery, assigned_id, fence_acked, revision, settings_acked = row[8:]
+    if simulated:  # it says nothing of a real cow, or of what a real tag holds
+        _insert(driver, arrival, report, NewCounts(), None)
+        if not newest:
+            _update_tag(driver, arrival, report, None)
+        return
     after = None
     if newest and time_ms < newest.time_ms:
         before, after = _read_neighbours(driver, tag, time_ms)
@@ -77,46 +77,38 @@ def add_report(driver: sqlite3.Connection, arrival: Arrival, report: Report) -> 
     if assigned_id is not None and report.fence_id:
         shape = _find_shape(driver, arrival, report.fence_id, before, after)
     this = Reported(
-        *(time_ms, report.cues, report.turns, report.fence_id, simulated),
-        *(report.event, report.state, shape),
+        time_ms, report.cues, report.turns, report.fence_id, report.event, report.state, shape
     )
     new = count_between(before, this)
-    driver.execute(
-        "INSERT INTO reports (tag, time_ms, uplink, lat, lon, battery, state, event, flags, "
-        "fence_id, cues, turns, new_cues, new_turns, spread_ms, shape) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            *(*arrival[:3], report.lat, report.lon, report.battery_percent, report.state),
-            *(report.event, report.flags, report.fence_id, report.cues, report.turns, *new, shape),
-        ),
-    )
+    _insert(driver, arrival, report, new, shape)
     if new.cues or new.turns:
         counts.add_new_counts(driver, is_demo, time_ms, new)
-    if after or this.is_out or report.event == "returned" or (before and before.is_out):
-        _record_escapes(driver, arrival, before, this, after)
-
-    if newest and after:
+    if after:
         recount_report(driver, tag, is_demo, this, after)
         _update_position_if_newer(driver, tag, time_ms, report)
-        counts.update_tag_doses(driver, tag, newest.time_ms)
+    else:
+        _update_tag(driver, arrival, report, shape)
+    if _may_change_escapes(before, this, is_late=bool(after)):
+        escapes.update_escapes(driver, tag, is_demo, arrival[1:3])
+    if after or has_cues or new.cues:
+        counts.update_tag_doses(driver, tag, newest.time_ms if newest and after else time_ms)
+    if after:
         return
-    _update_tag(driver, arrival, report, shape)
-    if has_cues or new.cues:
-        counts.update_tag_doses(driver, tag, time_ms)
-    _record_battery(driver, arrival, report.battery_percent, had_low_battery)
+
+    record_battery(driver, arrival[:3], report.battery_percent, had_low_battery)
     has_fence = report.fence_id == assigned_id and bool(report.flags & FLAG_FENCE_ACK)
     if assigned_id is not None and not (fence_acked and has_fence):
         acknowledgements.update_fence(driver, arrival[:3], has_fence, is_first=not newest)
     if revision is not None:
-        was_wiped = bool(fence_acked and assigned_id and not report.fence_id)
-        has_settings = bool(report.flags & FLAG_SETTINGS_ODD) == revision % 2 and not was_wiped
-        if not (settings_acked and has_settings):
-            acknowledgements.update_settings(driver, arrival[:3], has_settings)
+        has_settings = bool(report.flags & FLAG_SETTINGS_ODD) == revision % 2
+        was_wiped = _was_wiped(before, report)
+        if was_wiped or not (settings_acked and has_settings):
+            acknowledgements.update_settings(driver, arrival[:3], has_settings, was_wiped)
 
 
 def count_between(before: Reported | None, after: Reported) -> NewCounts:
     """Return the bursts and turns between two reports. A tag that was wiped starts again at 0."""
-    if not before or before.simulated != after.simulated or not any(after[1:4]):
+    if not before or not any(after[1:4]):
         return NewCounts()
     gap_ms = after.time_ms - before.time_ms
     max_bursts = _MAX_BURSTS_PER_HOUR * (gap_ms // HOUR_MS + 2)
@@ -128,19 +120,10 @@ def count_between(before: Reported | None, after: Reported) -> NewCounts:
     return NewCounts(cues, turns, gap_ms if gap_ms > HOUR_MS else 0)
 
 
-def list_crossings(before: Reported | None, after: Reported) -> list[EntryKind]:
-    """Return the breach or return that a report tells of, or shows to have been in a lost one."""
-    was_out = bool(before and before.is_out)
-    if after.is_out:
-        return ["breach"] if after.event == "breach" or not was_out else []
-    is_back = after.event == "returned" or (was_out and after.state in ("inside", "warning"))
-    return ["returned"] if is_back else []
-
-
 def read_reports(driver: sqlite3.Connection, tag: int, rest: str, *values: int) -> list[Stored]:
     """Return a tag's reports. `rest` is SQL that goes on from the WHERE clause."""
     rows = driver.execute(f"{_SELECT_STORED} {rest}", (tag, *values))
-    return [Stored(Reported._make(row[:8]), row[8], NewCounts._make(row[9:])) for row in rows]
+    return [Stored(Reported._make(row[:7]), row[7], NewCounts._make(row[8:])) for row in rows]
 
 
 def recount_report(
@@ -158,34 +141,56 @@ def recount_report(
         counts.add_new_counts(driver, is_demo, time_ms, new)
 
 
-def add_crossing(driver: sqlite3.Connection, arrival: Arrival, kind: EntryKind) -> None:
-    """Record a breach or a return."""
-    history.add_from_tag(driver, kind, arrival[:3])
-    if kind == "breach":
-        counts.add_to_minute(driver, arrival.is_demo, arrival.time_ms, "breaches", 1)
+def record_battery(
+    driver: sqlite3.Connection, report: history.ReportKey, percent: int | None, was_low: bool
+) -> None:
+    """Record that a tag's newest report shows its battery to have run low, or recovered."""
+    if percent is None:
+        return
+    is_low = percent < _RECOVERED_PERCENT if was_low else percent <= LOW_BATTERY_PERCENT
+    if is_low != was_low:
+        driver.execute("UPDATE tags SET low_battery = ? WHERE number = ?", (is_low, report[0]))
+        kind: EntryKind = "low_battery" if is_low else "battery_recovered"
+        history.add_from_tag(driver, kind, report, detail=f"{percent}%")
 
 
-def end_breaches(driver: sqlite3.Connection, tag: int, since_ms: int) -> None:
-    """Work out again when each breach ended, unless that was before `since_ms`."""
+def _insert(
+    driver: sqlite3.Connection, arrival: Arrival, report: Report, new: NewCounts, shape: int | None
+) -> None:
     driver.execute(
-        "UPDATE history SET end_ms = (SELECT r.time_ms FROM reports r WHERE r.tag = ?1 "
-        "AND (r.time_ms, r.uplink) > (history.time_ms, history.uplink) "
-        f"AND (event = 'breach' OR NOT {_IS_OUT_SQL}) ORDER BY r.time_ms LIMIT 1) "
-        "WHERE id IN (SELECT id FROM history WHERE tag = ?1 AND +kind = 'breach' AND time_ms >= "
-        "coalesce((SELECT time_ms FROM history WHERE tag = ?1 AND +kind = 'breach' "
-        "AND time_ms < ?2 ORDER BY time_ms DESC LIMIT 1), ?2))",
-        (tag, since_ms),
+        "INSERT INTO reports (tag, time_ms, uplink, lat, lon, battery, state, event, flags, "
+        "fence_id, cues, turns, new_cues, new_turns, spread_ms, shape) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(*arrival[:3], report.lat, report.lon, report.battery_percent, report.state),
+            *(report.event, report.flags, report.fence_id, report.cues, report.turns, *new, shape),
+        ),
     )
+
+
+def _may_change_escapes(before: Reported | None, this: Reported, *, is_late: bool) -> bool:
+    was_out = bool(before and escapes.is_out(before.event, before.state))
+    return (
+        this.event in ("breach", "returned")
+        or escapes.is_out(this.event, this.state) != was_out
+        or (is_late and (not before or "unplaced" in (before.state, this.state)))
+    )
+
+
+def _was_wiped(before: Reported | None, report: Report) -> bool:
+    """A wiped tag has lost its fence without a release, or its counts."""
+    is_blank = not (report.fence_id or report.cues or report.turns or report.flags & _HELD_FLAGS)
+    return bool(is_blank and before and (before.fence_id or before.cues or before.turns))
 
 
 def _read_neighbours(
     driver: sqlite3.Connection, tag: int, time_ms: int
 ) -> tuple[Reported | None, Stored]:
     earlier = read_reports(
-        driver, tag, "AND r.time_ms <= ? ORDER BY r.time_ms DESC, uplink DESC LIMIT 1", time_ms
+        driver, tag, "AND time_ms <= ? ORDER BY time_ms DESC, uplink DESC LIMIT 1", time_ms
     )
     (later,) = read_reports(
-        driver, tag, "AND r.time_ms > ? ORDER BY r.time_ms, uplink LIMIT 1", time_ms
+        driver, tag, "AND time_ms > ? ORDER BY time_ms, uplink LIMIT 1", time_ms
     )
     return earlier[0].reported if earlier else None, later
 
@@ -207,44 +212,6 @@ def _find_shape(
     return history.find_sent_shape(
         driver, arrival.tag, fence_id, arrival.time_ms if after else None
     )
-
-
-def _record_escapes(
-    driver: sqlite3.Connection,
-    arrival: Arrival,
-    before: Reported | None,
-    this: Reported,
-    after: Stored | None,
-) -> None:
-    """A late report may be the very one whose loss the next had shown. Its entry then moves."""
-    kinds = list_crossings(before, this)
-    if after:
-        later = arrival._replace(time_ms=after.reported.time_ms, uplink=after.uplink)
-        had, has = list_crossings(before, after.reported), list_crossings(this, after.reported)
-        for kind in set(had) - set(has):
-            moved_to = arrival[:3] if kind in kinds else None
-            history.move_entry(driver, kind, later[:3], moved_to)
-            kinds = [each for each in kinds if each != kind]
-            if kind == "breach":
-                for at, count in ((later, -1), (arrival, bool(moved_to))):
-                    counts.add_to_minute(driver, at.is_demo, at.time_ms, "breaches", count)
-        for kind in set(has) - set(had):
-            add_crossing(driver, later, kind)
-    for kind in kinds:
-        add_crossing(driver, arrival, kind)
-    end_breaches(driver, arrival.tag, arrival.time_ms)
-
-
-def _record_battery(
-    driver: sqlite3.Connection, arrival: Arrival, percent: int | None, was_low: bool
-) -> None:
-    if percent is None:
-        return
-    is_low = percent < _RECOVERED_PERCENT if was_low else percent <= LOW_BATTERY_PERCENT
-    if is_low != was_low:
-        driver.execute("UPDATE tags SET low_battery = ? WHERE number = ?", (is_low, arrival.tag))
-        kind: EntryKind = "low_battery" if is_low else "battery_recovered"
-        history.add_from_tag(driver, kind, arrival[:3], detail=f"{percent}%")
 
 
 def _update_tag(

@@ -11,6 +11,7 @@ metadata = sa.MetaData()
 
 IS_DEMO_SQL = f"application = '{DEMO_APPLICATION}'"
 IS_MARK_SQL = "event != 'routine'"
+IS_REAL_REPORT_SQL = "NOT (SELECT simulated FROM uplinks WHERE uplinks.id = reports.uplink)"
 
 IS_EVENT_SQL = "(event != 'routine' OR new_cues > 0 OR new_turns > 0)"
 """Picks the reports that are events. SQLite uses their indexes only for these very words."""
@@ -75,9 +76,13 @@ tags = Table(
     *map(_count, ("cues_hour", "cues_day")),  # up to its newest report, so never less than now
     Column("last_event", Text),
     Column("shape", Integer),  # that it holds, if that is known
-    _switch("simulated"),  # its newest report was made up in the network's console
+    _switch("simulated"),  # all its reports were made up in the network's console
     _switch("low_battery"),
-    Column("report_interval_ms", Integer),  # if it has acknowledged settings
+    # From the settings that it has acknowledged, if any.
+    *(
+        Column(name, Integer)
+        for name in ("report_interval_ms", "warning_cm", "cap_hour", "cap_day")
+    ),
     _count("monitored_ms"),  # its health alerts are recorded up to this time
     Index("demo_tags", "seen_ms", sqlite_where=sa.text(IS_DEMO_SQL)),
     Index("tags_by_id", "id", unique=True),
@@ -217,7 +222,6 @@ tag_settings = Table(
     metadata,
     _tag(primary_key=True),
     _required("controller", Text),  # the keys that differ from the defaults
-    _required("report_interval_ms", Integer),
     _switch("is_ambiguous"),  # the revision's parity could also acknowledge an earlier message
     *_delivery(),
 )

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from herdtag.tag.wire import DecodeError, Health, Report, TrialLog, decode_uplink
 from herdtag_server.store import counts
-from herdtag_server.store.clock import DAY_MS, MINUTE_MS
+from herdtag_server.store.clock import DAY_MS, MINUTE_MS, wall_ms
 from herdtag_server.store.database import Database, raw_connection
 from herdtag_server.store.reports import Arrival, add_report
 from herdtag_server.store.senders import Sender, find_or_add_tag
@@ -18,6 +18,7 @@ Outcome = Literal["stored", "repeat", "undecoded"]
 
 _SAME_FRAME_MS = 5 * MINUTE_MS  # networks have delivered one frame twice, 48 s apart
 _SAME_BURST_MS = 30_000
+_EARLIER_FRAMES = 16
 
 
 class Uplink(NamedTuple):
@@ -36,6 +37,8 @@ class Uplink(NamedTuple):
     """The time that it bore, if that was implausible. `time_ms` is then when it arrived."""
     simulated: bool = False
     """Whether it was made up in the network's console."""
+    has_gateway_time: bool = False
+    """Whether its time is a gateway's, which nothing has checked."""
 
 
 def add_uplinks(db: Database, uplinks: Iterable[Uplink]) -> list[Outcome]:
@@ -67,6 +70,8 @@ def _add_one(driver: sqlite3.Connection, uplink: Uplink) -> Outcome:
     tag = find_or_add_tag(driver, sender, uplink.time_ms) if sender else None
     if _is_repeat(driver, tag, uplink):
         return "repeat"
+    if uplink.has_gateway_time and uplink.claimed_ms is None and _is_too_early(driver, tag, uplink):
+        uplink = uplink._replace(time_ms=wall_ms(), claimed_ms=uplink.time_ms)
     row = driver.execute(
         "INSERT INTO uplinks (tag, time_ms, session, f_cnt, port, payload, fault, claimed_ms, "
         "simulated) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -86,20 +91,34 @@ def _add_one(driver: sqlite3.Connection, uplink: Uplink) -> Outcome:
 
 
 def _mark_seen(driver: sqlite3.Connection, arrival: Arrival) -> None:
-    driver.execute("UPDATE tags SET seen_ms = max(seen_ms, ?2) WHERE number = ?1", arrival[:2])
+    if not arrival.simulated:
+        driver.execute("UPDATE tags SET seen_ms = max(seen_ms, ?2) WHERE number = ?1", arrival[:2])
 
 
 def _is_repeat(driver: sqlite3.Connection, tag: int | None, uplink: Uplink) -> bool:
     # A resting cow's reports are all alike, so only a session's count proves a repeat for long.
     is_counted = uplink.session and uplink.f_cnt and uplink.sender and uplink.sender[0] == "ttn"
     within_ms = DAY_MS if is_counted else _SAME_FRAME_MS
+    same = (
+        "SELECT 1 FROM uplinks WHERE tag IS ? AND f_cnt = ? AND port IS ? AND payload = ? "
+        "AND coalesce(session = ?, 1) AND "
+    )
+    frame = (tag, uplink.f_cnt, uplink.port, uplink.payload, uplink.session)
+    span = (uplink.time_ms - within_ms, uplink.time_ms + within_ms)
+    if driver.execute(f"{same} time_ms BETWEEN ? AND ?", (*frame, *span)).fetchone():
+        return True
+    if not (uplink.f_cnt and (uplink.has_gateway_time or uplink.claimed_ms is not None)):
+        return False
+    claimed_ms = uplink.time_ms if uplink.claimed_ms is None else uplink.claimed_ms
+    return bool(driver.execute(f"{same} claimed_ms = ?", (*frame, claimed_ms)).fetchone())
+
+
+def _is_too_early(driver: sqlite3.Connection, tag: int | None, uplink: Uplink) -> bool:
+    """Return whether it is dated before one of the frames that its tag sent just before it."""
     found = driver.execute(
-        "SELECT 1 FROM uplinks WHERE tag IS ? AND f_cnt = ? AND time_ms BETWEEN ? AND ? "
-        "AND port IS ? AND payload = ? AND coalesce(session = ?, 1)",
-        (
-            *(tag, uplink.f_cnt, uplink.time_ms - within_ms, uplink.time_ms + within_ms),
-            *(uplink.port, uplink.payload, uplink.session),
-        ),
+        "SELECT 1 FROM uplinks WHERE tag = ?1 AND f_cnt BETWEEN ?2 - ?3 AND ?2 - 1 "
+        "AND session = ?4 AND time_ms > ?5",
+        (tag, uplink.f_cnt, _EARLIER_FRAMES, uplink.session, uplink.time_ms),
     )
     return found.fetchone() is not None
 
@@ -114,7 +133,7 @@ def _find_fault(uplink: Uplink) -> str | None:
 
 def _add_bursts(driver: sqlite3.Connection, arrival: Arrival, log: TrialLog) -> None:
     """Add the bursts that no earlier copy of the frame held: a resent frame may have grown."""
-    tag, sent_ms, row, is_demo, _ = arrival
+    tag, sent_ms, row, is_demo, simulated = arrival
     for position, burst in enumerate(log.bursts):
         time_ms = sent_ms - 1000 * burst.age_s
         added = driver.execute(
@@ -124,7 +143,7 @@ def _add_bursts(driver: sqlite3.Connection, arrival: Arrival, log: TrialLog) -> 
             "AND place = ?4 AND frame = ?5 AND n = ?6)",
             (tag, time_ms, row, position, log.sequence, *burst[1:], _SAME_BURST_MS),
         )
-        if added.rowcount:
+        if added.rowcount and not simulated:
             counts.add_logged_burst(driver, is_demo, time_ms, burst.sham, burst.turned)
 
 

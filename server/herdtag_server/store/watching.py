@@ -7,8 +7,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
+from herdtag_server.store.clock import wall_ms
 from herdtag_server.store.database import Database, raw_connection
-from herdtag_server.store.history import add_entry
+from herdtag_server.store.history import NEWS_MS, add_entry
 from herdtag_server.store.models import EntryKind
 from herdtag_server.store.schema import history, notified
 from herdtag_server.store.tags import is_silent_sql, read_clocks, silent_from_sql
@@ -35,6 +36,29 @@ def record_silences(db: Database) -> None:
             kind: EntryKind = "silent" if is_silent else "heard"
             detail = "The cow was last reported escaped." * (is_silent and state == "escaped")
             add_entry(raw_connection(connection), kind, "server", tag, time_ms, detail=detail)
+
+
+def renew_ongoing(db: Database) -> None:
+    """Make news of an escape or a low battery that was recorded late, but is still going on."""
+    find = (
+        "SELECT history.id FROM history INDEXED BY history_ongoing JOIN tags ON number = tag WHERE "
+        "end_ms IS NULL AND kind IN ('breach', 'low_battery') AND NOT is_news AND report_ms > ?"
+    )
+    columns = ", ".join(name for name in history.c.keys() if name not in ("id", "is_news"))  # noqa: SIM118
+    since_ms = wall_ms() - NEWS_MS
+    with db.reading() as connection:
+        if not raw_connection(connection).execute(find, (since_ms,)).fetchall():
+            return
+    with db.writing() as connection:
+        driver = raw_connection(connection)
+        found = driver.execute(find, (since_ms,)).fetchall()
+        # What has been notified goes by id, so it needs a new one.
+        driver.executemany(
+            f"INSERT INTO history (is_news, {columns}) SELECT 1, {columns} FROM history "
+            "WHERE id = ?",
+            found,
+        )
+        driver.executemany("DELETE FROM history WHERE id = ?", found)
 
 
 def read_health_state(db: Database, tags: Collection[int]) -> dict[int, tuple[bool, int]]:

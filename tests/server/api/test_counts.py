@@ -72,6 +72,10 @@ def test_the_map_marks_only_events_whose_place_is_known(client):
     send(client, "a", report(cues=3, event="breach", state="escaped"), 16)
     events = [(event["kind"], event["placed"]) for event in get(client, "events")["items"]]
     assert events == [("breach", True), ("cue", False)]
+    assert [row[-2:] for row in client.get("/api/exports/events.csv").text.split()[1:]] == [
+        ",0",
+        ",1",
+    ]
     assert [mark.kind for mark in overview.get_map_view(client.app.state.db).marks] == ["breach"]
 
 

@@ -55,8 +55,9 @@ def test_a_change_to_a_fence_that_has_since_changed_is_refused(client):
         client.patch("/api/fences/1", json=seen | {"geometry": polygon(5)}),
         client.post("/api/fences/1/assign", json=seen | {"tags": "all"}),
         client.delete("/api/fences/1", params=seen),
+        client.patch("/api/fences/1?dry_run=true", json=seen | {"geometry": polygon(5)}),
     )
-    assert [reply.status_code for reply in (first, *stale)] == [200, 409, 409, 409]
+    assert [reply.status_code for reply in (first, *stale)] == [200, 409, 409, 409, 409]
     assert [get(client, "fences/1")[key] for key in ("corners", "tags")] == [3, 0]
 
 

@@ -94,6 +94,36 @@ def test_escapes_have_the_same_start_and_end_in_any_order_of_arrival(client, clo
     assert get(client, "summary")["breaches"] == 3
 
 
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_a_restart_neither_ends_an_escape_nor_makes_it_two(client, clock, order):
+    clock.minutes = 5
+    reports = (report(), report(state="escaped", event="breach"), report(state="unplaced"))
+    for minutes in order:
+        send(client, "a", reports[minutes], minutes)
+    send(client, "a", report(state="unplaced"), 3)
+    assert get(client, "summary")["states"] == {"escaped": 1}
+    send(client, "a", reports[1], 4)
+    assert spans(client, "breach") == [(iso(1), None)]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_reports_give_one_history_in_any_order(client, clock, seed):
+    rng, clock.minutes = random.Random(seed), 20
+    states, events = ("inside", "escaped", "unplaced", "no_fence"), ("breach", "returned")
+    reports = [
+        (report(state=rng.choice(states), event=rng.choice((*events, *["routine"] * 6))), minutes)
+        for minutes in range(14)
+    ]
+    outcomes = []
+    for tag, arrivals in (("a", reports), ("b", rng.sample(reports, len(reports)))):
+        for message, minutes in arrivals:
+            send(client, tag, message, minutes)
+        found = [(each["kind"], each["time"], each["end"]) for each in entries(client, tag=tag)]
+        outcomes.append((found, get(client, f"tags/{tag}")["state"]))
+    assert outcomes[0] == outcomes[1]
+    assert get(client, "summary")["breaches"] == len(spans(client, "breach"))
+
+
 def test_a_silence_starts_at_the_third_missed_report(client, clock):
     send(client, "a", report(state="escaped"))
     for clock.minutes in (44, 46, 47):

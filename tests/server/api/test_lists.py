@@ -1,9 +1,11 @@
 import io
+from typing import get_args
 
 import pandas as pd
 import pytest
 from herdtag_server.store import overview
 from herdtag_server.store.shapes import Box
+from herdtag_server.store.tags import SortKey
 
 from herdtag.readers.tracks import read_tracks
 from herdtag.tag.wire import FLAG_STALE_FIX, Burst, TrialLog
@@ -27,6 +29,13 @@ def test_pages_hold_each_item_once_though_times_tie(client):
     assert get(client, "tags", limit=7)["next"] is None
     for junk in ("x", "W10", "WzFd", "é", "WyJcdWQ4MDAiXQ"):
         assert client.get("/api/tags", params={"after": junk}).status_code == 422
+
+
+@pytest.mark.parametrize("sort", get_args(SortKey))
+def test_tags_are_paged_in_every_order(client, sort):
+    for tag in "abc":
+        send(client, tag, report())
+    assert [tag["id"] for tag in list_all(client, "tags", sort=sort, limit=1)] == ["a", "b", "c"]
 
 
 def test_lists_are_filtered(client):

@@ -60,6 +60,22 @@ def test_earlier_settings_that_arrive_late_do_not_acknowledge_their_successor(fa
     assert (status(fake_tag), fake_tag.settings) == ("acked", message_for(warning_m=25))
 
 
+@pytest.mark.parametrize("is_acknowledged", [False, True])
+def test_a_wiped_tag_does_not_acknowledge_an_even_revision(fake_tag, is_acknowledged):
+    make_fence(fake_tag.client, tags="a")
+    send_settings(fake_tag, "bursts_per_hour: 20")
+    deliver(fake_tag)
+    send_settings(fake_tag, "bursts_per_hour: 5")
+    if is_acknowledged:
+        deliver(fake_tag)
+    wiped = FakeTag(fake_tag.client)
+    wiped.minutes = fake_tag.minutes
+    wiped.report()
+    assert status(wiped) == "queued"
+    deliver(wiped)
+    assert (status(wiped), wiped.settings) == ("acked", message_for(bursts_per_hour=5))
+
+
 def test_a_fence_goes_before_settings(fake_tag):
     send_settings(fake_tag, "warning_m: 15")
     make_fence(fake_tag.client, tags="a")
@@ -78,10 +94,11 @@ def test_silence_goes_by_the_interval_that_a_tag_acknowledged(fake_tag, clock):
 
 
 def test_settings_that_would_end_a_trial_get_a_caution(serve):
-    fake_tag = FakeTag(serve(controller=Config(trial=True)))
+    fake_tag = FakeTag(serve(controller=Config(trial=True, health_interval_s=3600)))
     fake_tag.report()
     plan = send_settings(fake_tag, "warning_m: 15", dry_run=True).json()
     assert "end the trial" in plan["cautions"][0]
+    assert "stop the health summaries" in plan["cautions"][1]
     assert get(fake_tag.client, "tags/a")["settings"] is None
 
 

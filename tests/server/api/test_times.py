@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from tests.server.helpers import at, chirpstack_body, get, iso, report, send, ttn_body
+from herdtag.tag.wire import FLAG_FENCE_ACK
+from tests.server.helpers import at, chirpstack_body, get, iso, make_fence, report, send, ttn_body
 
 DEMO = {"application": "herdtag-demo"}
 YEAR_MINUTES = 365 * 24 * 60
@@ -101,18 +102,44 @@ def test_the_demos_clock_is_for_its_own_tags(client):
         assert silent() == ["tag-01", "tag-02"][:expected]
 
 
-def test_an_uplink_made_up_in_the_console_is_labelled_and_adds_no_cues(client, clock):
-    send(client, "a", report(cues=7))
-    clock.minutes = 1
-    body = ttn_body("a", report(cues=20, state="escaped", event="breach"), at(1), 0)
-    client.post("/ingest/ttn", json=body | {"simulated": True})
-    assert get(client, "tags/a")["simulated"]
+def simulate(client, message, minutes):
+    client.post("/ingest/ttn", json=ttn_body("a", message, at(minutes), 0) | {"simulated": True})
+
+
+def test_a_tag_made_up_in_the_console_is_labelled_until_a_real_one_reports(client):
+    simulate(client, report(cues=20, state="escaped", event="breach"), 0)
+    assert [get(client, "tags/a")[key] for key in ("simulated", "state")] == [True, "escaped"]
     assert get(client, "summary")["simulated"]
-    assert get(client, "alerts")["items"][0]["simulated"]
-    send(client, "a", report(cues=7), 2)
-    assert [fix["simulated"] for fix in get(client, "tags/a/track")["items"]] == [
-        False,
-        True,
-        False,
-    ]
+    assert get(client, "events")["items"][0]["simulated"]
+    send(client, "a", report(cues=27), 2)
     assert [get(client, "tags/a")[key] for key in ("simulated", "cues_day")] == [False, 0]
+
+
+def test_an_uplink_made_up_in_the_console_does_not_act_on_a_real_cow(client, clock):
+    send(client, "a", report(cues=10, state="escaped", event="breach"))
+    make_fence(client, tags="a")
+    clock.minutes = 1
+    simulate(client, report(fence_id=1, flags=FLAG_FENCE_ACK), 1)
+    tag = get(client, "tags/a")
+    assert (tag["state"], tag["fence_acked"], tag["last_seen"]) == ("escaped", False, iso(0))
+    send(client, "a", report(cues=25, state="escaped"), 2)
+    assert [get(client, "tags/a")[key] for key in ("cues_day", "breaches_day")] == [15, 1]
+    track = get(client, "tags/a/track")["items"]
+    assert [fix["simulated"] for fix in track] == [False, True, False]
+
+
+def test_a_slow_gateway_cannot_hide_a_breach(client, clock):
+    post(client, "chirpstack", report(), at(0), 1)
+    clock.minutes = 1
+    breach = report(state="escaped", event="breach")
+    assert post(client, "chirpstack", breach, at(-9), 2) == "stored"
+    assert get(client, "tags/a")["state"] == "escaped"
+    assert get(client, "summary")["implausible_times"] == 1
+
+
+@pytest.mark.parametrize("wrong", [WRONG_TIMES["1980"], at(-9)])
+def test_a_frame_with_a_wrong_time_is_still_stored_once(client, clock, wrong):
+    post(client, "chirpstack", report(), at(0), 1)
+    assert post(client, "chirpstack", report(state="escaped"), wrong, 2) == "stored"
+    clock.minutes = 7
+    assert post(client, "chirpstack", report(state="escaped"), wrong, 2) == "repeat"

@@ -1,5 +1,7 @@
 """Notifications, through Apprise to a receiver on loopback."""
 
+import re
+
 import pytest
 from herdtag_server.networks import notify
 
@@ -76,6 +78,14 @@ def test_old_events_are_recorded_but_not_notified(serve, receiver):
     assert message["title"].startswith("herdtag (simulated): Escaped: 1 animal")
     assert "before" not in message["message"]
     assert len(get(client, "history", kind="returned")["items"]) == 1
+
+
+def test_an_old_escape_that_still_goes_on_is_notified(serve, receiver):
+    client = serve(notify=(receiver.settings,))
+    send(client, "b", BREACH, -25 * 60)
+    send(client, "b", report(state="escaped"), 0)
+    wait_until(lambda: re.search("Escaped, at .*: b", next_message(receiver)["message"]))
+    assert len(get(client, "history", tag="b", kind="breach")["items"]) == 1
 
 
 def test_a_silence_is_notified_with_no_page_open(serve, receiver, clock):

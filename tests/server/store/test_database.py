@@ -94,14 +94,12 @@ def test_nothing_is_acknowledged_once_a_file_is_deleted(client, tmp_path, suffix
 
 def test_a_read_only_database_is_refused(tmp_path, monkeypatch):
     Database(tmp_path / "herd.db").close()
-    # Root may write to any file, so SQLite is asked to open it as it would for anyone else.
-    connect = sqlite3.dbapi2.connect
-    monkeypatch.setattr(
-        "sqlite3.dbapi2.connect",
-        lambda path, **options: connect(f"file:{path}?mode=ro", uri=True, **options),
-    )
-    with pytest.raises(InputError, match="readonly"):
+    (tmp_path / "herd.db").chmod(0o444)
+    # Root may write to any file.
+    monkeypatch.setattr("os.access", lambda path, _: bool(path.stat().st_mode & 0o200))
+    with pytest.raises(InputError, match=r"herd\.db is read-only"):
         Database(tmp_path / "herd.db")
+    assert [path.name for path in tmp_path.iterdir()] == ["herd.db"]
 
 
 def test_deleting_the_file_is_a_clean_slate_even_after_a_crash(serve, tmp_path):

@@ -1,19 +1,13 @@
 """Keep a history, every shape and sent settings, and correct implausible times."""
 
-from datetime import datetime
-from typing import Any
-
-import sqlalchemy as sa
 from alembic import op
 
-from herdtag_server.store.clock import wall_ms
+from herdtag_server.store.database import raw_connection
+from herdtag_server.store.migrations.wrong_times import correct_times
 
 revision = "herdtag_2"
 down_revision = "herdtag_1"
 
-_EARLIEST_MS = 1_420_070_400_000  # 2015, when LoRaWAN was published
-_SKEW_MS, _DAY_MS = 60_000, 86_400_000
-_REAL_TAGS = "(SELECT number FROM tags WHERE application != 'herdtag-demo')"
 _COUNT, _SWITCH = "INTEGER DEFAULT '0' NOT NULL", "BOOLEAN DEFAULT '0' NOT NULL"
 _IS_EVENT = "(event != 'routine' OR new_cues > 0 OR new_turns > 0)"
 
@@ -31,7 +25,7 @@ INSERT INTO shapes SELECT shape_number, id, name, geometry, message, area_m2, er
     changed_ms FROM fences;
 
 CREATE TABLE tag_settings (tag INTEGER NOT NULL PRIMARY KEY REFERENCES tags (number),
-    controller TEXT NOT NULL, report_interval_ms INTEGER NOT NULL, is_ambiguous {_SWITCH},
+    controller TEXT NOT NULL, is_ambiguous {_SWITCH},
     message BLOB NOT NULL, revision INTEGER NOT NULL, acked BOOLEAN NOT NULL, sent {_COUNT},
     windows_owed {_COUNT}, failures {_COUNT}, retry_ms {_COUNT}, error TEXT, drops {_COUNT},
     drop_reason TEXT, stopped {_SWITCH});
@@ -51,7 +45,8 @@ CREATE TABLE sessions (digest TEXT NOT NULL PRIMARY KEY, expiry_ms INTEGER NOT N
 _ADDED = {
     "tags": (
         *("last_event TEXT", "shape INTEGER", f"simulated {_SWITCH}", f"low_battery {_SWITCH}"),
-        *("report_interval_ms INTEGER", f"monitored_ms {_COUNT}"),
+        *("report_interval_ms INTEGER", "warning_cm INTEGER", "cap_hour INTEGER"),
+        *("cap_day INTEGER", f"monitored_ms {_COUNT}"),
     ),
     "uplinks": ("claimed_ms INTEGER", f"simulated {_SWITCH}"),
     "reports": (f"spread_ms {_COUNT}", "shape INTEGER"),
@@ -73,7 +68,8 @@ CREATE INDEX events_by_tag ON reports (tag, time_ms, uplink, event, new_cues, ne
     WHERE {_IS_EVENT}
 """
 # An assignment's revision was the time, in seconds, at which it was queued. A report is known to be
-# under a fence only if the tag acknowledged it, and has shown no other id since.
+# under a fence only if the tag acknowledged it, and has shown no other id since. A tag that has
+# yet to acknowledge a change is taken to hold the fence whose id it shows.
 _HISTORY = """
 UPDATE fences SET version = 1;
 INSERT INTO history (time_ms, end_ms, kind, source, shape, detail, is_news)
@@ -87,9 +83,16 @@ UPDATE reports SET shape = held.shape_number FROM (
         WHERE r.tag = a.tag AND r.fence_id != a.fence_id) AS last_other
     FROM assignments a JOIN fences ON id = fence WHERE acked
 ) AS held WHERE reports.tag = held.tag AND reports.fence_id = held.fence_id AND uplink > last_other;
+UPDATE reports SET shape = s.number FROM tags t JOIN assignments a ON a.tag = t.number
+    JOIN shapes s ON hex(substr(s.message, 1, 1)) = printf('%02X', t.fence_id)
+    WHERE NOT acked AND t.fence_id != a.fence_id AND reports.tag = t.number
+    AND time_ms = report_ms AND reports.fence_id = t.fence_id
+"""
+_ACKNOWLEDGED = """
 INSERT INTO history (time_ms, end_ms, kind, source, tag, uplink, shape, fence_id, detail, is_news)
     SELECT min(time_ms), min(time_ms), 'acknowledged', 'tag', tag, uplink, shape, fence_id, '', 0
-    FROM reports WHERE shape IS NOT NULL GROUP BY tag
+    FROM reports WHERE shape IS NOT NULL AND tag IN (SELECT tag FROM assignments WHERE acked)
+    GROUP BY tag
 """
 
 
@@ -100,8 +103,9 @@ def upgrade() -> None:
         for table, columns in changes.items():
             _run(";".join(f"ALTER TABLE {table} {action} COLUMN {each}" for each in columns))
     _run(_INDEXES)
-    _correct_times(op.get_bind())
     _run(_HISTORY)
+    correct_times(raw_connection(op.get_bind()))
+    _run(_ACKNOWLEDGED)
     config = op.get_context().config
     assert config
     config.attributes["must_recount"] = True
@@ -110,35 +114,3 @@ def upgrade() -> None:
 def _run(script: str) -> None:
     for statement in script.split(";"):
         op.get_bind().exec_driver_sql(statement)
-
-
-def _correct_times(connection: sa.Connection) -> None:
-    """Arrival times were not kept, but ids give the order, and so the uplinks to either side."""
-    now_ms, run = wall_ms(), connection.exec_driver_sql
-    is_plausible = f"time_ms BETWEEN {_EARLIEST_MS} AND {now_ms + _SKEW_MS}"
-
-    def neighbour_ms(uplink: int, tags: str, before: bool) -> Any:
-        side = "< ? ORDER BY id DESC" if before else "> ? ORDER BY id"
-        query = f"SELECT time_ms FROM uplinks WHERE +tag IN {tags} AND {is_plausible} AND id {side}"
-        return run(f"{query} LIMIT 1", (uplink,)).scalar()
-
-    wrong = f"SELECT id, tag, time_ms FROM uplinks WHERE tag IN {_REAL_TAGS} AND NOT {is_plausible}"
-    for uplink, tag, claimed_ms in run(f"{wrong} ORDER BY id").all():
-        own_before, own_after = (neighbour_ms(uplink, f"({tag})", side) for side in (True, False))
-        guess_ms = neighbour_ms(uplink, _REAL_TAGS, True) or own_after or now_ms
-        time_ms = max(min(guess_ms, own_after or now_ms), own_before or 0)
-        run("UPDATE uplinks SET claimed_ms = time_ms, time_ms = ? WHERE id = ?", (time_ms, uplink))
-        for table in ("reports", "bursts", "health"):  # a burst is up to 37 hours older
-            run(
-                f"UPDATE {table} SET time_ms = time_ms + ?1 - ?2 WHERE tag = ?3 AND uplink = ?4 "
-                f"AND time_ms BETWEEN ?2 - {2 * _DAY_MS} AND ?2",
-                (time_ms, claimed_ms, tag, uplink),
-            )
-    for uplink, fault in run("SELECT id, fault FROM uplinks WHERE fault LIKE 'Its time, %'").all():
-        claimed = datetime.fromisoformat(fault.split(", ")[1])
-        run("UPDATE uplinks SET claimed_ms = ? WHERE id = ?", (1000 * claimed.timestamp(), uplink))
-    # Downlinks took such a tag's time too, and would use up its allowance until then.
-    run(
-        f"UPDATE downlinks SET time_ms = ? WHERE tag IN {_REAL_TAGS} AND time_ms > ?",
-        (now_ms - _DAY_MS, now_ms + _SKEW_MS),
-    )
