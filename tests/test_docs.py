@@ -53,6 +53,7 @@ def test_the_readmes_commands(tmp_path):
                 assert f"\n{words[0]}:" in (ROOT / "Makefile").read_text()
             elif [program, *words] != ["herdtag-server"]:
                 more = smaller.get(words[0]) or smaller.get(" ".join(words[:2]), "")
+                more = "seed=1,2 --budget 24 --fresh-seeds 4" if "--lightest" in words else more
                 ended = CliRunner().invoke(app, words + more.split())
                 assert (program, ended.exit_code) == ("herdtag", 0), (words, ended.output)
 
