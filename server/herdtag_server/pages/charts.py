@@ -53,7 +53,7 @@ def cue_chart(hours: Sequence[Hour], now: datetime) -> Options:
     """Return bursts by the hour, split by whether the cow turned."""
     day = _fill_day(hours, now)
     turned = _bar_series("Turned the cow", GREEN, [hour.turns for hour in day])
-    others = _bar_series("Did not", "#f2b632", [max(hour.cues - hour.turns, 0) for hour in day])
+    others = _bar_series("Others", "#f2b632", [max(hour.cues - hour.turns, 0) for hour in day])
     return _hour_chart(day, [turned, others])
 
 
@@ -110,7 +110,7 @@ def _chart(x_axis: Options, y_axis: Options, series: list[Options]) -> Options:
     return {
         "animation": False,
         "textStyle": _TEXT,
-        "grid": {"left": 4, "right": 12, "top": 30 if len(series) > 1 else 12, "bottom": 4},
+        "grid": {"left": 4, "right": 12, "top": 30 if len(series) > 1 else 12, "bottom": 24},
         "legend": {"show": len(series) > 1, "top": 0, "right": 0, "itemWidth": 14},
         "tooltip": {"trigger": "axis", "renderMode": "richText", "confine": True},
         "xAxis": plain | x_axis,

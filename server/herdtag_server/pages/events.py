@@ -8,9 +8,9 @@ from nicegui.events import GenericEventArguments
 from herdtag_server.pages import formatting, table
 from herdtag_server.pages.layout import page_frame
 from herdtag_server.pages.paging import PagedTable
-from herdtag_server.pages.widgets import TimeNote, box, heading, menu
+from herdtag_server.pages.widgets import box, heading, menu, note
 from herdtag_server.store import history
-from herdtag_server.store.clock import from_ms, wall_ms
+from herdtag_server.store.clock import from_ms
 from herdtag_server.store.database import Database
 from herdtag_server.store.models import Entry, EntryKind, Page
 
@@ -43,7 +43,7 @@ async def build(db: Database, group: str, ongoing: bool) -> None:
     with page_frame(db, "Events"):
         with box("top"):
             heading("Events", 1)
-            TimeNote().classes("aside").show("In your time zone. Opened", from_ms(wall_ms()))
+            note("Newest first, in your time zone").classes("aside")
         with box("card whole"):
             await EventList(db, rows=25, group=group, ongoing=ongoing).refresh()
 

@@ -2,7 +2,7 @@
 
 import { leaflet as L } from "nicegui-leaflet";
 
-const STYLE = { color: "#1f5fbf", weight: 3, opacity: 1, fillOpacity: 0.12 };
+const STYLE = { color: "#1f5fbf", weight: 3, opacity: 1, fillOpacity: 0.12, pane: "sketch" };
 const DECIMALS = 7; // of a degree: 1 cm
 
 function cornerIcon() {
@@ -13,6 +13,7 @@ function cornerIcon() {
 export class FenceEditor {
   constructor(map, { onCorners, onEdited, onClosed }) {
     this.map = map;
+    map.createPane("sketch"); // above the fences, however often they are drawn again
     // Leaflet.draw adds a corner wherever a finger lands, even to pan. Taps still reach it as clicks.
     L.Draw.Polyline.prototype._onTouch = () => {};
     L.Edit.PolyVerticesEdit.mergeOptions({ icon: cornerIcon(), touchIcon: cornerIcon() });

@@ -81,7 +81,7 @@ class ImportDialog:
             for n, area_m2 in enumerate(areas_m2, 1):
                 label = f"{unique}, part {n} of {len(areas_m2)} · {format_area(area_m2)}"
                 choices.append(_Choice(row, f"{name}/{n}", f"{unique}/{n}", label))
-        return choices
+        return sorted(choices, key=lambda each: paddocks[each.row][0].casefold())
 
     def _show_choices(self, choices: list[_Choice], error_text: str = "") -> None:
         self._choices = choices

@@ -28,9 +28,9 @@ export default {
                 <time v-else-if="'time_ms' in cell">{{ formatTime(cell.time_ms) }}</time>
                 <a v-else-if="cell.href" :href="cell.href">{{ cell.text }}</a>
                 <button v-else-if="'pick' in cell" :aria-pressed="isPicked(row)">{{ cell.text }}</button>
-                <span v-else>{{ cell.text }}</span>
+                <span v-else :class="wrapping(cell.text)">{{ cell.text }}</span>
               </div>
-              <div v-if="cell.note" class="note">{{ cell.note }}</div>
+              <div v-if="cell.note" class="note" :class="wrapping(cell.note)">{{ cell.note }}</div>
             </td>
           </tr>
         </tbody>
@@ -41,6 +41,10 @@ export default {
     formatTime,
     classOf(column) {
       return { "wide-only": this.wideOnly.includes(this.columns[column]) };
+    },
+    // Only a word too long for a phone's column may be split.
+    wrapping(text) {
+      return { unbroken: /\S{13}/.test(text ?? "") };
     },
     isPicked(row) {
       return "pick" in row[0] && row[0].pick === this.picked;

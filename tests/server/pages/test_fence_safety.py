@@ -29,6 +29,12 @@ from tests.server.pages.helpers import (
 
 pytestmark = pytest.mark.proof
 
+CLICK_SEND_AS_IT_APPEARS = """() => new MutationObserver((_, observer) => {
+    const buttons = [...document.querySelectorAll("button")];
+    const send = buttons.find((button) => button.textContent == "Send the fence");
+    if (send) observer.disconnect(), send.click();
+}).observe(document.body, { subtree: true, childList: true })"""
+
 
 def hold_home(harness, *devices):
     for device in devices:
@@ -126,9 +132,8 @@ def test_a_second_click_does_not_confirm_and_a_bad_fence_gets_cautions(harness, 
     open_map(page)
     press(page, "Assign")
     send = dialog(page).get_by_role("button", name="Send the fence")
+    page.evaluate(CLICK_SEND_AS_IT_APPEARS)
     press(dialog(page), "Continue")
-    # Wherever the button turns up, the second click finds it the moment that it does.
-    send.evaluate("(button) => button.click()")
     expect(send).to_be_enabled()
     send.dispatch_event("click", {"detail": 2})  # and a busy browser delivers one late
     expect(dialog(page).locator(".caution")).to_contain_text(
@@ -239,7 +244,11 @@ def test_real_paddocks_of_one_name_are_told_apart(real_data, harness, page):
     press(page, "Import")
     upload(page, "pastures.zip", content.getvalue())
     dialog(page).get_by_label("Paddock").click()
-    page.get_by_role("option", name=re.compile(r"21S \(no. \d+\) · 7.1 ha")).click()
+    page.keyboard.type("21S")  # the list draws only the entries that are in view
+    entries = page.get_by_role("option", name="21S (no.")
+    expect(entries).to_have_count(8)
+    assert len(set(entries.all_inner_texts())) == 8
+    entries.filter(has_text="· 7.1 ha").click()
     expect(dialog(page).get_by_label("Name")).to_have_value(re.compile("21S"))
     press(dialog(page), "Import")
     expect(page.locator(".fence-name")).to_contain_text("21S (no.")

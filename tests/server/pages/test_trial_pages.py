@@ -57,7 +57,7 @@ def test_on_a_phone_the_escaped_come_first_and_the_list_sorts_filters_and_search
     expect(first_cells(phone)).to_have_text(["bess", "Ärla", "Ягода", "quiet"])
     expect(row(phone, "bess").get_by_text("10%")).to_be_visible()
     choose(phone, "State", "Silent")
-    phone.get_by_label("Reverse").tap()
+    phone.get_by_text("Reverse").tap()
     expect(first_cells(phone)).to_have_text(["quiet", "Ягода"])
     phone.get_by_placeholder("Search by tag").fill("яГ")
     expect(first_cells(phone)).to_have_text(["Ягода"])
@@ -90,7 +90,7 @@ def test_events_are_paged_filtered_and_in_the_viewers_time(harness, browser):
         expect(page.locator("tbody td")).to_have_text(
             [local(now - timedelta(minutes=2)), "clover", "Escaped", "Still going on", "Tag"]
         )
-        page.get_by_label("Only what is still going on").click()
+        page.get_by_text("Only what is still going on").click()
         expect(first_cells(page)).to_have_count(25)
         press(page, "Next")
         expect(first_cells(page)).to_have_count(6)
@@ -121,7 +121,7 @@ def test_shams_are_apart_from_cues_and_marks_are_only_where_things_happened(harn
     outcomes = [(False, True)] * 3 + [(False, False)] + [(True, True)] * 2 + [(True, False)] * 3
     bursts = [Burst(400 - n, n, *outcome, True) for n, outcome in enumerate(outcomes)]
     for sequence, burst in enumerate(bursts):
-        harness.send("daisy", TrialLog(sequence, (burst,)))
+        harness.send("daisy", TrialLog(sequence=sequence, bursts=(burst,)))
     for path in ("/dashboard", "/animals/daisy"):
         page.goto(path)
         expect(figure(page, "Cues that turned")).to_have_text("75%")
