@@ -204,7 +204,7 @@ def _load_animal(db: Database, monitors: HerdMonitors, tag_id: str) -> _AnimalDa
     return _AnimalData(
         tag=tag,
         fences=_load_fences(db, tag),
-        fixes=fixes.items[::-1],
+        fixes=[fix for fix in fixes.items[::-1] if tag.simulated or not fix.simulated],
         events=received.list_events(db, tag_id, start=since, limit=_MAX_MARKS).items,
         hours=overview.list_hours(db, tag_id),
         health=received.list_health(db, tag_id, limit=_MAX_SUMMARIES, newest_first=True).items[

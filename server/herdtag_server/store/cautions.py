@@ -45,13 +45,15 @@ def _inline(numbers: list[int]) -> sa.BindParameter[Any]:
 def _check(
     db: Database, connection: sa.Connection, message: bytes, chosen: sa.ColumnElement[bool]
 ) -> FenceCheck:
-    query = sa.select(*tags.c["id", "lon", "lat"]).where(chosen).order_by(tags.c.id)
+    query = sa.select(*tags.c["id", "lon", "lat", "warning_cm"]).where(chosen).order_by(tags.c.id)
     rows = connection.execute(query).all()
     placed = [row for row in rows if row.lat is not None]
-    warning_m = db.settings.controller.warning_m
+    usual_m = db.settings.controller.warning_m
+    widths_m = (usual_m if row.warning_cm is None else row.warning_cm / 100 for row in rows)
+    warning_m = max(widths_m, default=usual_m)
     enforced, zone = enforced_geometry(FenceMessage.decode(message), warning_m)
     line = unwrap_geometry(enforced)
-    lon, lat = np.array([row[1:] for row in placed]).reshape(-1, 2).T
+    lon, lat = np.array([row[1:3] for row in placed]).reshape(-1, 2).T
     lon = unwrap_lon(lon, line.bounds[0])
     is_out = ~np.asarray(shapely.intersects_xy(line, lon, lat))
     outside = [row.id for row, out in zip(placed, is_out, strict=True) if out]

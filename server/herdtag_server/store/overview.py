@@ -9,17 +9,16 @@ import sqlalchemy as sa
 from herdtag_server.store import counts
 from herdtag_server.store.clock import DAY_MS, DEMO_APPLICATION, HOUR_MS, Clocks, from_ms
 from herdtag_server.store.database import Database, raw_connection
-from herdtag_server.store.models import Dot, Event, Hour, MapView, Summary, Tag
+from herdtag_server.store.models import Dot, Event, Hour, MapView, Summary
 from herdtag_server.store.received import IS_PLACED_EVENT, SELECT_REPORTS, make_event
-from herdtag_server.store.schema import IS_DEMO_SQL, assignments, reports, tags
+from herdtag_server.store.schema import IS_DEMO_SQL, IS_REAL_REPORT_SQL, assignments, reports, tags
 from herdtag_server.store.shapes import Box, merge_boxes
 from herdtag_server.store.tags import (
     is_silent,
     is_silent_sql,
-    make_tags,
     now_sql,
     read_clocks,
-    select_tags,
+    read_tags,
     tag_number,
 )
 
@@ -115,7 +114,8 @@ def get_summary(db: Database) -> Summary:
             "lowest_batteries": first("battery IS NOT NULL", "battery"),
             "longest_silent": first(silent_sql, "state != 'escaped', seen_ms") if silent else [],
         }
-        listed = _read_tags(db, connection, clocks, [n for each in lists.values() for n in each])
+        wanted = list({number for each in lists.values() for number in each})
+        listed = dict(zip(wanted, read_tags(db, connection, clocks, wanted), strict=True))
         hours, day = counts.read_herd_hours(driver, clocks)
         undecoded, redated, health_alerts = driver.execute(
             "SELECT (SELECT count(*) FROM uplinks WHERE fault IS NOT NULL), "
@@ -168,11 +168,16 @@ def _find_most_cued(db: Database, connection: sa.Connection, clocks: Clocks) -> 
     Counts only fall after a report, so only the tags whose stored ones are highest need counting.
     """
     caps, now = db.settings.controller, now_sql(clocks)
-    dose = f"max({{}} * {caps.bursts_per_day}, {{}} * {caps.bursts_per_hour})".format
+    per_hour, per_day = (
+        f"max(coalesce({column}, {usual}), 1.0)"
+        for column, usual in (("cap_hour", caps.bursts_per_hour), ("cap_day", caps.bursts_per_day))
+    )
+    dose = f"max(1.0 * {{}} / {per_hour}, 1.0 * {{}} / {per_day})".format
     starts = (f"(now_ms - {HOUR_MS - 1})", f"(now_ms + {counts.day_start_ms(0)})")
     hour, day = (counts.tag_cues_sql("number", start) for start in starts)
     query = (
         f"SELECT {dose(hour, day)}, most, number FROM (SELECT number, {now} AS now_ms, "
+        "cap_hour, cap_day, "
         f"{dose('cues_hour', 'cues_day')} AS most FROM tags WHERE cues_day > 0 "
         f"AND report_ms > {now} - {DAY_MS} ORDER BY most DESC, id LIMIT ?)"
     )
@@ -183,14 +188,6 @@ def _find_most_cued(db: Database, connection: sa.Connection, clocks: Clocks) -> 
         if len(rows) < limit or top[-1][0] >= rows[-1][1]:
             return [number for found, _, number in top if found]
         limit *= 8
-
-
-def _read_tags(
-    db: Database, connection: sa.Connection, clocks: Clocks, numbers: list[int]
-) -> dict[int, Tag]:
-    rows = connection.execute(select_tags().where(tags.c.number.in_(numbers))).all()
-    made = make_tags(db, connection, clocks, rows)
-    return {row.number: tag for row, tag in zip(rows, made, strict=True)}
 
 
 def _in_box(table: Any, box: Box | None) -> sa.ColumnElement[bool]:
@@ -213,6 +210,7 @@ def _read_trails(
             reports.c.tag.in_([row.number for row in rows if clocks.of(row.application) == now_ms]),
             reports.c.time_ms > now_ms - HOUR_MS,
             reports.c.lat.is_not(None),
+            sa.text(IS_REAL_REPORT_SQL),
         )
         for tag, lat, lon in connection.execute(query.order_by(*reports.primary_key)):
             trails[tag].append((lat, lon))

@@ -49,7 +49,11 @@ def list_tags(
 ) -> Page[Tag]:
     """Return tags: all, or those assigned a fence, whose id holds some text, or in a state."""
     with db.reading() as connection:
-        clocks, query = read_clocks(db, connection), select_tags()
+        # Sorting reads every tag, so the rest is joined and read only for the page.
+        clocks, query = read_clocks(db, connection), sa.select(tags.c.number, tags.c.id)
+        if fence is not None or state == "awaiting" or sort == "fence":
+            query = query.outerjoin_from(tags, assignments).outerjoin(fences)
+            query = query.outerjoin(tag_settings, tag_settings.c.tag == tags.c.number)
         if fence is not None:
             query = query.where(assignments.c.fence == fence)
         if containing:
@@ -61,19 +65,19 @@ def list_tags(
         if sort != "id":
             keys.insert(0, _sort_key(db, clocks, sort))
             query = query.add_columns(keys[0])
-        page: Page[Any] = paginate(
-            connection, query, keys, lambda row: row, after, limit, descending=descending
+        page = paginate(
+            connection, query, keys, lambda row: row.number, after, limit, descending=descending
         )
-        return Page(items=make_tags(db, connection, clocks, page.items), next=page.next)
+        return Page(items=read_tags(db, connection, clocks, page.items), next=page.next)
 
 
 def get_tag(db: Database, tag_id: str) -> Tag:
     """Return one tag."""
     with db.reading() as connection:
-        rows = connection.execute(select_tags().where(tags.c.id == tag_id)).all()
+        rows = connection.execute(_select_tags().where(tags.c.id == tag_id)).all()
         if not rows:
             raise _unknown_tag(tag_id)
-        return make_tags(db, connection, read_clocks(db, connection), rows)[0]
+        return _make_tags(db, connection, read_clocks(db, connection), rows)[0]
 
 
 def list_fence_tags(db: Database, fence: int, limit: int, with_leaving: bool = False) -> list[Tag]:
@@ -81,19 +85,23 @@ def list_fence_tags(db: Database, fence: int, limit: int, with_leaving: bool = F
 
     `with_leaving` adds those that hold it while another fence, or none, is on its way to them.
     """
-    of_fence = select_tags().where(assignments.c.fence == fence)
+    joined = "SELECT number FROM assignments JOIN tags ON number = tag WHERE"
     queries = [
-        # The plus has SQLite look through the tags, which is quicker than joining them all.
-        select_tags().where(tags.c.state == "escaped", sa.text(f"+assignments.fence = {fence:d}")),
-        of_fence.order_by(assignments.c.acked, assignments.c.tag),  # as indexed
+        "SELECT number FROM tags WHERE state = 'escaped' "
+        "AND (SELECT fence FROM assignments WHERE tag = number) = ?",
+        f"{joined} fence = ? ORDER BY acked, tag",  # as indexed
     ]
     if with_leaving:
-        is_leaving = (sa.text("NOT assignments.acked"), shapes.c.fence == fence)
-        queries.insert(1, select_tags().where(*is_leaving).order_by(tags.c.state != "escaped"))
+        its_shapes = "SELECT number FROM shapes WHERE fence = ?"
+        queries.insert(
+            1, f"{joined} NOT acked AND shape IN ({its_shapes}) ORDER BY state != 'escaped'"
+        )
     with db.reading() as connection:
-        found = {row.id: row for query in queries for row in connection.execute(query.limit(limit))}
-        rows = sorted([*found.values()][:limit], key=lambda row: (row.state != "escaped", row.id))
-        return make_tags(db, connection, read_clocks(db, connection), rows)
+        run = raw_connection(connection).execute
+        found = (n for query in queries for (n,) in run(f"{query} LIMIT ?", (fence, limit)))
+        numbers = [*dict.fromkeys(found)][:limit]
+        listed = read_tags(db, connection, read_clocks(db, connection), numbers)
+    return sorted(listed, key=lambda tag: (tag.state != "escaped", tag.id))
 
 
 def read_assigned_fences(db: Database) -> dict[str, int | None]:
@@ -180,8 +188,8 @@ def downlinks_today() -> sa.ScalarSelect[int]:
 
 
 @functools.cache
-def select_tags() -> sa.Select[Any]:
-    """Select what `make_tags` needs."""
+def _select_tags() -> sa.Select[Any]:
+    """Select what `_make_tags` needs."""
     is_waiting = ~assignments.c.acked | ~tag_settings.c.acked
     return (
         sa.select(
@@ -202,10 +210,19 @@ def select_tags() -> sa.Select[Any]:
     )
 
 
-def make_tags(
+def read_tags(
+    db: Database, connection: sa.Connection, clocks: Clocks, numbers: Sequence[int]
+) -> list[Tag]:
+    """Return the tags of these numbers, in that order."""
+    rows = connection.execute(_select_numbered(), {"numbers": numbers})
+    by_number = {row.number: row for row in rows}
+    return _make_tags(db, connection, clocks, [by_number[number] for number in numbers])
+
+
+def _make_tags(
     db: Database, connection: sa.Connection, clocks: Clocks, rows: Sequence[Any]
 ) -> list[Tag]:
-    """Return the tags in rows of `select_tags`, with their counts up to now."""
+    """Return the tags in rows of `_select_tags`, with their counts up to now."""
     found = [row._asdict() for row in rows]
     now_ms = {each["number"]: clocks.of(each["application"]) for each in found}
     totals = counts.read_tag_totals(raw_connection(connection), now_ms) if found else {}
@@ -216,6 +233,11 @@ def make_tags(
 def count_fragments(message_bytes: int, region: str) -> int:
     """Return the downlinks that carry a message once."""
     return len(fragment(FENCE_PORT, bytes(message_bytes), 0, region))
+
+
+@functools.cache
+def _select_numbered() -> sa.Select[Any]:
+    return _select_tags().where(tags.c.number.in_(sa.bindparam("numbers", expanding=True)))
 
 
 def _usual_interval_ms(db: Database) -> int:
@@ -270,6 +292,7 @@ def _make_tag(
         )
     if row["settings_message"] is not None:
         settings = SentSettings(**_delivery(db, row, "settings"), controller=row["controller"])
+    usual = db.settings.controller
     derived = {
         "last_seen": from_ms(row["seen_ms"]),
         "now": from_ms(now_ms),
@@ -280,6 +303,8 @@ def _make_tag(
         "settings": settings,
         "cues_hour": cues_hour,
         "cues_day": day.cues,
+        "cap_hour": usual.bursts_per_hour if row["cap_hour"] is None else row["cap_hour"],
+        "cap_day": usual.bursts_per_day if row["cap_day"] is None else row["cap_day"],
         "turns_day": day.real_turns,
         "breaches_day": day.breaches,
         "trial": day.trial,

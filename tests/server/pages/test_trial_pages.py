@@ -152,7 +152,9 @@ def test_simulated_and_redated_uplinks_and_dropped_downlinks_are_shown(harness, 
     expect(card(page, "Dropped downlinks")).to_contain_text("payload too long")
     expect(row(card(page, "Escaped now"), "made-up")).to_contain_text("Simulated")
     figure(page, "Breaches").click()
-    expect(first_cells(page)).to_contain_text(["Dated by arrival", "Simulated"])
+    expect(first_cells(page)).to_contain_text(["Dated by arrival"])
+    page.goto("/animals/made-up")
+    expect(row(card(page, "Latest reports"), "Breach")).to_contain_text("Simulated")
 
 
 def test_settings_are_uploaded_confirmed_and_acknowledged(harness, page, tmp_path):
