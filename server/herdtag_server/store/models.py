@@ -100,6 +100,8 @@ class Tag(BaseModel):
     settings: SentSettings | None
     cues_hour: int = Field(description="Bursts in the last hour.")
     cues_day: int = Field(description="Bursts in the last 24 hours.")
+    cap_hour: int = Field(description="By its acknowledged settings, or else the server's.")
+    cap_day: int
     turns_day: int = Field(description="Turns after real cues.")
     breaches_day: int
     trial: Trial | None = Field(description="Over the last 24 hours.")
