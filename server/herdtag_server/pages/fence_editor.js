@@ -2,7 +2,7 @@
 
 import { leaflet as L } from "nicegui-leaflet";
 
-const STYLE = { color: "#1f5fbf", weight: 3, opacity: 1, fillOpacity: 0.12 };
+const STYLE = { color: "#1f5fbf", weight: 3, opacity: 1, fillOpacity: 0.12, pane: "sketch" };
 const DECIMALS = 7; // of a degree: 1 cm
 
 function cornerIcon() {
@@ -11,20 +11,25 @@ function cornerIcon() {
 }
 
 export class FenceEditor {
-  constructor(map, { onCorners, onClosed }) {
+  constructor(map, { onCorners, onEdited, onClosed }) {
     this.map = map;
+    map.createPane("sketch"); // above the fences, however often they are drawn again
     // Leaflet.draw adds a corner wherever a finger lands, even to pan. Taps still reach it as clicks.
     L.Draw.Polyline.prototype._onTouch = () => {};
     L.Edit.PolyVerticesEdit.mergeOptions({ icon: cornerIcon(), touchIcon: cornerIcon() });
-    map.on("draw:drawvertex", ({ layers }) => onCorners(layers.getLayers().length));
+    map.on("draw:drawvertex", ({ layers }) => {
+      onCorners(layers.getLayers().map((corner) => corner.getLatLng()));
+    });
+    map.on("draw:editvertex", onEdited);
     map.on("draw:created", ({ layer }) => onClosed(layer.toGeoJSON(DECIMALS).geometry));
   }
 
-  draw() {
+  draw(corners = []) {
     this.stop();
     const icons = { icon: cornerIcon(), touchIcon: cornerIcon() };
     this.drawHandler = new L.Draw.Polygon(this.map, { shapeOptions: STYLE, ...icons });
     this.drawHandler.enable();
+    for (const corner of corners) this.drawHandler.addVertex(L.latLng(corner));
     this.map.doubleClickZoom.disable(); // to Leaflet, any two quick taps are one, however far apart
   }
 
