@@ -65,7 +65,6 @@ async def build(db: Database, monitors: HerdMonitors, tag_id: str) -> None:
 
 class _AnimalPage:
     def __init__(self, db: Database, monitors: HerdMonitors, data: _AnimalData) -> None:
-        self._caps = db.settings.controller
         tag = data.tag
         with box("top"):
             heading(tag.id, 1)
@@ -135,7 +134,7 @@ class _AnimalPage:
         self._exports.show(data.empty_exports)
 
     def _show_figures(self, data: _AnimalData) -> None:
-        tag, caps = data.tag, self._caps
+        tag = data.tag
         state = table.state_cell(tag)
         self._state.show(
             f"{state['text']} {state.get('note', '')}".strip(),
@@ -151,9 +150,9 @@ class _AnimalPage:
         else:
             self._settings.show("")
         self._cues.show(
-            f"{tag.cues_day} of {caps.bursts_per_day}",
-            f"{tag.cues_hour} of {caps.bursts_per_hour} in an hour",
-            tag.cues_day >= caps.bursts_per_day or tag.cues_hour >= caps.bursts_per_hour,
+            f"{tag.cues_day} of {tag.cap_day}",
+            f"{tag.cues_hour} of {tag.cap_hour} in an hour",
+            tag.cues_day >= tag.cap_day or tag.cues_hour >= tag.cap_hour,
         )
         self._turned.show(*formatting.format_turned(tag.cues_day, tag.turns_day, tag.trial))
         self._shams.show(*formatting.format_shams(tag.trial))

@@ -115,8 +115,8 @@ class _Dashboard:
             [
                 [
                     table.animal_cell(tag.id),
-                    table.dose_cell(tag.cues_hour, summary.cap_hour),
-                    table.dose_cell(tag.cues_day, summary.cap_day),
+                    table.dose_cell(tag.cues_hour, tag.cap_hour),
+                    table.dose_cell(tag.cues_day, tag.cap_day),
                 ]
                 for tag in summary.most_cued[:_MAX_ROWS]
             ]

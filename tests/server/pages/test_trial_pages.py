@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from herdtag_server.pages.events import GROUPS
-from herdtag_server.store import history, tags
+from herdtag_server.store import cautions, history, tags
 from playwright.sync_api import expect
 
 from herdtag.preset_files import write_preset
@@ -22,6 +22,7 @@ from tests.server.pages.helpers import (
     open_map,
     press,
     row,
+    square,
     upload,
 )
 
@@ -158,7 +159,8 @@ def test_simulated_and_redated_uplinks_and_dropped_downlinks_are_shown(harness, 
 
 
 def test_settings_are_uploaded_confirmed_and_acknowledged(harness, page, tmp_path):
-    path = write_preset(tmp_path / "best.yaml", {"warning_m": 17.5}, "Point 1 of: herdtag optimize")
+    values = {"warning_m": 17.5, "bursts_per_hour": 4, "bursts_per_day": 40}
+    path = write_preset(tmp_path / "best.yaml", values, "Point 1 of: herdtag optimize")
     harness.report("daisy")
     harness.report("clover")
     page.goto("/animals")
@@ -185,3 +187,15 @@ def test_settings_are_uploaded_confirmed_and_acknowledged(harness, page, tmp_pat
     page.get_by_role("link", name="daisy").click()
     expect(figure(page, "Settings")).to_have_text("Acknowledged")
     expect(row(page, "Acknowledged its settings")).to_contain_text("warning_m=17.5")
+
+    expect(figure(page, "Cues, 24 h")).to_have_text("0 of 40")
+    harness.report("daisy", flags=FLAG_SETTINGS_ODD, cues=3)
+    harness.report("clover", cues=9)
+    page.goto("/dashboard")
+    expect(card(page, "Cue dose").locator("td")).to_have_text(
+        ["daisy", "3 of 4", "3 of 40", "clover", "9 of 30", "9 of 150"]
+    )
+    pen = harness.add_fence("Pen", square(0.0003))
+    (caution,) = cautions.check_assignment(harness.db, pen.id, ["daisy"]).cautions
+    assert "17.5 m warning zone" in caution
+    assert not cautions.check_assignment(harness.db, pen.id, ["clover"]).cautions
