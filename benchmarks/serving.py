@@ -14,7 +14,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from herdtag_server.store import fences, history, overview, received, tags
+from herdtag_server.store import exports, fences, history, overview, received, tags
 from herdtag_server.store.clock import wall_ms
 from herdtag_server.store.database import Database
 from herdtag_server.store.shapes import Box
@@ -87,7 +87,7 @@ def _compare_with_empty_route(path: Path, herd: SyntheticHerd) -> None:
                 f"CPU {cpu_us:.0f} against {empty_us:.0f} µs each",
                 flush=True,
             )
-        print(f"    the map was redrawn {page.evaluate('redraws')} times")
+        print(f"    the map got {page.evaluate('updates')} updates")
 
 
 @contextlib.contextmanager
@@ -106,16 +106,14 @@ def _run_server(module: str, *flags: str) -> Iterator[_Server]:
 
 @contextlib.contextmanager
 def _open_map(port: int) -> Iterator[Page]:
-    """The page counts in `redraws` the changes of its clock, which show that it is live."""
+    """The page counts in `updates` the server's messages, which show that it is live."""
     with sync_playwright() as playwright:
         quiet = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         page = browser.new_page()
         page.goto(f"http://127.0.0.1:{port}/")
-        page.locator(".clock", has_text=f"of {_TAGS:,}").evaluate(
-            "clock => { window.redraws = 0; new MutationObserver(() => redraws++)"
-            ".observe(clock, {subtree: true, childList: true, characterData: true}); }"
-        )
+        page.locator(".clock", has_text=f"of {_TAGS:,}").wait_for()
+        page.evaluate("() => { window.updates = 0; socket.onAny(() => updates++); }")
         yield page
 
 
@@ -152,6 +150,9 @@ def _map(db: Database, reach_deg: float) -> None:
 def _dashboard(db: Database) -> None:
     received.list_undecoded(db, limit=8)
     overview.get_summary(db)
+    tags.list_tags(db, limit=8, state="escaped")
+    history.list_history(db, ["downlink_failed"], limit=8)
+    exports.list_empty_exports(db)
 
 
 def _animals(db: Database) -> None:
@@ -168,6 +169,7 @@ def _animal(db: Database) -> None:
     overview.list_hours(db, tag.id)
     received.list_health(db, tag.id, limit=168, newest_first=True)
     received.list_undecoded(db, tag.id, limit=8)
+    exports.list_empty_exports(db, tag.id)
 
 
 def _events(db: Database) -> None:

@@ -17,6 +17,7 @@ from herdtag.sim.site import Site
 from tests.cli.test_commands import as_json, herdtag_
 
 mpl.use("Agg")
+pytestmark = pytest.mark.proof
 
 CELL, PANEL, WARNING = "power.battery_mah", "power.panel_cm2", "controller.warning_m"
 BREACHES = "true_breaches_per_cow_day"
@@ -44,7 +45,6 @@ def lowest_charge(site, seed, cells_mah, panels_cm2, load_mah_per_day):
     return lowest
 
 
-@pytest.mark.proof
 def test_the_answer_for_the_worst_site_is_near_the_lightest_of_a_grid():
     dataset = herdtag.optimize(
         f"{TAG} response=trained days=3 site=miami,greensboro",
@@ -63,7 +63,6 @@ def test_the_answer_for_the_worst_site_is_near_the_lightest_of_a_grid():
     assert answer["mass_g"] == pytest.approx(lightest_g, rel=0.06)
 
 
-@pytest.mark.proof
 def test_parts_for_cows_that_habituate_are_heavier_than_a_short_run_says():
     herdtag_(
         f"optimize {TAG} response=naive site=greensboro days=1 {CELL}=300 --lightest --budget 80 "
@@ -103,7 +102,6 @@ def test_the_answer_is_printed_saved_drawn_and_repeatable():
     assert "other settings" in herdtag_(f"{search} --no-lightest", code=2).stderr
 
 
-@pytest.mark.proof
 def test_a_controller_key_is_searched_with_the_parts_to_get_under_a_ceiling():
     dataset = herdtag.optimize(
         f"controller=predictive response=trained site=miami cows=2 days=7 seed=0,1 "

@@ -4,8 +4,9 @@ The Things Stack leaves out every field that is zero, empty or filtered.
 """
 
 import base64
+import re
 from datetime import datetime
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -83,6 +84,17 @@ class ErrorDetails(BaseModel):
 
     name: str | None = None
     message_format: str | None = None
+    attributes: dict[str, Any] | None = None
+
+    @property
+    def message(self) -> str:
+        """`message_format`, with its attributes filled in."""
+        known = self.attributes or {}
+        return re.sub(
+            r"\{(\w+)\}",
+            lambda field: str(known.get(field[1], "?"))[:_MAX_REASON_CHARACTERS],
+            (self.message_format or "")[:_MAX_REASON_CHARACTERS],
+        )
 
 
 class DownlinkFailed(BaseModel):
@@ -123,7 +135,7 @@ class TtsMessage(BaseModel):
         sender = self.end_device_ids.sender() if self.end_device_ids else None
         if not (sender and (failed := self.downlink_failed)):
             return None
-        reason = _describe_drop("The Things Stack", failed.error.message_format, failed.error.name)
+        reason = _describe_drop("The Things Stack", failed.error.message, failed.error.name)
         payload, fault = _decode_base64(failed.downlink.frm_payload)
         return Drop(sender, reason, failed.downlink.f_port, b"" if fault else payload)
 

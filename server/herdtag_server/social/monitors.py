@@ -39,7 +39,7 @@ _TREND_S, _TREND_STEP_S = 86_400, 300
 _THROTTLE_AFTER_S = 2.0  # work that lasts longer than this sleeps between its steps,
 _SLEEP_RATIO = 3  # for this many times as long as each took
 _UNATTENDED_AFTER_S = 60.0  # once nobody has asked for this long,
-_UNATTENDED_SLEEP_RATIO = 19  # it sleeps for this many times
+_UNATTENDED_SLEEP_RATIO = 19  # all work sleeps, for this many times
 _CHEAP_REPLAY_ROWS = 100_000  # a longer history is replayed at most once in _REPLAY_INTERVAL_S
 _REPLAY_INTERVAL_S = 3600.0
 _MIN_SCORED_TAGS = 4  # a cow is compared with three herd mates
@@ -239,6 +239,9 @@ class HerdMonitors:
     def close(self) -> None:
         """Stop at the end of the present step."""
         self._closed.set()
+        with self._lock:
+            for job in self._jobs.values():
+                job.wake.set()
         self._workers.shutdown(cancel_futures=True)
 
     def list_herds(self) -> list[Herd]:
@@ -268,7 +271,9 @@ class HerdMonitors:
         """Start bringing a herd up to date, and wait at most `timeout_s` for that."""
         deadline_s = time.monotonic() + timeout_s
         job = self._job(herd)
-        job.requested_s = time.monotonic()
+        was_unattended, job.requested_s = job.is_unattended, time.monotonic()
+        if was_unattended:
+            job.wake.set()
         # Work that is under way may have begun before what this caller has stored.
         if job.running:
             futures.wait([job.running], timeout_s)
@@ -304,9 +309,14 @@ class _Job:
         self._replay: HerdReplay | None = None
         self._replay_due_s = 0.0
         self.requested_s = -math.inf
+        self.wake = threading.Event()
         self.finished: Herd | None = None
         self.running: futures.Future[None] | None = None
         self.result: tuple[Snapshot | None, float | None] = None, 0.0
+
+    @property
+    def is_unattended(self) -> bool:
+        return time.monotonic() - self.requested_s > _UNATTENDED_AFTER_S
 
     def run(self, herd: Herd) -> None:
         replay, self._replay = self._replay, None  # after a fault, start afresh
@@ -336,9 +346,10 @@ class _Job:
             if is_long or self.result[1] is not None:
                 share = (replay.progress_ms - from_ms) / max(herd.newest_ms - from_ms, 1)
                 self.result = self.result[0], round(min(max(share, 0), 0.99), 2)
-            is_unattended = now_s - self.requested_s > _UNATTENDED_AFTER_S
-            ratio = _UNATTENDED_SLEEP_RATIO if is_unattended else _SLEEP_RATIO
-            if self._closed.wait(ratio * min(step_s, 0.5) * is_long):
+            ratio = _UNATTENDED_SLEEP_RATIO if self.is_unattended else _SLEEP_RATIO * is_long
+            if not self._closed.is_set() and self.wake.wait(ratio * min(step_s, 0.5)):
+                self.wake.clear()
+            if self._closed.is_set():
                 return False
             step_start_s = time.thread_time()
         self.result = replay.snapshot(), None

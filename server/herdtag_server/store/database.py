@@ -119,7 +119,7 @@ class Database:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # Before SQLite makes side files as read-only as the database, which outlast the cure.
-            for path in map(Path, (*names, self.path.resolve().parent)):
+            for path in (*map(Path, names), self.path.resolve().parent):
                 if path.exists() and not os.access(path, os.W_OK):
                     raise InputError(f"{path.name} is read-only. Let the server write to it.")
             self._writer = self._engine.connect()  # kept, and its cache of pages with it

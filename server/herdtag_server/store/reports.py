@@ -90,7 +90,8 @@ def add_report(driver: sqlite3.Connection, arrival: Arrival, report: Report) -> 
         _update_tag(driver, arrival, report, shape)
     if _may_change_escapes(before, this, is_late=bool(after)):
         escapes.update_escapes(driver, tag, is_demo, arrival[1:3])
-    if after or has_cues or new.cues:
+    is_new_hour = before and before.time_ms // HOUR_MS != time_ms // HOUR_MS
+    if after or new.cues or (has_cues and is_new_hour):
         counts.update_tag_doses(driver, tag, newest.time_ms if newest and after else time_ms)
     if after:
         return

@@ -73,7 +73,7 @@ tags = Table(
     Column("state", Text),
     Column("fence_id", Integer),
     *map(_count, ("flags", "cues", "turns")),
-    *map(_count, ("cues_hour", "cues_day")),  # up to its newest report, so never less than now
+    *map(_count, ("cues_hour", "cues_day")),  # as of a recent report, so never less than now
     Column("last_event", Text),
     Column("shape", Integer),  # that it holds, if that is known
     _switch("simulated"),  # all its reports were made up in the network's console

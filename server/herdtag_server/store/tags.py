@@ -265,10 +265,18 @@ def _condition_sql(db: Database, clocks: Clocks, state: Condition) -> str:
 def _sort_key(db: Database, clocks: Clocks, sort: SortKey) -> sa.ColumnElement[Any]:
     if sort == "fence":
         return sa.literal_column("casefold(coalesce(fences.name, ''))", sa.Text).label("sort_key")
+    if sort == "state":  # the list's default, so its time is bound, and it is compiled only once
+        now_ms: Any = clocks.real_ms
+        if clocks.demo_ms != clocks.real_ms:
+            now_ms = sa.case((sa.text(IS_DEMO_SQL), clocks.demo_ms), else_=clocks.real_ms)
+        is_quiet = sa.literal_column(silent_from_sql(db)) < now_ms
+        heard = sa.literal_column(
+            "CASE state WHEN 'inside' THEN 4 WHEN 'warning' THEN 2 "
+            "WHEN 'no_fence' THEN 5 ELSE 3 END"
+        )
+        rank = sa.case((sa.text("state = 'escaped'"), 0), (is_quiet, 1), else_=heard)
+        return rank.label("sort_key")
     key = {
-        "state": f"CASE WHEN state = 'escaped' THEN 0 WHEN {is_silent_sql(db, clocks)} THEN 1 "
-        "WHEN state = 'warning' THEN 2 WHEN state = 'inside' THEN 4 "
-        "WHEN state = 'no_fence' THEN 5 ELSE 3 END",
         "battery": "coalesce(battery, 101)",
         "last_seen": "seen_ms",
         "cues_day": "iif(cues_day, {}, 0)".format(

@@ -20,6 +20,12 @@ _SAME_FRAME_MS = 5 * MINUTE_MS  # networks have delivered one frame twice, 48 s 
 _SAME_BURST_MS = 30_000
 _EARLIER_FRAMES = 16
 
+_SAME_FRAME = (
+    "SELECT 1 FROM uplinks WHERE tag IS ? AND f_cnt = ? AND port IS ? AND payload = ? "
+    "AND coalesce(session = ?, 1)"
+)
+_SAME_FRAME_IN_SPAN = f"{_SAME_FRAME} AND time_ms BETWEEN ? AND ?"
+
 
 class Uplink(NamedTuple):
     """One frame, as a network server passed it on."""
@@ -99,18 +105,16 @@ def _is_repeat(driver: sqlite3.Connection, tag: int | None, uplink: Uplink) -> b
     # A resting cow's reports are all alike, so only a session's count proves a repeat for long.
     is_counted = uplink.session and uplink.f_cnt and uplink.sender and uplink.sender[0] == "ttn"
     within_ms = DAY_MS if is_counted else _SAME_FRAME_MS
-    same = (
-        "SELECT 1 FROM uplinks WHERE tag IS ? AND f_cnt = ? AND port IS ? AND payload = ? "
-        "AND coalesce(session = ?, 1) AND "
-    )
     frame = (tag, uplink.f_cnt, uplink.port, uplink.payload, uplink.session)
     span = (uplink.time_ms - within_ms, uplink.time_ms + within_ms)
-    if driver.execute(f"{same} time_ms BETWEEN ? AND ?", (*frame, *span)).fetchone():
+    if driver.execute(_SAME_FRAME_IN_SPAN, (*frame, *span)).fetchone():
         return True
     if not (uplink.f_cnt and (uplink.has_gateway_time or uplink.claimed_ms is not None)):
         return False
     claimed_ms = uplink.time_ms if uplink.claimed_ms is None else uplink.claimed_ms
-    return bool(driver.execute(f"{same} claimed_ms = ?", (*frame, claimed_ms)).fetchone())
+    return bool(
+        driver.execute(f"{_SAME_FRAME} AND claimed_ms = ?", (*frame, claimed_ms)).fetchone()
+    )
 
 
 def _is_too_early(driver: sqlite3.Connection, tag: int | None, uplink: Uplink) -> bool:

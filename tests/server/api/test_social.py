@@ -181,6 +181,7 @@ def test_an_alert_is_recorded_once_with_its_end_though_nobody_asks(serve, monkey
         return get(client, "alerts", kind="health_alert")["items"]
 
     monkeypatch.setattr("herdtag_server.watch._HEALTH_INTERVAL_S", 0.05)
+    monkeypatch.setattr(monitors, "_UNATTENDED_SLEEP_RATIO", 0)
     client, tags = serve(), "abcdefghi"
     store(client, illness_uplinks(tags, range(-1500, -1020, 5), -1200))
     (alert,) = wait_until(alerts)

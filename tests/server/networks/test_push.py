@@ -140,7 +140,8 @@ def test_one_devices_429_does_not_pause_the_rest(client, tts, push):
 
 def tts_drop(payload):
     ids = ttn_body("a", report(), at(0), 1)["end_device_ids"]
-    failed = {"downlink": payload, "error": {"name": "too_long", "message_format": "too long"}}
+    error = {"name": "length", "message_format": "too {how}", "attributes": {"how": "long"}}
+    failed = {"downlink": payload, "error": error}
     return "/ingest/ttn", {"end_device_ids": ids, "downlink_failed": failed}
 
 

@@ -47,7 +47,7 @@ def test_the_benchmarks_bulk_rows_are_those_of_ingest(tmp_path, monkeypatch):
     queries = (
         "SELECT * FROM minutes WHERE breaches OR cues OR turns",
         "SELECT time_ms, end_ms, kind FROM history WHERE tag ORDER BY time_ms",
-        "SELECT id, seen_ms, state, cues_hour, cues_day FROM tags ORDER BY id",
+        "SELECT id, seen_ms, state, last_event, low_battery FROM tags ORDER BY id",
         "SELECT time_ms, event, new_cues, new_turns FROM reports ORDER BY time_ms",
     )
     with (
