@@ -141,7 +141,8 @@ def _choose_paddock(
     part_number = None
     if name is not None:
         rows = _match_name(paddocks, name, notices)
-        if not rows and (numbered := re.fullmatch(r"(.+)/(\d{1,5})", name)):
+        is_whole = index in rows if index is not None else bool(rows)
+        if not is_whole and (numbered := re.fullmatch(r"(.+)/(\d{1,5})", name)):
             rows, part_number = _match_name(paddocks, numbered[1], notices), int(numbered[2])
         if not rows:
             raise InputError(f"no paddock is called {name!r}. ", _suggest_paddock(paddocks, name))

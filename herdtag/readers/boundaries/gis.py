@@ -28,7 +28,8 @@ def read_shapefile(files: Mapping[str, bytes]) -> Contents:
         raise InputError("this is not a shapefile. Export it again, or correct the extension.")
     if ".shx" not in files:
         raise InputError(
-            "the .shx file is missing. Keep the .shp, .shx, .dbf and .prj files together."
+            "the .shx file is missing. Keep the .shp, .shx, .dbf and .prj files together, "
+            "or zip them."
         )
     with tempfile.TemporaryDirectory() as folder:
         for suffix in files.keys() & {".shp", ".shx", ".dbf", ".cpg"}:

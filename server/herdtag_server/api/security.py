@@ -218,6 +218,7 @@ def _challenge(scope: Scope) -> Response:
     is_api = path.startswith(("/api/", "/ingest/", "/openapi.json"))
     accepted = dict(scope["headers"]).get(b"accept", b"")
     if not is_api and scope.get("method") == "GET" and b"text/html" in accepted:
-        return RedirectResponse(f"/login?next={quote(path)}", 303)
+        query = f"&query={quote(scope['query_string'])}" * bool(scope["query_string"])
+        return RedirectResponse(f"/login?next={quote(path)}{query}", 303)
     scheme = 'Basic realm="herdtag"' if is_api else "Bearer"  # Basic makes a browser prompt
     return problem(401, "Give the token, as Bearer or Basic.", {"WWW-Authenticate": scheme})

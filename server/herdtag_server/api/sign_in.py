@@ -26,9 +26,10 @@ def show_form(db: Db) -> Response:
 
 
 @router.post("/login")
-async def sign_in(db: Db, request: Request, next: str = "/") -> Response:
+async def sign_in(db: Db, request: Request, next: str = "/", query: str = "") -> Response:
     """Trade the token for a cookie, and go on to the page that was asked for."""
-    response = RedirectResponse(quote(next) if re.match(r"/\w", next) else "/", 303)
+    path = quote(next) if re.match(r"/\w", next) else "/"
+    response = RedirectResponse(f"{path}?{query}" if query else path, 303)
     if not db.settings.token:
         return response
     state, form = request.app.state, parse_qs((await request.body()).decode(errors="replace"))

@@ -3,7 +3,7 @@
 from fastapi import FastAPI
 from nicegui import ui
 from starlette.routing import Match, Mount
-from starlette.types import Scope
+from starlette.types import Receive, Scope, Send
 
 from herdtag_server.pages import (
     animal_list,
@@ -71,3 +71,8 @@ class _Pages(Mount):
         if scope["path"].lstrip("/").partition("/")[0] in _NOT_PAGES:
             return Match.NONE, {}
         return super().matches(scope)
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and not scope["path"].startswith("/_nicegui"):
+            scope["app"].state.db.check_files()  # for the API's 503, and not NiceGUI's 500
+        await super().handle(scope, receive, send)

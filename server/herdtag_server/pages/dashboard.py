@@ -33,6 +33,7 @@ class _DashboardData(NamedTuple):
     dropped: list[Entry]
     undecoded: list[Undecoded]
     empty_exports: list[exports.ExportName]
+    is_mixed: bool  # of real tags and the demo's
 
 
 async def build(db: Database) -> None:
@@ -52,6 +53,7 @@ def _load(db: Database) -> _DashboardData:
         history.list_history(db, ["downlink_failed"], start=since, limit=_MAX_ROWS).items,
         received.list_undecoded(db, limit=_MAX_ROWS).items,
         exports.list_empty_exports(db),
+        summary.simulated and len(tags.get_clocks(db).in_use) > 1,
     )
 
 
@@ -106,7 +108,7 @@ class _Dashboard:
             f"Dated by arrival: {counted(summary.implausible_times, 'uplink')} whose own time "
             "could not be right. Check the clocks of the network server and its gateways."
         ) * bool(summary.implausible_times)
-        self._show_figures(summary)
+        self._show_figures(summary, herd.is_mixed)
         self._show_troubles(herd)
         self._breach_chart.show(charts.breach_chart(summary.hours, now))
         self._cue_chart.show(charts.cue_chart(summary.hours, now))
@@ -151,7 +153,7 @@ class _Dashboard:
             [[table.animal_cell(each.tag), *table.undecoded_cells(each)] for each in herd.undecoded]
         )
 
-    def _show_figures(self, summary: Summary) -> None:
+    def _show_figures(self, summary: Summary, is_mixed: bool) -> None:
         newest, states, tag_count = summary.newest, summary.states, summary.tags
         heard = (
             f"Last heard {formatting.format_age(newest, summary.now)}"
@@ -169,7 +171,8 @@ class _Dashboard:
         ):
             figure.show(f"{count:,}", f"of {tag_count:,}", alarming=count > 0)
         for figure, total in ((self._breaches, summary.breaches), (self._cues, summary.cues)):
-            figure.show(f"{total:,}", f"{total / tag_count:.1f} an animal" if tag_count else "")
+            mean = f"{total / tag_count:.1f} an animal" if tag_count else ""
+            figure.show(f"{total:,}", "Real tags only" if is_mixed else mean)
         self._turned.show(*formatting.format_turned(summary.cues, summary.turns, summary.trial))
         self._shams.show(*formatting.format_shams(summary.trial))
 

@@ -10,8 +10,8 @@ from herdtag.errors import InputError
 from herdtag.words import counted
 from herdtag_server.pages.confirm import ConfirmDialog, describe_viewer
 from herdtag_server.pages.formatting import format_error
-from herdtag_server.store import cautions, fences, shapes
-from herdtag_server.store.database import ConflictError, Database, NotFoundError
+from herdtag_server.store import cautions, fences, shapes, tags
+from herdtag_server.store.database import Database, NotFoundError
 from herdtag_server.store.models import Fence, Geometry
 
 _NOT_ASSIGNED = "It moves no animal until you assign it."
@@ -35,21 +35,20 @@ async def reshape_fence(
     if geometry in (fence.geometry, fence.enforced):  # no corner moved, so spend no downlinks
         return fence
     shape, source = await run.io_bound(fit_drawing, geometry), describe_viewer()
+    assigned = await run.io_bound(tags.read_assigned_fences, db)
+    tag_ids = [tag_id for tag_id, its_fence in assigned.items() if its_fence == fence.id]
 
     def action() -> Fence:
-        if fences.get_fence(db, fence.id).tags != fence.tags:
-            raise ConflictError(
-                f"Someone changed the tags of {fence.name} meanwhile, so nothing was done. "
-                "Your drawing stays on the map, to save again."
-            )
-        return fences.update_fence(db, fence.id, shape=shape, source=source, version=fence.version)
+        return fences.update_fence(
+            db, fence.id, shape=shape, source=source, version=fence.version, tag_ids=tag_ids
+        )
 
-    if not fence.tags:
+    if not tag_ids:
         return await run.io_bound(action)
     check = await run.io_bound(cautions.check_new_shape, db, fence.id, shape)
     dialog = ConfirmDialog(f"Move “{fence.name}”?", "Move the fence", delayed=True)
     dialog.say(
-        f"The new shape goes to {counted(fence.tags, 'tag')}. This moves animals.",
+        f"The new shape goes to {counted(len(tag_ids), 'tag')}. This moves animals.",
         [*check.cautions, *shape.notices],
     )
     return await dialog.ask(action)

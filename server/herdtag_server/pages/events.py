@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from nicegui import ui
+from nicegui import run, ui
 from nicegui.events import GenericEventArguments
 
 from herdtag_server.pages import formatting, table
 from herdtag_server.pages.layout import page_frame
 from herdtag_server.pages.paging import PagedTable
 from herdtag_server.pages.widgets import box, heading, menu, note
-from herdtag_server.store import history
+from herdtag_server.store import history, tags
 from herdtag_server.store.clock import from_ms
 from herdtag_server.store.database import Database
 from herdtag_server.store.models import Entry, EntryKind, Page
@@ -45,7 +45,12 @@ async def build(db: Database, group: str, ongoing: bool) -> None:
             heading("Events", 1)
             note("Newest first, in your time zone").classes("aside")
         with box("card whole"):
-            await EventList(db, rows=25, group=group, ongoing=ongoing).refresh()
+            events = EventList(db, rows=25, group=group, ongoing=ongoing)
+        clocks = await run.io_bound(tags.get_clocks, db)
+        if clocks.has_real and clocks.has_demo:  # the demo's are dated ahead, and would come first
+            events.with_demo.set_visibility(True)
+            events.with_demo.value = ongoing
+        await events.refresh()
 
 
 class EventList:
@@ -67,11 +72,13 @@ class EventList:
             self._group = menu("Show", labels, group)
             day = ui.input("Up to").props("type=date outlined dense stack-label")
             self._ongoing = ui.checkbox("Only what is still going on", value=ongoing)
+            self.with_demo = ui.checkbox("With the demo's tags", value=True)
+            self.with_demo.set_visibility(False)
         columns = ("When", *(() if tag_id else ("Animal",)), "Event", "Until", "Source")
         self._list = PagedTable(
             table.Table(*columns, empty="No events.", wide_only=["Source"]), self._load, self._row
         )
-        for field in (self._group, self._ongoing):
+        for field in (self._group, self._ongoing, self.with_demo):
             field.on_value_change(self._list.restart)
         day.on("update:value", self._set_end, js_handler=_EMIT_END_OF_DAY)
         self.refresh = self._list.refresh
@@ -90,6 +97,7 @@ class EventList:
             end=self._end,
             after=after,
             limit=self._rows,
+            with_demo=bool(self.with_demo.value),
         )
 
     def _row(self, entry: Entry) -> table.Row:

@@ -35,18 +35,25 @@ async def delete_fence(db: Database, fence: Fence) -> Fence | None:
             f"“{fence.name}” is assigned to {counted(fence.tags, 'tag')}. "
             "Release them, or assign another, first."
         )
-    if fence.tags_holding:
+    holders = await run.io_bound(tags.list_fence_tags, db, fence.id, fence.tags_holding, True)
+    if not all(tag.silent for tag in holders):
         raise InputError(
             f"“{fence.name}” is still held by {counted(fence.tags_holding, 'tag')}. "
             "It can be deleted once none holds it."
         )
 
     def action() -> Fence:
-        fences.delete_fence(db, fence.id, source=dialog.source, version=fence.version)
+        fences.delete_fence(
+            db, fence.id, source=dialog.source, version=fence.version, force=bool(holders)
+        )
         return fence
 
     dialog = ConfirmDialog(f"Delete “{fence.name}”?", "Delete", dangerous=True, delayed=True)
-    dialog.say("This cannot be undone. Tracks and events are kept.")
+    still_held = (
+        "These silent tags have not acknowledged a change, and may still cue on it: "
+        f"{tags.name_some([tag.id for tag in holders])}."
+    )
+    dialog.say("This cannot be undone. Tracks and events are kept.", [still_held] * bool(holders))
     return await dialog.ask(action)
 
 

@@ -41,7 +41,7 @@ async def send_settings(db: Database) -> str | None:
 
 
 async def _confirm(db: Database, text: str, tag_ids: list[str]) -> str | None:
-    plan = await run.io_bound(assignments.plan_settings, db, text)
+    plan = await run.io_bound(assignments.plan_settings, db, text, tag_ids)
     tag_count = counted(len(tag_ids), "tag")
 
     def action() -> str:
@@ -57,7 +57,7 @@ async def _confirm(db: Database, text: str, tag_ids: list[str]) -> str | None:
         plan.cautions,
     )
     with dialog.body:
-        ui.label(f"Against the server's controller, {'these' if plan.changes else 'none'} differ.")
+        ui.label("These change:" if plan.changes else "No setting changes.")
         with ui.element("ul").classes("changes"):
             for change in plan.changes:
                 with ui.element("li"):

@@ -1,6 +1,7 @@
 """Give tags a fence or settings, or release them, and record who did."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from herdtag_server.store import history
 from herdtag_server.store.acknowledgements import queue_fence, queue_settings
 from herdtag_server.store.database import ConflictError, Database, NotFoundError, raw_connection
 from herdtag_server.store.models import SettingsPlan
-from herdtag_server.store.schema import assignments, fences, shapes, tags
+from herdtag_server.store.schema import assignments, fences, shapes, tag_settings, tags
 from herdtag_server.store.tags import count_fragments, name_some, tag_number
 
 MAX_SETTINGS_CHARACTERS = 20_000
@@ -103,58 +104,70 @@ def refuse_if_stale(
 def plan_settings(db: Database, text: str, tag_ids: Sequence[str] | None = ()) -> SettingsPlan:
     """Check a controller's YAML and the tags, and say what sending it would do."""
     with db.reading() as connection:
-        _numbers(connection, tag_ids)
-    return _read_settings(db, text)[0]
+        return _read_settings(db, connection, text, _numbers(connection, tag_ids))[0]
 
 
 def send_settings(
     db: Database, text: str, tag_ids: Sequence[str] | None, *, source: str
 ) -> SettingsPlan:
     """Queue the settings in a controller's YAML for some tags, or with None for all."""
-    plan, message = _read_settings(db, text)
-    body = message.encode()
     with db.writing() as connection:
-        driver = raw_connection(connection)
-        for tag in sorted(_numbers(connection, tag_ids)):
+        driver, numbers = raw_connection(connection), _numbers(connection, tag_ids)
+        plan, body = _read_settings(db, connection, text, numbers)
+        for tag in sorted(numbers):
             queue_settings(driver, tag, body, plan.controller)
             history.add_entry(driver, "settings_sent", source, tag, detail=plan.controller)
     return plan
 
 
-def _read_settings(db: Database, text: str) -> tuple[SettingsPlan, SettingsMessage]:
+def _read_settings(
+    db: Database, connection: sa.Connection, text: str, numbers: set[int]
+) -> tuple[SettingsPlan, bytes]:
+    """Return what a file changes for these tags, and its message."""
     if len(text) > MAX_SETTINGS_CHARACTERS:
         raise InputError("That is too long for a controller's settings. Give its YAML file.")
     wanted = Config.from_mapping(parse_preset(text.removeprefix("\ufeff"), "The controller's file"))
-    message = SettingsMessage.between(None, wanted)  # all of them, whatever a tag was built with
-    fragments = count_fragments(len(message.encode()), db.settings.region)
-    usual, cautions = db.settings.controller, []
-    if usual.sends_trial_log and not wanted.sends_trial_log:
+    body = SettingsMessage.between(None, wanted).encode()  # all, whatever a tag was built with
+    fragments, new = count_fragments(len(body), db.settings.region), _format_keys(wanted)
+    defaults = _format_keys(Config())
+
+    sent = dict(connection.execute(sa.select(*tag_settings.c["tag", "controller"])).all())
+    olds = [
+        _format_keys(db.settings.controller)
+        if each is None
+        else defaults | dict(re.findall(r"(\w+)=(\S+)", each))
+        for each in {sent.get(tag) for tag in numbers} or {None}
+    ]
+    changed = {key: sorted({old[key] for old in olds} - {new[key]}) for key in new}
+    cautions = []
+    in_trial = "True" in changed["trial"] + changed["trial_log"] or changed["sham_fraction"]
+    if in_trial and not wanted.sends_trial_log:
         cautions.append(
             "These settings end the trial: the tags will give no shams and log no cues."
         )
-    if usual.health_interval_s != wanted.health_interval_s == math.inf:
+    if changed["health_interval_s"] and wanted.health_interval_s == math.inf:
         cautions.append("These settings stop the health summaries that illness alerts use.")
     if fragments > db.settings.downlinks_per_day:
         cautions.append(
             f"They take {counted(fragments, 'downlink')}, and a tag is allowed "
-            f"{db.settings.downlinks_per_day} a day. Until then no new fence can reach it."
+            f"{db.settings.downlinks_per_day} a day."
         )
-    controller = " ".join(f"{key}={new}" for key, (_, new) in _compare(Config(), wanted).items())
+    controller = " ".join(f"{key}={value}" for key, value in new.items() if value != defaults[key])
     plan = SettingsPlan(
         controller=controller or "the defaults",
-        changes=[f"{key}: {old} to {new}" for key, (old, new) in _compare(usual, wanted).items()],
+        changes=[f"{key}: {' or '.join(old)} to {new[key]}" for key, old in changed.items() if old],
         fragments=fragments,
         cautions=cautions,
     )
-    return plan, message
+    return plan, body
 
 
-def _compare(old: Config, new: Config) -> dict[str, tuple[str, str]]:
-    def spell(value: object) -> str:
-        return f"{value:g}".replace("inf", "never") if isinstance(value, float) else str(value)
-
-    pairs = {key: (getattr(old, key), getattr(new, key)) for key in Config.keys()}  # noqa: SIM118
-    return {key: (spell(a), spell(b)) for key, (a, b) in pairs.items() if a != b}
+def _format_keys(config: Config) -> dict[str, str]:
+    values = {key: getattr(config, key) for key in Config.keys()}  # noqa: SIM118
+    return {
+        key: f"{value:g}".replace("inf", "never") if isinstance(value, float) else str(value)
+        for key, value in values.items()
+    }
 
 
 def _numbers(connection: sa.Connection, tag_ids: Sequence[str] | None) -> set[int]:

@@ -134,16 +134,13 @@ def read_tag_totals(
 
 
 def read_herd_hours(driver: sqlite3.Connection, clocks: Clocks) -> tuple[list[Hour], Totals]:
-    """Return the last 24 hours by the hour, and in all. The demo's are shifted to line up."""
+    """Return the last 24 hours by the hour, and in all. The demo's count only with no real tag."""
     sums = ", ".join(f"sum({column})" for column in _COLUMNS)
-    rows: list[Any] = []
-    for is_demo, now_ms in clocks.in_use.items():
-        shift_ms = (now_ms // HOUR_MS - clocks.shown_ms // HOUR_MS) * HOUR_MS
-        rows += driver.execute(
-            f"SELECT start_ms / {HOUR_MS} * {HOUR_MS} - ?, {sums} FROM minutes "
-            "WHERE is_demo = ? AND start_ms >= ? GROUP BY 1",
-            (shift_ms, is_demo, day_start_ms(now_ms)),
-        )
+    rows = driver.execute(
+        f"SELECT start_ms / {HOUR_MS} * {HOUR_MS}, {sums} FROM minutes "
+        "WHERE is_demo = ? AND start_ms >= ? GROUP BY 1",
+        (not clocks.has_real, day_start_ms(clocks.shown_ms)),
+    )
     return _by_hour((start_ms, Totals(*totals)) for start_ms, *totals in rows)
 
 

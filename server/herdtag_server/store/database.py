@@ -69,7 +69,7 @@ class Database:
     @contextlib.contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         """Yield a connection that sees one snapshot throughout."""
-        self._check_files()  # a new connection would make an empty file
+        self.check_files()  # a new connection would make an empty file
         with self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
@@ -80,7 +80,7 @@ class Database:
         with self._lock, self._writer.begin():
             self._writer.exec_driver_sql("BEGIN IMMEDIATE")
             yield self._writer
-            self._check_files()
+            self.check_files()
 
     @contextlib.contextmanager
     def writing_nowait(self) -> Iterator[sqlite3.Connection]:
@@ -94,7 +94,7 @@ class Database:
             with raw_connection(self._writer) as driver:
                 _begin_nowait(driver)
                 yield driver
-                self._check_files()
+                self.check_files()
         finally:
             self._lock.release()
 
@@ -105,8 +105,8 @@ class Database:
                 self._writer.close()
             self._engine.dispose()
 
-    def _check_files(self) -> None:
-        """SQLite goes on writing to a deleted file, and all of that is lost when it closes."""
+    def check_files(self) -> None:
+        """Raise if a file is gone. SQLite would go on writing to it, and lose all of that."""
         for name, inode in self._inodes.items():
             if _inode(name) != inode:
                 raise StorageError(
@@ -199,7 +199,9 @@ def _begin_nowait(driver: sqlite3.Connection) -> None:
 
 
 def _fold_case(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    """Accents go too, since capitals often lack them."""
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(each for each in letters if not unicodedata.combining(each))
 
 
 def _set_up_connection(connection: sqlite3.Connection, _: Any) -> None:

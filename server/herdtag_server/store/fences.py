@@ -1,7 +1,7 @@
 """Create, update and delete fences. Every shape is kept."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -78,10 +78,18 @@ def update_fence(
     *,
     source: str,
     version: int | None = None,
+    tag_ids: Collection[str] | None = None,
 ) -> Fence:
-    """Rename or reshape a fence that is still at `version`. A new shape goes to all its tags."""
+    """Rename or reshape a fence, if it still has `version` and `tag_ids`. A shape goes to those."""
     with db.writing() as connection:
         driver, old = raw_connection(connection), get_fence_row(connection, fence, version)
+        its_tags = sa.select(*tags.c["id", "number"]).join_from(assignments, tags)
+        numbers = dict(connection.execute(its_tags.where(assignments.c.fence == fence)).all())
+        if tag_ids is not None and set(tag_ids) != set(numbers):
+            raise ConflictError(
+                f"Someone changed the tags of {old.name} meanwhile, so nothing was done. "
+                "Look again first."
+            )
         update = fences.update().where(fences.c.id == fence).values(version=old.version + 1)
         if name is not None and " ".join(name.split()) != old.name:
             name = _check_name(connection, name)
@@ -99,9 +107,7 @@ def update_fence(
             number = _add_shape(connection, fence, name, shape)
             connection.execute(update)
             history.add_entry(driver, "fence_changed", source, shape=number)
-            its_tags = sa.select(assignments.c.tag).where(assignments.c.fence == fence)
-            numbers = connection.scalars(its_tags).all()
-            queue_shape(connection, get_fence_row(connection, fence), numbers, source)
+            queue_shape(connection, get_fence_row(connection, fence), numbers.values(), source)
         return _read_fence(db, connection, fence)
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from herdtag_server.store.clock import DAY_MS, DEMO_APPLICATION, from_ms, to_ms, wall_ms
 from herdtag_server.store.database import Database, paginate
 from herdtag_server.store.models import Entry, EntryKind, Page
-from herdtag_server.store.schema import history, shapes, tags, uplinks
+from herdtag_server.store.schema import IS_DEMO_SQL, history, shapes, tags, uplinks
 from herdtag_server.store.tags import tag_number
 
 ReportKey = tuple[int, int, int]
@@ -48,6 +48,9 @@ _ENDS = {"heard": "silent", "battery_recovered": "low_battery", "health_recovere
 _LASTING = ("breach", *_ENDS.values())
 NEWS_MS = DAY_MS  # an import of last month's uplinks notifies nobody
 
+_SEEN_SQL = "SELECT max(seen_ms) FROM tags WHERE number = ?"
+_DEMO_ONLY_SQL = f"SELECT iif(min({IS_DEMO_SQL}), max(seen_ms), 0) FROM tags"
+
 
 def add_entry(
     driver: sqlite3.Connection,
@@ -65,7 +68,7 @@ def add_entry(
     now_ms = wall_ms()
     if time_ms is None:
         (seen_ms,) = driver.execute(
-            "SELECT max(seen_ms) FROM tags WHERE number = ?", (tag,)
+            _SEEN_SQL if tag else _DEMO_ONLY_SQL, [tag] * bool(tag)
         ).fetchone()
         time_ms = max(now_ms, seen_ms or 0)
     if kind in _ENDS:
@@ -124,6 +127,7 @@ def list_history(
     end: datetime | None = None,
     after: str | None = None,
     limit: int = 100,
+    with_demo: bool = True,
 ) -> Page[Entry]:
     """Return entries, newest first: all, or those of some kinds, a tag or a fence."""
     query = _SELECT
@@ -132,6 +136,8 @@ def list_history(
         query = query.where((history.c.kind if len(kinds) == 1 else _UNINDEXED_KIND).in_(kinds))
     if fence is not None:
         query = query.where(shapes.c.fence == fence)
+    if not with_demo:
+        query = query.where(tags.c.application.is_distinct_from(DEMO_APPLICATION))
     if ongoing:
         query = query.where(history.c.id.in_(_ONGOING))
     if start is not None:

@@ -158,7 +158,7 @@ class SettingsPlan(BaseModel):
     """What sending a controller's settings means."""
 
     controller: str = Field(description="The keys that differ from the defaults.")
-    changes: list[str] = Field(description="Against the controller that the server was given.")
+    changes: list[str] = Field(description="Against what the tags were last sent, or else run.")
     fragments: int = Field(description="The downlinks that carry them to one tag.")
     cautions: list[str]
 
@@ -247,7 +247,7 @@ class Hour(BaseModel):
 
 
 class Summary(BaseModel):
-    """The herd at a glance. Its totals are those of `hours`."""
+    """The herd at a glance. Its totals are those of `hours`, and of real tags if any is."""
 
     now: datetime = Field(description="The server's clock, or the demo's if no tag is real.")
     newest: datetime | None = Field(description="The time of the newest uplink.")

@@ -270,7 +270,7 @@ def _sort_key(db: Database, clocks: Clocks, sort: SortKey) -> sa.ColumnElement[A
         if clocks.demo_ms != clocks.real_ms:
             now_ms = sa.case((sa.text(IS_DEMO_SQL), clocks.demo_ms), else_=clocks.real_ms)
         is_quiet = sa.literal_column(silent_from_sql(db)) < now_ms
-        heard = sa.literal_column(
+        heard: sa.ColumnElement[int] = sa.literal_column(
             "CASE state WHEN 'inside' THEN 4 WHEN 'warning' THEN 2 "
             "WHEN 'no_fence' THEN 5 ELSE 3 END"
         )

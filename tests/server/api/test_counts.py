@@ -80,7 +80,13 @@ def test_the_map_marks_only_events_whose_place_is_known(client):
 
 
 def test_search_ignores_case_in_any_alphabet(client):
-    for tag in ("Ærø", "Зорька", "Straße"):
+    for tag in ("Ærø", "Зорька", "Straße", "İnek", "Ωμέγα"):
         send(client, tag, report())
-    for text, tag in (("æRØ", "Ærø"), ("зОРЬ", "Зорька"), ("STRASSE", "Straße")):
+    for text, tag in (
+        ("æRØ", "Ærø"),
+        ("зОРЬ", "Зорька"),
+        ("STRASSE", "Straße"),
+        ("inek", "İnek"),
+        ("ΩΜΕΓΑ", "Ωμέγα"),
+    ):
         assert [each["id"] for each in get(client, "tags", containing=text)["items"]] == [tag]

@@ -3,6 +3,8 @@
 import re
 
 import pytest
+from herdtag_server.store import fences, shapes
+from herdtag_server.store.database import ConflictError
 
 from tests.server.helpers import FakeTag, assign, get, make_fence, polygon, report, send
 
@@ -74,6 +76,13 @@ def test_a_tag_that_was_given_another_fence_meanwhile_keeps_it(client, fenced_ta
     assert (assigned(client), assigned(client, "b")) == (2, 1)
     client.post("/api/fences/1/release", json={"tags": "all"}).raise_for_status()
     assert (assigned(client), assigned(client, "b")) == (2, None)
+
+
+def test_a_new_shape_does_not_go_to_tags_that_were_swapped_in_meanwhile(client, fenced_tag):
+    db, shape = client.app.state.db, shapes.fit_geojson(polygon(3))
+    with pytest.raises(ConflictError, match="changed the tags"):
+        fences.update_fence(db, 1, shape=shape, source="test", tag_ids=["b"])
+    assert fences.update_fence(db, 1, shape=shape, source="test", tag_ids=["a"]).version == 2
 
 
 def test_a_dry_run_names_the_cows_that_a_fence_shuts_out(client):

@@ -102,6 +102,13 @@ def test_settings_that_would_end_a_trial_get_a_caution(serve):
     assert get(fake_tag.client, "tags/a")["settings"] is None
 
 
+def test_changes_are_against_what_the_chosen_tags_were_sent(fake_tag):
+    send_settings(fake_tag, "{trial: true, warning_m: 20}")
+    plan = send_settings(fake_tag, "warning_m: 15", dry_run=True).json()
+    assert sorted(plan["changes"]) == ["trial: True to False", "warning_m: 20 to 15"]
+    assert "end the trial" in plan["cautions"][0]
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

@@ -91,7 +91,7 @@ def test_the_demos_clock_is_for_its_own_tags(client):
     send(client, "real", report(cues=0))
     send(client, "real", report(cues=4, state="escaped", event="breach"), 1)
     send(client, "tag-01", report(), 0, **DEMO)
-    send(client, "tag-02", report(), 3000, **DEMO)
+    send(client, "tag-02", report(event="breach"), 3000, **DEMO)
     assert silent() == ["tag-01"]
     summary = get(client, "summary")
     assert (summary["now"], summary["cues"], summary["breaches"]) == (iso(1), 4, 1)
@@ -100,6 +100,18 @@ def test_the_demos_clock_is_for_its_own_tags(client):
     for time, expected in ((iso(3044), 1), (iso(3046), 2), ("9999-12-31T23:59:59-12:00", 2)):
         client.post("/api/demo/clock", json={"time": time}).raise_for_status()
         assert silent() == ["tag-01", "tag-02"][:expected]
+
+
+def test_a_fence_is_dated_by_the_demos_clock_only_with_no_real_tag(client):
+    send(client, "tag-01", report(), 3000, **DEMO)
+    make_fence(client, "Demo")
+    send(client, "real", report())
+    make_fence(client, "Real")
+    made = get(client, "history", kind="fence_created")["items"]
+    assert {each["fence_name"]: each["time"] for each in made} == {
+        "Demo": iso(3000),
+        "Real": iso(0),
+    }
 
 
 def simulate(client, message, minutes):

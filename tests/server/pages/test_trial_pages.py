@@ -4,13 +4,22 @@ import re
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import httpx
 import pytest
 from herdtag_server.pages.events import GROUPS
 from herdtag_server.store import cautions, history, tags
 from playwright.sync_api import expect
 
 from herdtag.preset_files import write_preset
-from herdtag.tag.wire import FLAG_DELAYED, FLAG_SETTINGS_ODD, Burst, Report, TrialLog
+from herdtag.tag.wire import (
+    FLAG_DELAYED,
+    FLAG_FENCE_ACK,
+    FLAG_SETTINGS_ODD,
+    Burst,
+    Report,
+    TrialLog,
+)
+from tests.server.helpers import ttn_body, wait_until
 from tests.server.pages.conftest import watched_page
 from tests.server.pages.helpers import (
     LAT,
@@ -19,6 +28,7 @@ from tests.server.pages.helpers import (
     choose,
     dialog,
     figure,
+    open_harness,
     open_map,
     press,
     row,
@@ -109,6 +119,43 @@ def test_events_are_paged_filtered_and_in_the_viewers_time(harness, browser):
         choose(page, "Show", "Silences")
         expect(events.locator("tbody tr").first).to_contain_text("Fell silentStill going on")
         expect(events).not_to_contain_text("Escaped")
+
+
+def test_the_demos_events_do_not_bury_a_real_escape(harness, page):
+    breach = Report(lat=LAT, lon=LON, state="escaped", event="breach")
+    later = datetime.now(UTC) + timedelta(days=1)
+    harness.client.post(
+        "/ingest/ttn", json=ttn_body("tag-01", breach, later, 1, application="herdtag-demo")
+    )
+    harness.send("daisy", breach)
+    page.goto("/events?show=escapes")
+    expect(page.locator("tbody tr")).to_contain_text(["daisy"])
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_role("checkbox", name="With the demo's tags").click()
+    expect(page.locator("tbody tr")).to_contain_text(["tag-01", "daisy"])
+
+
+def test_a_fence_that_only_a_silent_tag_holds_can_be_deleted(harness, page):
+    harness.report("lost", timedelta(hours=3))
+    harness.add_fence("Home", assigned=True)
+    harness.report("lost", timedelta(hours=2), state="inside", fence_id=1, flags=FLAG_FENCE_ACK)
+    harness.client.delete("/api/tags/lost/fence").raise_for_status()
+    open_map(page)
+    press(page, "Delete")
+    expect(dialog(page)).to_contain_text("may still cue on it: lost")
+    press(dialog(page), "Delete")
+    wait_until(lambda: not harness.fences())
+
+
+def test_signing_in_keeps_the_query_and_a_deleted_database_gives_503(tmp_path):
+    token = "a-token-for-this-test"
+    with open_harness(tmp_path, token=token) as server:
+        asked = "/events?show=escapes&ongoing=true"
+        form = httpx.get(server.url + asked, headers={"Accept": "text/html"}).headers["location"]
+        assert httpx.post(server.url + form, data={"token": token}).headers["location"] == asked
+        (tmp_path / "farm.db").unlink()
+        reply = server.client.get("/")
+        assert (reply.status_code, "was deleted" in reply.text) == (503, True)
 
 
 def test_shams_are_apart_from_cues_and_marks_are_only_where_things_happened(harness, page):
