@@ -131,7 +131,9 @@ def _read_settings(
     fragments, new = count_fragments(len(body), db.settings.region), _format_keys(wanted)
     defaults = _format_keys(Config())
 
-    sent = dict(connection.execute(sa.select(*tag_settings.c["tag", "controller"])).all())
+    sent: dict[int, str] = dict(
+        connection.execute(sa.select(*tag_settings.c["tag", "controller"])).all()
+    )
     olds = [
         _format_keys(db.settings.controller)
         if each is None

@@ -84,7 +84,9 @@ def update_fence(
     with db.writing() as connection:
         driver, old = raw_connection(connection), get_fence_row(connection, fence, version)
         its_tags = sa.select(*tags.c["id", "number"]).join_from(assignments, tags)
-        numbers = dict(connection.execute(its_tags.where(assignments.c.fence == fence)).all())
+        numbers: dict[str, int] = dict(
+            connection.execute(its_tags.where(assignments.c.fence == fence)).all()
+        )
         if tag_ids is not None and set(tag_ids) != set(numbers):
             raise ConflictError(
                 f"Someone changed the tags of {old.name} meanwhile, so nothing was done. "
