@@ -15,7 +15,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.requests import ClientDisconnect
 
 from herdtag.errors import InputError, Option
-from herdtag_server.store.database import ConflictError, Database, NotFoundError
+from herdtag_server.store.database import (
+    ConflictError,
+    Database,
+    NotFoundError,
+    describe_failed_write,
+)
 
 LARGEST_ID = (1 << 53) - 1
 
@@ -93,7 +98,7 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(sqlite3.OperationalError)
     @app.exception_handler(sa.exc.OperationalError)
     async def unwritable(_: Request, error: Exception) -> JSONResponse:
-        detail = f"Nothing was stored: {getattr(error, 'orig', error)}."
+        detail = describe_failed_write(error)
         _log.error(detail)
         return problem(503, detail, {"Retry-After": "30"})
 

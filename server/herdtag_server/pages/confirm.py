@@ -12,7 +12,7 @@ from herdtag_server.pages import formatting
 from herdtag_server.pages.layout import STORAGE_ERRORS
 from herdtag_server.pages.widgets import box, button, heading
 from herdtag_server.store import tags
-from herdtag_server.store.database import Database
+from herdtag_server.store.database import Database, describe_failed_write
 
 Result = TypeVar("Result")
 
@@ -117,7 +117,7 @@ class ConfirmDialog:
             except InputError as error:
                 self._refuse(formatting.format_error(error, self.option_fields))
             except STORAGE_ERRORS as error:
-                self._refuse(f"Nothing was stored: {getattr(error, 'orig', error)}.")
+                self._refuse(describe_failed_write(error))
         client.run_javascript(ANSWERED_JS)
 
     def _refuse(self, message: str) -> None:

@@ -35,8 +35,7 @@ async def reshape_fence(
     if geometry in (fence.geometry, fence.enforced):  # no corner moved, so spend no downlinks
         return fence
     shape, source = await run.io_bound(fit_drawing, geometry), describe_viewer()
-    assigned = await run.io_bound(tags.read_assigned_fences, db)
-    tag_ids = [tag_id for tag_id, its_fence in assigned.items() if its_fence == fence.id]
+    tag_ids = await run.io_bound(tags.list_assigned_ids, db, fence.id)
 
     def action() -> Fence:
         return fences.update_fence(

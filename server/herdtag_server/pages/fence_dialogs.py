@@ -69,8 +69,7 @@ async def assign_fence(db: Database, fence: Fence) -> str | None:
 
 async def release_fence(db: Database, fence: Fence) -> str | None:
     """Take `fence` from the tags that have it now, and say what was done."""
-    assigned = await run.io_bound(tags.read_assigned_fences, db)
-    tag_ids = [tag_id for tag_id, its_fence in assigned.items() if its_fence == fence.id]
+    tag_ids = await run.io_bound(tags.list_assigned_ids, db, fence.id)
     if not tag_ids:
         raise InputError(f"No tag is assigned “{fence.name}” any more.")
     tag_count = counted(len(tag_ids), "tag")

@@ -14,7 +14,7 @@ from nicegui.events import GenericEventArguments
 from herdtag.errors import InputError
 from herdtag_server.pages.formatting import format_error
 from herdtag_server.pages.widgets import box
-from herdtag_server.store.database import Database
+from herdtag_server.store.database import Database, describe_failed_write
 
 _EAR_TAG = (
     "M12 1a4 4 0 0 1 4 4v2l5 4v9a3 3 0 0 1-3 3H6a3 3 0 0 1-3-3v-9l5-4V5a4 4 0 0 1 4-4z"
@@ -103,7 +103,7 @@ class ActionRunner:
         except InputError as error:
             error_text = format_error(error)
         except STORAGE_ERRORS as error:
-            error_text = f"Nothing was stored: {getattr(error, 'orig', error)}."
+            error_text = describe_failed_write(error)
         finally:
             self._is_busy = False
         if self._client.is_deleted:

@@ -139,6 +139,11 @@ class Database:
             ) from error
 
 
+def describe_failed_write(error: Exception) -> str:
+    """Say why SQLite stored nothing, without the statement that SQLAlchemy adds."""
+    return f"Nothing was stored: {getattr(error, 'orig', error)}."
+
+
 def raw_connection(connection: sa.Connection) -> sqlite3.Connection:
     """Return the underlying sqlite3 connection, whose statements cost a tenth as much."""
     driver = connection.connection.driver_connection

@@ -52,12 +52,6 @@ def get_fence(db: Database, fence: int) -> Fence:
         return _read_fence(db, connection, fence)
 
 
-def list_held_shapes(db: Database) -> list[HeldShape]:
-    """Return the shapes that tags still hold while another fence, or none, is on its way."""
-    with db.reading() as connection:
-        return _read_held(db, connection)
-
-
 def create_fence(db: Database, name: str, shape: Shape, note: str = "", *, source: str) -> Fence:
     """Store a new fence. No tag has it until it is assigned."""
     with db.writing() as connection:

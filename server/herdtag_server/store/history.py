@@ -170,7 +170,7 @@ _SELECT = (
         tags.c.id.label("tag_id"),
         tags.c.application,
         *shapes.c["fence", "name"],
-        *uplinks.c["simulated", "claimed_ms"],
+        uplinks.c.claimed_ms,
         sa.case((_IS_NEW_SHAPE, shapes.c.geometry)).label("geometry"),
     )
     .outerjoin_from(history, tags)
@@ -195,6 +195,6 @@ def _make_entry(row: Any) -> Entry:
         fence_name=row.name,
         shape=row.shape,
         geometry=row.geometry,
-        simulated=bool(row.simulated) or row.application == DEMO_APPLICATION,
+        simulated=row.application == DEMO_APPLICATION,
         implausible_time=row.claimed_ms is not None,
     )

@@ -111,6 +111,13 @@ def read_assigned_fences(db: Database) -> dict[str, int | None]:
         return dict(connection.execute(query.order_by(tags.c.id)).all())
 
 
+def list_assigned_ids(db: Database, fence: int) -> list[str]:
+    """Return the ids of the tags that are assigned a fence."""
+    query = sa.select(tags.c.id).join_from(assignments, tags).where(assignments.c.fence == fence)
+    with db.reading() as connection:
+        return list(connection.scalars(query.order_by(tags.c.id)))
+
+
 def tag_number(connection: sa.Connection, tag_id: str) -> int:
     """Return the number by which other tables know a tag."""
     found = raw_connection(connection).execute("SELECT number FROM tags WHERE id = ?", (tag_id,))
