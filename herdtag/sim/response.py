@@ -1,6 +1,7 @@
 """How likely a cow is to turn at a burst, given how many it has heard before."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias
@@ -10,18 +11,28 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.preset_files import built_in_preset
-from herdtag.settings import Rows, Settings, setting
+from herdtag.settings import Numbers, Rows, Settings, setting
 
 DRAW_KEY = "response.draw"
 PRESETS = ("none", "naive", "trained")
 INVENTED = ("naive", "trained")
 SOUND = "sound"
-DRAWN = ("p_initial", "p_asymptote", "tau_bursts", "animal_sd")  # the columns of `draws`
+SHAPES = ("flat", "exponential", "learning", "recovery", "smooth")
+
+DRAWN = (
+    *("p_initial", "p_asymptote", "tau_bursts", "animal_sd"),
+    *("learning_gain", "learning_tau_bursts", "recovery_h", "overnight_recovery"),
+)
+"""The columns of `draws`. A row may end after the first four, or go on with its `table_p`."""
+EXPONENTIAL_COLUMNS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
 class Response(Settings):
-    """p(n) = p_asymptote + (p_initial − p_asymptote)·exp(−n / tau_bursts).
+    """p(n) = p_asymptote + (p_initial − p_asymptote + learnt(n))·exp(−n / tau_bursts).
+
+    learnt(n) = learning_gain·(1 − exp(−n / learning_tau_bursts)), and p is at most 1. A table of
+    points may replace the formula. Where cows recover, n is the bursts that have not worn off.
 
     That is the median cow, where they differ. The default never responds. The `naive` and
     `trained` presets are invented: no figures on habituation to sound alone have been found.
@@ -36,6 +47,20 @@ class Response(Settings):
     tau_bursts: float = setting(
         40.0, "Bursts that take the chance of turning 63% of the way to its asymptote", 1e-3, 1e6
     )
+    learning_gain: float = setting(
+        0.0, "What learning would add to the chance of turning, if cows did not habituate", 0, 10
+    )
+    learning_tau_bursts: float = setting(8.0, "Bursts that bring 63% of the learning", 1e-3, 1e6)
+    recovery_h: float = setting(
+        math.inf, "Time in which 63% of the bursts heard wear off", 1e-3, 1e6, never=True
+    )
+    overnight_recovery: float = setting(
+        0.0, "Share of the bursts heard that wear off each midnight", 0, 1
+    )
+    table_n: Numbers = setting(Numbers(), "Bursts heard at each point of response.table_p", 0, 1e9)
+    table_p: Numbers = setting(
+        Numbers(), "Chances of turning, joined by straight lines in place of the formula", 0, 1
+    )
     bursts_heard: int = setting(0, "Bursts each cow has heard before the run", 0, 1_000_000)
     animal_sd: float = setting(0.0, "Spread of the log-odds of responding, between cows", 0, 10)
     stimulus: str = setting(SOUND, "What the cows behind a fitted curve were cued with")
@@ -49,16 +74,45 @@ class Response(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.draw is None or (not self.draws and self.label in PRESETS):
-            return  # a preset is certain of itself, and may be swept beside a fit's draws
-        if self.draw >= len(self.draws) or len(self.draws[self.draw]) != len(DRAWN):
+        # A preset is certain of itself, and may be swept beside a fit's draws.
+        if self.draw is not None and (self.draws or self.label not in PRESETS):
+            self._take_draw(self.draw)
+        if self.table_p:
+            if len(self.table_n) != len(self.table_p) or (np.diff(self.table_n) <= 0).any():
+                raise InputError(
+                    f"response.table_n={self.table_n} is not valid: give a number of bursts for "
+                    f"each of the {len(self.table_p)} in response.table_p, in rising order."
+                )
+            object.__setattr__(self, "p_initial", self.table_p[0])
+            object.__setattr__(self, "p_asymptote", self.table_p[-1])
+
+    def _take_draw(self, draw: int) -> None:
+        row = self.draws[draw] if draw < len(self.draws) else ()
+        if len(row) != EXPONENTIAL_COLUMNS and len(row) < len(DRAWN):
             held = f"draws 0 to {len(self.draws) - 1}" if self.draws else "no draws"
             raise InputError(
-                f"response.draw={self.draw} is not valid: response {self.label} has {held}. "
+                f"response.draw={draw} is not valid: response {self.label} has {held}. "
                 "Draws come with the response.yaml that `herdtag fit` writes."
             )
-        for name, value in zip(DRAWN, self.draws[self.draw], strict=True):
+        values = {**dict(zip(DRAWN, row, strict=False)), "table_p": row[len(DRAWN) :]}
+        for name, value in values.items():
             object.__setattr__(self, name, self.keys()[name].checked(self.full_name(name), value))
+
+    @property
+    def recovers(self) -> bool:
+        """Whether the bursts heard wear off with time."""
+        return self.recovery_h < math.inf or self.overnight_recovery > 0
+
+    @property
+    def shape(self) -> str:
+        """The name that a fit gives to a curve like this."""
+        if self.recovers:
+            return "recovery"
+        if self.table_p:
+            return "smooth"
+        if self.learning_gain:
+            return "learning"
+        return "flat" if self.p_initial == self.p_asymptote else "exponential"
 
     @classmethod
     @functools.cache
@@ -79,8 +133,12 @@ class Response(Settings):
 
     def __call__(self, bursts: Any) -> Any:
         """Return p(n), for a number or an array."""
-        fading = np.exp(-np.asarray(bursts) / self.tau_bursts)
-        return self.p_asymptote + (self.p_initial - self.p_asymptote) * fading
+        n = np.asarray(bursts)
+        if self.table_p:
+            return np.interp(n, self.table_n, self.table_p)
+        learnt = -self.learning_gain * np.expm1(-n / self.learning_tau_bursts)
+        excess = (self.p_initial - self.p_asymptote + learnt) * np.exp(-n / self.tau_bursts)
+        return np.minimum(self.p_asymptote + excess, 1)
 
 
 Curve: TypeAlias = Callable[[int], float]

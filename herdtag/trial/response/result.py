@@ -12,12 +12,14 @@ from scipy import special
 
 from herdtag.preset_files import write_preset
 from herdtag.settings import Rows
-from herdtag.sim.response import DRAWN, SOUND, Response
+from herdtag.sim.response import DRAWN as ALL_DRAWN
+from herdtag.sim.response import SOUND, Response
 from herdtag.trial.response import likelihood as model
 from herdtag.trial.response.curve import ALPHA, CurveFit, Interval
 from herdtag.trial.response.likelihood import Floats, curve_at
 from herdtag.words import counted
 
+DRAWN = ALL_DRAWN[:4]
 _DRAWS_SAVED = 100
 _DRAWS_FOR_BAND = 1000
 _MAX_DETERMINED_WIDTH = 0.4  # a probability known no better than this is not given as a number
