@@ -1,14 +1,15 @@
 """Read a trial's cue log: a row for each burst, or a collar's counts of tones and pulses."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError, Option
+from herdtag.readers.covariates import check_covariates, read_covariate
 from herdtag.readers.tables import MAX_ROWS, Layout, Source, Table, open_table, times
 from herdtag.readers.tables.cells import MISSING, parse_booleans, parse_numbers
 from herdtag.readers.tables.roles import ANIMAL_SPELLINGS, drop_rows, read_animals
@@ -35,6 +36,7 @@ _LAYOUT = Layout(
     numbers={*times.SPELLINGS, "n", "tones", "pulses", "total_tones", "total_pulses"},
     labels={*ANIMAL_SPELLINGS, *_LABELS},
 )
+_MODELLED = (*times.SPELLINGS, "sham", "n", *(role for need in _LAYOUT.needs for role in need))
 _MAX_COUNT = 1_000_000_000
 _MIN_RISES_OF_TOTAL = 20  # fewer could be chance
 
@@ -60,6 +62,9 @@ class CueLog:
         The number of rows left out for each reason.
     notices
         Sentences on whatever was left out or assumed.
+    covariates
+        A column for each covariate, under the name that was asked for, with the index of `bursts`.
+        It holds floats or else strings, and no blanks.
     """
 
     bursts: pd.DataFrame = field(repr=False)
@@ -67,6 +72,7 @@ class CueLog:
     rows_read: int
     dropped: dict[str, int]
     notices: tuple[str, ...]
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
 
 
 def read_cue_log(
@@ -75,6 +81,7 @@ def read_cue_log(
     columns: Mapping[str, str] | None = None,
     timezone: str | None = None,
     day_first: bool | None = None,
+    covariates: Sequence[str] = (),
 ) -> CueLog:
     """Read and clean a cue log.
 
@@ -88,6 +95,9 @@ def read_cue_log(
         The zone of times that state no offset, such as "America/Boise" or "-07:00". Default: UTC.
     day_first
         Whether 01/02/2024 is in February. Needed only where no other date in the column shows it.
+    covariates
+        Headers of further columns to read, of numbers or categories, such as ["breed", "age"]. A
+        blank takes the value of the animal's other rows, if they agree.
 
     Returns
     -------
@@ -101,13 +111,18 @@ def read_cue_log(
     """
     zone = times.find_zone(timezone)
     dropped: Counter[str] = Counter()
-    with open_table(source, _LAYOUT, columns) as table:
+    listed = [covariates] if isinstance(covariates, str) else covariates
+    names = {f"covariate {number}": name for number, name in enumerate(listed)}
+    layout = replace(_LAYOUT, extras=names, labels={*_LAYOUT.labels, *names})
+    with open_table(source, layout, columns) as table:
         notices = list(table.notices)
         ids = read_animals(table, source, notices).astype(object)
+        check_covariates(table, names, reserved=(str(ids.name), *_MODELLED))
         timestamps = times.read_times(table, ids, zone, day_first, notices, elapsed=True)
         rows = pd.DataFrame({"animal": ids, "time": timestamps})
         rows = drop_rows(rows, {"no time": timestamps.isna(), "no animal": ids == ""}, dropped)
         rows = _qualify_shared_ids(rows.assign(**_read_labels(table, rows.index)), notices)
+        animals = rows["animal"]
         # Columns that the user chose decide between layouts.
         fitting = [need for need in _LAYOUT.needs if table.headers.keys() >= {*need}]
         roles = max(fitting, key=lambda need: len(table.chosen & {*need}))
@@ -125,19 +140,24 @@ def read_cue_log(
             rows = _expand_counts(rows, notices).assign(sham=False)
         if rows.empty:
             raise InputError("no row holds a cue with an animal and a time. Check the export.")
+        values = {
+            name: read_covariate(table, role, animals, rows.index, notices)
+            for role, name in names.items()
+        }
 
+    rows = rows.reset_index(drop=True)
     if "n" not in rows:
         is_real = (~rows["sham"]).astype(int)
         rows["n"] = is_real.groupby(rows["animal"]).cumsum() - is_real
     labels = [label for label in _LABELS if label in rows]
     kept = ["animal", "time", "sham", "turned", "n", *labels, *{"simulated"} & {*rows}]
-    bursts = rows[kept].reset_index(drop=True)
     return CueLog(
-        bursts.astype(dict.fromkeys(["animal", *labels], str)),
+        rows[kept].astype(dict.fromkeys(["animal", *labels], str)),
         "sound" if is_sound_only else "tone with pulse",
         len(table.cells),
         dict(dropped),
         tuple(notices),
+        pd.DataFrame(values, rows.index),
     )
 
 
@@ -315,4 +335,4 @@ def _expand_counts(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     position = np.arange(len(interval)) - (tones.cumsum() - tones)[interval]
     remainder = (phase[interval] + position * successes[interval]) % tones[interval]
     turned = remainder + successes[interval] >= tones[interval]
-    return rows[has_tones].iloc[interval].reset_index(drop=True).assign(turned=turned.astype(float))
+    return rows[has_tones].iloc[interval].assign(turned=turned.astype(float))

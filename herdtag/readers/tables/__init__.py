@@ -52,6 +52,8 @@ class Table:
         What separates the cells. None for a workbook or a DataFrame.
     notices
         Sentences on whatever was skipped.
+    categorical
+        The roles whose column a DataFrame declared to hold categories, even if they are numbers.
     """
 
     cells: pd.DataFrame
@@ -59,6 +61,7 @@ class Table:
     chosen: frozenset[str]
     separator: str | None
     notices: tuple[str, ...]
+    categorical: frozenset[str] = frozenset()
 
     def quote(self, role: str, row: int) -> str:
         """Begin a message about one cell.
@@ -217,7 +220,8 @@ def _read_frame(frame: pd.DataFrame, search: HeaderSearch) -> Table:
             labels = _strip_cells(column, as_label=True)
             cells[role] = labels if role in search.layout.labels else labels.astype(object)
     headers = {role: header[position] for role, position in position_of.items()}
-    return Table(pd.DataFrame(cells), headers, frozenset(search.chosen), None, ())
+    categorical = frozenset(r for r, i in position_of.items() if frame.dtypes.iloc[i] == "category")
+    return Table(pd.DataFrame(cells), headers, frozenset(search.chosen), None, (), categorical)
 
 
 def _build_table(

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from herdtag.errors import InputError, Option, did_you_mean
 
@@ -27,12 +27,15 @@ class Layout:
         Roles that may come as floats or datetimes instead of text, for speed in long tables.
     labels
         Roles with few distinct values, which come as categories, also for speed.
+    extras
+        Headers of further columns to read, by a role made up for each. They keep any other role.
     """
 
     spellings: Mapping[str, Sequence[str]]
     needs: Sequence[Sequence[str]]
     numbers: Collection[str] = ()
     labels: Collection[str] = ()
+    extras: Mapping[str, str] = field(default_factory=dict)
 
     def role_of(self, header: str) -> str | None:
         """Recognise a header, whatever its case, punctuation and unit.
@@ -64,16 +67,11 @@ class HeaderSearch:
 
     def match_roles(self, row: Sequence[str]) -> dict[str, list[int]]:
         """Return the columns that each role would have if `row` were the header."""
-        found: dict[str, list[int]] = {}
-        for role, header in self.chosen.items():
-            exact = [i for i, cell in enumerate(row) if cell.strip() == header]
-            similar = [
-                i
-                for i, cell in enumerate(row)
-                if _normalise_header(cell) == _normalise_header(header) != ""
-            ]
-            if exact or similar:
-                found[role] = exact or similar
+        found = {
+            role: positions
+            for role, header in self.chosen.items()
+            if (positions := _find_columns(header, row))
+        }
         taken = set(itertools.chain(*found.values()))
         for i, cell in enumerate(row):
             recognised = self.layout.role_of(cell)
@@ -100,6 +98,13 @@ class HeaderSearch:
                     cure=("Or choose with ", Option("columns", {role: "NAME"}), "."),
                 )
             position_of[role] = position
+        for role, name in self.layout.extras.items():
+            if not (positions := _find_columns(name.strip(), header)):
+                hint = did_you_mean(name, [cell for cell in header if cell])
+                raise InputError(f"no column is called {name!r}. {hint}")
+            if len(positions) > 1:
+                raise InputError(f"{len(positions)} columns could be {name!r}. Rename all but one.")
+            position_of[role] = positions[0]
         return position_of
 
     def explain_failure(self, heads: Sequence[Rows]) -> InputError:
@@ -139,6 +144,13 @@ def resolve_roles(columns: Mapping[str, str], layout: Layout) -> dict[str, str]:
             )
         chosen[role] = header.strip()
     return chosen
+
+
+def _find_columns(header: str, row: Sequence[str]) -> list[int]:
+    """Return the cells that spell a header exactly, or else but for case and punctuation."""
+    exact = [i for i, cell in enumerate(row) if cell.strip() == header != ""]
+    plain = _normalise_header(header)
+    return exact or [i for i, cell in enumerate(row) if _normalise_header(cell) == plain != ""]
 
 
 def _normalise_header(header: str) -> str:
