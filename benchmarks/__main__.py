@@ -25,7 +25,7 @@ from benchmarks.startup import startup
 from benchmarks.timing import best_times_s
 from benchmarks.with_mesa import run_mesa
 from herdtag.sim import Fence, PowerModel, Response, Scenario, run
-from herdtag.sim.response import PRESETS
+from herdtag.sim.response import COMPARED
 from herdtag.study.execution import execute
 from herdtag.study.journal import Journal, RunResult
 from herdtag.study.plan import plan_sweep
@@ -53,7 +53,7 @@ def sweep_to_disk(overrides: list[str], workers: int) -> None:
 def engine() -> None:
     """One core against plain Python and Mesa. Target: 100 times plain Python."""
     fence, cows = Fence.default(), 100
-    for name in PRESETS:
+    for name in COMPARED:
         scenario = Scenario(cows=cows, response=Response.preset(name))
         compiled_s, plain_s, mesa_s = best_times_s(
             partial(run, cows, 1, name),
@@ -127,7 +127,7 @@ def vertices() -> None:
         fence = Fence(np.column_stack([radius_m * np.cos(angle), radius_m * np.sin(angle)]))
         (index_s,) = best_times_s(partial(getattr, fence, "geometry"), rounds=1)
         ratios = []
-        for name in PRESETS:
+        for name in COMPARED:
             large_s, default_s = best_times_s(
                 *(partial(run, 200, 1, name, f) for f in (fence, None))
             )

@@ -170,7 +170,8 @@ class Cow:
         self.error_y = self.gps_rng.gauss(0, self.gps.sigma_m)
         self.fix_time = self.gap = 0.0
         self.report_time = scenario.controller.report_interval_s
-        self.fixes, self.gps_on_s, self.heard = 0, 0.0, scenario.response.bursts_heard
+        self.fixes, self.gps_on_s, self.heard = 0, 0.0, float(scenario.response.bursts_heard)
+        self.heard_at = -86_400.0
 
     def advance(self, until: float) -> None:
         while True:
@@ -292,12 +293,18 @@ class Cow:
         self.counts["cues"] += 1
         self.counts["false_cues"] += distance(x, y) >= distance(*self._position(now - 2))
         curve, herd = self.scenario.response, self.herd
-        fading = exp(-self.heard / curve.tau_bursts)
-        self.heard += 1
-        if (
-            self.response_rng.random()
-            < curve.p_asymptote + (curve.p_initial - curve.p_asymptote) * fading
-        ):
+        if curve.recovers:
+            midnights = now // 86_400 - self.heard_at // 86_400
+            self.heard *= exp((self.heard_at - now) / (3600 * curve.recovery_h))
+            self.heard *= (1 - curve.overnight_recovery) ** midnights
+        if curve.table_p:
+            chance = curve(self.heard)
+        else:
+            learnt = curve.learning_gain * (1 - exp(-self.heard / curve.learning_tau_bursts))
+            fading = exp(-self.heard / curve.tau_bursts)
+            chance = curve.p_asymptote + (curve.p_initial - curve.p_asymptote + learnt) * fading
+        self.heard, self.heard_at = self.heard + 1, now
+        if self.response_rng.random() < chance:
             reach = herd.retreat_speed_m_per_s * herd.retreat_s
             best = max(COMPASS, key=lambda way: distance(x + reach * way[1], y + reach * way[2]))
             self._begin_leg(now, best[0], herd.retreat_speed_m_per_s, herd.retreat_s)

@@ -14,18 +14,19 @@ from herdtag.errors import InputError, check_format_version, did_you_mean
 from herdtag.files import read_text, write_atomically
 
 FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"response": 2}  # the groups whose files have a later one
 VERSION_KEY = "format_version"
 SUFFIXES = (".yaml", ".yml")
 
 _OCTAL = re.compile(r"^\s*[\w.]+:\s+(0[0-7]+)\s*(#.*)?$", re.MULTILINE)
 
 
-def read_preset(path: Path) -> dict[str, Any]:
-    """Return the settings in a file. One typed by hand need not state its version."""
-    return parse_preset(read_text(path), path)
+def read_preset(path: Path, group: str = "") -> dict[str, Any]:
+    """Return the settings in a group's file. One typed by hand need not state its version."""
+    return parse_preset(read_text(path), path, group)
 
 
-def parse_preset(text: str, path: object) -> dict[str, Any]:
+def parse_preset(text: str, path: object, group: str = "") -> dict[str, Any]:
     """Return the settings in a file's text, with `${…}` left as it is. `path` names it."""
     try:
         # OmegaConf's loader, as Hydra uses: it refuses a repeated key, and reads 1e3 as a number.
@@ -36,7 +37,8 @@ def parse_preset(text: str, path: object) -> dict[str, Any]:
         raise InputError(f"{path} must hold lines of the form `key: value`.")
     if octal := _OCTAL.search(text):
         raise InputError(f"{path}: YAML reads {octal[1]} as an octal number. Drop the leading 0.")
-    check_format_version(path, values.pop(VERSION_KEY, FORMAT_VERSION), FORMAT_VERSION)
+    newest = FORMAT_VERSIONS.get(group, FORMAT_VERSION)
+    check_format_version(path, values.pop(VERSION_KEY, newest), newest)
     return values
 
 
@@ -46,15 +48,17 @@ def built_in_preset(group: str, name: str) -> dict[str, Any]:
     files = {file.name.removesuffix(".yaml"): file for file in folder.iterdir()}
     if name not in files:
         raise InputError(f"Unknown {group} {name!r}. {did_you_mean(name, sorted(files))}")
-    return read_preset(Path(str(files[name])))
+    return read_preset(Path(str(files[name])), group)
 
 
-def write_preset(path: Path, values: Mapping[str, Any], comment: str) -> Path:
+def write_preset(
+    path: Path, values: Mapping[str, Any], comment: str, version: int = FORMAT_VERSION
+) -> Path:
     """Write settings that `GROUP=PATH` takes, under a comment that says where they came from."""
     lines = ["".join(filter(str.isprintable, line)) for line in comment.splitlines()]
     heading = "".join(f"# {line}".rstrip() + "\n" for line in lines)
     body = yaml.dump(
-        {VERSION_KEY: FORMAT_VERSION, **values}, Dumper=_Dumper, sort_keys=False, allow_unicode=True
+        {VERSION_KEY: version, **values}, Dumper=_Dumper, sort_keys=False, allow_unicode=True
     )
     return write_atomically(path, heading + body)
 

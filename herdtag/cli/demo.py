@@ -42,7 +42,8 @@ def demo(
     response: Annotated[
         str | None,
         typer.Option(
-            help="How cows respond to cues: none, naive, trained, or a preset of yours.",
+            help="How cows respond to cues: a fit's file, a preset of yours, none, or the invented "
+            "naive, trained, learning or recovery.",
             show_default="trained",
         ),
     ] = None,

@@ -16,7 +16,8 @@ def sim(
     response: Annotated[
         str | None,
         typer.Option(
-            help="The cows' response to cues: none, naive, trained, a preset of yours, or all.",
+            help="The cows' response to cues: a fit's file, a preset of yours, none, or the "
+            "invented naive, trained, learning or recovery. all runs none, naive and trained.",
             show_default="all",
         ),
     ] = None,

@@ -9,7 +9,7 @@ from herdtag.sim.scenario import Scenario
 from herdtag.words import counted
 
 MIN_COWS_AT_FENCE = 10
-MAX_FALL_TO_COME = 0.01  # in p(n), over a cow's next thousand bursts
+MAX_FALL_TO_COME = 0.01  # or rise, in p(n), over a cow's next thousand bursts
 
 
 def about_scenario(scenario: Scenario) -> Iterator[str]:
@@ -41,11 +41,12 @@ def ran_flat(percentage: str, where: str = "") -> str:
     )
 
 
-def habituation_incomplete(fall_to_come: float, where: str = "") -> str:
-    """Say that the herd had not finished habituating."""
+def not_settled(change: float, is_falling: bool, where: str = "") -> str:
+    """Say that the herd had not finished habituating, or learning."""
+    state, later = ("is still falling", "be worse") if is_falling else ("has not settled", "differ")
     return (
-        f"p(n) is still falling at the end of the run{where}, with up to {fall_to_come:.2f} to go, "
-        "so later days would be worse. Run for more days, or set response.bursts_heard."
+        f"p(n) {state} at the end of the run{where}, with up to {change:.2f} to go, so later days "
+        f"would {later}. Run for more days, or set response.bursts_heard."
     )
 
 

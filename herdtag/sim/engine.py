@@ -19,6 +19,7 @@ from herdtag.sim import (
     link,
     log,
     movement,
+    recovery,
     schedule,
     social_herd,
     streams,
@@ -67,6 +68,7 @@ COW = struct(
     response_stream=streams.STREAM,
     response_odds="f8",  # this cow's odds of responding, over the typical cow's
     bursts_heard="i8",
+    memory=recovery.MEMORY,
     queue=uplinks.QUEUE,
     link=link.LINK,
     battery=battery.BATTERY,
@@ -83,6 +85,7 @@ WORLD = struct(
     power=battery.POWER_PARAMS,
     link=link.LINK_PARAMS,
     queue=uplinks.QUEUE_PARAMS,
+    recovery=recovery.RECOVERY,
     cold_start_ms="i8",
     uses_accelerometer="?",
     blank_state=interface.STATE,  # a controller's, at switch-on
@@ -130,6 +133,7 @@ def init_herd(
     GEOMETRY_TYPE,
     CONTROLLER_TYPE,
     numba.float64[::1],
+    numba.float64[::1],
     numba.from_dtype(weather.DAY)[::1],
     numba.from_dtype(schedule.DAILY)[::1],
     numba.from_dtype(log.ROW)[::1],
@@ -143,6 +147,7 @@ def advance_cows(
     fence: Geometry,
     controller: Controller,
     p_by_bursts: NDArray[np.float64],
+    p_by_fraction: NDArray[np.float64],
     days: Records,
     daily: Records,
     rows: Records,
@@ -156,7 +161,9 @@ def advance_cows(
     while True:
         is_due = schedule.next_ms(world) <= until_ms and len(cows) == world.herd_size
         stop_ms = schedule.next_ms(world) if is_due else until_ms
-        arrived = _advance_each(cows, world, fence, controller, p_by_bursts, daily, rows, stop_ms)
+        arrived = _advance_each(
+            cows, world, fence, controller, p_by_bursts, p_by_fraction, daily, rows, stop_ms
+        )
         if arrived < len(cows) or not is_due:
             return 0 if is_due else arrived
         schedule.run_due(cows, mates, cliques, world, days, daily)
@@ -177,6 +184,7 @@ def _advance_each(
     fence: Geometry,
     controller: Controller,
     p_by_bursts: NDArray[np.float64],
+    p_by_fraction: NDArray[np.float64],
     daily: Records,
     rows: Records,
     until_ms: int,
@@ -204,7 +212,7 @@ def _advance_each(
             else:
                 happened = _wake_tag(cow, world, fence, controller, now_ms)
                 if happened & events.CUE:
-                    happened |= _apply_cue(cow, world, fence, p_by_bursts, now_ms)
+                    happened |= _apply_cue(cow, world, fence, p_by_bursts, p_by_fraction, now_ms)
 
             if happened & world.log_bits:
                 _write_row(rows[world.log_rows], cow, happened, now_ms)
@@ -294,13 +302,23 @@ def _set_wake(cow: Record) -> None:
 
 @called
 def _apply_cue(
-    cow: Record, world: Record, fence: Geometry, p_by_bursts: NDArray[np.float64], now_ms: int
+    cow: Record,
+    world: Record,
+    fence: Geometry,
+    p_by_bursts: NDArray[np.float64],
+    p_by_fraction: NDArray[np.float64],
+    now_ms: int,
 ) -> int:
     happened = 0
     if not truth.is_closing(cow.body, fence, now_ms):
         cow.tally.false_cues += 1
         happened |= log.FALSE_CUE
-    typical = p_by_bursts[cow.bursts_heard]
+    if world.recovery.is_on:
+        typical = recovery.hear_burst(
+            cow.memory, world.recovery, p_by_bursts, p_by_fraction, now_ms
+        )
+    else:
+        typical = p_by_bursts[cow.bursts_heard]
     chance = typical * cow.response_odds / (1 + typical * (cow.response_odds - 1))
     if streams.uniform(cow.response_stream) < chance:
         movement.retreat(cow.body, world.gait, fence, now_ms)

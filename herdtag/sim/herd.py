@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.jit import Record, Records, copies, new_record
-from herdtag.sim import conditions, engine, log, schedule, social_herd
+from herdtag.sim import conditions, engine, log, recovery, schedule, social_herd
 from herdtag.sim.accelerometer import AccelerometerModel, new_classifier
 from herdtag.sim.battery import new_power_params
 from herdtag.sim.clock import DAY_MS, NEVER_MS
@@ -19,7 +19,7 @@ from herdtag.sim.gps import GpsModel, new_gps_params
 from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.link import new_link_params
 from herdtag.sim.movement import new_gait, new_pasture
-from herdtag.sim.response import Curve, tabulate
+from herdtag.sim.response import Curve, Response, evaluate
 from herdtag.sim.scenario import MAX_DAYS, Scenario
 from herdtag.sim.uplinks import new_queue_params
 from herdtag.sim.weather import Weather
@@ -52,6 +52,7 @@ class Herd:
         Every setting of the run.
     fence, curve, controller
         A fence, a function p(n) and a controller's function, in place of the scenario's own.
+        Cows recover along that function as the scenario's response says.
     record
         The tables to keep, of `tracks`, `events`, `fixes`, `motions` and `uplinks`.
     weather
@@ -99,6 +100,10 @@ class Herd:
             self.world["queue"]["is_on"] = False
         self._return_after_ms = int(self.world["return_after_ms"])
         self._p_by_bursts = np.zeros(0)
+        response = curve if isinstance(curve, Response) and curve.recovers else scenario.response
+        self.p_by_fraction = recovery.tabulate_fractions(self.curve, response)
+        if response.recovers:
+            self.world["recovery"] = recovery.new_recovery(response)
         self._buffer = np.empty(1, log.ROW)
         self._logged: list[Records] = []
         for table in record:
@@ -204,6 +209,7 @@ class Herd:
                 enclosure.fence.geometry if enclosure.fence else NO_FENCE,
                 self.controller,
                 self.p_by_bursts(),
+                self.p_by_fraction,
                 self.days,
                 self.daily,
                 self._buffer,
@@ -370,7 +376,7 @@ class Herd:
         """
         known, needed = len(self._p_by_bursts), self.cows["bursts_heard"].max() + LOOKAHEAD_BURSTS
         if known <= needed:
-            more = tabulate(self.curve, known, needed + LOOKAHEAD_BURSTS)
+            more = evaluate(self.curve, np.arange(known, needed + LOOKAHEAD_BURSTS))
             self._p_by_bursts = np.concatenate([self._p_by_bursts, more])
         return self._p_by_bursts
 
@@ -425,6 +431,7 @@ def _world(
 @functools.lru_cache(maxsize=8)
 def _cow(config: Config, bursts_heard: int) -> Record:
     cow = new_record(engine.COW, tag=init_tag(config), bursts_heard=bursts_heard)
+    cow["memory"] = (bursts_heard, recovery.HEARD_BEFORE_MS)
     cow["sensor"]["powered"] = config.uses_accelerometer
     return cow
 

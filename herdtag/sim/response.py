@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError
-from herdtag.preset_files import built_in_preset
+from herdtag.preset_files import FORMAT_VERSIONS, built_in_preset
 from herdtag.settings import Numbers, Rows, Settings, setting
 
 DRAW_KEY = "response.draw"
-PRESETS = ("none", "naive", "trained")
-INVENTED = ("naive", "trained")
+FORMAT_VERSION = FORMAT_VERSIONS["response"]
+COMPARED = ("none", "naive", "trained")  # what `herdtag sim` runs if no response is named
+INVENTED = ("naive", "trained", "learning", "recovery")
+PRESETS = ("none", *INVENTED)
 SOUND = "sound"
 SHAPES = ("flat", "exponential", "learning", "recovery", "smooth")
 
@@ -34,8 +36,8 @@ class Response(Settings):
     learnt(n) = learning_gain·(1 − exp(−n / learning_tau_bursts)), and p is at most 1. A table of
     points may replace the formula. Where cows recover, n is the bursts that have not worn off.
 
-    That is the median cow, where they differ. The default never responds. The `naive` and
-    `trained` presets are invented: no figures on habituation to sound alone have been found.
+    That is the median cow, where they differ. The default never responds. The presets are
+    invented: no figures on habituation to sound alone have been found.
     Its parameters are the `response.*` keys, which `herdtag keys response` describes.
     """
 
@@ -104,6 +106,11 @@ class Response(Settings):
         return self.recovery_h < math.inf or self.overnight_recovery > 0
 
     @property
+    def may_peak(self) -> bool:
+        """Whether the curve may rise and then fall."""
+        return bool(self.learning_gain or self.table_p)
+
+    @property
     def shape(self) -> str:
         """The name that a fit gives to a curve like this."""
         if self.recovers:
@@ -122,7 +129,7 @@ class Response(Settings):
         Parameters
         ----------
         name
-            "naive", "trained" or "none".
+            "naive", "trained", "learning", "recovery" or "none".
 
         Returns
         -------
@@ -156,15 +163,15 @@ def as_curve(response: str | Curve) -> Curve:
     return response
 
 
-def tabulate(curve: Curve, start: int, stop: int) -> NDArray[np.float64]:
-    """Return p(n) for n from `start` up to `stop`, so that compiled code can look it up."""
+def evaluate(curve: Curve, bursts: NDArray[Any]) -> NDArray[np.float64]:
+    """Return p at each of these counts, so that compiled code can look it up."""
     if isinstance(curve, Response):
-        return np.asarray(curve(np.arange(start, stop)))
-    table = np.array([curve(n) for n in range(start, stop)], dtype=float)
+        return np.asarray(curve(bursts))
+    table = np.array([curve(n) for n in bursts.tolist()], dtype=float)
     wrong = np.flatnonzero(~((table >= 0) & (table <= 1)))
     if len(wrong):
         raise InputError(
-            f"The response function gives {table[wrong[0]]} for n={start + wrong[0]}. "
+            f"The response function gives {table[wrong[0]]} for n={bursts[wrong[0]]}. "
             "It must give a probability, from 0 to 1, for every n."
         )
     return table

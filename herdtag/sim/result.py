@@ -13,8 +13,9 @@ from herdtag.sim import caveats, log
 from herdtag.sim.battery import mean_harvest_mah_per_day
 from herdtag.sim.caption import weather_text
 from herdtag.sim.clock import DAY_MS
-from herdtag.sim.herd import LOOKAHEAD_BURSTS, Herd
+from herdtag.sim.herd import Herd
 from herdtag.sim.lifetime import days_text, project_lifetime
+from herdtag.sim.settling import project_response
 from herdtag.tag.config import DAY_S
 from herdtag.tag.energy import Usage, format_parts
 from herdtag.words import counted
@@ -86,9 +87,9 @@ class SimResult:
             self._daily["worst_charge"][-1] = lowest[0]
             self._daily["typical_charge"][-1] = lowest[(self.cows - 1) // 2]
 
-        heard, p_by_bursts = herd.cows["bursts_heard"], herd.p_by_bursts()
-        self._p_final = float(p_by_bursts[heard].mean())
-        self._fall_to_come = self._p_final - float(p_by_bursts[heard + LOOKAHEAD_BURSTS].mean())
+        self._settling = project_response(herd)
+        self._p_final = float(self._settling.p_now.mean())
+        self._fall_to_come = self._p_final - float(self._settling.p_ahead.mean())
         self._recorded = herd.recorded
         self._rows = herd.log_rows() if herd.recorded else None
 
@@ -176,8 +177,9 @@ class SimResult:
         """Reasons not to take this result at face value."""
         found = list(caveats.about_scenario(self.scenario))
         found += caveats.about_response(self.scenario.response)
-        if self._fall_to_come > caveats.MAX_FALL_TO_COME:
-            found.append(caveats.habituation_incomplete(self._fall_to_come))
+        if abs(self._fall_to_come) > caveats.MAX_FALL_TO_COME:
+            is_falling = self._fall_to_come > 0 and not self.scenario.response.may_peak
+            found.append(caveats.not_settled(abs(self._fall_to_come), is_falling))
         if self.outcomes["cows_at_fence"] < caveats.MIN_COWS_AT_FENCE:
             found.append(caveats.too_few_at_fence(self.outcomes["cows_at_fence"]))
         if self.outcomes["usable_fraction"] == 0:

@@ -246,4 +246,6 @@ def _as_mapping(settings: Settings) -> dict[str, Any]:
 
 
 def _for_json(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_for_json, value))
     return "never" if value == math.inf else value

@@ -60,7 +60,7 @@ class Presets:
         runtime_choices = hydra_node["runtime"]["choices"]
         chosen = {g.removesuffix("@_global_"): n for g, n in runtime_choices.items()}
         for group, path in paths.items():
-            preset = read_preset(path)
+            preset = read_preset(path, group)
             is_nested = list(preset) == [group] and isinstance(preset[group], dict)
             values[group], chosen[group] = preset[group] if is_nested else preset, path.stem
         used = {group: self.files[group].get(chosen.get(group, "")) for group in self.files} | paths
@@ -76,7 +76,7 @@ class Presets:
             if name not in self.files[group]:
                 hint = _file_hint(group, name) or did_you_mean(name, self.files[group])
                 raise InputError(f"There is no {group}={name}. {hint}")
-            read_preset(self.files[group][name])  # Hydra's own messages do not name the file
+            read_preset(self.files[group][name], group)  # Hydra's messages do not name the file
             overrides.append(f"{group}{'@_global_' * (group == EXPERIMENT)}={_quoted(name)}")
         try:
             with _private_hydra():

@@ -15,7 +15,7 @@ from herdtag.jit import source_digest
 from herdtag.settings import Settings
 from herdtag.sim import Herd, Scenario, SimResult, caveats
 from herdtag.sim.caption import caption
-from herdtag.sim.response import DRAW_KEY, PRESETS
+from herdtag.sim.response import COMPARED, DRAW_KEY
 from herdtag.sim.running import count_slices, finish, run_to_end
 from herdtag.sim.scenario import Setup, SetupLoader
 from herdtag.study.overrides import split_override
@@ -26,6 +26,7 @@ from herdtag.study.task import Outcome, Outcomes, Pipeline
 if TYPE_CHECKING:
     import xarray as xr
 
+_CURVE_KEYS = ("response.p_", "response.table_")
 _PER_COW_DAY = "per cow-day"
 _MAH_PER_DAY = "mAh per day"
 
@@ -68,7 +69,7 @@ OUTCOMES = {
     "losses_mah_per_day": Outcome(_MAH_PER_DAY, "Charge lost in the regulator and the cell"),
     "panel_mah_per_day": Outcome(_MAH_PER_DAY, "Charge offered by the panel"),
     "p_final": Outcome("1", "Mean p(n) at the end"),
-    "p_fall_to_come": Outcome("1", "Mean fall in p(n) over the next 1,000 bursts"),
+    "p_fall_to_come": Outcome("1", "Fall in mean p(n) to come, or if negative, rise"),
     "cows_at_fence": Outcome("cows", "Cows that were cued or escaped", over_seeds="sum"),
     "cow_days": Outcome("cow-days", "Time simulated", over_seeds="sum"),
     "true_breaches_by_day": Outcome(
@@ -149,9 +150,12 @@ class FenceTask:
         found += sorted({text for each in responses for text in caveats.about_response(each)})
         undrawn = {each.label for each in responses if each.draws and each.draw is None}
         found += map(caveats.best_curve_only, sorted(undrawn))
-        fall = dataset["p_fall_to_come"].mean(SEED)
-        if (falling := fall > caveats.MAX_FALL_TO_COME).any():
-            found.append(caveats.habituation_incomplete(float(fall.max()), _where(falling)))
+        fall = dataset["p_fall_to_come"]
+        change = abs(fall).mean(SEED)
+        if (moving := change > caveats.MAX_FALL_TO_COME).any():
+            is_rising = (moving & (fall.mean(SEED) < 0)).any()
+            is_falling = not (is_rising or any(each.may_peak for each in responses))
+            found.append(caveats.not_settled(float(change.max()), is_falling, _where(moving)))
         at_fence = dataset["cows_at_fence"].sum(SEED, min_count=1)
         if (few := at_fence < caveats.MIN_COWS_AT_FENCE).any():
             found.append(caveats.too_few_at_fence(float(at_fence.min()), _where(few)))
@@ -193,11 +197,11 @@ def plan_one_herd(
 def compare_responses(
     overrides: Iterable[str], config_dir: str | Path | None = None, *, record: bool = False
 ) -> dict[str, SimResult]:
-    """Run once for each response named, or for all three. `record` keeps tracks and events."""
+    """Run once for each response named, or the usual three. `record` keeps tracks and events."""
     overrides = [text for text in overrides if split_override(text) != ("response", "all")]
     # A curve given by its numbers would be the same under all three names.
-    has_curve = any(split_override(text)[0].startswith("response.p_") for text in overrides)
-    every = [] if has_curve else [f"response={','.join(PRESETS)}"]
+    has_curve = any(split_override(text)[0].startswith(_CURVE_KEYS) for text in overrides)
+    every = [] if has_curve else [f"response={','.join(COMPARED)}"]
     plan = plan_one_herd(overrides, config_dir, defaults=every, may_vary="response")
     tables = ("tracks", "events") if record else ()
     herds = [

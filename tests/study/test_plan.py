@@ -36,7 +36,7 @@ def write_preset_file(tmp_path):
         ("cows=choice(5)", [5]),
         ("+cows=sort(9,3)", [3, 9]),
         ("cows=1e2,2", [100, 2]),
-        ("response=glob(*,exclude=none)", ["naive", "trained"]),
+        ("response=glob(*,exclude=none)", ["learning", "naive", "recovery", "trained"]),
         ("herd.return_after_s=60,never", [60, math.inf]),
         ("response.label=007,1e5,true,1.10", ["007", "1e5", "true", "1.10"]),
         ("response.label='a,b',c", ["a,b", "c"]),
