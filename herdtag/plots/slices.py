@@ -33,6 +33,7 @@ from herdtag.plots.labels import (
     spaced_indices,
 )
 from herdtag.plots.never import FLAT_COLOUR, FLAT_NOTE, NEVER_COLOUR, NeverBand, mark_flat
+from herdtag.study.draws import noise_names
 from herdtag.study.plan import SAMPLE
 from herdtag.study.summary import (
     aggregate_seeds,
@@ -371,4 +372,6 @@ def _over_samples(dataset: xr.Dataset, outcome: str) -> xr.Dataset:
     pooled = getattr(dataset[[outcome]], attrs.get("over_seeds", "mean"))(SAMPLE, keep_attrs=True)
     if exposure := attrs.get("exposure"):
         pooled[exposure] = dataset[exposure].sum(SAMPLE)
+    for name in noise_names(dataset):
+        pooled[name] = dataset[name].mean(SAMPLE, keep_attrs=True)
     return xr.Dataset(pooled.data_vars, attrs=dataset.attrs)

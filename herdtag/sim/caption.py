@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from herdtag.sim.response import INVENTED, PRESETS
+from herdtag.sim.response import BEST, INVENTED, PRESETS
 from herdtag.sim.scenario import Scenario
 from herdtag.sim.weather import DEFAULT_SITE
 from herdtag.tag.fence import Fence
@@ -37,6 +37,10 @@ def caption(setups: Sequence[tuple[Scenario, Fence, *tuple[object, ...]]]) -> st
         text += f" Response: {_either(names)}."
     elif own := [name for name in names if name.partition(" (")[0] not in PRESETS]:
         text += f" Own response: {_either(own)}."
+    if all(each.response.draw == BEST for each in scenarios) and any(
+        each.response.draws for each in scenarios
+    ):
+        text += " The fit's best curve is used, without its uncertainty."
     if invented := [name for name in INVENTED if name in labels]:
         text += (
             f" Invented response {'curves' if invented[1:] else 'curve'}: {', '.join(invented)}."

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 
 from herdtag.sim.herd_model import HerdModel
-from herdtag.sim.response import SOUND, Response
+from herdtag.sim.response import BEST, SOUND, Response
 from herdtag.sim.scenario import Scenario
 from herdtag.words import counted
 
 MIN_COWS_AT_FENCE = 10
+MIN_SEEDS_FOR_DRAWS = 8
 MAX_FALL_TO_COME = 0.01  # or rise, in p(n), over a cow's next thousand bursts
 
 
@@ -80,9 +81,19 @@ def about_response(response: Response) -> Iterator[str]:
         )
 
 
-def best_curve_only(label: str) -> str:
-    """Say that a study takes a fit to be exact."""
-    return (
-        f"The intervals leave out the uncertainty of the fit {label}. To take it in, sweep "
-        "'response.draw=range(0,20)'."
-    )
+def about_draws(response: Response, seeds: int) -> Iterator[str]:
+    """Say where a study's intervals make less than full use of a fit's draws."""
+    if seeds == 1 and response.draws and response.draw == BEST:
+        yield f"One seed takes the best curve of {response.label}, without its uncertainty."
+    if response.draw is not None or not response.draws:
+        return
+    if unused := len(response.draws) - len(response.usable_draws):
+        yield (
+            f"{unused} of the {len(response.draws)} draws of {response.label} are left out: they "
+            f"are tables of points, which would undo your {response.held}."
+        )
+    if seeds < MIN_SEEDS_FOR_DRAWS:
+        yield (
+            f"With {counted(seeds, 'seed')}, few draws of {response.label} are tried, so the "
+            "intervals are wide. Give 16 seeds or more, or for the best curve response.draw=best."
+        )

@@ -3,17 +3,18 @@
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.preset_files import FORMAT_VERSIONS, built_in_preset
-from herdtag.settings import Numbers, Rows, Settings, setting
+from herdtag.settings import Key, Numbers, Rows, Settings, setting
 
 DRAW_KEY = "response.draw"
+BEST: Literal["best"] = "best"
 FORMAT_VERSION = FORMAT_VERSIONS["response"]
 COMPARED = ("none", "naive", "trained")  # what `herdtag sim` runs if no response is named
 INVENTED = ("naive", "trained", "learning", "recovery")
@@ -27,6 +28,18 @@ DRAWN = (
 )
 """The columns of `draws`. A row may end after the first four, or go on with its `table_p`."""
 EXPONENTIAL_COLUMNS = 4
+_FORMULA = ("p_initial", "p_asymptote", "tau_bursts", "learning_gain", "learning_tau_bursts")
+_TABLE = "table_p"
+
+
+class _DrawKey(Key):
+    """The number of a draw, or the word for none of them."""
+
+    def checked(self, name: str, value: Any) -> Any:
+        try:
+            return value if value == BEST else super().checked(name, value)
+        except InputError as error:
+            raise InputError(error.message, f" For the best curve, give {name}={BEST}.") from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,14 +83,24 @@ class Response(Settings):
         "", "Parameters of a fitted curve that its trial could not determine"
     )
     draws: Rows = setting(Rows(), "Plausible response curves, drawn from a fit's uncertainty")
-    draw: int | None = setting(
-        None, "Which of response.draws to use, counting from 0", 0, 1_000_000
+    draw: int | Literal["best"] | None = setting(
+        None,
+        "Which of response.draws to use, from 0, or best. Unset, each seed of a study has its own",
+        0,
+        1_000_000,
+    )
+    held: str = setting("", "Keys that draws leave as they are. An override adds its own")
+    as_fitted: Numbers = setting(
+        Numbers(), "The fitted values, as a draw. One edited since is held", 0, 1e6, never=True
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._hold_changes()
+        if self.draws:
+            _check_draws(self.draws, len(self.table_n))
         # A preset is certain of itself, and may be swept beside a fit's draws.
-        if self.draw is not None and (self.draws or self.label not in PRESETS):
+        if isinstance(self.draw, int) and (self.draws or self.label not in PRESETS):
             self._take_draw(self.draw)
         if self.table_p:
             if len(self.table_n) != len(self.table_p) or (np.diff(self.table_n) <= 0).any():
@@ -87,18 +110,77 @@ class Response(Settings):
                 )
             object.__setattr__(self, "p_initial", self.table_p[0])
             object.__setattr__(self, "p_asymptote", self.table_p[-1])
+        row = (*(getattr(self, name) for name in DRAWN), *self.table_p)
+        object.__setattr__(self, "as_fitted", Numbers(row if self.draws or self.table_p else ()))
+
+    @classmethod
+    @functools.cache
+    def keys(cls) -> dict[str, Key]:
+        """Return this class's fields by name.
+
+        Returns
+        -------
+        dict
+            Each field's `Key`, with its default, limits and meaning.
+        """
+        keys = super().keys()
+        return keys | {"draw": _DrawKey(*keys["draw"])}
+
+    def _hold_changes(self) -> None:
+        """Note the values that a user has set, and refuse any that a table would hide."""
+        held = set(self.held.replace(",", " ").split())
+        for name in held - self.keys().keys():
+            raise InputError(f"response.held={self.held} is not valid: {name} is no response key.")
+        if self.as_fitted:
+            held |= {n for n, was in _values_of(self.as_fitted).items() if getattr(self, n) != was}
+        for name in held.intersection(_FORMULA) if self.table_p else ():
+            raise InputError(
+                f"response.{name} would do nothing, since response {self.label} is a table of "
+                "points. Change response.table_p, or give response.table_p=[] to use the formula."
+            )
+        names = [name for name in (*DRAWN, _TABLE) if name in held and self.draws]
+        object.__setattr__(self, "held", ",".join(names))
 
     def _take_draw(self, draw: int) -> None:
-        row = self.draws[draw] if draw < len(self.draws) else ()
-        if len(row) != EXPONENTIAL_COLUMNS and len(row) < len(DRAWN):
-            held = f"draws 0 to {len(self.draws) - 1}" if self.draws else "no draws"
+        if draw >= len(self.draws):
+            has = f"draws 0 to {len(self.draws) - 1}" if self.draws else "no draws"
             raise InputError(
-                f"response.draw={draw} is not valid: response {self.label} has {held}. "
+                f"response.draw={draw} is not valid: response {self.label} has {has}. "
                 "Draws come with the response.yaml that `herdtag fit` writes."
             )
-        values = {**dict(zip(DRAWN, row, strict=False)), "table_p": row[len(DRAWN) :]}
-        for name, value in values.items():
-            object.__setattr__(self, name, self.keys()[name].checked(self.full_name(name), value))
+        if draw not in self.usable_draws:
+            raise InputError(
+                f"response.draw={draw} is a table of points, which would undo your {self.held}. "
+                "Leave out response.draw, and seeds will take only the other draws."
+            )
+        for name, value in _values_of(self.draws[draw]).items():
+            if name not in self.held.split(","):
+                object.__setattr__(self, name, self.keys()[name].checked(name, value))
+
+    @property
+    def usable_draws(self) -> list[int]:
+        """The numbers of the draws, but for tables of points that would hide a held value."""
+        needs_formula = not self.table_p and {*_FORMULA, _TABLE} & set(self.held.split(","))
+        return [n for n, row in enumerate(self.draws) if not (needs_formula and row[len(DRAWN) :])]
+
+    def for_seed(self, seed: int) -> Self:
+        """Return the curve that a study gives to one seed.
+
+        Parameters
+        ----------
+        seed
+            The run's random seed.
+
+        Returns
+        -------
+        Response
+            The seed's own draw, or this curve if it has no draws or `draw` is set.
+        """
+        if self.draw is not None or not (usable := self.usable_draws):
+            return self
+        # Each lap starts one further on, so that seeds 100, 200 and 300 differ too.
+        laps = seed // len(usable) if len(usable) > 2 else 0
+        return replace(self, draw=usable[(seed + laps) % len(usable)])
 
     @property
     def recovers(self) -> bool:
@@ -146,6 +228,23 @@ class Response(Settings):
         learnt = -self.learning_gain * np.expm1(-n / self.learning_tau_bursts)
         excess = (self.p_initial - self.p_asymptote + learnt) * np.exp(-n / self.tau_bursts)
         return np.minimum(self.p_asymptote + excess, 1)
+
+
+def _values_of(row: tuple[float, ...]) -> dict[str, Any]:
+    return {**dict(zip(DRAWN, row, strict=False)), _TABLE: row[len(DRAWN) :]}
+
+
+@functools.lru_cache(maxsize=16)  # a sweep asks again for every run
+def _check_draws(draws: Rows, table_length: int) -> None:
+    lengths = sorted({EXPONENTIAL_COLUMNS, len(DRAWN), len(DRAWN) + table_length})
+    for number, row in enumerate(draws):
+        if len(row) not in lengths:
+            raise InputError(
+                f"Row {number} of response.draws has {len(row)} numbers. With {table_length} in "
+                f"response.table_n, it needs {' or '.join(map(str, lengths))}."
+            )
+        for name, value in _values_of(row).items():
+            Response.keys()[name].checked(f"In row {number} of response.draws, {name}", value)
 
 
 Curve: TypeAlias = Callable[[int], float]

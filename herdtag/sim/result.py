@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+_RATES = (
+    *("breaches", "true_breaches", "cues", "turned", "given_up", "capped", "false_cues"),
+    *("fixes", "uplinks"),
+)
 _LINK_COUNTS = ("uplinks", "uplinks_lost", "downlinks", "downlinks_lost")
 
 
@@ -79,6 +83,7 @@ class SimResult:
         idle_mah = power.self_discharge_mah_per_day
         draw_ma = (power.daily_mah(_usage(self.by_cow, on_s / DAY_S)) - idle_mah) / 24
         mean_ma = (power.daily_mah(self.usage) - idle_mah) / 24
+        self._on_days_by_cow = on_s / DAY_S
         self._lifetime = project_lifetime(herd, np.asarray(draw_ma), mean_ma)
         self._panel_mah_per_day = mean_harvest_mah_per_day(power, herd.days, self.days)
         self._daily = herd.daily.copy()
@@ -144,13 +149,10 @@ class SimResult:
     @functools.cached_property
     def outcomes(self) -> dict[str, float]:
         """The figures that a sweep stores for each run."""
-        rates = ("breaches", "true_breaches", "cues", "turned", "given_up", "capped", "false_cues")
         met_fence = self.by_cow["cues"] + self.by_cow["true_breaches"] > 0
         breaches, reported = self.totals["true_breaches"], self.totals["reported_breaches"]
         return {
-            **{f"{name}_per_cow_day": self.per_cow_day[name] for name in rates},
-            "fixes_per_cow_day": self.per_cow_day["fixes"],
-            "uplinks_per_cow_day": self.per_cow_day["uplinks"],
+            **{f"{name}_per_cow_day": self.per_cow_day[name] for name in _RATES},
             "outside_fraction": self.per_cow_day["outside_s"] / DAY_S,
             "airtime_s_per_day": self.totals["airtime_s"] / self._on_days,
             "true_breaches": breaches,
@@ -171,6 +173,35 @@ class SimResult:
             "p_fall_to_come": self._fall_to_come,
             "cow_days": self.cow_days,
         }
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def influences(self) -> dict[str, NDArray[np.float64]]:
+        """Return each cow's part in the outcomes that depend on how cows respond.
+
+        Returns
+        -------
+        dict
+            For each outcome a value for each cow, whose mean varies by chance as the outcome does.
+        """
+        cow, outcomes, settling = self.by_cow, self.outcomes, self._settling
+        mah = self.scenario.power.breakdown_mah(_usage(cow, self._on_days_by_cow))
+        total_mah = np.asarray(sum(mah.values()))
+        reported, breaches = cow["reported_breaches"], cow["true_breaches"]
+        delay_s = cow["report_delay_s"] - outcomes["breach_report_delay_s"] * reported
+        unreported = (1 - outcomes["unreported_breach_fraction"]) * breaches - reported
+        found = {
+            **{f"{name}_per_cow_day": cow[name] / self.days for name in (*_RATES, "times_flat")},
+            **{f"{part}_mah_per_day": each + np.zeros(self.cows) for part, each in mah.items()},
+            "outside_fraction": cow["outside_s"] / DAY_S / self.days,
+            "flat_fraction": cow["flat_s"] / DAY_S / self.days,
+            "airtime_s_per_day": cow["airtime_s"] / self._on_days_by_cow,
+            "breach_report_delay_s": delay_s / reported.mean(),
+            "unreported_breach_fraction": unreported / breaches.mean(),
+            "battery_days": -self.battery_days * total_mah / total_mah.mean(),
+            "p_final": settling.p_now,
+            "p_fall_to_come": settling.p_now - settling.p_ahead,
+        }
+        return {name: np.where(np.isfinite(each), each, 0) for name, each in found.items()}
 
     @property
     def warnings(self) -> list[str]:

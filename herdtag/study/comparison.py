@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from herdtag.errors import InputError, Message, Option, did_you_mean, warn
+from herdtag.study.draws import CONTRAST, NOISE_SUFFIX, widen
 from herdtag.study.intervals import difference_interval, lifetime_interval, ratio_interval
 from herdtag.study.overrides import split_override
 from herdtag.study.request import SEED
@@ -85,7 +86,10 @@ def compute_differences(dataset: xr.Dataset, a: Position, b: Position) -> pd.Dat
     draws = swept_keys(dataset, "draw")
     sides = runs = [dataset.isel(position).transpose(..., *draws, SEED) for position in (a, b)]
     for key in draws:
-        warn(f"Outcomes are averaged over {key}, so the intervals omit the fit's uncertainty.")
+        warn(
+            f"Outcomes are averaged over {key}, so the intervals omit the fit's uncertainty. "
+            "Leave that key out to include it."
+        )
         sides = [side.mean(key, keep_attrs=True) for side in sides]
 
     worlds = settings_table(sides[0])
@@ -105,7 +109,7 @@ def compute_differences(dataset: xr.Dataset, a: Position, b: Position) -> pd.Dat
     return table
 
 
-@np.errstate(invalid="ignore")
+@np.errstate(invalid="ignore", divide="ignore")
 def _columns(sides: list[xr.Dataset], name: str) -> dict[str, np.ndarray]:
     a, b = (np.atleast_2d(side[name].values).reshape(-1, side.sizes[SEED]) for side in sides)
     a, b = (np.where(np.isfinite(a + b), each, np.nan) for each in (a, b))  # a pair fails as one
@@ -115,10 +119,31 @@ def _columns(sides: list[xr.Dataset], name: str) -> dict[str, np.ndarray]:
         exposures = np.minimum(*(side[exposure].values for side in sides)).reshape(a.shape)
     seeds = np.isfinite(a).sum(axis=-1)
     columns = {"a": np.nansum(a, axis=-1) / seeds, "b": np.nansum(b, axis=-1) / seeds}
-    for title, interval in (("difference", difference_interval), ("ratio", ratio_interval)):
-        titles = (title, f"{title}_low", f"{title}_high")
-        columns |= zip(titles, interval(a, b, exposures), strict=True)
+    difference, ratio = difference_interval(a, b, exposures), ratio_interval(a, b, exposures)
+    if name + NOISE_SUFFIX in sides[0]:
+        noise_a, noise_b = (
+            side[name + NOISE_SUFFIX].transpose(..., SEED, CONTRAST).values.reshape(*a.shape, -1)
+            for side in sides
+        )
+        difference = widen(difference, b - a, _noise_between(noise_a, noise_b))
+        # To first order, the ratio varies as (b − ratio × a) ÷ mean a.
+        scale, times = columns["a"][:, None], ratio.estimate[:, None]
+        noise = _noise_between(times[..., None] * noise_a, noise_b) / columns["a"] ** 2
+        wide = widen(ratio, (b - times * a) / scale, noise)
+        ratio = wide._replace(low=np.where(ratio.low >= 0, np.maximum(wide.low, 0), wide.low))
+    for title, interval in (("difference", difference), ("ratio", ratio)):
+        columns |= zip((title, f"{title}_low", f"{title}_high"), interval, strict=True)
     return columns
+
+
+def _noise_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the variance of b − a by chance, or NaN in a world where neither took draws.
+
+    If only one did, the other's noise is unknown. All the spread then counts as the fit's.
+    """
+    squares = (b - a) ** 2
+    variance = np.nansum(squares, axis=(1, 2)) / np.isfinite(squares).sum(axis=(1, 2)).clip(1)
+    return np.where(np.isnan([a, b]).all(axis=(0, 2, 3)), np.nan, variance)
 
 
 def _with_never(rows: pd.DataFrame, sides: list[xr.Dataset], name: str) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from herdtag.study.task import Task
 SEED = "seed"
 TASK = "task"
 LABEL = "label"  # a group with this key is told the name of its preset
+HELD = "held"  # and one with this key, which of its keys are overridden
 _CHANGED = " (changed)"
 _TYPO_SIMILARITY = 0.85
 # These shape a study, and are overrides so that a saved sweep can hold them.
@@ -95,9 +96,8 @@ class Request:
 
     def settings(self, choice: Choice) -> Settings:
         """Return the settings where the keys that vary have these values."""
-        return _settings(
-            self.task.settings, self._composed(choice), self._value_overrides(choice), self._cleared
-        )
+        composed, chosen = self._composed(choice), self._value_overrides(choice)
+        return _settings(self.task.settings, composed, chosen, self._cleared, self._saved_keys)
 
     def value(self, key: str, choice: Choice) -> Any:
         """Return a key's value there, or a group's preset, whether or not anything sets it."""
@@ -115,10 +115,7 @@ class Request:
 
     def parse_unset_spans(self, space: Mapping[str, str]) -> dict[str, Span]:
         """Parse the intervals of those keys that neither an override nor a saved sweep sets."""
-        taken = set(self.order)
-        for group, name in self._experiment:
-            for key, value in read_preset(self._presets.files[group][name]).items():
-                taken |= {f"{key}.{inner}" for inner in value} if isinstance(value, dict) else {key}
+        taken = {*self.order, *self._saved_keys}
         parsed = {key: self.parse(key, text) for key, text in space.items() if key not in taken}
         return {key: span for key, span in parsed.items() if isinstance(span, Span)}
 
@@ -133,6 +130,15 @@ class Request:
         """Refuse options that would do nothing."""
         for name in filter(self.options.__contains__, names):
             raise InputError(f"{name}={self.options[name]} does not apply: ", *reason)
+
+    @functools.cached_property
+    def _saved_keys(self) -> set[str]:
+        """The keys to which a saved sweep gives one value."""
+        keys = set()
+        for group, name in self._experiment:
+            for key, value in read_preset(self._presets.files[group][name]).items():
+                keys |= {f"{key}.{inner}" for inner in value} if isinstance(value, dict) else {key}
+        return keys
 
     def _unknown_key(self, key: str, tasks: Mapping[str, Callable[[], Task]]) -> InputError:
         """Return an error that offers the nearest key, or the task that has this one."""
@@ -208,7 +214,11 @@ def _with_experiment(
 
 
 def _settings(
-    kind: type[Settings], composed: Composed, chosen: Mapping[str, Any], cleared: Iterable[str]
+    kind: type[Settings],
+    composed: Composed,
+    chosen: Mapping[str, Any],
+    cleared: Iterable[str],
+    saved: Iterable[str],
 ) -> Settings:
     """Lay the presets over the defaults, and the overrides over both."""
     values = {
@@ -226,6 +236,9 @@ def _settings(
         _assign(values, key, kind.flat_keys()[key].default)
     for key, value in chosen.items():
         _assign(values, key, value)
+    for group, _, name in (key.partition(".") for key in (*saved, *cleared, *chosen)):
+        if isinstance(own := values.get(group), dict) and isinstance(own.get(HELD), str):
+            own[HELD] += f",{name}"
     for group in _changed_presets(composed, chosen):
         if LABEL in values[group] and f"{group}.{LABEL}" not in chosen:
             values[group][LABEL] += _CHANGED

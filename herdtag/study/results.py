@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError, check_format_version
 from herdtag.files import write_atomically
+from herdtag.study import draws
 from herdtag.study.journal import Identity, RunResult
 from herdtag.study.plan import SAMPLE, Plan
 from herdtag.study.request import SEED
+from herdtag.study.task import Outcome
 
 FORMAT_VERSION = 3  # from 3, a battery life may be infinite
 FILE_NAME = "results.nc"
@@ -58,6 +60,9 @@ class ResultCollector:
                 continue
             self.succeeded[run] = True
             for name, value in outcomes.items():
+                if name not in self._values:  # only runs that took a draw report it, and noise
+                    shape = (self._plan.runs, 1) if isinstance(value, list) else self._plan.runs
+                    self._values[name] = np.full(shape, np.nan)
                 if isinstance(value, list):
                     self._ensure_length(name, len(value))[run, : len(value)] = value
                 else:
@@ -69,7 +74,7 @@ class ResultCollector:
         axes = {**plan.axes, SEED: plan.seeds}
         shape = [len(values) for values in axes.values()]
         dataset = xr.Dataset(coords=dict(self._coordinates(axes)))
-        for name, outcome in plan.task.outcomes.items():
+        for name, outcome in self._outcomes():
             values = self._values[name]
             attrs = {field: text for field, text in outcome._asdict().items() if text}
             dims = [*axes, outcome.along] if outcome.along else [*axes]
@@ -78,6 +83,11 @@ class ResultCollector:
                 dataset.coords[outcome.along] = np.arange(1, values.shape[1] + 1)
         failed_attrs = {"units": "1", "long_name": "Failed runs", "over_seeds": "sum"}
         dataset[FAILED] = ([*axes], ~self.succeeded.reshape(shape), failed_attrs)
+        caption = plan.task.caption(plan.setups)
+        if draws.DRAW in self._values:
+            attrs = {"long_name": "The fit's draw that each run took"}
+            dataset.coords[draws.DRAW] = ([*axes], self._values[draws.DRAW].reshape(shape), attrs)
+            caption += draws.CAPTION
 
         versions = {name: metadata.version(name) for name in _LIBRARIES}
         dataset.attrs = {
@@ -86,11 +96,17 @@ class ResultCollector:
             **identity_of(plan)._asdict(),
             "config": plan.config_json(),
             "versions": json.dumps({"python": platform.python_version(), **versions}),
-            "caption": plan.task.caption(plan.setups),
+            "caption": caption,
             "errors": json.dumps(self._describe_errors(axes, shape)),
         }
         dataset.attrs["warnings"] = json.dumps(self._warnings(dataset))
         return dataset
+
+    def _outcomes(self) -> Iterator[tuple[str, Outcome]]:
+        yield from self._plan.task.outcomes.items()
+        for name, outcome in self._plan.task.outcomes.items():
+            if (noise := name + draws.NOISE_SUFFIX) in self._values:
+                yield noise, Outcome(outcome.units, f"{outcome.long_name}: noise", draws.CONTRAST)
 
     def _ensure_length(self, name: str, length: int) -> NDArray[np.float64]:
         missing = length - self._values[name].shape[1]
@@ -110,10 +126,11 @@ class ResultCollector:
             yield "seed_shift", xr.Variable(SAMPLE, shifts, attrs)
 
     def _coordinate(self, dim: str, key: str, values: list[Any]) -> xr.Variable:
+        special = {SEED: "replicate", self._plan.task.draw_key: "draw"}
         if not all(isinstance(value, int | float) for value in values):
+            special = {}  # the best curve is not pooled with draws
             values = ["null" if value is None else str(value) for value in values]
         role = "lever" if key.partition(".")[0] in self._plan.task.levers else "uncertainty"
-        special = {SEED: "replicate", self._plan.task.draw_key: "draw"}
         attrs = {"role": special.get(key, role) if key == dim else role}
         if span := self._plan.spans.get(key):
             attrs["scale"] = "log" if span.is_log else "linear"

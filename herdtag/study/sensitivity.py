@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError
+from herdtag.study import draws
 from herdtag.study import plan as plans
 from herdtag.study.overrides import Span, values_at
 from herdtag.study.plan import SAMPLE, Dimensions, Plan
@@ -20,6 +21,7 @@ DEFAULT_SAMPLES = 256
 NOTE = "note"
 _MIN_SAMPLES = 8
 _RESAMPLES = 200
+_DRAWS_CAPTION = " Each seed has its own draw from the fit, whose uncertainty counts as seed noise."
 
 _Array = NDArray[np.float64]
 
@@ -79,6 +81,8 @@ def compute_sobol_indices(runs: xr.Dataset, factors: list[str]) -> xr.Dataset:
         },
         attrs={**runs.attrs, STUDY: "sensitivity", "samples": samples, "runs": runs[FAILED].size},
     )
+    if draws.DRAW in runs.coords:
+        dataset.attrs["caption"] = runs.attrs["caption"].replace(draws.CAPTION, _DRAWS_CAPTION)
     parts: dict[str, tuple[Any, str]] = {
         "first_order": (slice(0, len(factors)), "Share of variance from the key alone"),
         "total": (slice(len(factors), -1), "Share of variance from the key, with its interactions"),

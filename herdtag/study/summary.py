@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from herdtag.study import draws
 from herdtag.study.intervals import (
     Interval,
     lifetime_interval,
@@ -92,9 +93,11 @@ def aggregate_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
         interval = rate_interval(values.values, exposures.values)
     else:
         interval = lifetime_interval(values.values)
-        if not (values < 0).any():  # with few seeds, Student's interval can reach below zero
-            interval = interval._replace(low=np.maximum(interval.low, 0))
     dims = values.dims[:-1]
+    if (noise := draws.noise_variance(dataset, name)) is not None:
+        interval = draws.widen(interval, values.values, noise.transpose(*dims).values)
+    if not (values < 0).any():  # with few seeds, an interval can reach below zero
+        interval = interval._replace(low=np.maximum(interval.low, 0))
     variables = {part: (dims, array) for part, array in interval._asdict().items()}
     return xr.Dataset(variables, {dim: dataset[dim].variable for dim in dims}, values.attrs)
 
@@ -139,7 +142,8 @@ def summarise(dataset: xr.Dataset) -> pd.DataFrame:
     pandas.DataFrame
         The swept keys, and each outcome in the dataset's units. The outcomes that are traded off,
         and all but the counts of a task that pools cases, also have `_low` and `_high`, a 95%
-        interval. `pareto` marks the rows that no other choice of levers beats in the same world,
+        interval that includes a fitted response's uncertainty.
+        `pareto` marks the rows that no other choice of levers beats in the same world,
         and under the same preset. A battery that never runs flat lasts `inf` days, and of two such
         settings the lighter counts as the better. If it ran flat on only some seeds, the estimate
         is their mean and `_high` is `inf`.

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from herdtag.jit import source_digest
 from herdtag.settings import Settings
 from herdtag.sim import Herd, Scenario, SimResult, caveats
 from herdtag.sim.caption import caption
-from herdtag.sim.response import COMPARED, DRAW_KEY
+from herdtag.sim.response import BEST, COMPARED, DRAW_KEY
 from herdtag.sim.running import count_slices, finish, run_to_end
 from herdtag.sim.scenario import Setup, SetupLoader
+from herdtag.study import draws
 from herdtag.study.overrides import split_override
 from herdtag.study.plan import Plan, plan_single
 from herdtag.study.request import SEED
@@ -84,14 +85,28 @@ OUTCOMES = {
 _BY_DAY = [name for name, outcome in OUTCOMES.items() if outcome.along]
 
 
-def _new_herd(setup: Setup, seed: int) -> Herd:
-    return Herd(setup.scenario.with_seed(seed), fence=setup.fence, weather=setup.weather)
+def _new_herd(setup: Setup, seed: int) -> tuple[Herd, int | None]:
+    """Return a seed's herd, and the number of its draw if the seed chose one."""
+    response = setup.scenario.response.for_seed(seed)
+    scenario = dataclasses.replace(setup.scenario, seed=seed, response=response)
+    draw = None if response is setup.scenario.response else cast(int, response.draw)
+    return Herd(scenario, fence=setup.fence, weather=setup.weather), draw
 
 
-def _outcomes(herd: Herd) -> Outcomes:
+def _run_herd(run: tuple[Herd, int | None]) -> tuple[Herd, int | None]:
+    run_to_end(run[0])
+    return run
+
+
+def _outcomes(run: tuple[Herd, int | None]) -> Outcomes:
+    herd, draw = run
     result = SimResult(herd)
-    by_day = {name: getattr(result, name) for name in _BY_DAY}
-    return {**result.outcomes, **by_day}
+    outcomes = {**result.outcomes, **{name: getattr(result, name) for name in _BY_DAY}}
+    if draw is not None:
+        outcomes[draws.DRAW] = draw
+        for name, by_cow in result.influences().items():
+            outcomes[name + draws.NOISE_SUFFIX] = draws.noise_of(by_cow)
+    return outcomes
 
 
 class FenceTask:
@@ -103,7 +118,7 @@ class FenceTask:
     levers: tuple[str, ...] = ("controller", "power", "radio")
     releases_gil = True
     draw_key = DRAW_KEY
-    run: Callable[[Setup, int], Outcomes] = Pipeline(_new_herd, run_to_end, _outcomes)
+    run: Callable[[Setup, int], Outcomes] = Pipeline(_new_herd, _run_herd, _outcomes)
 
     def __init__(self) -> None:
         self.model_version = source_digest()
@@ -125,7 +140,7 @@ class FenceTask:
         """Time at most 20 cows for 7 days, and scale that up."""
         cows, days = min(setup.scenario.cows, 20), min(setup.scenario.days, 7)
         trial = setup._replace(scenario=dataclasses.replace(setup.scenario, cows=cows, days=days))
-        _new_herd(trial, 0).advance(0)  # loads or compiles the engine
+        _new_herd(trial, 0)[0].advance(0)  # loads or compiles the engine
         started_s = time.perf_counter()
         self.run(trial, trial.scenario.seed)
         return (
@@ -148,8 +163,8 @@ class FenceTask:
         found += flat_warnings(dataset["flat_fraction"])
         responses = [setup.scenario.response for setup in setups]
         found += sorted({text for each in responses for text in caveats.about_response(each)})
-        undrawn = {each.label for each in responses if each.draws and each.draw is None}
-        found += map(caveats.best_curve_only, sorted(undrawn))
+        seeds = dataset.sizes[SEED]
+        found += sorted({text for each in responses for text in caveats.about_draws(each, seeds)})
         fall = dataset["p_fall_to_come"]
         change = abs(fall).mean(SEED)
         if (moving := change > caveats.MAX_FALL_TO_COME).any():
@@ -166,12 +181,28 @@ class FenceTask:
         )
         found += [f"Not every setting could go on a tag: {fault}" for fault in sorted(lax)[:1]]
         found += _radio_warnings(setups, dataset["airtime_s_per_day"])
-        if dataset.sizes[SEED] == 1:
+        if seeds == 1:
             found.append(
                 "With one seed, battery life has no interval and that of breaches is too narrow. "
                 "Add 'seed=range(0,16)'."
             )
         return found
+
+
+def with_best_curves(plan: Plan) -> Plan:
+    """Return a plan in which no seed takes a draw of its own."""
+
+    def best(scenario: Scenario) -> Scenario:
+        response = scenario.response
+        if response.draw is None and response.draws:
+            response = dataclasses.replace(response, draw=BEST)
+        return dataclasses.replace(scenario, response=response)
+
+    return dataclasses.replace(
+        plan,
+        points=[best(cast(Scenario, point)) for point in plan.points],
+        setups=[setup._replace(scenario=best(setup.scenario)) for setup in plan.setups],
+    )
 
 
 def flat_warnings(flat_fraction: "xr.DataArray") -> list[str]:

@@ -61,6 +61,7 @@ def sweep(
     -------
     xarray.Dataset
         A variable for each outcome, with its `units`, over each swept key and `seed`.
+        Of two or more seeds, each takes its own draw of a fitted response.
 
     Examples
     --------
@@ -76,6 +77,10 @@ def run_sweep(
 ) -> Completed:
     """Plan a sweep, run it, save its files if it has a folder, and raise its warnings."""
     plan = plan_sweep(overrides, TASKS, config_dir)
+    if plan.task_name == "fence" and len(plan.seeds) == 1:  # one draw would be a poor estimate
+        from herdtag.tasks.fence import with_best_curves
+
+        plan = with_best_curves(plan)
     with open_workspace(plan.task, *options) as (folder, workers):
         if folder:
             execution, paths = _execute_and_report(plan, folder, workers)

@@ -38,9 +38,9 @@ def test_a_sweep_passes_on_the_warnings_of_its_fit():
     herdtag.fit(draw_log(1, cows=3, bursts=12)).save("loose.yaml")
     plain = invoke(f"sweep response=loose.yaml,trained {SMALL}")
     assert "could not fix p_initial or p_asymptote" in plain
-    assert "leave out the uncertainty" in plain
+    assert "whose uncertainty the intervals include" in plain
     assert "Own response: fit. Invented response curve: trained." in plain
-    assert "leave out" not in invoke(f"sweep response=loose.yaml response.draw=0,1 {SMALL}")
+    assert "few draws" not in invoke(f"sweep response=loose.yaml response.draw=0,1 {SMALL}")
     assert "could not fix" in invoke("sim response=loose.yaml cows=2 days=0.1")
     assert herdtag.fit(draw_log(1)).response.undetermined == ""
 
