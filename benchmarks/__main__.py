@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.chance import chance
 from benchmarks.controllers import controllers
-from benchmarks.fitting import fitting
+from benchmarks.fitting import fitting, shapes
 from benchmarks.plain import run_plain
 from benchmarks.reading import reading
 from benchmarks.search import search
@@ -157,7 +157,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(engine, season, cores, overhead, scaling, vertices, memory, startup),
-        *(fitting, reading, search, controllers, ingest, queries),
+        *(fitting, shapes, reading, search, controllers, ingest, queries),
         *(social, social_herd, chance, shepherd),
     )
 }

@@ -12,6 +12,21 @@ from herdtag.cli.reading import Columns, DayFirst, Timezone
 
 def fit(
     file: Annotated[Path, typer.Argument(help="One row a burst: animal, time, sham, turned.")],
+    shape: Annotated[
+        str | None,
+        typer.Option(
+            help="flat, exponential, learning, recovery or smooth.",
+            show_default="the simplest that is not clearly beaten",
+        ),
+    ] = None,
+    covariates: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--covariate",
+            metavar="NAME,...",
+            help="Columns that may change the response, such as breed,age.",
+        ),
+    ] = None,
     p_chance: Annotated[
         float | None,
         typer.Option(
@@ -40,29 +55,39 @@ def fit(
 
     result = fitting.fit(
         file,
+        shape=shape,
+        covariates=",".join(covariates or ()),
         p_chance=p_chance,
         p_detect=p_detect,
         columns=parse_columns(columns or ()),
         timezone=timezone,
         day_first=day_first,
     )
-    result.warnings = [with_flags(warning) for warning in result.warnings]  # for the YAML and JSON
+    for each in (result, *result.groups.values()):
+        each.warnings = [with_flags(warning) for warning in each.warnings]  # for the YAML and JSON
 
     from herdtag.plots.fits import plot_fit
     from herdtag.plots.style import to_png
 
     png = to_png(plot_fit(result))
     folder = output_folder(out)
-    paths = {"response": result.save(unused_input_path(folder / "response.yaml"))}
+    curves = {"response": (result, "response.yaml")}
     for number, (name, group) in enumerate(result.groups.items(), 1):
-        path = unused_input_path(folder / f"group-{number}.yaml")
-        paths[f"response of {name}"] = group.save(path)
+        curves[f"response of {name}"] = group, f"group-{number}.yaml"
+    paths = {
+        kind: each.save(unused_input_path(folder / name))
+        for kind, (each, name) in curves.items()
+        if each.has_response
+    }
     paths["plot"] = write_atomically(unused_path(folder / "fit.png"), png)
 
     if as_json:
-        print_json({**result.as_dict(), **paths})
+        print_json({**result.as_dict(), **dict.fromkeys(curves), **paths})
     else:
         print(f"{result.report()}\n")
         print_footer({}, paths)
     for warning in result.warnings:
         warn(warning)
+    for name, group in result.groups.items():
+        for warning in group.warnings:
+            warn(f"Group {name}: {warning}")

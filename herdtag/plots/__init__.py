@@ -5,7 +5,7 @@ import importlib
 # Each module is imported on first use. Some plots live with their features, above this package,
 # which lazy_loader cannot export from. __init__.pyi lists the same names for type checkers.
 _EXPORTS = {
-    "herdtag.plots.fits": ["plot_fit"],
+    "herdtag.plots.fits": ["plot_fit", "plot_shapes"],
     "herdtag.plots.gps": ["plot_gps_autocorrelation", "plot_gps_fit"],
     "herdtag.plots.herd": ["plot_herd_fit"],
     "herdtag.plots.maps": ["plot_fence", "plot_tracks"],

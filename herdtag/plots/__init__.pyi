@@ -1,4 +1,5 @@
 from herdtag.plots.fits import plot_fit as plot_fit
+from herdtag.plots.fits import plot_shapes as plot_shapes
 from herdtag.plots.gps import plot_gps_autocorrelation as plot_gps_autocorrelation
 from herdtag.plots.gps import plot_gps_fit as plot_gps_fit
 from herdtag.plots.herd import plot_herd_fit as plot_herd_fit

@@ -1,17 +1,20 @@
 """Fit the response curve to a cue log, and say what could be wrong with the result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from herdtag.errors import InputError, Message, Option
+from herdtag.errors import InputError, Message, Option, did_you_mean
 from herdtag.readers.cue_logs import CueLog, read_cue_log
-from herdtag.sim.response import SOUND
+from herdtag.sim.response import SHAPES, SOUND
+from herdtag.trial.response.counts import Bursts
 from herdtag.trial.response.curve import CurveFit, compare_curves
-from herdtag.trial.response.likelihood import count_bursts
+from herdtag.trial.response.likelihood import Model
+from herdtag.trial.response.report import format_p
 from herdtag.trial.response.result import Fit
+from herdtag.trial.response.selection import Selection
 
 MIN_CUES = 10
 _MAX_GROUPS = 12
@@ -24,6 +27,8 @@ _Z_CRITICAL = 1.645  # one-sided, at 5%
 def fit(
     log: str | Path | pd.DataFrame,
     *,
+    shape: str | None = None,
+    covariates: str | Sequence[str] = (),
     p_chance: float | None = None,
     p_detect: float = 1.0,
     columns: Mapping[str, str] | None = None,
@@ -37,6 +42,12 @@ def fit(
     log
         A file or a DataFrame with one row for each burst: `animal`, `time`, `sham` and `turned`.
         `n`, `episode`, `herd` and `group` are used if it has them.
+    shape
+        "flat", "exponential", "learning", "recovery" or "smooth". By default all are fitted, and
+        the simplest that is not clearly beaten is kept.
+    covariates
+        Headers of columns that may shift the log-odds of responding, such as ["breed", "age"] or
+        "breed,age". A column of numbers gets a slope, and any other an effect for each level.
     p_chance
         The chance of a seen turn with no response. By default it is fitted from the shams.
     p_detect
@@ -58,6 +69,8 @@ def fit(
     InputError
         For bad input, or fewer than ten real bursts with an outcome.
     """
+    if shape is not None and shape not in SHAPES:
+        raise InputError(Option("shape", shape), f" is not valid. {did_you_mean(shape, SHAPES)}")
     if not 0 < p_detect <= 1:
         raise InputError(
             Option("p_detect", p_detect), " is not valid: give a share above 0, up to 1."
@@ -66,7 +79,11 @@ def fit(
         raise InputError(
             Option("p_chance", p_chance), f" is not valid: give from 0 to under {p_detect:g}."
         )
-    read = read_cue_log(log, columns=columns, timezone=timezone, day_first=day_first)
+    if isinstance(covariates, str):
+        covariates = covariates.split(",") if covariates else ()
+    read = read_cue_log(
+        log, covariates=covariates, columns=columns, timezone=timezone, day_first=day_first
+    )
     label = "fit" if isinstance(log, pd.DataFrame) else Path(log).name.partition(".")[0] or "fit"
     subject = "The log" if isinstance(log, pd.DataFrame) else log
     if (cues := count_cues(read.bursts)) < MIN_CUES:
@@ -88,10 +105,21 @@ def fit(
             "shams, and a response cannot be harder to see than none. Give a higher share.",
         )
 
-    result = fit_bursts(read.bursts, label, read.stimulus, p_chance, p_detect)
+    shapes = SHAPES if shape is None else (shape,)
+    result = fit_bursts(
+        read.bursts,
+        label,
+        read.stimulus,
+        p_chance,
+        p_detect,
+        shapes=shapes,
+        covariates=read.covariates,
+    )
     result.warnings = [*_log_warnings(read), *_design_warnings(result, p_chance)]
     result.warnings += [*_response_warnings(read.bursts, p_chance), *_estimate_warnings(result)]
-    if "group" in read.bursts and read.bursts["group"].nunique() > 1:
+    if covariates:
+        result.warnings += _covariate_warnings(read)
+    elif "group" in read.bursts and read.bursts["group"].nunique() > 1:
         _fit_groups(result, read.bursts, p_chance, p_detect)
     return result
 
@@ -111,13 +139,18 @@ def fit_bursts(
     stimulus: str = SOUND,
     p_chance: float | None = None,
     p_detect: float = 1.0,
+    *,
+    shapes: Collection[str] = SHAPES,
+    covariates: pd.DataFrame | None = None,
 ) -> Fit:
-    """Fit a table that is already clean. Its intervals are worked out when they are asked for."""
-    counts = count_bursts(bursts)
-    has_shams = bool(counts.sham_turned.any() or counts.sham_unturned.any())
-    chance_known = has_shams or p_chance is not None
-    curve = CurveFit(counts, p_chance if chance_known else 0.0, p_detect)
-    return Fit(curve, label, stimulus, chance_known=chance_known)
+    """Fit a table that is already clean. Its intervals are worked out when they are asked for.
+
+    `shapes` are the candidates, and a single one is forced.
+    """
+    scored = Bursts(bursts, covariates)
+    chance_known = bool(scored.sham.any()) or p_chance is not None
+    model = Model(scored, p_chance if chance_known else 0.0, p_detect)
+    return Fit(Selection(model, shapes), label, stimulus, chance_known=chance_known)
 
 
 def _fit_groups(pooled: Fit, bursts: pd.DataFrame, p_chance: float | None, p_detect: float) -> None:
@@ -125,19 +158,22 @@ def _fit_groups(pooled: Fit, bursts: pd.DataFrame, p_chance: float | None, p_det
     if len(groups) > _MAX_GROUPS:
         pooled.warnings.append(f"Groups were not compared: there are over {_MAX_GROUPS}.")
         return
+    shapes = pooled.selection.candidates
     for name, rows in groups.items():
         if count_cues(rows) < MIN_CUES:
             pooled.warnings.append(f"Group {name} has under {MIN_CUES} cues, and was not compared.")
             continue
         # A group with no shams of its own borrows the whole trial's rate of chance turns.
         chance = p_chance if len(_outcomes(rows, sham=True)) else pooled.p_chance.estimate
-        group = fit_bursts(rows, f"group {name}", pooled.stimulus, chance, p_detect)
+        group = fit_bursts(rows, f"group {name}", pooled.stimulus, chance, p_detect, shapes=shapes)
         group.warnings = list(_estimate_warnings(group))
         pooled.groups[name] = group
     if len(pooled.groups) < 2:
         return
 
-    pooled.p_same_groups = compare_curves([group.curve for group in pooled.groups.values()])
+    shape = pooled.selection.for_intervals.best.shape
+    refits = [CurveFit(g.selection.model, shape, g.selection.flat) for g in pooled.groups.values()]
+    pooled.p_same_groups = compare_curves(refits)
     lone_groups = [
         name for name in pooled.groups if "herd" not in bursts or groups[name]["herd"].nunique() < 2
     ]
@@ -214,14 +250,36 @@ def _response_warnings(bursts: pd.DataFrame, p_chance: float | None) -> Iterator
         )
 
 
+def _covariate_warnings(log: CueLog) -> Iterator[str]:
+    def is_constant_within(values: "pd.Series[str]", by: "pd.Series[str]") -> bool:
+        return bool(values.groupby(by).nunique().max() == 1)
+
+    herd, group = (log.bursts.get(role) for role in ("herd", "group"))
+    for name, values in log.covariates.items():
+        if herd is not None and is_constant_within(values, herd):
+            yield (
+                f"All of a herd have the same {name}, so its effect may be that of herds or "
+                "paddocks, and its interval is too narrow."
+            )
+    if group is not None and not any(
+        is_constant_within(group, values) for _, values in log.covariates.items()
+    ):
+        yield "With covariates, groups are not fitted apart. To compare them, make group one too."
+
+
 def _estimate_warnings(result: Fit) -> Iterator[str]:
-    last_n = int(np.ceil(result.curve.likelihood.counts.n.max()))
-    if not result.curve.changes:
+    if result.rejected:
+        yield _misfit_warning(result)
+        return  # more data would not mend it
+    last_n = int(np.ceil(result.selection.best.likelihood.counts.n.max()))
+    if result.shape == "flat" and not result.selection.is_forced:
         yield (
             "The data show no change with n, so they cannot fix tau. The fit is a flat line, at "
             "p_constant."
         )
-    elif not result.tau_bursts.determined:
+    elif result.shape == "smooth":
+        yield f"A smooth curve says nothing beyond {last_n:,} bursts, and sweeps hold it level there."
+    elif result.shape != "flat" and not result.tau_bursts.determined:
         yield "The data cannot fix tau. Use more animals, or run the trial for longer."
     if not result.p_asymptote.determined:
         yield (
@@ -229,4 +287,21 @@ def _estimate_warnings(result: Fit) -> Iterator[str]:
             "bursts. Run the trial for longer."
         )
     if not result.p_initial.determined:
-        yield "The data cannot fix p_initial. Use more animals, each logged from her first burst."
+        yield "The data cannot fix p_initial. Use more animals, each logged from its first burst."
+
+
+def _misfit_warning(result: Fit) -> str:
+    assert result.lack_of_fit_p is not None
+    evidence = f"lack of fit, {format_p(result.lack_of_fit_p)}"
+    if result.selection.is_forced:
+        return Message(
+            f"The log rejects the {result.shape} shape ({evidence}), so neither the estimates nor "
+            "a sweep of this curve can be trusted.",
+            cure=("To compare the shapes, leave out ", Option("shape"), "."),
+        )
+    return Message(
+        f"No shape fits {result.label.partition(' (')[0]} ({evidence}), so there is no curve for "
+        "sweeps, and the estimates cannot be trusted. Look at the residuals, and for a change in "
+        "the tags or the paddock during the trial.",
+        cure=("To use the nearest anyway, give ", Option("shape", result.shape), "."),
+    )

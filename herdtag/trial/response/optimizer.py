@@ -9,6 +9,7 @@ from scipy import optimize
 from threadpoolctl import ThreadpoolController
 
 Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
 
 Cost: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 """A negative log-likelihood, with its gradient."""

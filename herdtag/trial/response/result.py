@@ -1,93 +1,55 @@
-"""A fitted response curve: its estimates, its residuals, and the file that a sweep takes."""
+"""A fitted response curve: its estimates, and the file that a sweep takes."""
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from herdtag.errors import InputError, Option
 from herdtag.preset_files import write_preset
 from herdtag.settings import Rows
-from herdtag.sim.response import DRAWN as ALL_DRAWN
-from herdtag.sim.response import SOUND, Response
-from herdtag.trial.response import likelihood as model
+from herdtag.sim.response import DRAWN, EXPONENTIAL_COLUMNS, SOUND, Response
+from herdtag.trial.response import report
 from herdtag.trial.response.curve import ALPHA, CurveFit, Interval
-from herdtag.trial.response.likelihood import Floats, curve_at
+from herdtag.trial.response.estimate import UNKNOWN, Estimate
+from herdtag.trial.response.likelihood import ANIMAL_SD, MAX_ANIMAL_SD, MAX_LOG_ODDS
+from herdtag.trial.response.optimizer import Floats
+from herdtag.trial.response.selection import Selection
+from herdtag.trial.response.shapes import GAIN, LOG_LEARNING_TAU, LOG_TAU, P_ASYMPTOTE, P_INITIAL
 from herdtag.words import counted
 
-DRAWN = ALL_DRAWN[:4]
 _DRAWS_SAVED = 100
 _DRAWS_FOR_BAND = 1000
 _MAX_DETERMINED_WIDTH = 0.4  # a probability known no better than this is not given as a number
-
-_MAX_BINS = 24
-_MIN_BURSTS_PER_BIN = 30
-
-
-class Estimate(NamedTuple):
-    """A value with its 95% interval. None stands where the data give no value or no bound.
-
-    Attributes
-    ----------
-    estimate
-        The maximum-likelihood value.
-    low, high
-        The ends of the interval.
-    determined
-        False where the data leave the value too loose to quote.
-    """
-
-    estimate: float | None
-    low: float | None
-    high: float | None
-    determined: bool = True
-
-    def text(self) -> str:
-        """Format the estimate to about the precision that its interval allows.
-
-        Returns
-        -------
-        str
-            Such as "0.35 (0.31 to 0.39)", or "not determined".
-        """
-        if self.low is None:
-            return "not determined"
-        if self.high is None:
-            return f"not determined (over {self.low:,.0f})"
-        if self.low == self.high:
-            return f"{self.low:g} (given)"
-        decimals = int(np.clip(1 - math.floor(math.log10(self.high - self.low) + 0.3), 0, 3))
-        interval = f"({self.low:,.{decimals}f} to {self.high:,.{decimals}f})"
-        return (
-            f"{self.estimate:,.{decimals}f} {interval}"
-            if self.determined
-            else f"not determined {interval}"
-        )
-
-
-UNKNOWN = Estimate(None, None, None, determined=False)
+_TAILS = (ALPHA / 2, 1 - ALPHA / 2)
+_ROUND_N = (0, *(step * 10**power for power in range(10) for step in (1, 2, 5)))
 
 
 class Fit:
-    """What a cue log says of p(n), the median cow's chance of responding to her next burst.
+    """What a cue log says of p(n), the median cow's chance of responding to the next burst.
 
     Where the log shows no change with n, the estimates are those of a flat line, and the intervals
-    still allow for every curve that it cannot rule out.
+    still allow for every exponential that it cannot rule out.
 
     Attributes
     ----------
     label
         The fit's name in plots and captions.
+    shape
+        "flat", "exponential", "learning", "recovery" or "smooth".
+    lack_of_fit_p
+        The p-value of that shape's residuals. None if the log is too short to test.
+    rejected
+        Whether that is under 0.01. Unless the shape was forced, there is then no `response`.
     stimulus
         What the cows responded to.
     animals, cues, shams
         How many animals, real bursts and shams have an outcome.
-    habituates
-        Whether the data show that p(n) falls.
     p_flat
         The p-value of a flat curve.
     simulated
@@ -100,16 +62,22 @@ class Fit:
         Reasons not to take the fit at face value.
     """
 
-    def __init__(self, curve: CurveFit, label: str, stimulus: str, *, chance_known: bool) -> None:
-        counts = curve.likelihood.counts
-        self.curve, self.stimulus = curve, stimulus
-        self.animals = len(counts.animals)
-        self.cues = int(counts.turned.sum() + counts.unturned.sum())
-        self.shams = int(counts.sham_turned.sum() + counts.sham_unturned.sum())
-        self.habituates = curve.habituates
-        self.p_flat = curve.p_flat
-        self.simulated = counts.simulated
+    def __init__(
+        self, selection: Selection, label: str, stimulus: str, *, chance_known: bool
+    ) -> None:
+        self.selection, self.stimulus = selection, stimulus
+        self._best, self._bursts = selection.best, selection.model.bursts
+        self.shape = selection.chosen.name
+        self.rejected = selection.chosen.is_rejected
+        p = selection.chosen.lack_of_fit_p
+        self.lack_of_fit_p = None if math.isnan(p) else p
+        self.animals = len(self._bursts.animals)
+        self.shams = int(self._bursts.sham.sum())
+        self.cues = len(self._bursts.sham) - self.shams
+        self.p_flat = selection.p_flat
+        self.simulated = self._bursts.simulated
         tags = ["simulated"] * self.simulated + [stimulus] * (stimulus != SOUND)
+        tags += ["rejected by its log"] * self.rejected
         self.label = label + "".join(f" ({tag})" for tag in tags)
         self.groups: dict[str, Fit] = {}
         self.p_same_groups: float | None = None
@@ -117,75 +85,170 @@ class Fit:
         self._chance_known = chance_known
 
     @functools.cached_property
+    def shapes(self) -> pd.DataFrame:
+        """By shape: its `parameters`, `aic`, `delta_aic` above the lowest, and `lack_of_fit_p`."""
+        rows = [
+            (name, each.best.dof, each.best.aic, each.lack_of_fit_p)
+            for name, each in self.selection.candidates.items()
+        ]
+        table = pd.DataFrame(rows, columns=["shape", "parameters", "aic", "lack_of_fit_p"])
+        table.insert(3, "delta_aic", table["aic"] - table["aic"].min())
+        return table.set_index("shape")
+
+    @functools.cached_property
+    def curve(self) -> pd.DataFrame:
+        """`curve_at` n = 0, 1, 2, 5, 10, 20 and so on, as far as the log reaches."""
+        return self.curve_at(n for n in _ROUND_N if n <= self._bursts.n.max())
+
+    def curve_at(self, bursts: Iterable[float]) -> pd.DataFrame:
+        """Return p(n), with 95% intervals that take in any doubt about the shape.
+
+        Parameters
+        ----------
+        bursts
+            Values of n. Where cows recover, they are bursts in a row, with no time to wear off.
+
+        Returns
+        -------
+        DataFrame
+            `n`, `estimate`, `low` and `high`.
+        """
+        n = np.array(list(bursts))
+        estimate = self._best(n)
+        low, high = np.quantile(self._drawn_curves(n), _TAILS, axis=0)
+        ends = {"low": np.minimum(low, estimate), "high": np.maximum(high, estimate)}
+        return pd.DataFrame({"n": n, "estimate": estimate, **ends}).round(5)
+
+    @functools.cached_property
+    def habituates(self) -> bool:
+        """Whether the data show that p(n) falls, at once or after a peak."""
+        if self.shape == "flat" or self.p_flat >= ALPHA:
+            return False
+        n = np.unique(self._best.likelihood.counts.n)
+        peak = self._best(n).argmax()
+        if self.shape in ("exponential", "recovery"):
+            return bool(peak == 0)
+        falls = np.subtract(*self._drawn_curves(n[[peak, -1]]).T)
+        return bool(np.quantile(falls, ALPHA / 2) > 0)
+
+    @functools.cached_property
     def p_initial(self) -> Estimate:
         """The chance of responding to the first burst."""
-        return self._probability(model.P_INITIAL, self.curve.interval(model.P_INITIAL))
+        if self.shape == "smooth":
+            return self._on_curve(0)._replace(
+                determined=self._on_curve(0).determined and bool(self._bursts.n.min() == 0)
+            )
+        return _probability(self._best(np.zeros(1))[0], self._interval(P_INITIAL))
 
     @functools.cached_property
     def p_asymptote(self) -> Estimate:
-        """The chance of responding after very many bursts."""
-        estimate = self._probability(model.P_ASYMPTOTE, self.curve.interval(model.P_ASYMPTOTE))
-        levels_off = self.tau_bursts.high is not None or not self.curve.changes
+        """The chance of responding after very many bursts; for a smooth curve, at the log's end."""
+        if self.shape == "smooth":
+            return self._on_curve(self._bursts.n.max())
+        estimate = _probability(self._best(np.array([1e30]))[0], self._interval(P_ASYMPTOTE))
+        levels_off = self.tau_bursts.high is not None or self.shape == "flat"
         return estimate._replace(determined=estimate.determined and levels_off)
 
     @functools.cached_property
     def tau_bursts(self) -> Estimate:
-        """The bursts that close 63% of the gap between `p_initial` and `p_asymptote`."""
-        if not self.curve.changes:
-            return UNKNOWN
-        low, high = np.exp(self.curve.interval(model.LOG_TAU)).tolist()
-        min_tau, max_tau = np.exp(self.curve.likelihood.bounds[model.LOG_TAU])
-        low = 0.0 if low <= 1.001 * min_tau else low
-        if high >= 0.999 * max_tau:
-            return Estimate(None, low, None, determined=False)
-        tau = math.exp(self.curve.best.x[model.LOG_TAU])
-        # A log that ends sooner shows only a slope, and just p's own limits then bound tau.
-        is_reached = bool(tau <= self.curve.likelihood.counts.n.max())
-        return Estimate(tau, low, high, is_reached and high < 20 * low)
+        """The bursts that close 63% of the gap to `p_asymptote`."""
+        return self._time_constant(LOG_TAU) if self._best.shape.has_tau else UNKNOWN
 
     @functools.cached_property
     def p_constant(self) -> Estimate:
-        """The chance of responding if it does not change with n. Unknown if it plainly does."""
-        if self.curve.changes:
+        """The chance of responding if it does not change with n. Unknown unless the fit is flat."""
+        if self.shape != "flat":
             return UNKNOWN
-        return self._probability(model.P_INITIAL, self.curve.flat_interval())
+        index = self._best.likelihood.curve.start
+        return _probability(self._best.best.x[index], self._best.interval(index))
 
     @functools.cached_property
     def p_chance(self) -> Estimate:
         """The chance of a seen turn with no response."""
-        if (given := self.curve.likelihood.p_chance) is not None:
+        if (given := self.selection.model.p_chance) is not None:
             return Estimate(given, given, given) if self._chance_known else UNKNOWN
-        log_odds = [self.curve.parameters[model.CHANCE], *self.curve.interval(model.CHANCE)]
+        log_odds = self._shared(self._best.likelihood.chance.start)
         estimate, low, high = special.expit(log_odds).tolist()
         return Estimate(estimate, low, high, high - low < _MAX_DETERMINED_WIDTH)
 
     @functools.cached_property
     def animal_sd(self) -> Estimate:
-        """How much cows differ: the standard deviation of their log-odds of responding."""
+        """How much cows differ, beyond any covariates: the standard deviation of their log-odds."""
         if self.animals == 1:
             return UNKNOWN
-        low, high = self.curve.interval(model.ANIMAL_SD)
-        estimate = float(self.curve.parameters[model.ANIMAL_SD])
-        return Estimate(estimate, low, high, high < 0.999 * model.MAX_ANIMAL_SD)
+        estimate, low, high = self._shared(ANIMAL_SD)
+        return Estimate(estimate, low, high, high < 0.999 * MAX_ANIMAL_SD)
+
+    @functools.cached_property
+    def covariates(self) -> pd.DataFrame:
+        """Each covariate's effect on the log-odds of responding, with its 95% interval.
+
+        That is for one unit of a number, or for a `level` against the `reference` level.
+        """
+        rows = []
+        for index, term in enumerate(self._bursts.terms, self._best.likelihood.effects.start):
+            scaled = np.array(self._shared(index))
+            is_bounded = bool(np.abs(scaled).max() < 0.999 * MAX_LOG_ODDS)
+            rows.append((*term[:3], *scaled / term.scale, is_bounded))
+        return pd.DataFrame(rows, columns=["covariate", "level", "reference", *Estimate._fields])
+
+    @functools.cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """The shape's parameters by name, and then `p_chance` and `animal_sd`."""
+        found = {name: getattr(self, name) for name in ("p_initial", "p_asymptote", "tau_bursts")}
+        if self.shape == "flat":
+            found["p_constant"] = self.p_constant
+        elif self.shape == "learning":
+            gain = float(self._best.best.x[self._best.likelihood.curve][GAIN])
+            low, high = self._interval(GAIN)
+            is_bounded = bool(high < 0.999 * self._best.shape.bounds[GAIN, 1])
+            found["learning_gain"] = Estimate(gain, low, high, is_bounded)
+            found["learning_tau_bursts"] = self._time_constant(LOG_LEARNING_TAU)
+        elif self.shape == "recovery":
+            found |= self._pace_of_recovery()
+        return found | {"p_chance": self.p_chance, "animal_sd": self.animal_sd}
 
     @functools.cached_property
     def draws(self) -> Floats:
-        """Rows drawn from the fit's uncertainty: p_initial, p_asymptote, log tau, animal_sd, ..."""
-        return self.curve.draws(_DRAWS_FOR_BAND)
+        """Rows drawn from the fit's uncertainty: p_initial, p_asymptote, log tau and animal_sd."""
+        drawn = (Response(**_as_settings(*draw)) for draw in self._draws)
+        return np.array(
+            [(r.p_initial, r.p_asymptote, np.log(r.tau_bursts), r.animal_sd) for r in drawn]
+        )
+
+    @property
+    def has_response(self) -> bool:
+        """Whether there is a curve for sweeps: one that the log does not reject, or one forced."""
+        return self.selection.is_forced or not self.rejected
 
     @functools.cached_property
     def response(self) -> Response:
-        """The curve for `herdtag.sim.run`."""
-        best, *draws = (
-            _as_settings(parameters)
-            for parameters in (self.curve.parameters, *self.draws[:_DRAWS_SAVED])
-        )
-        values: dict[str, Any] = dict(zip(DRAWN, best, strict=True))
+        """The curve for `herdtag.sim.run`, if `has_response`."""
+        if not self.has_response:
+            raise InputError(
+                f"There is no curve for {self.label}: no shape fits.",
+                cure=("To use the nearest anyway, fit with ", Option("shape", self.shape), "."),
+            )
         undetermined = [
             name for name in ("p_initial", "p_asymptote") if not getattr(self, name).determined
         ]
-        values |= {"stimulus": self.stimulus, "undetermined": " or ".join(undetermined)}
-        return Response(label=self.label, draws=Rows(draws), **values)
+        best = _as_settings(self._best, self._best.best.x)
+        drawn = [_as_settings(*draw) for draw in self._draws[:_DRAWS_SAVED]]
+        used = {name: value for settings in drawn for name, value in settings.items()} | best
+        columns = DRAWN[:EXPONENTIAL_COLUMNS]
+        if used.keys() - {*columns}:
+            columns = DRAWN
+        rows = Rows(
+            (*(s.get(name, getattr(Response, name)) for name in columns), *s.get("table_p", ()))
+            for s in drawn
+        )
+        return Response(
+            label=self.label,
+            stimulus=self.stimulus,
+            undetermined=" or ".join(undetermined),
+            draws=rows,
+            **{"table_n": used.get("table_n", ()), **best},
+        )
 
     def save(self, path: str | Path) -> Path:
         """Write the YAML file that `response=PATH` takes.
@@ -199,14 +262,18 @@ class Fit:
         -------
         Path
             That file.
+
+        Raises
+        ------
+        InputError
+            If the log rejects every shape, and none was forced.
         """
-        names = ("label", "stimulus", "undetermined", *DRAWN, "draws")
-        values = {name: getattr(self.response, name) for name in names}
-        lines = [self.report(), *(f"Warning: {warning}" for warning in self.warnings)]
-        lines.append(
-            f"Each draw is {', '.join(DRAWN)}. Sweep them with 'response.draw=range(0,40)'."
-        )
-        return write_preset(Path(path), values, "\n".join(lines))
+        response = self.response
+        names = ["label", "stimulus", "undetermined", *_as_settings(self._best, self._best.best.x)]
+        names += ["table_n"] * bool(response.table_n) + ["draws"]
+        columns = [*DRAWN[: len(response.draws[0])], *["any table_p"] * bool(response.table_n)]
+        comment = f"{self!r}\nEach draw is {', '.join(columns)}."
+        return write_preset(Path(path), {name: getattr(response, name) for name in names}, comment)
 
     def as_dict(self) -> dict[str, Any]:
         """Convert the fit to plain data.
@@ -217,8 +284,15 @@ class Fit:
             Every estimate, count and warning, as in `herdtag fit --json`.
         """
         plain = ("habituates", "p_flat", "animals", "cues", "shams", "stimulus", "simulated")
-        result = {name: estimate._asdict() for name, estimate in self._estimates().items()}
-        result |= {name: getattr(self, name) for name in (*plain, "warnings")}
+        result: dict[str, Any] = {name: each._asdict() for name, each in self.estimates.items()}
+        result |= {name: getattr(self, name) for name in (*plain, "warnings", "shape")}
+        result |= {
+            "shapes": _as_records(self.shapes.reset_index()),
+            "lack_of_fit_p": self.lack_of_fit_p,
+            "rejected": self.rejected,
+            "curve": _as_records(self.curve),
+            "covariates": _as_records(self.covariates),
+        }
         if self.groups:
             groups = {name: group.as_dict() for name, group in self.groups.items()}
             return {**result, "groups": groups, "p_same_groups": self.p_same_groups}
@@ -238,118 +312,80 @@ class Fit:
         Returns
         -------
         str
-            A few lines of text, with 95% intervals.
+            The estimates with their 95% intervals, and the shapes compared.
         """
-        verdict = (
-            "yes" if self.habituates else "no, it rises" if self.curve.changes else "not shown"
-        )
-        rows = {name: estimate.text() for name, estimate in self._estimates().items()}
-        rows["habituates"] = f"{verdict} (against a flat curve, {_format_p(self.p_flat)})"
-        parts = [_format_block(self.title, list(rows.items()))]
-        parts += [group.report() for group in self.groups.values()]
-        if self.p_same_groups is not None:
-            differ = "differ" if self.p_same_groups < ALPHA else "are not shown to differ"
-            parts.append(f"The groups {differ} ({_format_p(self.p_same_groups)}).")
-        return "\n\n".join(parts)
+        return report.describe(self)
 
     def __repr__(self) -> str:
         return "\n".join([self.report(), *(f"Warning: {warning}" for warning in self.warnings)])
 
-    def _estimates(self) -> dict[str, Estimate]:
-        flat = () if self.curve.changes else ("p_constant",)
-        names = ("p_initial", "p_asymptote", "tau_bursts", *flat, "p_chance", "animal_sd")
-        return {name: getattr(self, name) for name in names}
+    @functools.cached_property
+    def _draws(self) -> list[tuple[CurveFit, Floats]]:
+        return self.selection.draws(_DRAWS_FOR_BAND)
 
-    def _probability(self, index: int, interval: Interval) -> Estimate:
-        low, high = (round(end, 5) for end in interval)  # the search stops short of 0
-        estimate = round(float(self.curve.parameters[index]), 5)
-        return Estimate(estimate, low, high, high - low < _MAX_DETERMINED_WIDTH)
+    def _drawn_curves(self, n: Floats) -> Floats:
+        return np.array([fit(n, parameters) for fit, parameters in self._draws])
 
+    def _on_curve(self, n: float) -> Estimate:
+        _, estimate, *ends = self.curve_at([n]).iloc[0]
+        return _probability(estimate, Interval(*ends))
 
-def residuals_by_n(fit: Fit) -> pd.DataFrame:
-    """Return the data in bins of n.
+    def _own_draws(self) -> list[tuple[CurveFit, Floats]]:
+        return [draw for draw in self._draws if draw[0].shape.name == self.shape]
 
-    `seen` and `sham` are raw shares of turns. `p`, with its `error`, is the share of responses
-    once chance turns and each cow's own level are allowed for. `z` is the residual in standard
-    errors.
-    """
-    likelihood, parameters = fit.curve.likelihood, fit.curve.parameters
-    counts, expected = likelihood.counts, likelihood.expected(parameters)
-    bursts = counts.turned + counts.unturned
-    cells = {
-        "bursts": bursts,
-        "n": bursts * counts.n,
-        "turned": counts.turned,
-        "excess": counts.turned - bursts * expected.p_seen,
-        "variance": bursts * expected.p_seen * (1 - expected.p_seen),
-        "slope": bursts * expected.slope,
-        "shams": counts.sham_turned + counts.sham_unturned,
-        "sham_turned": counts.sham_turned,
-    }
-    table = pd.DataFrame({name: values.sum(axis=0) for name, values in cells.items()})
-    sums = (
-        table.groupby(_coarse_bins(counts.n, table["bursts"].to_numpy())).sum().query("bursts > 0")
-    )
-    n = sums["n"] / sums["bursts"]
-    p = curve_at(parameters, n.to_numpy())
-    per_turn = p * (1 - p) / sums["slope"]
-    return pd.DataFrame(
-        {
-            "n": n,
-            "bursts": sums["bursts"],
-            "seen": sums["turned"] / sums["bursts"],
-            "sham": (sums["sham_turned"] / sums["shams"]).where(
-                sums["shams"] >= _MIN_BURSTS_PER_BIN
-            ),
-            "p": p + sums["excess"] * per_turn,
-            "error": np.sqrt(sums["variance"]) * per_turn.abs(),
-            "z": sums["excess"] / np.sqrt(sums["variance"]),
-        }
-    )
+    def _interval(self, index: int) -> Interval:
+        """Return the interval of one of the curve's parameters."""
+        fit = self.selection.for_intervals.best
+        index = fit.likelihood.curve.start + min(index, len(fit.shape.bounds) - 1)
+        if self.shape != "recovery":
+            return fit.interval(index)
+        # A profile would hold the pace of recovery fixed, and the draws do not.
+        return _spanning(fit.best.x[index], [x[index] for _, x in self._own_draws()])
+
+    def _shared(self, index: int) -> tuple[float, float, float]:
+        """Return the estimate and the interval of a parameter that every shape has."""
+        estimate = float(self._best.best.x[index])
+        low, high = self.selection.for_intervals.best.interval(index)
+        return estimate, min(low, estimate), max(high, estimate)
+
+    def _time_constant(self, index: int) -> Estimate:
+        low, high = np.exp(self._interval(index)).tolist()
+        min_tau, max_tau = np.exp(self._best.shape.bounds[index])
+        low = 0.0 if low <= 1.001 * min_tau else low
+        if high >= 0.999 * max_tau:
+            return Estimate(None, low, None, determined=False)
+        tau = math.exp(self._best.best.x[self._best.likelihood.curve][index])
+        # A log that ends sooner shows only a slope, and just p's own limits then bound tau.
+        is_reached = bool(tau <= self._best.likelihood.counts.n.max())
+        return Estimate(tau, low, high, is_reached and high < 20 * low)
+
+    def _pace_of_recovery(self) -> dict[str, Estimate]:
+        best = self._best.shape.recovery
+        assert best is not None
+        name = "overnight_recovery" if best.overnight_recovery else "recovery_h"
+        low, high = self.selection.chosen.interval(name)
+        return {name: Estimate(float(getattr(best, name)), low, high, high < 20 * low)}
 
 
-def residuals_by_animal(fit: Fit) -> pd.DataFrame:
-    """Return each animal's `bursts`, and her `offset` from the curve in log-odds.
-
-    `p` is the animal's share of responses, allowing for chance turns; `p_fitted` is the model's.
-    """
-    likelihood = fit.curve.likelihood
-    counts, expected = likelihood.counts, likelihood.expected(fit.curve.parameters)
-    bursts = counts.turned + counts.unturned
-    by_chance = (bursts * expected.p_chance).sum(axis=1)
-    max_responses = likelihood.p_detect * bursts.sum(axis=1) - by_chance
-    with np.errstate(invalid="ignore", divide="ignore"):  # for an animal with only shams
-        table = {
-            "bursts": bursts.sum(axis=1),
-            "offset": expected.offsets,
-            "p": (counts.turned.sum(axis=1) - by_chance) / max_responses,
-            "p_fitted": ((bursts * expected.p_seen).sum(axis=1) - by_chance) / max_responses,
-        }
-    return pd.DataFrame(table, index=counts.animals).query("bursts > 0")
+def _probability(estimate: float, interval: Interval) -> Estimate:
+    estimate, *ends = (
+        round(float(p), 5) for p in (estimate, *interval)
+    )  # a search stops short of 0
+    low, high = min(estimate, *ends), max(estimate, *ends)
+    return Estimate(estimate, low, high, high - low < _MAX_DETERMINED_WIDTH)
 
 
-def _as_settings(parameters: Floats) -> tuple[float, ...]:
-    p_initial, p_asymptote, log_tau, animal_sd = parameters[: len(DRAWN)].tolist()
-    tau_bursts = min(round(math.exp(log_tau), 1), 1e6)
-    return round(p_initial, 4), round(p_asymptote, 4), tau_bursts, round(animal_sd, 3)
+def _spanning(estimate: float, drawn: list[float]) -> Interval:
+    low, high = np.quantile(drawn, _TAILS).tolist()
+    return Interval(min(low, estimate), max(high, estimate))
 
 
-def _format_p(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+def _as_settings(fit: CurveFit, parameters: Floats) -> dict[str, Any]:
+    """A simulated cow has no covariates, so what they explain joins the spread between cows."""
+    explained = fit.model.bursts.animal_covariates @ parameters[fit.likelihood.effects]
+    animal_sd = min(math.hypot(parameters[ANIMAL_SD], explained.std()), 10)
+    return fit.shape.settings(parameters[fit.likelihood.curve]) | {"animal_sd": round(animal_sd, 3)}
 
 
-def _format_block(title: str, rows: Sequence[tuple[str, str]]) -> str:
-    return "\n".join([title, *(f"  {name:<12} {text}" for name, text in rows)])
-
-
-def _coarse_bins(n: Floats, bursts: Floats) -> Floats:
-    """Number the fine bins so that each number covers enough bursts, about evenly in log n."""
-    order = np.argsort(n)
-    positions = np.log1p(n / 5) / np.log1p(max(n.max(), 1) / 5) * _MAX_BINS
-    numbers, number, bin_bursts, bin_start = np.zeros(len(n)), 0, 0.0, 0.0
-    for row in order:
-        if bin_bursts >= _MIN_BURSTS_PER_BIN and positions[row] >= bin_start + 1:
-            number, bin_bursts, bin_start = number + 1, 0.0, positions[row]
-        numbers[row] = number
-        bin_bursts += bursts[row]
-    return numbers if bin_bursts >= _MIN_BURSTS_PER_BIN else numbers.clip(max=max(number - 1, 0))
+def _as_records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
