@@ -22,7 +22,16 @@ TRUTHS: dict[str, Callable[[Any], Any]] = {
 """Invented curves. No shape but the smooth one has a formula for the last two."""
 
 
-def draw_trial(truth: str, seed: int, cows: int = 24, days: int = 14, per_day: int = 14, sd: float = 0.3, hours: tuple[float, float] = (6, 20), log_odds: Any = 0.0) -> pd.DataFrame:
+def draw_trial(
+    truth: str,
+    seed: int,
+    cows: int = 24,
+    days: int = 14,
+    per_day: int = 14,
+    sd: float = 0.3,
+    hours: tuple[float, float] = (6, 20),
+    log_odds: Any = 0.0,
+) -> pd.DataFrame:
     """Return a log with a quarter of shams and 20% of chance turns. `log_odds` may be by cow."""
     rng = np.random.default_rng([seed, list(TRUTHS).index(truth)])
     offsets = sd * rng.normal(size=cows) + log_odds

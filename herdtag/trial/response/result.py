@@ -13,7 +13,7 @@ from scipy import special
 from herdtag.errors import InputError, Option
 from herdtag.preset_files import write_preset
 from herdtag.settings import Rows
-from herdtag.sim.response import DRAWN, EXPONENTIAL_COLUMNS, SOUND, Response
+from herdtag.sim.response import DRAWN, EXPONENTIAL_COLUMNS, FORMAT_VERSION, SOUND, Response
 from herdtag.trial.response import report
 from herdtag.trial.response.curve import ALPHA, CurveFit, Interval
 from herdtag.trial.response.estimate import UNKNOWN, Estimate
@@ -273,7 +273,8 @@ class Fit:
         names += ["table_n"] * bool(response.table_n) + ["draws"]
         columns = [*DRAWN[: len(response.draws[0])], *["any table_p"] * bool(response.table_n)]
         comment = f"{self!r}\nEach draw is {', '.join(columns)}."
-        return write_preset(Path(path), {name: getattr(response, name) for name in names}, comment)
+        values = {name: getattr(response, name) for name in names}
+        return write_preset(Path(path), values, comment, FORMAT_VERSION)
 
     def as_dict(self) -> dict[str, Any]:
         """Convert the fit to plain data.

@@ -33,7 +33,9 @@ class Candidate:
     tests of the shape besides its residuals'.
     """
 
-    def __init__(self, fits: list[CurveFit], widths: Floats | float = 1.0, p_values: Sequence[float] = ()) -> None:
+    def __init__(
+        self, fits: list[CurveFit], widths: Floats | float = 1.0, p_values: Sequence[float] = ()
+    ) -> None:
         self._p_values = p_values
         self.fits, self.best = fits, min(fits, key=lambda fit: fit.aic)
         self.name = self.best.shape.name

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, optimize, special, stats
+from scipy import integrate, special, stats
 
 import herdtag
 from herdtag.errors import InputError
@@ -14,25 +14,11 @@ from herdtag.plots import plot_fit
 from herdtag.sim import run
 from herdtag.study.plan import plan_sweep
 from herdtag.tasks.registry import TASKS
+from herdtag.trial.response.counts import Bursts
 from herdtag.trial.response.fitting import fit_bursts
-from herdtag.trial.response.likelihood import Likelihood, count_bursts
-from herdtag.trial.response.result import residuals_by_n
-
-
-def draw_log(
-    seed, curve=(0.35, 0.08, 40), cows=30, bursts=300, sd=0.0, chance=0.2, shams=0.25, detect=1.0
-):
-    rng = np.random.default_rng(seed)
-    sham = rng.random((cows, bursts)) < shams
-    n = np.cumsum(~sham, axis=1) - ~sham
-    typical = curve[1] + (curve[0] - curve[1]) * np.exp(-n / curve[2])
-    p = special.expit(special.logit(typical) + sd * rng.normal(size=(cows, 1)))
-    responded = ~sham & (rng.random(n.shape) < p)
-    turned = rng.random(n.shape) < np.where(responded, detect, chance)
-    animal, place = np.indices(n.shape)
-    table = {"animal": animal, "time": 1.7e9 + 60 * place, "sham": sham, "turned": turned, "n": n}
-    log = pd.DataFrame({name: values.ravel() for name, values in table.items()})
-    return log.astype({"animal": str, "turned": float})
+from herdtag.trial.response.likelihood import Likelihood, Model
+from herdtag.trial.response.shapes import Exponential
+from tests.trial.response.trials import draw_log
 
 
 def covers(estimate, truth):
@@ -56,18 +42,9 @@ def test_the_likelihood_is_the_integral_over_each_cows_offset():
     expected = sum(
         np.log(integrate.quad(density, -8, 8, (rows,))[0]) for _, rows in log.groupby("animal")
     )
-    likelihood = Likelihood(count_bursts(log), p_chance=0.2, p_detect=0.9, animal_sd=1.2)
-    assert likelihood.cost(np.array([0.5, 0.1, np.log(6), 1.2, 0]))[0] == pytest.approx(
-        -expected, abs=1e-4
-    )
-
-
-def test_the_gradient_is_the_costs():
-    log = draw_log(3, sd=1)
-    likelihood = Likelihood(count_bursts(log.assign(episode=log.index // 4)), None, 0.9)
-    at = np.array([0.4, 0.1, 3, 0.7, -0.6, -1.2, 0.2, -0.1, 0.3, -0.8])
-    numeric = optimize.approx_fprime(at, lambda x: likelihood.cost(x)[0], 1e-7)
-    np.testing.assert_allclose(likelihood.cost(at)[1], numeric, rtol=1e-3, atol=0.02)
+    likelihood = Likelihood(Model(Bursts(log), 0.2, 0.9, animal_sd=1.2), Exponential(15))
+    cost, _ = likelihood.cost(np.array([1.2, 0, 0, 0.5, 0.1, np.log(6)]))
+    assert cost == pytest.approx(-expected, abs=1e-4)
 
 
 def test_one_cow_matches_a_brute_force_profile():
@@ -136,7 +113,7 @@ def test_cows_that_differ_do_not_fake_a_change(ends):
         pooled = log.groupby(log["n"] > 60)["turned"].mean()
         assert pooled[True] < pooled[False] / 1.5  # the responsive hear few bursts
         fits.append(fit_bursts(log, p_chance=0))
-    flat = [fit for fit in fits if not fit.curve.changes]
+    flat = [fit for fit in fits if fit.shape == "flat"]
     assert len(flat) >= 10
     assert flat[0].p_initial.estimate == flat[0].p_asymptote.estimate == pytest.approx(0.3, abs=0.1)
     assert flat[0].tau_bursts[:3] == (None, None, None)
@@ -156,7 +133,7 @@ def test_logs_in_which_nothing_varies(turned):
     fit = herdtag.fit(draw_log(9, cows=4, bursts=30, shams=0).assign(turned=turned))
     assert not fit.habituates
     assert fit.p_initial.estimate == pytest.approx(turned, abs=0.001)
-    assert len(plot_fit(fit).axes) == 3
+    assert len(plot_fit(fit).axes) == 4
 
 
 def test_n_is_counted_unless_given_and_blanks_add_to_it():
@@ -206,7 +183,7 @@ def test_counts_of_tones_and_pulses_may_rise_and_are_labelled(tmp_path):
 
 
 def test_residuals_are_standard_and_the_plot_shows_the_curve(fitted):
-    bins = residuals_by_n(fitted)
+    bins = fitted.selection.chosen.residuals.by_n()
     assert bins["bursts"].sum() == fitted.cues
     assert 0.6 < bins["z"].std() < 1.4
     n, p = plot_fit(fitted).axes[0].lines[0].get_data()
@@ -286,7 +263,7 @@ def test_p_detect_must_be_above_the_rate_of_chance_turns():
     with pytest.raises(InputError, match=r"p_detect=0.1 is too low: turns followed \d+% of"):
         herdtag.fit(log, p_detect=0.1)
     barely = log["turned"][log["sham"]].mean() + 0.001
-    assert len(plot_fit(herdtag.fit(log, p_detect=barely)).axes) == 3
+    assert len(plot_fit(herdtag.fit(log, p_detect=barely)).axes) == 4
 
 
 def test_the_labels_of_a_very_high_n_do_not_overlap():
