@@ -130,7 +130,7 @@ def test_keys_lists_defaults_and_sources():
         "meaning": "Usable charge of the cell at 20 °C",
         "source": "assumed",
     }
-    assert keys["response"] == {"presets": ["naive", "none", "trained"]}
+    assert keys["response"] == {"presets": ["learning", "naive", "none", "recovery", "trained"]}
     assert "controller" not in herdtag_("keys power").stdout.replace("microcontroller", "")
 
 

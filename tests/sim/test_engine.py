@@ -159,7 +159,14 @@ def test_the_worst_cow_has_the_shortest_battery():
 
 
 @pytest.mark.parametrize(
-    "response", ["naive", *(pytest.param(r, marks=pytest.mark.proof) for r in ("none", "trained"))]
+    "response",
+    [
+        "naive",
+        *(
+            pytest.param(r, marks=pytest.mark.proof)
+            for r in ("none", "trained", "learning", "recovery")
+        ),
+    ],
 )
 def test_the_engine_agrees_with_an_independent_plain_python_model(response):
     scenario = Scenario(cows=80, response=Response.preset(response))
