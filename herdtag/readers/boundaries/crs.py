@@ -69,26 +69,26 @@ def unwrap_longitudes(lonlat: Points, near_deg: float) -> Points:
 
 def resolve_crs(feature: Feature, given: str | None, notices: list[str]) -> SourceCrs:
     """Take the CRS that the file states, else the user's, else the format's usual one."""
-    stated = _stated_crs(feature)
+    stated = parse_stated_crs(feature.crs)
     if stated is not None:
         if given and not stated.equals(_given_crs(given), ignore_axis_order=True):
             notices.append(f"Ignored the CRS {given}: the file states {stated.name}.")
-        return _make_source_crs(
+        return make_source_crs(
             stated, f"The file states {stated.name}: export it again in its true CRS."
         )
     if given:
-        return _make_source_crs(
+        return make_source_crs(
             _given_crs(given), ("Check that ", Option("crs", given), " is right.")
         )
     if feature.assumed_crs == _LOCAL:
         cure = ("To place them, give ", Option("crs"), ".")
         notices.append(Message("Took x and y for local metres.", cure=cure))
-        return _make_source_crs(
+        return make_source_crs(
             None, ("If x and y are longitude and latitude, give ", Option("crs", "EPSG:4326"), ".")
         )
     if feature.assumed_crs is None:
         notices.append("The file states no CRS: took it for longitude and latitude on WGS 84.")
-    return _make_source_crs(
+    return make_source_crs(
         pyproj.CRS("EPSG:4326"),
         (
             "If the numbers are projected, give their code, as in ",
@@ -106,12 +106,13 @@ def refuse_linked_crs(definition: str) -> None:
         raise InputError("its CRS refers to another file. Export it again with an EPSG code.")
 
 
-def _stated_crs(feature: Feature) -> pyproj.CRS | None:
-    if feature.crs is None:
+def parse_stated_crs(definition: str | None) -> pyproj.CRS | None:
+    """Return the CRS that a file states, if it is more than a placeholder."""
+    if definition is None:
         return None
-    refuse_linked_crs(feature.crs)
+    refuse_linked_crs(definition)
     cure = ("Once it is deleted, give the code with ", Option("crs"), ".")
-    crs = _parse_crs(feature.crs, "Correct or delete it in the file, or the .prj.", cure)
+    crs = _parse_crs(definition, "Correct or delete it in the file, or the .prj.", cure)
     # GIS programs write these two kinds of placeholder when they know no CRS.
     return None if crs.is_engineering or crs.name.startswith("Undefined") else crs
 
@@ -134,7 +135,8 @@ def _parse_crs(definition: str, advice: str, cure: Parts) -> pyproj.CRS:
         raise InputError(f"the CRS {definition!r:.60} is unknown. {advice}", cure=cure) from error
 
 
-def _make_source_crs(crs: pyproj.CRS | None, cure: Parts) -> SourceCrs:
+def make_source_crs(crs: pyproj.CRS | None, cure: Parts) -> SourceCrs:
+    """Return the way from a CRS to WGS 84. None stands for local metres."""
     if crs is None:
         return SourceCrs(None, in_degrees=False, cure=cure)
     unusable = InputError(f"the CRS {crs.name} gives no place on a map of the Earth.", cure=cure)

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from herdtag.errors import InputError, Message, Option
 from herdtag.readers.boundaries.features import Contents
-from herdtag.readers.boundaries.gis import GEOPACKAGE_MAGIC, read_geopackage, read_shapefile
+from herdtag.readers.boundaries.gis import GEOPACKAGE_MAGIC, SIDECARS, read_features
 from herdtag.readers.boundaries.text_formats import (
     WKT_START,
     read_geojson,
@@ -24,7 +24,6 @@ _TEXT_READERS = {
     ".gpx": read_kml_or_gpx,
     ".wkt": read_wkt,
 }
-_SIDECARS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".gpkg": (".gpkg-wal",)}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 
 
@@ -33,7 +32,7 @@ def read_contents(path: Path, columns: Mapping[str, str] | None) -> Contents:
     data = read_bytes(path, MAX_FILE_BYTES)
     file = PurePath(path.stem if path.suffix.lower() == ".gz" else path.name)
     suffix = file.suffix.lower()
-    if suffix in _SIDECARS[".shp"]:
+    if suffix in SIDECARS[".shp"]:
         raise InputError(f"this is only a piece of a shapefile. Give {file.stem}.shp.")
     if not data.strip():
         raise InputError("the file is empty. Export it again.")
@@ -47,7 +46,7 @@ def read_contents(path: Path, columns: Mapping[str, str] | None) -> Contents:
 
 def _read_sidecars(path: Path) -> dict[str, bytes]:
     sidecars = {}
-    for suffix in _SIDECARS.get(path.suffix.lower(), ()):
+    for suffix in SIDECARS.get(path.suffix.lower(), ()):
         for sidecar in (path.with_suffix(suffix.upper()), path.with_suffix(suffix)):
             if sidecar.is_file():
                 with naming(sidecar.name):
@@ -62,7 +61,7 @@ def _read_archive(members: Mapping[str, bytes], columns: Mapping[str, str] | Non
         # macOS adds a hidden twin of each file.
         if not (file := PurePosixPath(name.replace("\\", "/"))).name.startswith(".")
     }
-    maps = [file for file in files if file.suffix.lower() in _TEXT_READERS | _SIDECARS]
+    maps = [file for file in files if file.suffix.lower() in _TEXT_READERS | SIDECARS]
     others = [file for file in files if file.suffix.lower() in (*_TABLE_SUFFIXES, ".json")]
     if not maps and not others:
         raise InputError(f"the archive holds no boundary. Pack {_FORMATS}.")
@@ -97,16 +96,15 @@ def _read_archive(members: Mapping[str, bytes], columns: Mapping[str, str] | Non
 def _read_file(
     suffix: str, data: bytes, sidecars: Mapping[str, bytes], columns: Mapping[str, str] | None
 ) -> Contents:
-    if suffix not in (*_TEXT_READERS, *_SIDECARS, *_TABLE_SUFFIXES):
+    if suffix not in (*_TEXT_READERS, *SIDECARS, *_TABLE_SUFFIXES):
         suffix = _detect_suffix(data)
     if suffix in _TABLE_SUFFIXES:
         from herdtag.readers.boundaries.corners import read_corners  # pandas is slow to import
 
         return read_corners(data, columns)
-    if suffix == ".shp":
-        contents = read_shapefile({**sidecars, suffix: data})
-    elif suffix == ".gpkg":
-        contents = read_geopackage({**sidecars, suffix: data})
+    if suffix in SIDECARS:
+        contents = Contents()
+        contents.features = read_features({**sidecars, suffix: data}, contents.notices)
     else:
         contents = _TEXT_READERS[suffix](data)
     if columns:

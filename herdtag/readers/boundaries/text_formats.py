@@ -108,7 +108,7 @@ def _add_geojson_geometry(feature: Feature, geometry: Any) -> None:
 
 def read_kml_or_gpx(data: bytes) -> Contents:
     """Read KML or GPX, whichever the root element says."""
-    root = _parse_xml(decode(data))
+    root = parse_xml(data)
     if root.tag == "gpx":
         return _read_gpx(root)
     if root.tag in ("kml", "Document", "Folder", "Placemark"):
@@ -116,14 +116,15 @@ def read_kml_or_gpx(data: bytes) -> Contents:
     raise InputError(f"this is <{root.tag}> XML, not KML or GPX. Export it as one of those.")
 
 
-def _parse_xml(text: str) -> Element:
+def parse_xml(data: bytes) -> Element:
+    """Return the root element, with no namespace in any tag."""
     try:
-        root: Element = fromstring(text.lstrip())
+        root: Element = fromstring(decode(data).lstrip())
     except DefusedXmlException as error:
         raise InputError(
             "the XML declares entities, which could read other files. Delete its DOCTYPE."
         ) from error
-    except (ParseError, ValueError) as error:
+    except ParseError as error:
         raise InputError(
             f"this is not valid XML ({error}). Correct it, or export the file again."
         ) from error
@@ -142,7 +143,7 @@ def _read_kml(root: Element) -> Contents:
 def _read_placemark(placemark: Element) -> Feature:
     attributes = {data.get("name", ""): data.findtext("value") for data in placemark.iter("Data")}
     attributes |= {data.get("name", ""): data.text for data in placemark.iter("SimpleData")}
-    feature = Feature(attributes, _WGS84, name=_element_name(placemark))
+    feature = Feature(attributes, _WGS84, name=element_name(placemark))
     with feature.deferring_errors():
         in_polygons = set(placemark.iterfind(".//Polygon//LinearRing"))
         for element in placemark.iter():
@@ -189,12 +190,12 @@ def _read_gpx(root: Element) -> Contents:
     features = []
     for element in root:
         if element.tag in ("trk", "rte"):
-            features.append(feature := Feature({}, _WGS84, name=_element_name(element)))
+            features.append(feature := Feature({}, _WGS84, name=element_name(element)))
             with feature.deferring_errors():
                 _add_gpx_path(feature, element)
     waypoints = root.findall("wpt")
     if len(waypoints) < 3 or any(feature.is_paddock for feature in features):
-        return Contents(features + [Feature({}, name=_element_name(point)) for point in waypoints])
+        return Contents(features + [Feature({}, name=element_name(point)) for point in waypoints])
     if features:  # an open track: the waypoints are more likely troughs than corners
         return Contents(features)
     feature = Feature({}, _WGS84, notices=["Took the waypoints, in file order, as the corners."])
@@ -219,7 +220,8 @@ def _gpx_ring(points: Iterable[Element]) -> Ring:
     return Ring.from_positions((point.get("lon"), point.get("lat")) for point in points)
 
 
-def _element_name(element: Element) -> str:
+def element_name(element: Element) -> str:
+    """Return the name of a placemark, track or waypoint."""
     return " ".join(element.findtext("name", "").split())
 
 
