@@ -20,7 +20,7 @@ import pandas as pd
 from herdtag.errors import InputError
 from herdtag.readers.files import ZIP_MAGIC, naming, read_bytes, to_utf8, unzip
 from herdtag.readers.tables.delimited import HEAD_ROWS, MAX_COLUMNS, is_filled, read_body, read_head
-from herdtag.readers.tables.headers import HeaderSearch, Layout, Rows, resolve_roles
+from herdtag.readers.tables.headers import HeaderSearch, Layout, Rows, base_role, resolve_roles
 from herdtag.words import counted
 
 __all__ = ["Layout", "Source", "Table", "open_table", "read_table"]
@@ -62,6 +62,22 @@ class Table:
     separator: str | None
     notices: tuple[str, ...]
     categorical: frozenset[str] = frozenset()
+
+    def find(self, *roles: str) -> list[str]:
+        """List the columns of these roles, with any spare ones, those that the user chose first.
+
+        Parameters
+        ----------
+        *roles
+            Roles, in order of preference.
+
+        Returns
+        -------
+        list of str
+            Keys of `cells`, such as "tag" and, for a second such column, "tag#2".
+        """
+        found = [key for role in roles for key in self.headers if base_role(key) == role]
+        return sorted(found, key=lambda key: key not in self.chosen)
 
     def quote(self, role: str, row: int) -> str:
         """Begin a message about one cell.
@@ -214,11 +230,13 @@ def _read_frame(frame: pd.DataFrame, search: HeaderSearch) -> Table:
     cells, position_of = {}, search.assign_roles(header)
     for role, position in position_of.items():
         column = frame.iloc[:, position]
-        if role in search.layout.numbers and column.dtype.kind in "iufmM":
+        if base_role(role) in search.layout.numbers and column.dtype.kind in "iufmM":
             cells[role] = column if column.dtype.kind in "mM" else column.astype(float)
         else:
             labels = _strip_cells(column, as_label=True)
-            cells[role] = labels if role in search.layout.labels else labels.astype(object)
+            cells[role] = (
+                labels if base_role(role) in search.layout.labels else labels.astype(object)
+            )
     headers = {role: header[position] for role, position in position_of.items()}
     categorical = frozenset(r for r, i in position_of.items() if frame.dtypes.iloc[i] == "category")
     return Table(pd.DataFrame(cells), headers, frozenset(search.chosen), None, (), categorical)
@@ -236,7 +254,7 @@ def _build_table(
     headers = {role: head[-1][position] for role, position in position_of.items()}
     texts = {role: i for role, i in position_of.items() if grid[i].dtype.kind not in "fM"}
     for role, i in texts.items():
-        grid[i] = _strip_cells(grid[i], as_label=role in search.layout.labels)
+        grid[i] = _strip_cells(grid[i], as_label=base_role(role) in search.layout.labels)
     # Each column narrows the rows in question, so that most are looked at once.
     blank, repeated = np.ones(len(grid), bool), np.full(len(grid), bool(texts))
     for _, column in grid.items():

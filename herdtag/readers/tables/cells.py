@@ -19,6 +19,7 @@ ISO_TIME = re.compile(
     r"\d{4}[-/]?(0\d|1[0-2])[-/]?\d\d[T ]\d\d:?\d\d(:?\d\d(\.\d+)?)?(?P<zone>Z|[+-][\d:]+)?"
 )
 
+_SAMPLE_CELLS = 200
 _WITH_POINT = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?(?:[eE][+-]?\d+)?"  # 1,234.5
 _WITH_COMMA = r"[+-]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:[eE][+-]?\d+)?"  # 1.234,5
 _SPACED_THOUSANDS = "(\\d)[ '’\u00a0\u202f](\\d{3})"  # noqa: RUF001
@@ -60,6 +61,20 @@ def find_plain_number_columns(
     marks = "." if separator == "," else ".,"
     fitting = [(mark, [i for i, cells in samples.items() if fits(cells, mark)]) for mark in marks]
     return max(fitting, key=lambda choice: len(choice[1]))
+
+
+def sample_cells(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Return a few hundred of a column's filled cells, from all along it."""
+    for some in (cells.iloc[:: len(cells) // _SAMPLE_CELLS + 1], cells):  # it may be sparse
+        if len(filled := some[some.notna() & ~some.isin(MISSING)]):
+            break
+    return filled.iloc[:: len(filled) // _SAMPLE_CELLS + 1]
+
+
+def scale_of(header: str, units: Mapping[str, float]) -> float:
+    """Return the factor of the unit that ends a header, or 1. `units` has patterns for keys."""
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", header).lower()
+    return next((f for unit, f in units.items() if re.search(rf"[\W_]({unit})\W*$", words)), 1)
 
 
 def parse_numbers(cells: "pd.Series[Any]", separator: str | None) -> "pd.Series[float]":

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.readers.tables.cells import ISO_TIME, MISSING, find_plain_number_columns
-from herdtag.readers.tables.headers import Layout, Rows
+from herdtag.readers.tables.headers import Layout, Rows, base_role
 
 HEAD_ROWS = 200
 MAX_COLUMNS = 1_000
@@ -52,7 +52,7 @@ def read_body(
     samples = {
         i: [row[i] for row in body if i < len(row) and row[i] not in (header[i], *MISSING)]
         for role, i in position_of.items()
-        if role in layout.numbers
+        if base_role(role) in layout.numbers
     }
     decimal, floats = find_plain_number_columns(samples, separator)
     times = [i for i, cells in samples.items() if cells and all(map(ISO_TIME.fullmatch, cells))]

@@ -1,5 +1,6 @@
 """Find a table's header row, and the role of each column."""
 
+import functools
 import itertools
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -11,6 +12,10 @@ from herdtag.errors import InputError, Option, did_you_mean
 _UNIT = re.compile(r"(?<=.)(m|metres|meters|dd|(decimal)?deg(rees)?|decimal|wgs84)$")
 
 Rows = Sequence[Sequence[str]]
+
+
+class Ranked(tuple[str, ...]):
+    """Spellings in order of preference, of a role that several columns of one table may have."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +55,20 @@ class Layout:
         str or None
             Its role, if it has one.
         """
+        return self._look_up(header)[1]
+
+    def _look_up(self, header: str) -> tuple[int, str | None]:
         plain = _normalise_header(header)
-        for spelling in (plain, _UNIT.sub("", plain)):
-            for role, others in self.spellings.items():
-                if spelling == role or spelling in others:
-                    return role
-        return None
+        return self._ranks.get(plain) or self._ranks.get(_UNIT.sub("", plain), (0, None))
+
+    @functools.cached_property
+    def _ranks(self) -> dict[str, tuple[int, str]]:
+        """The place of each spelling among those of its role, and that role."""
+        return {
+            spelling: (rank, role)
+            for role, others in reversed(list(self.spellings.items()))
+            for rank, spelling in enumerate((_normalise_header(role), *others))
+        }
 
 
 @dataclass(frozen=True)
@@ -73,10 +86,11 @@ class HeaderSearch:
             if (positions := _find_columns(header, row))
         }
         taken = set(itertools.chain(*found.values()))
-        for i, cell in enumerate(row):
-            recognised = self.layout.role_of(cell)
-            if recognised and recognised not in self.chosen and i not in taken:
-                found.setdefault(recognised, []).append(i)
+        for (_, role), i in sorted(
+            (match, i) for i, match in enumerate(map(self.layout._look_up, row)) if match[1]
+        ):
+            if role and i not in taken and (role not in self.chosen or self._is_ranked(role)):
+                found.setdefault(role, []).append(i)
         return found
 
     def find_header(self, head: Rows) -> int | None:
@@ -87,17 +101,16 @@ class HeaderSearch:
                 return position
         return None
 
+    def _is_ranked(self, role: str) -> bool:
+        return isinstance(self.layout.spellings[role], Ranked)
+
     def assign_roles(self, header: Sequence[str]) -> dict[str, int]:
-        """Return the one column of each role."""
+        """Return the column of each role, and any spare columns of ranked roles as "role#2"."""
         position_of = {}
         for role, (position, *others) in self.match_roles(header).items():
-            if others:
-                raise InputError(
-                    f"both {header[position]!r} and {header[others[0]]!r} could be {role}. "
-                    "Rename one.",
-                    cure=("Or choose with ", Option("columns", {role: "NAME"}), "."),
-                )
-            position_of[role] = position
+            if others and not self._is_ranked(role):
+                raise ambiguity_error(role, header[position], header[others[0]])
+            position_of |= {role: position} | {f"{role}#{n}": i for n, i in enumerate(others, 2)}
         for role, name in self.layout.extras.items():
             if not (positions := _find_columns(name.strip(), header)):
                 hint = did_you_mean(name, [cell for cell in header if cell])
@@ -131,6 +144,17 @@ class HeaderSearch:
                 ".",
             ),
         )
+
+
+def ambiguity_error(role: str, header: str, other: str) -> InputError:
+    """Refuse two columns for one role."""
+    cure = ("Or choose with ", Option("columns", {role: "NAME"}), ".") * (header != other)
+    return InputError(f"both {header!r} and {other!r} could be {role}. Rename one.", cure=cure)
+
+
+def base_role(key: str) -> str:
+    """Return the role of a column, which may be a spare one such as "tag#2"."""
+    return key.partition("#")[0]
 
 
 def resolve_roles(columns: Mapping[str, str], layout: Layout) -> dict[str, str]:
