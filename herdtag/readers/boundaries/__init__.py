@@ -1,7 +1,7 @@
 """Read a paddock from a user's boundary file.
 
 `formats` reads any file into `features`, of which this module chooses one. `crs` resolves its
-coordinate reference system, and `polygons` validates it and projects it to metres.
+coordinate reference system, and `polygons` validates it, with `repair`, and projects it to metres.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ from pathlib import Path
 from herdtag.errors import InputError, Message, Option, did_you_mean
 from herdtag.readers.boundaries.crs import resolve_crs
 from herdtag.readers.boundaries.features import Feature, as_text
-from herdtag.readers.boundaries.formats import read_contents
+from herdtag.readers.boundaries.formats import read_features
 from herdtag.readers.boundaries.polygons import Boundary, make_boundary, measure_parts_m2
 from herdtag.readers.files import naming
 from herdtag.words import counted
@@ -60,13 +60,11 @@ def read_boundary(
     InputError
         For any bad input, with the file, the corner or row, the cause and the cure.
     """
+    paddocks, others, notices = _read_paddocks(path, columns)
     with naming(path):
-        contents = read_contents(Path(path), columns)
-        notices = list(contents.notices)
-        paddocks = _find_paddocks(contents.features, notices)
         row, part_number = _choose_paddock(paddocks, _option_text(name), index, notices)
     paddock = paddocks[row]
-    if others := len(contents.features) - len(paddocks) + paddock.open_lines:
+    if others := others + paddock.open_lines:
         notices.append(f"Left out {counted(others, 'feature')} with no closed outline.")
     notices += paddock.notices
 
@@ -92,18 +90,13 @@ def list_paddocks(path: str | Path, *, columns: Mapping[str, str] | None = None)
     list of str
         The names in the file's order, including those of paddocks with faulty outlines.
     """
-    with naming(path):
-        contents = read_contents(Path(path), columns)
-        return [paddock.name for paddock in _find_paddocks(contents.features, contents.notices)]
+    return [paddock.name for paddock in _read_paddocks(path, columns)[0]]
 
 
 def measure_paddocks(path: str | Path, *, crs: str | None = None) -> list[tuple[str, list[float]]]:
     """List a file's paddocks with the area of each part in m², or none if it cannot be read."""
-    with naming(path):
-        contents = read_contents(Path(path), None)
-        paddocks = _find_paddocks(contents.features, contents.notices)
     measured = []
-    for paddock in paddocks:
+    for paddock in _read_paddocks(path, None)[0]:
         areas_m2 = []
         with contextlib.suppress(InputError):  # `read_boundary` says why, if this one is chosen
             if not paddock.error:
@@ -117,14 +110,19 @@ def _option_text(option: object) -> str | None:
     return None if option is None else str(option).strip() or None
 
 
-def _find_paddocks(features: Sequence[Feature], notices: Sequence[str]) -> list[Feature]:
-    """Return the features that have an area, in file order; there must be one."""
-    if paddocks := [feature for feature in features if feature.is_paddock]:
-        return paddocks
-    cause = "there is no paddock here. Draw it as a polygon, or as a closed line."
-    if lines := [feature.name for feature in features if feature.open_lines]:
-        cause = f"the line {lines[0]} does not come back to its start. Close it, or draw a polygon."
-    raise _with_notices(cause, notices)
+def _read_paddocks(
+    path: str | Path, columns: Mapping[str, str] | None
+) -> tuple[list[Feature], int, list[str]]:
+    """Return the features that have an area, the number that have none, and notices."""
+    notices: list[str] = []
+    with naming(path):
+        features = read_features(Path(path), columns, notices)
+        if paddocks := [feature for feature in features if feature.is_paddock]:
+            return paddocks, len(features) - len(paddocks), notices
+        cause = "there is no paddock here. Draw it as a polygon, or as a closed line."
+        if lines := [feature.name for feature in features if feature.open_lines]:
+            cause = f"the line {lines[0]} does not come back to its start. Close it."
+        raise _with_notices(cause, notices)
 
 
 def _choose_paddock(

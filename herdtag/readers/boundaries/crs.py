@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,9 @@ import pyproj
 from herdtag.errors import InputError, Message, Option, Parts
 from herdtag.readers.boundaries.features import Feature, Points
 
-_LOCAL = "local"
+Projection = Callable[[Points], Points]
+
+_LOCAL = Option("crs", "local")
 
 # The ways in which a definition can make PROJ open a file. "@null" is Web Mercator's no-grid.
 _LINK = re.compile(
@@ -32,33 +35,20 @@ class SourceCrs:
         # As lists, because pyproj takes an array of one point for a scalar, and NumPy warns.
         return np.column_stack(self.to_wgs84.transform(*points.T.tolist()))
 
+    def centre_on(self, points: Points) -> tuple[tuple[float, float] | None, Projection]:
+        """Return the middle of `points` as latitude and longitude, and a projection about it.
 
-@dataclass(frozen=True)
-class LocalProjection:
-    """Metres east and north of an origin, true in distance and bearing from there."""
-
-    source_crs: SourceCrs
-    origin: tuple[float, float] | None  # latitude, longitude
-    proj: pyproj.Proj | None
-
-    @classmethod
-    def centred_on(cls, points: Points, source_crs: SourceCrs) -> "LocalProjection":
-        """Return the projection whose origin is the middle of `points`."""
-        if source_crs.to_wgs84 is None:
-            return cls(source_crs, None, None)
-        lonlat = source_crs.to_lonlat(points)
+        That gives metres east and north, true in distance and bearing from the middle.
+        """
+        if self.to_wgs84 is None:
+            return None, np.asarray
+        lonlat = self.to_lonlat(points)
         lonlat = unwrap_longitudes(lonlat, near_deg=lonlat[0, 0])
         lon, lat = ((lonlat.min(axis=0) + lonlat.max(axis=0)) / 2).tolist()
         # Rounded to a centimetre, so that the origin can be written down exactly.
         lat, lon = round(lat, 7), round((lon + 180) % 360 - 180, 7)
         proj = pyproj.Proj(proj="aeqd", lat_0=lat, lon_0=lon, ellps="WGS84")
-        return cls(source_crs, (lat, lon), proj)
-
-    def to_metres(self, points: Points) -> Points:
-        """Project points that are in the file's coordinates."""
-        if self.proj is None:
-            return points
-        return np.column_stack(self.proj(*self.source_crs.to_lonlat(points).T.tolist()))
+        return (lat, lon), lambda each: np.column_stack(proj(*self.to_lonlat(each).T.tolist()))
 
 
 def unwrap_longitudes(lonlat: Points, near_deg: float) -> Points:
@@ -69,35 +59,24 @@ def unwrap_longitudes(lonlat: Points, near_deg: float) -> Points:
 
 def resolve_crs(feature: Feature, given: str | None, notices: list[str]) -> SourceCrs:
     """Take the CRS that the file states, else the user's, else the format's usual one."""
-    stated = parse_stated_crs(feature.crs)
-    if stated is not None:
-        if given and not stated.equals(_given_crs(given), ignore_axis_order=True):
-            notices.append(f"Ignored the CRS {given}: the file states {stated.name}.")
-        return make_source_crs(
-            stated, f"The file states {stated.name}: export it again in its true CRS."
-        )
-    if given:
-        return make_source_crs(
-            _given_crs(given), ("Check that ", Option("crs", given), " is right.")
-        )
-    if feature.assumed_crs == _LOCAL:
+    crs = parse_stated_crs(feature.crs)
+    if crs is not None:
+        if given and not crs.equals(_parse_given_crs(given), ignore_axis_order=True):
+            notices.append(f"Ignored the CRS {given}: the file states {crs.name}.")
+        cure: Parts = f"The file states {crs.name}: if it is not, export it again in its true CRS."
+    elif given:
+        crs, cure = _parse_given_crs(given), ("Check that ", Option("crs", given), " is right.")
+    elif feature.assumed_crs == _LOCAL.value:
         cure = ("To place them, give ", Option("crs"), ".")
         notices.append(Message("Took x and y for local metres.", cure=cure))
-        return make_source_crs(
-            None, ("If x and y are longitude and latitude, give ", Option("crs", "EPSG:4326"), ".")
-        )
-    if feature.assumed_crs is None:
-        notices.append("The file states no CRS: took it for longitude and latitude on WGS 84.")
-    return make_source_crs(
-        pyproj.CRS("EPSG:4326"),
-        (
-            "If the numbers are projected, give their code, as in ",
-            Option("crs", "EPSG:32613"),
-            "; if they are plain metres, ",
-            Option("crs", _LOCAL),
-            ".",
-        ),
-    )
+        cure = ("If x and y are longitude and latitude, give ", Option("crs", "EPSG:4326"), ".")
+    else:
+        if feature.assumed_crs is None:
+            notices.append("The file states no CRS: took it for longitude and latitude on WGS 84.")
+        crs, example = pyproj.CRS("EPSG:4326"), Option("crs", "EPSG:32613")
+        cure = ("If the numbers are projected, give their code, as in ", example)
+        cure += ("; if they are plain metres, ", _LOCAL, ".")
+    return make_source_crs(crs, cure)
 
 
 def refuse_linked_crs(definition: str) -> None:
@@ -117,14 +96,11 @@ def parse_stated_crs(definition: str | None) -> pyproj.CRS | None:
     return None if crs.is_engineering or crs.name.startswith("Undefined") else crs
 
 
-def _given_crs(given: str) -> pyproj.CRS | None:
-    if given.casefold() == _LOCAL:
+def _parse_given_crs(given: str) -> pyproj.CRS | None:
+    if given.casefold() == _LOCAL.value:
         return None
-    return _parse_crs(
-        given,
-        "Give a code such as EPSG:32613.",
-        ("For plain metres, give ", Option("crs", _LOCAL), "."),
-    )
+    cure = ("For plain metres, give ", _LOCAL, ".")
+    return _parse_crs(given, "Give a code such as EPSG:32613.", cure)
 
 
 def _parse_crs(definition: str, advice: str, cure: Parts) -> pyproj.CRS:

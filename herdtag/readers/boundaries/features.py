@@ -37,17 +37,16 @@ class Ring:
 
     @classmethod
     def from_positions(cls, positions: Iterable[Sequence[Any]]) -> "Ring":
-        """Make a ring from pairs of numbers or numerals, ignoring altitudes."""
+        """Make a ring from pairs of numerals, ignoring altitudes."""
         points = []
         for number, position in enumerate(positions, 1):
             try:
-                x, y, *altitude = () if isinstance(position, str) else position
-                if len(altitude) > 2:  # a height and a measure at most
-                    raise ValueError
+                x, y = position[:2] if len(position) <= 3 else ()
                 points.append((float(x), float(y)))
-            except (TypeError, ValueError, OverflowError):
+            except (TypeError, ValueError):
                 raise InputError(
-                    f"corner {number}, {position!r:.60}, is not a pair of numbers. Correct it."
+                    f"corner {number}, {position!r:.60}, is not a longitude and latitude. "
+                    "Write both with decimal points, and a space between corners."
                 ) from None
         return cls(np.array(points).reshape(-1, 2), np.arange(1, len(points) + 1))
 
@@ -56,6 +55,11 @@ class Ring:
         """Make a ring from a shapely line."""
         points = shapely.get_coordinates(line)
         return cls(points, np.arange(1, len(points) + 1))
+
+    @property
+    def closed(self) -> Points:
+        """The points, with the first repeated until they make a ring, however degenerate."""
+        return np.vstack([self.points, *[self.points[:1]] * max(1, 4 - len(self.points))])
 
     def describe_point(self, position: int) -> str:
         """Describe one point so that the user can find it."""
@@ -108,7 +112,7 @@ class Feature:
         with np.errstate(all="ignore"):  # absurd numbers are refused later
             gap = np.hypot(*(line.points[-1] - line.points[0]))
             length = np.hypot(*np.diff(line.points, axis=0).T).sum()
-        if len(line.points) < 3 or gap > _MAX_GAP_FRACTION * length:
+        if len(line.points) < 3 or gap >= _MAX_GAP_FRACTION * length:
             self.open_lines += 1
             return
         if gap > 0:
@@ -126,14 +130,6 @@ class Feature:
                 self.add_geometry(member)
 
 
-@dataclass
-class Contents:
-    """The features of a file in its own order, and notices that concern them all."""
-
-    features: list[Feature] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-
-
 def as_text(value: object) -> str:
     """Spell an attribute as a user would type it: 7.0 as 7, and a null as nothing."""
     if isinstance(value, float | np.floating):
@@ -142,9 +138,7 @@ def as_text(value: object) -> str:
 
 
 def _find_name(attributes: Mapping[str, object]) -> str:
-    normalised = {key: re.sub(r"[\W_]+", "", key.casefold()) for key in attributes}
-    for pattern in _NAME_FIELDS:
-        for key, value in attributes.items():
-            if re.fullmatch(pattern, normalised[key]):
-                return as_text(value)
-    return ""
+    """Return the best of the name fields that are filled in."""
+    texts = [(re.sub(r"[\W_]+", "", key.casefold()), as_text(v)) for key, v in attributes.items()]
+    filled = [(key, text) for key, text in texts if text not in ("", "<Null>")]  # ArcGIS's blank
+    return next((text for f in _NAME_FIELDS for key, text in filled if re.fullmatch(f, key)), "")

@@ -42,7 +42,7 @@ def read_layers(files: Mapping[str, bytes], notices: list[str]) -> list[Layer]:
     if not files[suffix].startswith(magic):
         raise InputError(f"this is not a {kind}. Export it again, or correct the extension.")
     if suffix == ".shp" and ".shx" not in files:
-        raise InputError("the .shx file is missing. Keep it with the .shp, .dbf and .prj files.")
+        raise InputError("the .shx file is missing. Zip the .shp, .shx, .dbf and .prj together.")
     if suffix == ".shp" and ".dbf" not in files:
         notices.append("The .dbf file is missing, so the paddocks have no names.")
     with tempfile.TemporaryDirectory() as folder:

@@ -1,14 +1,15 @@
 """Validate a paddock's rings, and project them to one clean polygon in metres."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InputError, Option, Parts
-from herdtag.readers.boundaries.crs import LocalProjection, SourceCrs, unwrap_longitudes
-from herdtag.readers.boundaries.features import Part, Points, Ring
+from herdtag.readers.boundaries.crs import Projection, SourceCrs, unwrap_longitudes
+from herdtag.readers.boundaries.features import Part, Ring
+from herdtag.readers.boundaries.repair import fill_ring, join_pieces, repair_ring
 from herdtag.words import counted
 
 _SLIVER_M2 = 1.0  # anything smaller is left over from editing in a GIS
@@ -56,29 +57,36 @@ def make_boundary(
 ) -> Boundary:
     """Clean a feature's parts. Of several, take `part_number`, counted from 1 without slivers."""
     parts = _normalise_parts(parts, source_crs)
-    projection = LocalProjection.centred_on(parts[0][0].points, source_crs)
-    kept_parts = _drop_sliver_parts(parts, projection, notices)
-    part = _choose_part(name, kept_parts, part_number, projection)
-    if len(kept_parts) > 1:
-        notices.append(f"Left out {counted(len(kept_parts) - 1, 'other part')} of {name}.")
+    choices = _find_separate_parts(parts, source_crs, notices)
+    part = _choose_part(name, choices, part_number)
+    if len(choices) > 1:
+        notices.append(f"Left out {counted(len(choices) - 1, 'other part')} of {name}.")
         name, parts = f"{name}/{part_number}", [part]
 
-    outer, *holes = part
-    projection = LocalProjection.centred_on(outer.points, source_crs)
-    _check_simple(outer, "the outline")
+    repaired = repair_ring(part[0], "the outline", notices)
+    outline = shapely.Polygon(repaired.exterior)
+    origin, to_metres = source_crs.centre_on(shapely.get_coordinates(outline))
+    holes = [*part[1:], *map(Ring.from_line, repaired.interiors)]
     kept = []
     for number, hole in enumerate(holes, 1):
-        if _area_m2(hole, projection) >= _SLIVER_M2:
-            _check_simple(hole, f"hole {number}")
-            kept.append(hole)
+        if _area_m2(hole, to_metres) >= _SLIVER_M2:
+            kept.append(shapely.Polygon(repair_ring(hole, f"hole {number}", notices).exterior))
+            if not outline.intersects(kept[-1]) or outline.touches(kept[-1]):
+                raise InputError(
+                    f"the hole from {hole.describe_point(0)} lies outside the outline. "
+                    "Delete it, or make it a paddock of its own."
+                )
     if slivers := len(holes) - len(kept):
         notices.append(f"Left out {counted(slivers, 'sliver hole')} of under {_SLIVER_M2:g} m².")
 
-    polygon_m = _project_polygon(outer, kept, projection, notices)
+    polygon = shapely.Polygon(outline.exterior, [hole.exterior for hole in kept])
+    if not polygon.is_valid:
+        notices.append("Holes overlap each other or the outline: all their ground is excluded.")
+    polygon_m = _subtract_holes(shapely.transform(polygon, to_metres))
     return Boundary(
         name=name,
-        polygon_m=polygon_m,
-        origin=projection.origin,
+        polygon_m=shapely.orient_polygons(polygon_m),  # outline anticlockwise, holes clockwise
+        origin=origin,
         area_m2=polygon_m.area,
         vertices=sum(len(ring.points) for part in parts for ring in part),
         holes=len(holes),
@@ -90,33 +98,32 @@ def make_boundary(
 def measure_parts_m2(parts: list[Part], source_crs: SourceCrs) -> list[float]:
     """Return the area within the outline of each part that `make_boundary` can take."""
     parts = _normalise_parts(parts, source_crs)
-    projection = LocalProjection.centred_on(parts[0][0].points, source_crs)
-    return [_area_m2(part[0], projection) for part in _drop_sliver_parts(parts, projection, [])]
+    return [area_m2 for area_m2, _ in _find_separate_parts(parts, source_crs, [])]
 
 
-def _drop_sliver_parts(
-    parts: list[Part], projection: LocalProjection, notices: list[str]
-) -> list[Part]:
-    kept_parts = []
+def _find_separate_parts(
+    parts: list[Part], source_crs: SourceCrs, notices: list[str]
+) -> list[tuple[float, Part]]:
+    """Return each part that could be fenced, after the area within its outline."""
+    _, to_metres = source_crs.centre_on(parts[0][0].points)
     for part in parts:
-        _check_width(part[0], projection)
-        if _area_m2(part[0], projection) >= _SLIVER_M2:
-            kept_parts.append(part)
-    if not kept_parts:
+        _check_width(part[0], to_metres, source_crs.cure)
+    kept = [part for part in parts if _area_m2(part[0], to_metres) >= _SLIVER_M2]
+    if not kept:
         raise InputError(
             f"the outline from {parts[0][0].describe_point(0)} has no area "
-            f"(under {_SLIVER_M2:g} m²). "
-            "It needs three corners or more that are not in one line.",
-            cure=() if projection.source_crs.in_degrees else projection.source_crs.cure,
+            f"(under {_SLIVER_M2:g} m²). It needs three corners or more that are not in one line.",
+            cure=() if source_crs.in_degrees else source_crs.cure,
         )
-    if slivers := len(parts) - len(kept_parts):
+    if slivers := len(parts) - len(kept):
         notices.append(f"Left out {counted(slivers, 'sliver part')} of under {_SLIVER_M2:g} m².")
-    return _nest_parts(kept_parts, notices) if len(kept_parts) > 1 else kept_parts
+    kept = _nest_parts(kept, notices) if len(kept) > 1 else kept
+    return [(_area_m2(part[0], to_metres), part) for part in kept]
 
 
 def _nest_parts(parts: list[Part], notices: list[str]) -> list[Part]:
     """Make a part that lies within another its hole, as lines and miswound shapefiles need."""
-    shapes = shapely.make_valid([_to_polygon(part) for part in parts])
+    shapes = np.array([_fill_part(part) for part in parts])
     enclosing: dict[int, Part] = {}
     for i in np.argsort(-shapely.area(shapes), kind="stable"):
         around = np.compress(shapely.contains(shapes[list(enclosing)], shapes[i]), list(enclosing))
@@ -130,58 +137,40 @@ def _nest_parts(parts: list[Part], notices: list[str]) -> list[Part]:
     return [enclosing[i] for i in sorted(enclosing)]
 
 
-def _choose_part(
-    name: str, parts: list[Part], number: int | None, projection: LocalProjection
-) -> Part:
-    if number is None and len(parts) == 1:
-        return parts[0]
-    if number is not None and 1 <= number <= len(parts):
-        return parts[number - 1]
-    choices = ", ".join(
-        f"{name}/{n} ({_area_m2(part[0], projection):,.0f} m²)"
-        for n, part in enumerate(parts[:20], 1)
-    )
+def _choose_part(name: str, parts: list[tuple[float, Part]], number: int | None) -> Part:
+    if (number is None and len(parts) == 1) or number in range(1, len(parts) + 1):
+        return parts[(number or 1) - 1][1]
+    choices = ", ".join(f"{name}/{n} ({m2:,.0f} m²)" for n, (m2, _) in enumerate(parts[:20], 1))
     raise InputError(
         f"it has {counted(len(parts), 'separate part')}, and a fence goes round one: {choices}.",
         cure=("Choose with ", Option("name"), "."),
     )
 
 
-def _area_m2(ring: Ring, projection: LocalProjection) -> float:
+def _area_m2(ring: Ring, to_metres: Projection) -> float:
     """Return the area inside a ring. The lobes of one that crosses itself add up, not cancel."""
-    # Repair before projecting, which would bend a row of corners into a thin but real shape.
-    repaired = shapely.make_valid(_to_polygon([ring]), method="structure", keep_collapsed=False)
-    return 0.0 if repaired.is_empty else shapely.transform(repaired, projection.to_metres).area
+    # Fill before projecting, which would bend a row of corners into a thin but real shape.
+    filled = fill_ring(ring)
+    return 0.0 if filled.is_empty else shapely.transform(filled, to_metres).area
 
 
-def _project_polygon(
-    outer: Ring, holes: list[Ring], projection: LocalProjection, notices: list[str]
-) -> shapely.Polygon:
-    outline = _to_polygon([outer])
-    for hole in holes:
-        if not outline.intersects(shape := _to_polygon([hole])) or outline.touches(shape):
-            raise InputError(
-                f"the hole from {hole.describe_point(0)} lies outside the outline. "
-                "Delete it, or make it a paddock of its own."
-            )
-    if not _to_polygon([outer, *holes]).is_valid:
-        notices.append("Holes overlap each other or the outline: all their ground is excluded.")
+def _fill_part(part: Part) -> BaseGeometry:
+    return fill_ring(part[0]).difference(shapely.union_all([fill_ring(h) for h in part[1:]]))
 
-    outer_m, *holes_m = (_close_ring(projection.to_metres(ring.points)) for ring in (outer, *holes))
-    polygon_m = shapely.Polygon(outer_m, holes_m)
-    if not polygon_m.is_valid:  # as above, or projecting moved a touching hole by a hair
-        shapes_m = shapely.make_valid(
-            [shapely.Polygon(ring_m) for ring_m in (outer_m, *holes_m)], method="structure"
+
+def _subtract_holes(polygon_m: shapely.Polygon) -> shapely.Polygon:
+    """Mend a polygon whose holes overlap, or whose rings crossed by a hair when projected."""
+    if polygon_m.is_valid:
+        return polygon_m
+    outline_m, *holes_m = map(fill_ring, map(Ring.from_line, shapely.get_rings(polygon_m)))
+    ground_m = join_pieces(outline_m).difference(shapely.union_all(holes_m))
+    pieces: list[shapely.Polygon] = [p for p in shapely.get_parts(ground_m) if p.area >= _SLIVER_M2]
+    if len(pieces) != 1:
+        raise InputError(
+            f"its holes leave {len(pieces)} separate pieces of ground, not one. "
+            "Redraw the holes, or make each piece a paddock of its own."
         )
-        ground_m = shapely.difference(shapes_m[0], shapely.union_all(shapes_m[1:]))
-        pieces = [piece for piece in shapely.get_parts(ground_m) if piece.area >= _SLIVER_M2]
-        if len(pieces) != 1:
-            raise InputError(
-                f"its holes leave {len(pieces)} separate pieces of ground, not one. "
-                "Redraw the holes, or make each piece a paddock of its own."
-            )
-        polygon_m = pieces[0]
-    return shapely.orient_polygons(polygon_m)  # outline anticlockwise, holes clockwise
+    return pieces[0]
 
 
 def _normalise_parts(parts: list[Part], source_crs: SourceCrs) -> list[Part]:
@@ -195,50 +184,24 @@ def _normalise_parts(parts: list[Part], source_crs: SourceCrs) -> list[Part]:
         )
     for ring in rings:
         _check_coordinates(ring, source_crs)
-    return [
-        _put_outer_ring_first(part)
-        for part in (_join_across_antimeridian(parts) if source_crs.in_degrees else parts)
-    ]
+    parts = _join_across_antimeridian(parts) if source_crs.in_degrees else parts
+    return [_put_outer_ring_first(part) for part in parts]
 
 
-def _to_polygon(part: Part) -> shapely.Polygon:
-    """Return a part as a polygon in the file's coordinates."""
-    return shapely.Polygon(
-        _close_ring(part[0].points), [_close_ring(hole.points) for hole in part[1:]]
-    )
-
-
-def _close_ring(points: Points) -> Points:
-    """Repeat the first point until there are enough for a ring, however degenerate."""
-    return np.vstack([points, *[points[:1]] * max(1, 4 - len(points))])
-
-
-def _check_width(ring: Ring, projection: LocalProjection) -> None:
+def _check_width(ring: Ring, to_metres: Projection, cure: Parts) -> None:
     """Refuse a ring too wide to be a paddock: it has an outlying corner, or the wrong units."""
-    points_m = projection.to_metres(ring.points)
-    if (width_m := np.ptp(points_m, axis=0).max()) > _MAX_WIDTH_M:
-        farthest = int(np.hypot(*(points_m - np.median(points_m, axis=0)).T).argmax())
+    if (width_m := np.ptp(to_metres(ring.points), axis=0).max()) > _MAX_WIDTH_M:
+        distances = _distances_from_middle(ring)
+        is_outlier = distances.max() > 100 * np.median(distances)  # which no CRS would cure
         raise InputError(
             f"it is {width_m / 1000:,.0f} km across, and the limit is {_MAX_WIDTH_M // 1000} km. "
-            f"Check {ring.describe_point(farthest)}.",
-            cure=projection.source_crs.cure,
+            f"Check {ring.describe_point(int(distances.argmax()))}.",
+            cure=() if is_outlier else cure,
         )
 
 
-def _check_simple(ring: Ring, label: str) -> None:
-    """Refuse a ring that crosses or touches itself, naming the two sides that do."""
-    points = _close_ring(ring.points)
-    fault = re.search(r"\[(\S+) (\S+)\]", shapely.is_valid_reason(shapely.Polygon(points)))
-    if fault is None:
-        return
-    x, y = float(fault[1]), float(fault[2])
-    sides = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1))
-    nearest = shapely.distance(sides, shapely.Point(x, y)).argsort(kind="stable")[:2]
-    first, second = sorted(ring.numbers[nearest])
-    raise InputError(
-        f"{label} crosses itself at ({x:.10g}, {y:.10g}), on the sides that start at "
-        f"{ring.noun}s {first} and {second}. Put the corners in order round the edge."
-    )
+def _distances_from_middle(ring: Ring) -> np.ndarray:
+    return np.asarray(np.hypot(*(ring.points - np.median(ring.points, axis=0)).T))
 
 
 def _drop_repeated_points(ring: Ring) -> Ring:
@@ -266,13 +229,11 @@ def _check_coordinates(ring: Ring, source_crs: SourceCrs) -> None:
     x, y = np.abs(ring.points).T
     refuse(~(np.maximum(x, y) < _MAX_COORDINATE), "is not a position. Correct it.")
     if source_crs.in_degrees:
-        refuse((x > 360) | (y > 180), "is not longitude and latitude.", source_crs.cure)
-        refuse(
-            y > 90,
-            "has a latitude beyond 90, so longitude and latitude are probably swapped. "
-            "Swap them back.",
-            source_crs.cure,
-        )
+        # No other CRS cures one stray corner, or a ring that would be under a metre wide.
+        cure = source_crs.cure if np.median(_distances_from_middle(ring)) > 1 else ()
+        refuse((x > 360) | (y > 180), "is not longitude and latitude.", cure or "Correct it.")
+        swapped = "has a latitude beyond 90. If longitude and latitude are swapped, swap them back."
+        refuse(y > 90, swapped, cure)
     if source_crs.to_wgs84 is not None:
         fits = np.abs(source_crs.to_lonlat(ring.points)) <= (720, 90)
         refuse(~(fits[:, 0] & fits[:, 1]), "is nowhere on Earth.", source_crs.cure)
@@ -285,9 +246,9 @@ def _join_across_antimeridian(parts: list[Part]) -> list[Part]:
     parts = [
         [replace(r, points=unwrap_longitudes(r.points, near_deg)) for r in part] for part in parts
     ]
-    if not cut or not all(_to_polygon(part).is_valid for part in parts):
+    if not cut or not all(shapely.Polygon(r.closed).is_valid for part in parts for r in part):
         return parts
-    joined = shapely.get_parts(shapely.union_all([_to_polygon(part) for part in parts]))
+    joined = shapely.get_parts(shapely.union_all([_fill_part(part) for part in parts]))
     return [
         [_drop_repeated_points(Ring.from_line(r)) for r in shapely.get_rings(piece)]
         for piece in joined

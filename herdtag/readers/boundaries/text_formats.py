@@ -12,14 +12,15 @@ from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 import shapely
+import shapely.geometry
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from herdtag.errors import InputError, Option
-from herdtag.readers.boundaries.features import Contents, Feature, Ring
+from herdtag.readers.boundaries.features import Feature, Ring, as_text
 from herdtag.readers.files import decode
 
-_WGS84 = "EPSG:4326"  # KML and GPX allow nothing else
+_WGS84 = "EPSG:4326"
 
 WKT_START = re.compile(
     r"(?:SRID=(\d+)\s*;\s*)?"
@@ -27,13 +28,17 @@ WKT_START = re.compile(
     r"\s*(?:ZM|Z|M)?\s*(?:\(|EMPTY)",
     re.IGNORECASE,
 )
+_WKT_EXAMPLE = "It should look like POLYGON ((x y, x y, x y))."
+_WKT_ALTITUDE = re.compile(r"(?<=[(,])(\s*+[^\s(),]++\s++[^\s(),]++)\s++[^\s(),]++(?=\s*[,)])")
+# Spaces separate corners, and may also follow a comma. So in "1,2, 3,4," the altitudes are empty.
+_KML_CORNER = re.compile(r"[^ ,]+ ?, ?[^ ,]+(?:,[^ ,]+| ?, ?[^ ,]++(?! ?,))?(?: ?,)*(?!\S)|\S+")
 _MAX_WKT_COLLECTIONS = 100  # GEOS parses them by recursion, and can overflow the stack
 
 
-def read_geojson(data: bytes) -> Contents:
+def read_geojson(data: bytes, notices: list[str]) -> list[Feature]:
     """Read GeoJSON: a collection, a feature, a bare geometry, or a list of these."""
     try:
-        return Contents(list(_geojson_features(json.loads(decode(data)), crs_member=None)))
+        return list(_geojson_features(json.loads(decode(data)), crs_member=None))
     except json.JSONDecodeError as error:
         raise InputError(
             f"line {error.lineno}, column {error.colno}: this is not valid JSON ({error.msg}). "
@@ -54,15 +59,15 @@ def _geojson_features(node: Any, crs_member: Any) -> Iterator[Feature]:
         yield from _geojson_features(node["features"] or [], crs_member)
         return
     properties = node.get("properties")
-    attributes = {key: node[key] for key in ("id", "name") if key in node}
-    attributes |= properties if isinstance(properties, dict) else {}
-    feature = Feature(attributes, assumed_crs="EPSG:4326")
+    attributes = {"id": node.get("id")} | (properties if isinstance(properties, dict) else {})
+    attributes["name"] = as_text(attributes.get("name")) or node.get("name")
+    feature = Feature(attributes, assumed_crs=_WGS84)
     with feature.deferring_errors():
         geometry = node.get("geometry", None if node.get("type") == "Feature" else node)
         if isinstance(geometry, dict):
             crs_member = geometry.get("crs") or crs_member
         feature.crs = _geojson_crs(crs_member) if crs_member else None
-        _add_geojson_geometry(feature, geometry)
+        feature.add_geometry(None if geometry is None else _parse_geojson_geometry(geometry))
     yield feature
 
 
@@ -71,7 +76,7 @@ def _geojson_crs(member: Any) -> str:
     text = json.dumps(member)
     if not re.search(r'"link"|"href"', text):
         if re.search(r"CRS:?84", text, re.IGNORECASE):
-            return "EPSG:4326"
+            return _WGS84
         if code := re.search(r'(EPSG|ESRI)(?:[:/][\d.]*[:/]|\D*)(\d+)["}]', text, re.IGNORECASE):
             return f"{code[1]}:{code[2]}"
     raise InputError(
@@ -81,39 +86,41 @@ def _geojson_crs(member: Any) -> str:
     )
 
 
-def _add_geojson_geometry(feature: Feature, geometry: Any) -> None:
-    match geometry:
-        case None | {"type": "Point" | "MultiPoint"}:
-            pass
-        case {"type": "GeometryCollection", "geometries": list(members)}:
-            for member in members:
-                _add_geojson_geometry(feature, member)
-        case {"type": "MultiPolygon" | "MultiLineString" as kind, "coordinates": list(members)}:
-            for member in members:
-                _add_geojson_geometry(
-                    feature, {"type": kind.removeprefix("Multi"), "coordinates": member}
-                )
-        case {"type": "Polygon", "coordinates": list(rings)} if all(
-            isinstance(ring, list) for ring in rings
-        ):
-            feature.add_polygon(map(Ring.from_positions, rings))
-        case {"type": "LineString", "coordinates": list(positions)}:
-            feature.add_line(Ring.from_positions(positions))
-        case _:
-            raise InputError(
-                f"{json.dumps(geometry):.80} is not a GeoJSON geometry, which has a type such as "
-                "Polygon and a list of coordinates. Export the file again as GeoJSON."
-            )
+def _parse_geojson_geometry(geometry: Any) -> shapely.Geometry:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about NaN, which is refused later
+            return shapely.geometry.shape(_drop_altitudes(geometry))
+    except Exception as error:  # shapely lets through whatever the wrong structure causes
+        raise InputError(
+            f"{json.dumps(geometry):.80} is not a GeoJSON geometry ({error!s:.80}). "
+            "Export the file again as GeoJSON."
+        ) from error
 
 
-def read_kml_or_gpx(data: bytes) -> Contents:
+def _drop_altitudes(node: Any) -> Any:
+    """Cut each position to x and y, since shapely refuses a null or missing altitude."""
+    match node:
+        case dict():
+            return {key: _drop_altitudes(value) for key, value in node.items()}
+        case [[int() | float(), *_], *_] if len(node) < 3:  # a ring, to be judged by its area
+            return _drop_altitudes([*node, node[-1]])
+        case [list() | dict(), *_]:
+            return [_drop_altitudes(member) for member in node]
+        case [x, y, *altitude] if len(altitude) <= 2:  # a height and a measure at most
+            return [float("nan" if number is None else number) for number in (x, y)]
+    return node
+
+
+def read_kml_or_gpx(data: bytes, notices: list[str]) -> list[Feature]:
     """Read KML or GPX, whichever the root element says."""
     root = parse_xml(data)
     if root.tag == "gpx":
         return _read_gpx(root)
-    if root.tag in ("kml", "Document", "Folder", "Placemark"):
-        return _read_kml(root)
-    raise InputError(f"this is <{root.tag}> XML, not KML or GPX. Export it as one of those.")
+    if root.tag not in ("kml", "Document", "Folder", "Placemark"):
+        raise InputError(f"this is <{root.tag}> XML, not KML or GPX. Export it as one of those.")
+    if root.find(".//NetworkLink") is not None:
+        notices.append("Left out a NetworkLink: links are never followed.")
+    return [_read_placemark(placemark) for placemark in root.iter("Placemark")]
 
 
 def parse_xml(data: bytes) -> Element:
@@ -133,13 +140,6 @@ def parse_xml(data: bytes) -> Element:
     return root
 
 
-def _read_kml(root: Element) -> Contents:
-    contents = Contents([_read_placemark(placemark) for placemark in root.iter("Placemark")])
-    if root.find(".//NetworkLink") is not None:
-        contents.notices.append("Left out a NetworkLink: links are never followed.")
-    return contents
-
-
 def _read_placemark(placemark: Element) -> Feature:
     attributes = {data.get("name", ""): data.findtext("value") for data in placemark.iter("Data")}
     attributes |= {data.get("name", ""): data.text for data in placemark.iter("SimpleData")}
@@ -149,12 +149,10 @@ def _read_placemark(placemark: Element) -> Feature:
         for element in placemark.iter():
             if element.tag == "Polygon":
                 _add_kml_polygon(feature, element)
-            elif element.tag in ("LineString", "LinearRing") and element not in in_polygons:
-                ring = _kml_ring(element.findtext("coordinates", ""))
-                if element.tag == "LinearRing":
-                    feature.add_polygon([ring])
-                else:
-                    feature.add_line(ring)
+            elif element.tag == "LinearRing" and element not in in_polygons:
+                feature.add_polygon(_kml_rings(element, "coordinates"))
+            elif element.tag == "LineString":
+                feature.add_line(_kml_ring(element.findtext("coordinates", "")))
             elif element.tag == "Track":
                 feature.add_line(
                     Ring.from_positions((c.text or "").split() for c in element.iter("coord"))
@@ -163,30 +161,23 @@ def _read_placemark(placemark: Element) -> Feature:
 
 
 def _add_kml_polygon(feature: Feature, polygon: Element) -> None:
-    outers, holes = (
-        [_kml_ring(found.text or "") for found in polygon.iterfind(f"{side}//coordinates")]
-        for side in ("outerBoundaryIs", "innerBoundaryIs")
-    )
+    outers = _kml_rings(polygon, "outerBoundaryIs//coordinates")
     if len(outers) > 1:
         raise InputError("a Polygon has several outer rings. Give each a Polygon of its own.")
     if outers:
-        feature.add_polygon(outers + holes)
+        feature.add_polygon(outers + _kml_rings(polygon, "innerBoundaryIs//coordinates"))
+
+
+def _kml_rings(element: Element, path: str) -> list[Ring]:
+    return [_kml_ring(found.text or "") for found in element.iterfind(path)]
 
 
 def _kml_ring(coordinates: str) -> Ring:
-    # Spaces separate the corners, except beside a comma.
-    corners = re.sub(" ?, ?", ",", " ".join(coordinates.split())).split()
-    positions = [corner.rstrip(",").split(",") for corner in corners]
-    for number, position in enumerate(positions, 1):
-        if len(position) > 3:
-            raise InputError(
-                f"corner {number}, {corners[number - 1]:.60}, has more than three numbers. "
-                "Write longitude,latitude with decimal points, and a space between corners."
-            )
-    return Ring.from_positions(positions)
+    corners = _KML_CORNER.finditer(" ".join(coordinates.split()))
+    return Ring.from_positions(corner[0].rstrip(", ").split(",") for corner in corners)
 
 
-def _read_gpx(root: Element) -> Contents:
+def _read_gpx(root: Element) -> list[Feature]:
     features = []
     for element in root:
         if element.tag in ("trk", "rte"):
@@ -194,14 +185,12 @@ def _read_gpx(root: Element) -> Contents:
             with feature.deferring_errors():
                 _add_gpx_path(feature, element)
     waypoints = root.findall("wpt")
-    if len(waypoints) < 3 or any(feature.is_paddock for feature in features):
-        return Contents(features + [Feature({}, name=element_name(point)) for point in waypoints])
-    if features:  # an open track: the waypoints are more likely troughs than corners
-        return Contents(features)
+    if features or len(waypoints) < 3:  # beside a track, they are more likely troughs than corners
+        return features + [Feature({}, name=element_name(point)) for point in waypoints]
     feature = Feature({}, _WGS84, notices=["Took the waypoints, in file order, as the corners."])
     with feature.deferring_errors():
         feature.add_polygon([_gpx_ring(waypoints)])
-    return Contents([feature])
+    return [feature]
 
 
 def _add_gpx_path(feature: Feature, path: Element) -> None:
@@ -225,22 +214,22 @@ def element_name(element: Element) -> str:
     return " ".join(element.findtext("name", "").split())
 
 
-def read_wkt(data: bytes) -> Contents:
+def read_wkt(data: bytes, notices: list[str]) -> list[Feature]:
     """Read each geometry in WKT, with any `SRID=...;` before it."""
     text = decode(data)
     starts = _find_wkt_starts(text)
     if not starts:
-        raise InputError("found no WKT. It should look like POLYGON ((x y, x y, x y)).")
-    contents = Contents()
+        raise InputError(f"found no WKT. {_WKT_EXAMPLE}")
+    features = []
     if text[: starts[0].start()].strip("\"' \t\r\n"):
-        contents.notices.append("Skipped the text before the first geometry.")
+        notices.append("Skipped the text before the first geometry.")
     ends = [start.start() for start in starts[1:]] + [len(text)]
     for start, end in zip(starts, ends, strict=True):
         feature = Feature({}, crs=f"EPSG:{start[1]}" if (start[1] or "").strip("0") else None)
         with feature.deferring_errors():
             feature.add_geometry(_parse_wkt(text[start.start(2) : end].rstrip("\"',; \t\r\n")))
-        contents.features.append(feature)
-    return contents
+        features.append(feature)
+    return features
 
 
 def _find_wkt_starts(text: str) -> list[re.Match[str]]:
@@ -260,13 +249,12 @@ def _find_wkt_starts(text: str) -> list[re.Match[str]]:
 def _parse_wkt(text: str) -> shapely.Geometry | None:
     if len(re.findall("COLLECTION|SURFACE|CURVE", text, re.IGNORECASE)) > _MAX_WKT_COLLECTIONS:
         raise InputError("the WKT nests too many collections. Export the paddock alone.")
+    # Some corners may have an altitude and others none, which GEOS refuses.
+    text = _WKT_ALTITUDE.sub(r"\1", re.sub(r"(?i)(?<=[NGT ])[ZM] *(?=\()", "", text))
     try:
         with warnings.catch_warnings(action="ignore"):
             # "fix" closes open rings but hides the cause of any other fault, so ask again.
             geometry = shapely.from_wkt(text, on_invalid="fix")
             return shapely.from_wkt(text) if geometry is None else geometry
     except (shapely.errors.ShapelyError, NotImplementedError, UnicodeError) as error:
-        raise InputError(
-            f"cannot read the WKT ({str(error).strip():.120}). "
-            "It should look like POLYGON ((x y, x y, x y))."
-        ) from error
+        raise InputError(f"cannot read the WKT ({error!s:.120}). {_WKT_EXAMPLE}") from error

@@ -12,9 +12,8 @@ import pynmea2
 import shapely
 
 from herdtag.errors import InputError
-from herdtag.readers.boundaries import crs, gis
+from herdtag.readers.boundaries import crs, formats, gis
 from herdtag.readers.boundaries.text_formats import element_name, parse_xml
-from herdtag.readers.files import read_bytes
 from herdtag.words import counted
 
 SUFFIXES = (".gpx", ".nmea", ".nma", ".gpkg")
@@ -156,10 +155,7 @@ def _parse_sentence(sentence: Any) -> tuple[Any, ...]:
 
 def _read_geopackage(path: Path, data: bytes, role_of: RoleOf, notices: list[str]) -> pd.DataFrame:
     """Read the layers of points that have times. Of several, each names its own animal."""
-    files = {".gpkg": data}
-    if (log := path.with_suffix(".gpkg-wal")).is_file():
-        files[log.suffix] = read_bytes(log, MAX_BYTES)
-    layers = gis.read_layers(files, notices)
+    layers = gis.read_layers(formats.read_sidecars(path) | {".gpkg": data}, notices)
     tables = {
         layer.name: table for layer in layers if len(table := _read_points(layer, role_of)) > 0
     }

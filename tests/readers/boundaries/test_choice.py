@@ -1,6 +1,7 @@
 """Choosing among paddocks and their parts."""
 
 import pytest
+import shapely
 
 from herdtag.errors import InputError
 from herdtag.readers.boundaries import list_paddocks, read_boundary
@@ -83,6 +84,18 @@ def test_name_fields(write, field):
     properties = {"OBJECTID": 1, field: "North"}
     path = write("a.geojson", s.geojson(s.feature(s.polygon(OUTER), **properties)))
     assert list_paddocks(path) == ["North"]
+
+
+@pytest.mark.parametrize("blank", [None, "", " ", "<Null>"])
+def test_a_blank_name_gives_way_to_a_filled_one(tmp_path, write, blank):
+    north = s.feature(s.polygon(OUTER), Pasture="North", NAME=blank)
+    south = s.feature(s.polygon(NEIGHBOUR), Pasture="2", NAME="South")
+    shapes = [shapely.Polygon(OUTER), shapely.Polygon(NEIGHBOUR)]
+    for path in (
+        write("a.geojson", s.geojson(north, south)),
+        s.write_gis(tmp_path / "a.shp", shapes, NAME=[blank, "South"], Pasture=["North", "2"]),
+    ):
+        assert list_paddocks(path) == ["North", "South"]
 
 
 def test_kml_names_a_paddock_from_its_data_and_skips_a_bad_placemark(write):

@@ -90,6 +90,24 @@ def test_a_name_that_comes_back_is_another_paddock(write):
     assert "[0] A, [2] A" in read_error(write("a.csv", "\n".join(["paddock,x,y", *rows])), "A")
 
 
+@pytest.mark.parametrize(
+    "labels", [(",North", ",South"), ("North,", ",South"), ("North,Farm", "South,Farm")]
+)
+def test_a_blank_paddock_takes_the_name_beside_it(write, labels):
+    rows = [f"{label},{x},{y}" for label in labels for x, y in s.box_m(0, 0, 20, 10)]
+    path = write("a.csv", "\n".join(["paddock,name,x,y", *rows]))
+    assert list_paddocks(path) == ["North", "South"]
+
+
+def test_closed_rings_with_no_labels_are_not_merged(write):
+    west, east, pond = (
+        s.close_ring(s.box_m(*box)) for box in ((0, 0, 50, 40), (50, 0, 80, 40), (9, 9, 19, 19))
+    )
+    path = write("a.csv", s.corner_table(west + east + pond, "x,y"))
+    assert "2 separate parts" in read_error(path)
+    assert [read_boundary(path, f"a/{n}").area_m2 for n in (1, 2)] == [1_900, 1_200]
+
+
 def test_a_name_column_may_name_the_corners(write):
     boundary = read_boundary(write("a.csv", "name,x,y\nA,0,0\nB,10,0\nC,0,10\nA,0,0"))
     assert (boundary.name, boundary.area_m2) == ("a", 50)

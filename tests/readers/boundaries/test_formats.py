@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import shapely
 
@@ -45,6 +46,24 @@ FORMS_WITHOUT_HOLES = {
         s.polygon([point for point in s.close_ring(OUTER) for _ in "ab"])
     ),
     "altitudes.geojson": json.dumps(s.polygon([(x, y, 1650) for x, y in OUTER])),
+    "empty-altitudes.geojson": json.dumps(
+        s.polygon([(*p, *z) for p, z in zip(OUTER, ([None], [], [""], [9, 1]), strict=True)])
+    ),
+    "some-altitudes.wkt": "POLYGON Z (({} {} 5, {} {}, {} {} NaN, {} {}))".format(*np.ravel(OUTER)),
+    **{
+        f"empty-altitudes-{number}.kml": s.kml(
+            s.placemark(
+                "<LinearRing><coordinates>"
+                + "".join(
+                    form.format(*corner) for form, corner in zip(forms * 4, OUTER, strict=False)
+                )
+                + "</coordinates></LinearRing>"
+            )
+        )
+        for number, forms in enumerate(
+            [["{},{}, "], ["{}, {},\n"], ["{},{}, ", "{},{},0 "], ["{},{},0, "], ["{} , {} , 0 "]]
+        )
+    },
     "line.geojson": json.dumps({"type": "LineString", "coordinates": s.close_ring(OUTER)}),
     "line.kml": s.kml(s.placemark(s.kml_ring(OUTER, "LineString"))),
     "ring.kml": s.kml(s.placemark(s.kml_ring(OUTER))),
