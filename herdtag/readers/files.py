@@ -1,21 +1,23 @@
 """Read a user's files, archives and text, within size limits."""
 
-import codecs
 import gzip
 import io
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from herdtag.errors import InputError
 
 MAX_UNPACKED_BYTES = 1_000_000_000  # of any gzip file, since a small one could fill the memory
 ZIP_MAGIC = b"PK\x03\x04"
 _GZIP_MAGIC = b"\x1f\x8b"
+# Latin-1 takes the five bytes that Windows-1252 lacks, which a damaged log may hold.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
 
 
@@ -80,39 +82,12 @@ def unzip(data: bytes, limit_bytes: int) -> dict[str, bytes]:
 
 
 def decode(data: bytes) -> str:
-    """Return text from UTF-8, UTF-16, the encoding that XML declares, or else Windows-1252."""
-    for encoding in _likely_encodings(data):
-        try:
-            return data.decode(encoding).lstrip("\ufeff")
-        except (UnicodeError, LookupError):
-            continue
-    return data.decode("latin-1")  # agrees with Windows-1252 on letters, and has no gaps
-
-
-def to_utf8(data: bytes) -> bytes:
-    """Return the text as UTF-8. Most long logs are ASCII, which needs no copy."""
-    return (
-        data
-        if data.isascii() and b"\0" not in data[:200]
-        else decode(data).encode(errors="replace")
-    )
-
-
-def _likely_encodings(data: bytes) -> Iterator[str]:
-    head = data[:200]
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        yield "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        yield "utf-16"
-    # With no mark, UTF-16 shows as a zero in every other byte of Latin text.
-    if head[1::2].count(0) > len(head) / 4:
-        yield "utf-16-le"
-    if head[0::2].count(0) > len(head) / 4:
-        yield "utf-16-be"
-    yield "utf-8"
-    if declared := re.search(rb"<\?xml[^>]*encoding=.([\w-]+)", head):
-        yield declared[1].decode()
-    yield "cp1252"
+    """Return the text of bytes in Unicode or Windows-1252."""
+    # Rows of digits and signs look garbled to a judge of prose, so it is lenient and sees few.
+    found = from_bytes(data, steps=1, chunk_size=64, threshold=4, cp_isolation=_ENCODINGS).best()
+    if found is None:
+        raise InputError("this is not text, or it is damaged. Save it again as UTF-8.")
+    return str(found)
 
 
 def _size_error(subject: str, limit_bytes: int) -> InputError:

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError
-from herdtag.readers.files import ZIP_MAGIC, naming, read_bytes, to_utf8, unzip
+from herdtag.readers.files import ZIP_MAGIC, decode, naming, read_bytes, unzip
 from herdtag.readers.tables.delimited import HEAD_ROWS, MAX_COLUMNS, is_filled, read_body, read_head
 from herdtag.readers.tables.headers import HeaderSearch, Layout, Rows, base_role, resolve_roles
 from herdtag.words import counted
@@ -151,7 +151,7 @@ def read_table(data: bytes, layout: Layout, columns: Mapping[str, str] | None = 
         return _read_workbook(data, search)
     if len(data) > 2 * MAX_ROWS:  # a row with anything in it takes two bytes
         _check_row_count((data.count(b"\n") or data.count(b"\r")) - 1)
-    return _read_delimited(to_utf8(data), search)
+    return _read_delimited(decode(data).encode(), search)
 
 
 def _check_row_count(rows: int) -> None:
