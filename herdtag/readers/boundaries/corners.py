@@ -8,6 +8,7 @@ import pandas as pd
 from herdtag.errors import InputError
 from herdtag.readers.boundaries.features import Feature, Ring
 from herdtag.readers.tables import Layout, Table, read_table
+from herdtag.readers.tables.cells import scale_of
 from herdtag.readers.tables.roles import COORDINATE_PAIRS, POSITION_SPELLINGS, read_positions
 
 _LAYOUT = Layout(
@@ -46,6 +47,7 @@ def read_corners(
                 "if the name is mistyped, another paddock lacks them."
             )
         feature = Feature({}, assumed_crs="EPSG:4326" if in_degrees else "local", name=name)
+        feature.unit_m = 1 if in_degrees else scale_of(table.headers["x"], {"ft|feet": 0.3048})
         with feature.deferring_errors():
             _refuse_gaps(table, points.loc[rows.index])
             for rings in _parts(rows, points.loc[rows.index]):

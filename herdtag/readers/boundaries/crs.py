@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyproj
@@ -28,12 +28,13 @@ class SourceCrs:
     to_wgs84: pyproj.Transformer | None  # None for local metres
     in_degrees: bool
     cure: Parts  # what to do if the numbers do not fit
+    unit_m: float = 1  # takes points that were converted to metres back to the CRS's unit
 
     def to_lonlat(self, points: Points) -> Points:
         """Return longitudes and latitudes, or infinities where the numbers fit nowhere."""
         assert self.to_wgs84 is not None
         # As lists, because pyproj takes an array of one point for a scalar, and NumPy warns.
-        return np.column_stack(self.to_wgs84.transform(*points.T.tolist()))
+        return np.column_stack(self.to_wgs84.transform(*(points / self.unit_m).T.tolist()))
 
     def centre_on(self, points: Points) -> tuple[tuple[float, float] | None, Projection]:
         """Return the middle of `points` as latitude and longitude, and a projection about it.
@@ -76,7 +77,9 @@ def resolve_crs(feature: Feature, given: str | None, notices: list[str]) -> Sour
         crs, example = pyproj.CRS("EPSG:4326"), Option("crs", "EPSG:32613")
         cure = ("If the numbers are projected, give their code, as in ", example)
         cure += ("; if they are plain metres, ", _LOCAL, ".")
-    return make_source_crs(crs, cure)
+    source_crs = make_source_crs(crs, cure)
+    is_in_feet = crs is not None and "foot" in crs.axis_info[0].unit_name.lower()
+    return replace(source_crs, unit_m=feature.unit_m) if is_in_feet else source_crs
 
 
 def refuse_linked_crs(definition: str) -> None:

@@ -77,6 +77,7 @@ class Feature:
     attributes: Mapping[str, object]
     crs: str | None = None  # as the file states it
     assumed_crs: str | None = None  # what the format implies where it states none
+    unit_m: float = 1  # by which its numbers were multiplied, if a table gave them in feet
     name: str = ""
     parts: list[Part] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)

@@ -101,7 +101,7 @@ def _detect_suffix(data: bytes) -> str:
         return ".gpkg"
     if data.startswith(ZIP_MAGIC):
         return ".xlsx"
-    head = decode(data[:4096]).lstrip("\"' \t\r\n")
+    head = decode(data)[:4096].lstrip("\"' \t\r\n")
     if "\0" in head.rstrip("\0"):
         raise InputError(f"this format is not supported. Export it as {_FORMATS}.")
     if head.startswith("<"):

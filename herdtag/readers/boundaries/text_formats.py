@@ -28,6 +28,8 @@ WKT_START = re.compile(
     r"\s*(?:ZM|Z|M)?\s*(?:\(|EMPTY)",
     re.IGNORECASE,
 )
+# Unicode and Latin-1 are often declared wrongly, and `decode` tells them apart.
+_XML_ENCODING = re.compile(rb"(?i)<\?xml[^>]*encoding=.(?!utf|\S*(?:ascii|8859-1\b|1252))([\w-]+)")
 _WKT_EXAMPLE = "It should look like POLYGON ((x y, x y, x y))."
 _WKT_ALTITUDE = re.compile(r"(?<=[(,])(\s*+[^\s(),]++\s++[^\s(),]++)\s++[^\s(),]++(?=\s*[,)])")
 # Spaces separate corners, and may also follow a comma. So in "1,2, 3,4," the altitudes are empty.
@@ -126,12 +128,14 @@ def read_kml_or_gpx(data: bytes, notices: list[str]) -> list[Feature]:
 def parse_xml(data: bytes) -> Element:
     """Return the root element, with no namespace in any tag."""
     try:
-        root: Element = fromstring(decode(data).lstrip())
+        declared = _XML_ENCODING.search(data[:200])
+        text = data.decode(declared[1].decode()) if declared else decode(data)
+        root: Element = fromstring(text.lstrip())
     except DefusedXmlException as error:
         raise InputError(
             "the XML declares entities, which could read other files. Delete its DOCTYPE."
         ) from error
-    except ParseError as error:
+    except (ParseError, ValueError, LookupError) as error:
         raise InputError(
             f"this is not valid XML ({error}). Correct it, or export the file again."
         ) from error

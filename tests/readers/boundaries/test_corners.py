@@ -2,6 +2,7 @@
 
 import gzip
 
+import numpy as np
 import pytest
 
 from herdtag.readers.boundaries import list_paddocks, read_boundary
@@ -71,6 +72,33 @@ def test_x_and_y_take_a_crs(write):
     assert read_boundary(degrees, crs="EPSG:4326").area_m2 == approx_m2(120_000)
 
 
+@pytest.mark.parametrize("crs", ["EPSG:2231", "EPSG:32613"])  # in US survey feet, and in metres
+def test_feet_are_converted_once(write, crs):
+    ring = np.array(s.projected(OUTER, crs)) / (1 if crs == "EPSG:2231" else 0.3048)
+    path = write("a.csv", s.corner_table(ring, "East (ft),North (ft)"))
+    boundary = read_boundary(path, crs=crs, columns={"x": "East (ft)", "y": "North (ft)"})
+    assert boundary.area_m2 == approx_m2(120_000)
+    assert boundary.origin == pytest.approx(s.CENTRE[::-1], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("latitude,N/S,longitude,E/W", "{y},S,{x},W"),
+        ("lat,lon", "{y}S,{x} W"),
+        ("lat,lon", "S{y},W {x}"),
+        ("Lat (S),Lon (W)", "{y},{x}"),
+        ("latitude_rad,longitude_rad", "-{y_rad},-{x_rad}"),
+    ],
+)
+def test_hemispheres_and_radians(write, header, row):
+    ring = s.to_lonlat(s.box_m(-200, -150, 200, 150), (104.2, 40.1))
+    rows = [row.format(x=x, y=y, x_rad=np.radians(x), y_rad=np.radians(y)) for x, y in ring]
+    boundary = read_boundary(write("a.csv", "\n".join([header, *rows])))
+    assert boundary.origin == pytest.approx((-40.1, -104.2), abs=1e-6)
+    assert boundary.area_m2 == approx_m2(120_000)
+
+
 def test_names_stay_text_and_a_bad_paddock_spoils_no_other(write):
     rows = [f"{name},{x},{y}" for name in ("007", "7", "NA") for x, y in s.box_m(0, 0, 20, 10)]
     path = write("a.csv", "\n".join(["paddock,x,y", *rows, "NA,?,3"]))
@@ -125,7 +153,7 @@ def test_rings(write, header, labels):
 def test_columns_resolve_unknown_and_ambiguous_headers(write):
     path = write("a.csv", s.corner_table(OUTER, "Länge,Breite"))
     assert "'Länge', 'Breite'" in read_error(path)
-    assert "columns={'latitude': 'NAME'}" in read_error(path)
+    assert "columns={'latitude': 'NAME'" in read_error(path)
     columns = {"lat": "breite", "longitude": "Länge"}
     assert read_boundary(path, columns=columns).area_m2 == approx_m2(120_000)
     assert "Did you mean Breite?" in read_error(path, columns=columns | {"lat": "Briete"})
@@ -140,14 +168,14 @@ def test_columns_resolve_unknown_and_ambiguous_headers(write):
     ("text", "words"),
     [
         ("Title\n\nx,y\n0,0\n\n9,\n0,9", "row 6: y is blank"),
-        ("x,y\n0,0\n9,0\n0,9\nTotal", "row 5: x is 'Total'"),
+        ("x,y\n0,0\n9,0\n0,9\nGate", "row 5: x is 'Gate'"),
         ("x,y\n0,0\n9,5,0\n0,9", "row 3 has more cells"),
         ("x,y\n" + "0,0\n" * 300 + "9,5,0,5\n", "row 302 has more cells"),
         ('x,y\n0,0\n"9,0\n0,9', "row 3 opens a quote"),
         ("x,y\n0,0\n9,9\n9,0\n0,9", "rows 2 and 4"),
         ("x;y\n0;0\n1.200;0\n0;900", "row 3: '1.200' could be 1.2 or 1200"),
         ("ring,x,y\n1,0,0\n,9,0\n,9,9\n,0,9", "row 2: this ring has fewer"),
-        ("x (ft),y (ft)\n0,0\n9,0\n0,9", "no header"),
+        ("x (chains),y (chains)\n0,0\n9,0\n0,9", "no header"),
         ("0,0\n9,0\n0,9", "Add a header row"),
         ("x,y\n", "nothing under the header"),
         (",,\n", "empty"),
