@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import herdtag
 from herdtag.cli import app
 from herdtag.errors import HerdtagWarning
-from tests.trial.response.test_fitting import draw_log
+from tests.trial.response.trials import draw_log
 
 SMALL = "cows=2 days=0.1 seed=1,2"
 

@@ -135,9 +135,8 @@ class Fit:
     def p_initial(self) -> Estimate:
         """The chance of responding to the first burst."""
         if self.shape == "smooth":
-            return self._on_curve(0)._replace(
-                determined=self._on_curve(0).determined and bool(self._bursts.n.min() == 0)
-            )
+            start = self._on_curve(0)
+            return start._replace(determined=start.determined and bool(self._bursts.n.min() == 0))
         return _probability(self._best(np.zeros(1))[0], self._interval(P_INITIAL))
 
     @functools.cached_property
@@ -270,7 +269,7 @@ class Fit:
         """
         response = self.response
         names = ["label", "stimulus", "undetermined", *_as_settings(self._best, self._best.best.x)]
-        names += ["table_n"] * bool(response.table_n) + ["draws"]
+        names += ["table_n"] * bool(response.table_n) + ["as_fitted", "draws"]
         columns = [*DRAWN[: len(response.draws[0])], *["any table_p"] * bool(response.table_n)]
         comment = f"{self!r}\nEach draw is {', '.join(columns)}."
         values = {name: getattr(response, name) for name in names}
@@ -369,9 +368,8 @@ class Fit:
 
 
 def _probability(estimate: float, interval: Interval) -> Estimate:
-    estimate, *ends = (
-        round(float(p), 5) for p in (estimate, *interval)
-    )  # a search stops short of 0
+    # Rounded, because a search stops just short of 0.
+    estimate, *ends = (round(float(p), 5) for p in (estimate, *interval))
     low, high = min(estimate, *ends), max(estimate, *ends)
     return Estimate(estimate, low, high, high - low < _MAX_DETERMINED_WIDTH)
 

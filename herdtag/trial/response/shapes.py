@@ -53,13 +53,13 @@ class Flat(Shape):
     name = "flat"
     bounds = np.array([_PROBABILITY])
 
-    def evaluate(self, parameters: Floats, n: Floats) -> tuple[Floats, Floats]:  # noqa: D102
+    def evaluate(self, parameters: Floats, n: Floats) -> tuple[Floats, Floats]:
         return np.full(len(n), parameters[0]), np.ones((1, len(n)))
 
-    def starts(self, p: float) -> list[list[float]]:  # noqa: D102
+    def starts(self, p: float) -> list[list[float]]:
         return [[p]]
 
-    def settings(self, parameters: Floats) -> dict[str, Any]:  # noqa: D102
+    def settings(self, parameters: Floats) -> dict[str, Any]:
         return dict.fromkeys(("p_initial", "p_asymptote"), _rounded(parameters[0]))
 
 
@@ -73,19 +73,19 @@ class Exponential(Shape):
         max_log_tau = np.log(_MAX_TAU_FACTOR * max(last_n, 1))
         self.bounds = np.array([_PROBABILITY, _PROBABILITY, (0, max_log_tau)])
 
-    def evaluate(self, parameters: Floats, n: Floats) -> tuple[Floats, Floats]:  # noqa: D102
+    def evaluate(self, parameters: Floats, n: Floats) -> tuple[Floats, Floats]:
         p_initial, p_asymptote, log_tau = parameters
         n_over_tau = n / np.exp(log_tau)
         decay = np.exp(-n_over_tau)
         excess = (p_initial - p_asymptote) * decay
         return p_asymptote + excess, np.array([decay, 1 - decay, excess * n_over_tau])
 
-    def starts(self, p: float) -> list[list[float]]:  # noqa: D102
+    def starts(self, p: float) -> list[list[float]]:
         # Given tau the curve is linear in its two ends, so only tau needs a search.
         log_taus = np.linspace(*self.bounds[LOG_TAU], _TAU_STARTS, endpoint=False)
         return [[p, p, log_tau] for log_tau in log_taus]
 
-    def settings(self, parameters: Floats) -> dict[str, Any]:  # noqa: D102
+    def settings(self, parameters: Floats) -> dict[str, Any]:
         return {
             "p_initial": _rounded(parameters[P_INITIAL]),
             "p_asymptote": _rounded(parameters[P_ASYMPTOTE]),
@@ -103,7 +103,7 @@ class Learning(Exponential):
         self._last_n = max(last_n, 8)
         self.bounds = np.vstack([self.bounds, (0, _MAX_GAIN), (0, np.log(self._last_n))])
 
-    def evaluate(self, parameters: Floats, n: Floats) -> tuple[Floats, Floats]:  # noqa: D102
+    def evaluate(self, parameters: Floats, n: Floats) -> tuple[Floats, Floats]:
         p, slopes = super().evaluate(parameters[:GAIN], n)
         gain, decay = parameters[GAIN], slopes[P_INITIAL]
         n_over_tau = n / np.exp(parameters[LOG_LEARNING_TAU])
@@ -113,11 +113,11 @@ class Learning(Exponential):
         p = p + gain * learnt
         return np.minimum(p, 1 - EPSILON), slopes * (p <= 1 - EPSILON)
 
-    def starts(self, p: float) -> list[list[float]]:  # noqa: D102
+    def starts(self, p: float) -> list[list[float]]:
         taus = np.geomspace(4, 2 * self._last_n, 4)
         return [[0.8 * p, 0.8 * p, np.log(tau), 0.2 * (1 - p), np.log(tau) / 2] for tau in taus]
 
-    def settings(self, parameters: Floats) -> dict[str, Any]:  # noqa: D102
+    def settings(self, parameters: Floats) -> dict[str, Any]:
         return super().settings(parameters) | {
             "learning_gain": _rounded(parameters[GAIN]),
             "learning_tau_bursts": _from_log(parameters[LOG_LEARNING_TAU]),
@@ -134,10 +134,10 @@ class Recovering(Exponential):
         super().__init__(n.max())
         self.recovery, self._typical_n = recovery, max(n.mean(), 1)
 
-    def starts(self, p: float) -> list[list[float]]:  # noqa: D102
+    def starts(self, p: float) -> list[list[float]]:
         return [[p, p, np.log(self._typical_n) / 2]]
 
-    def settings(self, parameters: Floats) -> dict[str, Any]:  # noqa: D102
+    def settings(self, parameters: Floats) -> dict[str, Any]:
         return super().settings(parameters) | {
             "recovery_h": _from_log(np.log(self.recovery.recovery_h), limit=np.inf),
             "overnight_recovery": _rounded(self.recovery.overnight_recovery),
@@ -161,14 +161,14 @@ class Smooth(Shape):
         table_n = _EVEN_BURSTS * np.expm1(np.linspace(*self._ends, _TABLE_POINTS))
         self._table_n = np.unique(table_n.round())
 
-    def evaluate(self, parameters: Floats, n: Floats) -> tuple[Floats, Floats]:  # noqa: D102
+    def evaluate(self, parameters: Floats, n: Floats) -> tuple[Floats, Floats]:
         basis = self._basis(np.log1p(n / _EVEN_BURSTS).clip(*self._ends))
         return basis @ parameters, basis.T
 
-    def starts(self, p: float) -> list[list[float]]:  # noqa: D102
+    def starts(self, p: float) -> list[list[float]]:
         return [[p] * len(self.bounds)]
 
-    def settings(self, parameters: Floats) -> dict[str, Any]:  # noqa: D102
+    def settings(self, parameters: Floats) -> dict[str, Any]:
         table_p = self.evaluate(parameters, self._table_n)[0]
         return {"table_n": self._table_n.tolist(), "table_p": table_p.round(4).tolist()}
 

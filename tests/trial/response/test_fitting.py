@@ -193,9 +193,8 @@ def test_residuals_are_standard_and_the_plot_shows_the_curve(fitted):
 @pytest.mark.proof
 def test_a_sweep_takes_the_saved_curve_and_its_uncertainty(fitted, tmp_path):
     path = fitted.save(tmp_path / "response.yaml")
-    assert plan_sweep([f"response={path}"], TASKS).points[0].response == fitted.response
     overrides = [f"response={path}", "cows=150", "seed=range(0,6)"]
-    best = herdtag.summarise(herdtag.sweep(overrides)).iloc[0]
+    best = herdtag.summarise(herdtag.sweep([*overrides, "response.draw=best"])).iloc[0]
     drawn = herdtag.summarise(herdtag.sweep([*overrides, "response.draw=range(0,12)"]))
     widths = [
         row["true_breaches_per_cow_day_high"] - row["true_breaches_per_cow_day_low"]

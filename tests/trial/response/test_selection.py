@@ -1,7 +1,9 @@
 """The choice of shape, on trials whose truth is known."""
 
+import dataclasses
 import functools
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +56,7 @@ def test_the_true_shape_is_found_saved_and_swept(truth, shape, tmp_path):
 
     path = fit.save(tmp_path / "response.yaml")
     (best,) = load(path)
-    assert (best, best.shape) == (fit.response, shape)
+    assert (best, best.shape) == (dataclasses.replace(fit.response, draw="best"), shape)
     np.testing.assert_allclose(best(N), curve["estimate"], atol=0.003)
     drawn = [response(N) for response in load(path, "response.draw=range(0,100)")]
     ends = np.quantile(drawn, [0.025, 0.975], axis=0).T
@@ -69,6 +71,14 @@ def test_intervals_hold_the_truth(truth):
     curves = np.array([fit.curve_at(N)[["low", "high"]] for fit in fits])
     assert ((curves[..., 0] <= TRUTHS[truth](N)) & (TRUTHS[truth](N) <= curves[..., 1])).sum() >= 21
     assert sum(fit.shape == SHAPE_OF[truth] for fit in fits) >= 7
+
+
+def test_no_draw_undoes_an_edit_of_a_saved_fit(tmp_path):
+    path = fitted("exponential").save(tmp_path / "response.yaml")
+    path.write_text(re.sub(r"(?m)^p_asymptote:.*", "p_asymptote: 0.01", path.read_text()))
+    drawn = load(path, "response.draw=0,1,2")
+    assert {response.p_asymptote for response in drawn} == {0.01}
+    assert len({response.p_initial for response in drawn}) == 3
 
 
 def test_learning_is_not_taken_for_a_high_start():
