@@ -20,6 +20,8 @@ _EPISODE_POSITIONS = 3  # first, second and later bursts of an episode
 _MIN_SHAMS_PER_TERM = 50  # for each term of the model of chance turns
 _EARLY_BURSTS = 20
 _STAGES_OF_TRIAL = (10, 40, 150)  # in bursts heard
+_MAX_RECENT_SCALES = 3
+_MAX_GAP_IN_EPISODE_H = 30 / 3600  # for a log that does not number its episodes
 _MAX_BINS = 3000  # beyond this, near values of a numeric covariate share a bin
 _FORGOTTEN = 40.0  # time constants, after which nothing is left of a burst
 _EPOCH = pd.Timestamp(0, tz="UTC")
@@ -39,10 +41,14 @@ class Counts:
 
     n: Floats
     """By bin, the bursts heard before; or with recovery, those that have not worn off."""
+    lifetime_n: Floats
+    """By bin, the mean of all the bursts heard before."""
     outcomes: sparse.csr_array
     """By animal, the bins four times over: real and turned, real and not, and the same of shams."""
     chance_terms: Floats
     """By bin, what the log-odds of a chance turn depend on. The first column is all ones."""
+    recent_terms: Floats
+    """With recovery, more of those terms, which let chance turns change with `n` too."""
     covariates: Floats
     bin_of_burst: Ints
     """Each scored burst's nearest bin."""
@@ -57,9 +63,8 @@ class Bursts:
         self._all_n = log["n"].to_numpy(float)
         self._all_hours = ((log["time"] - _EPOCH) / pd.Timedelta(hours=1)).to_numpy(float)
         self._is_first = np.diff(log["order"], prepend=-1) != 0
-        position = np.zeros(len(log), np.intp)
-        if "episode" in log:
-            position = log.groupby(["animal", "episode"], dropna=False).cumcount().to_numpy()
+        position = self._find_positions(log)
+        self._shams_before = (position * log["sham"].to_numpy(bool))[self._is_scored]
 
         scored = log[self._is_scored]
         self.animal, names = pd.factorize(scored["animal"])
@@ -71,7 +76,8 @@ class Bursts:
         self.simulated = ("simulated" in log and bool(log["simulated"].any())) or all(
             str(name).startswith("simulated") for name in self.animals
         )
-        self._position = position[self._is_scored].clip(max=_EPISODE_POSITIONS - 1)
+        last_position = _EPISODE_POSITIONS - 1 if "episode" in log else 0
+        self._position = position[self._is_scored].clip(max=last_position)
         self._chance_terms = self._find_chance_terms()
 
         chosen = scored[[]] if covariates is None else covariates.loc[scored.index]
@@ -83,7 +89,10 @@ class Bursts:
         """How many more bursts each animal heard than its like, as a standard score of the log."""
 
     def unrecovered(self, recovery: Recovery) -> Floats:
-        """Return, at each burst, how many of the real bursts before it have not worn off."""
+        """Return, at each burst, how many of the real bursts before it have not worn off.
+
+        A sham gets the count that it would have had in a real episode, so that the two compare.
+        """
         # Bursts that the log lacks go with its row before, or with the day before it began.
         hours = self._all_hours
         previous_h = np.where(self._is_first, hours - 24, np.roll(hours, 1))
@@ -96,7 +105,7 @@ class Bursts:
         faded = np.cumsum(fade + _FORGOTTEN * self._is_first)
         with np.errstate(divide="ignore"):
             total = np.logaddexp.accumulate(np.log(added) + faded - fade)
-        return np.asarray(np.exp(total - faded)[self._is_scored].round(6))
+        return np.asarray(np.exp(total - faded)[self._is_scored].round(6) + self._shams_before)
 
     def count(self, recovery: Recovery | None = None) -> Counts:
         """Count the bursts. One between two bins is shared, which interpolates its likelihood."""
@@ -117,12 +126,19 @@ class Bursts:
         bins = len(totals)
         averaging = sparse.csr_array((weight / totals[bin_], (bin_, burst)))
         column = (2 * self.sham + ~self.turned)[burst] * bins + bin_
+        bin_n = np.bincount(bin_, weight * grid[point]) / totals
+        recent_terms = np.empty((bins, 0))
+        if recovery:
+            shams = np.bincount(bin_, weight * self.sham[burst])
+            recent_terms = _recent_terms(bin_n, averaging @ self._position > 0, shams)
         return Counts(
-            n=np.bincount(bin_, weight * grid[point]) / totals,
+            n=bin_n,
+            lifetime_n=averaging @ self.n,
             outcomes=sparse.csr_array(
                 (weight, (self.animal[burst], column)), (len(self.animals), 4 * bins)
             ),
             chance_terms=averaging @ self._chance_terms,
+            recent_terms=recent_terms,
             covariates=averaging @ self._covariates,
             bin_of_burst=bin_[: len(n)],
         )
@@ -140,6 +156,13 @@ class Bursts:
             if bin_.max() < _MAX_BINS:
                 break
         return bin_
+
+    def _find_positions(self, log: pd.DataFrame) -> Ints:
+        """Return each burst's place in its episode, from 0."""
+        is_late = np.diff(self._all_hours, prepend=-np.inf) > _MAX_GAP_IN_EPISODE_H
+        guessed = (is_late | (log["sham"] != log["sham"].shift())).cumsum()
+        episodes = [log["order"].to_numpy(), log.get("episode", guessed).to_numpy()]
+        return log.groupby(episodes, dropna=False).cumcount().to_numpy()
 
     def _find_animal_basis(self) -> Floats:
         between = self.animal_covariates[self.animal].var(axis=0)
@@ -172,6 +195,24 @@ class Bursts:
             add((self._position >= later).astype(float), self._position == later)
         add(1 / (1 + self.n / _EARLY_BURSTS), self.n < 2 * _EARLY_BURSTS)
         return np.column_stack(terms)
+
+
+def _recent_terms(n: Floats, is_later: NDArray[np.bool_], shams: Floats) -> Floats:
+    """Return decays in n like those that a curve could have, for first bursts and for later ones.
+
+    They are made uncorrelated over the shams, with a mean of 0 and a spread of 1.
+    """
+    terms = [np.empty((len(n), 0))]
+    for among in (~is_later, is_later):
+        weights = shams * among
+        if scales := min(int(weights.sum() / _MIN_SHAMS_PER_TERM), _MAX_RECENT_SCALES):
+            typical_n = max(np.average(n, weights=weights), 1)
+            decays = np.exp(-n[:, None] / (typical_n * np.array([1 / 2, 2, 1 / 8])[:scales]))
+            decays -= np.average(decays, axis=0, weights=weights)
+            variances, axes = np.linalg.eigh(decays.T * weights @ decays / weights.sum())
+            varies = variances > 1e-6
+            terms.append(among[:, None] * decays @ (axes[:, varies] / np.sqrt(variances[varies])))
+    return np.hstack(terms)
 
 
 def _grid(last_n: float, step: float) -> Floats:

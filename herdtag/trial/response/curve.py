@@ -39,9 +39,9 @@ class CurveFit:
         shared, p = self._initial_guess()
         curves: Sequence[Sequence[float]] = shape.starts(p)
         if near:
-            shared = near.best.x[: len(shared)]
+            shared[: likelihood.recent.start] = near.best.x[: likelihood.recent.start]
             if near.shape.name == shape.name:
-                curves = [near.best.x[len(shared) :].tolist()]
+                curves = [near.best.x[near.likelihood.curve].tolist()]
         starts = [self._interior(np.concatenate([shared, curve])) for curve in curves]
         self.optimizer = BoundedOptimizer(likelihood.cost, likelihood.bounds, starts[0])
         if len(starts) > 1:
@@ -66,15 +66,13 @@ class CurveFit:
         if self.shape.penalty is not None:
             curve = self.likelihood.curve
             dof -= np.vdot(self._covariance[curve, curve], self.shape.penalty)
-        if self.shape.recovery:
-            dof += 2 if self.shape.recovery.overnight_recovery else 1  # the night's hour is fitted
         return dof
 
     @property
     def dof(self) -> float:
         """All the parameters, except mean exposure, which the outcomes hardly move."""
-        is_free = np.ptp(self.likelihood.bounds, axis=1) > 0
-        is_free[self.likelihood.mean_exposure] = is_free[self.likelihood.curve] = False
+        is_free = np.ptp(self.likelihood.bounds[: self.likelihood.chance.stop], axis=1) > 0
+        is_free[self.likelihood.mean_exposure] = False
         return float(is_free.sum() + self.curve_dof)
 
     @property

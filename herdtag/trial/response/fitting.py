@@ -225,6 +225,8 @@ def _design_warnings(result: Fit, p_chance: float | None) -> Iterator[str]:
     elif p_chance is not None:
         unused = ", and the log's shams are not used" if result.shams else ""
         yield f"The intervals take p_chance to be exactly {p_chance:g}{unused}."
+    if result.shape == "recovery" and result.selection.model.p_chance is not None:
+        yield "Without shams, recovery cannot be told from chance turns that change at the fence."
     if result.animals < _FEW_ANIMALS:
         few = "one animal" if result.animals == 1 else f"{result.animals} animals"
         yield f"With only {few}, the curve says little of others."
@@ -278,7 +280,7 @@ def _estimate_warnings(result: Fit) -> Iterator[str]:
             "p_constant."
         )
     elif result.shape == "smooth":
-        yield f"A smooth curve says nothing beyond {last_n:,} bursts, and sweeps hold it level there."
+        yield f"A smooth curve says nothing beyond {last_n:,} bursts, where sweeps hold it level."
     elif result.shape != "flat" and not result.tau_bursts.determined:
         yield "The data cannot fix tau. Use more animals, or run the trial for longer."
     if not result.p_asymptote.determined:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from herdtag.trial.response.counts import Bursts
+from herdtag.trial.response.counts import Bursts, Counts
 from herdtag.trial.response.optimizer import Floats
 from herdtag.trial.response.shapes import EPSILON, Shape
 
@@ -58,9 +58,9 @@ class FittedValues(NamedTuple):
 class Likelihood:
     """The likelihood of the bursts, for one shape."""
 
-    def __init__(self, model: Model, shape: Shape) -> None:
+    def __init__(self, model: Model, shape: Shape, counts: Counts | None = None) -> None:
         self.model, self.shape, bursts = model, shape, model.bursts
-        self.counts = counts = bursts.count(shape.recovery)
+        self.counts = counts = counts or bursts.count(shape.recovery)
         outcomes = counts.outcomes
         is_dense = outcomes.nnz > _MIN_DENSE_SHARE * np.prod(outcomes.shape)
         self._outcomes = outcomes.toarray() if is_dense else outcomes
@@ -86,11 +86,13 @@ class Likelihood:
             [either_way * 6 * has_exposure] * bursts.animal_basis.shape[1],
             [either_way * MAX_LOG_ODDS] * len(bursts.terms),
             [either_way * MAX_LOG_ODDS] * chance_terms,  # the link is last
+            [either_way * MAX_LOG_ODDS] * (counts.recent_terms.shape[1] if chance_terms else 0),
             shape.bounds,
         ]
         self.bounds = np.array([*itertools.chain(*blocks)], float)
         ends = itertools.pairwise(itertools.accumulate(map(len, blocks)))
-        self.mean_exposure, self.effects, self.chance, self.curve = itertools.starmap(slice, ends)
+        slices = itertools.starmap(slice, ends)
+        self.mean_exposure, self.effects, self.chance, self.recent, self.curve = slices
 
     def cost(self, parameters: Floats) -> tuple[float, Floats]:
         """Return the negative log-likelihood with any penalty, and its gradient."""
@@ -116,6 +118,7 @@ class Likelihood:
             d_link = np.vdot(d_chance_odds, responds) - by_bin.sum() * (median @ self._sham_shares)
             d_link -= link / _LINK_PRIOR_SD**2
             gradient[self.chance] = *(by_bin @ self.counts.chance_terms), d_link
+            gradient[self.recent] = by_bin @ self.counts.recent_terms
             log_likelihood -= (link / _LINK_PRIOR_SD) ** 2 / 2
         d_odds = d_responds * responds * (1 - responds)
         d_median_odds = d_odds.sum(axis=1) + d_median * median * (1 - median)
@@ -159,6 +162,7 @@ class Likelihood:
         if self.model.p_chance is None:
             *weights, link = parameters[self.chance]
             base_log_odds = self.counts.chance_terms @ weights - link * median @ self._sham_shares
+            base_log_odds += (self.counts.recent_terms @ parameters[self.recent]).clip(-200, 200)
             chance = 1 / (1 + np.exp(-base_log_odds[:, None] - link * responds))
         else:
             chance = np.full(responds.shape, self.model.p_chance)

@@ -12,6 +12,7 @@ _RECENT = Recovery(recovery_h=6.0)  # to check a shape that has no recovery of i
 _BINS_SHOWN = 24
 _BINS_TESTED = 12  # more would dilute a smooth misfit
 _MIN_BURSTS_PER_BIN = 30
+_MIN_SHAMS_PER_BIN = 5
 _NEGLIGIBLE_MISFIT = 0.005  # in the share of turns; a long enough log would reject any model
 
 
@@ -25,14 +26,21 @@ class Residuals:
         self.excess: Floats = is_real * (self._bursts.turned - p_seen)
         """By burst, the turns seen less those expected. It is 0 for a sham."""
         self._variance = is_real * p_seen * (1 - p_seen)
+        self._uses_shams = fit.model.p_chance is None
 
     def by_n(self, bins: int = _BINS_SHOWN) -> pd.DataFrame:
         """Return the data in bins of all the bursts heard before. See `_binned`."""
         return self._binned(self._bursts.n, bins)
 
-    def by_recent_n(self, bins: int = _BINS_SHOWN) -> pd.DataFrame:
-        """Return the data in bins of the bursts heard lately. See `_binned`."""
-        return self._binned(self._bursts.unrecovered(self._fit.shape.recovery or _RECENT), bins)
+    def by_recent_n(
+        self, bins: int = _BINS_SHOWN, recovery: Recovery | None = None
+    ) -> pd.DataFrame:
+        """Return the data in bins of the bursts heard lately. See `_binned`.
+
+        Chance turns change with those too, so each residual is less what its bin's shams show.
+        """
+        n = self._bursts.unrecovered(recovery or self._fit.shape.recovery or _RECENT)
+        return self._binned(n, bins, less_shams=self._uses_shams)
 
     def on_curve(self) -> pd.DataFrame:
         """Return the data in bins of whichever count the curve is a function of.
@@ -49,7 +57,7 @@ class Residuals:
     def by_animal(self) -> pd.DataFrame:
         """Return each animal's `bursts`, and its `offset` from the curve in log-odds.
 
-        `p` is the animal's share of responses, allowing for chance turns; `p_fitted` is the model's.
+        `p` is its share of responses, allowing for chance turns, and `p_fitted` is the model's.
         """
         bursts, expected = self._bursts, self._expected
         count, turned, fitted, by_chance = (
@@ -67,19 +75,25 @@ class Residuals:
         return pd.DataFrame(table, index=bursts.animals).query("bursts > 0")
 
     def pearson_p_values(self) -> list[float]:
-        """Return the p-values of the residuals by n and by recent n, where there are bins enough."""
-        tables = self.by_n(_BINS_TESTED), self.by_recent_n(_BINS_TESTED)
+        """Return p-values of the residuals by n and by recent n, where there are bins enough."""
         curve_dof = min(self._fit.curve_dof, len(self._fit.shape.bounds))
-        spent = (1, curve_dof) if self._fit.shape.recovery else (curve_dof, 1)
+        if self._fit.shape.recovery:
+            tests = [(self.by_n(_BINS_TESTED), 1.0), (self.by_recent_n(_BINS_TESTED), curve_dof)]
+        else:
+            tests = [(self.by_n(_BINS_TESTED), curve_dof)]
+        recent = self.by_recent_n(_BINS_TESTED, _RECENT)
+        # A rise is what chance turns usually give, and only shams could tell it from a response.
+        if self._uses_shams or recent["excess"] @ (recent.index - np.mean(recent.index)) < 0:
+            tests.append((recent, 1))
         p_values = []
-        for bins, dof in zip(tables, spent, strict=True):
+        for bins, dof in tests:
             variance = bins["variance"] + (_NEGLIGIBLE_MISFIT * bins["bursts"]) ** 2
             if len(bins) >= dof + 1:
                 statistic = (bins["excess"] ** 2 / variance).sum()
                 p_values.append(special.chdtrc(len(bins) - dof, statistic))
         return p_values
 
-    def _binned(self, n: Floats, bins: int) -> pd.DataFrame:
+    def _binned(self, n: Floats, bins: int, *, less_shams: bool = False) -> pd.DataFrame:
         """`seen` and `sham` are raw shares of turns, and `z` is the residual in standard errors."""
         sham, turned = self._bursts.sham, self._bursts.turned
         bin_ = _coarse_bins(n, ~sham * 1.0, bins)
@@ -94,6 +108,13 @@ class Residuals:
             "slope": ~sham * self._expected.slope,
         }
         sums = pd.DataFrame({name: np.bincount(bin_, each) for name, each in values.items()})
+        if less_shams:
+            p_seen, p_chance = self._expected.p_seen, self._expected.p_chance
+            ignored = 1 - (p_seen - p_chance) / (self._fit.model.p_detect - p_chance)
+            weight = np.bincount(bin_, ~sham * ignored.clip(0, 1)) / sums["shams"].clip(lower=1)
+            weight *= sums["shams"] >= _MIN_SHAMS_PER_BIN
+            sums["excess"] -= weight * np.bincount(bin_, sham * (turned - p_chance))
+            sums["variance"] += weight**2 * np.bincount(bin_, sham * p_chance * (1 - p_chance))
         return sums.assign(
             n=sums["n"] / sums["bursts"],
             seen=sums["seen"] / sums["bursts"],

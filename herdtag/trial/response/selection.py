@@ -1,7 +1,6 @@
 """Fit each shape, choose among them, and pool the uncertainty of those that the log allows."""
 
 import functools
-import itertools
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
@@ -12,18 +11,15 @@ from herdtag.trial.response.counts import Recovery
 from herdtag.trial.response.curve import ALPHA, CurveFit, Interval
 from herdtag.trial.response.likelihood import ANIMAL_SD, Model
 from herdtag.trial.response.optimizer import Floats
+from herdtag.trial.response.recovery import fit_recovery
 from herdtag.trial.response.residuals import Residuals
-from herdtag.trial.response.shapes import Exponential, Flat, Learning, Recovering, Smooth
+from herdtag.trial.response.shapes import Exponential, Flat, Learning, Smooth
 
 REJECTION_P = 0.01
 
 _COMPLEXITY = {"flat": 0, "exponential": 0, "learning": 1, "recovery": 1, "smooth": 2}
 _MIN_SHARE_OF_DRAWS = 0.05
 _STIFFNESSES = (3e4, 3e3, 500, 100, 20)  # of the spline: from nearly straight to nearly free
-_MIN_RECOVERY_H = 0.25
-_MIN_OVERNIGHT_RECOVERY = 0.05
-_MAX_BISECTIONS = 5
-_OUT_OF_REACH_AIC = 4 * AIC_MARGIN
 
 
 class Candidate:
@@ -48,7 +44,7 @@ class Candidate:
 
     @functools.cached_property
     def lack_of_fit_p(self) -> float:
-        """The least of the tests' p-values, with Šidák's correction. NaN if the log is too short."""
+        """The least p-value of the tests, with Šidák's correction. NaN for too short a log."""
         p_values = [*self.residuals.pearson_p_values(), *self._p_values]
         return float(special.bdtrc(0, len(p_values), min(p_values))) if p_values else np.nan
 
@@ -72,6 +68,7 @@ class Selection:
     """The shapes that were asked for, fitted to one log, and the one chosen."""
 
     def __init__(self, model: Model, shapes: Collection[str]) -> None:
+        self.is_forced = len(shapes) == 1
         rough = CurveFit(model, Flat())
         self.model = model._replace(animal_sd=rough.best.x[ANIMAL_SD])
         self._fit_simplest(rough)
@@ -88,7 +85,6 @@ class Selection:
             "smooth": self._fit_smooth,
         }
         self.candidates = {name: fit() for name, fit in fitters.items() if name in shapes}
-        self.is_forced = len(self.candidates) == 1
         self.chosen = self._choose()
         self.best = self.chosen.best
 
@@ -156,46 +152,5 @@ class Selection:
         return Candidate(fits[1:])
 
     def _fit_recovery(self) -> Candidate:
-        night_h, longest_h = self._find_night_h(), max(2 * self.model.bursts.span_h, 24)
-        steady = np.linspace(np.log(_MIN_RECOVERY_H), np.log(longest_h), 5)
-        overnight = np.linspace(np.log(_MIN_OVERNIGHT_RECOVERY), 0, 3)
-        searches = [
-            self._search_recovery(lambda x: Recovery(recovery_h=np.exp(x)), steady),
-            self._search_recovery(lambda x: Recovery(np.inf, np.exp(x), night_h), overnight),
-        ]
-        widths = np.concatenate([np.gradient(list(fits)) for fits in searches])
-        return Candidate([fit for fits in searches for fit in fits.values()], widths)
-
-    def _search_recovery(
-        self, recovery_at: Callable[[float], Recovery], grid: Floats
-    ) -> dict[float, CurveFit]:
-        """Fit at each point of a rising grid, and then closer together round the best."""
-
-        def fit_at(x: float, near: CurveFit) -> CurveFit:
-            recovery = recovery_at(x)
-            shape = Recovering(recovery, self.model.bursts.unrecovered(recovery))
-            return CurveFit(self.model, shape, near)
-
-        fits = {x: fit_at(x, self.exponential) for x in grid}
-        for _ in range(_MAX_BISECTIONS):
-            best = min(fits, key=lambda x: fits[x].aic)
-            if fits[best].aic > self.exponential.aic + _OUT_OF_REACH_AIC:
-                break
-            for ends in itertools.pairwise(sorted(fits)):
-                if best in ends and max(fits[x].aic for x in ends) > fits[best].aic + 2:
-                    fits[sum(ends) / 2] = fit_at(sum(ends) / 2, fits[best])
-        return dict(sorted(fits.items()))
-
-    def _find_night_h(self) -> float:
-        """Return the hour from which a day's bursts best explain the exponential's residuals.
-
-        A log's times seldom say when it is night on the farm.
-        """
-        bursts, excess = self.model.bursts, Residuals(self.exponential).excess
-
-        def explained(hour: int) -> float:
-            today = bursts.unrecovered(Recovery(overnight_recovery=1, night_h=hour))
-            bin_ = np.log2(1 + today).astype(int)
-            return float((np.bincount(bin_, excess) ** 2 / (np.bincount(bin_) + 1)).sum())
-
-        return max(range(24), key=explained)
+        mean_p = float(self.flat(np.zeros(1))[0])
+        return Candidate(*fit_recovery(self.exponential, mean_p, is_forced=self.is_forced))

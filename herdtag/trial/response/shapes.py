@@ -125,13 +125,17 @@ class Learning(Exponential):
 
 
 class Recovering(Exponential):
-    """The exponential, in the bursts that have not worn off at one given pace of recovery."""
+    """The exponential, in the bursts that have not worn off at one given pace of recovery.
+
+    It starts no lower than `mean_p`, so it cannot rise.
+    """
 
     name = "recovery"
     recovery: Recovery
 
-    def __init__(self, recovery: Recovery, n: Floats) -> None:
+    def __init__(self, recovery: Recovery, n: Floats, mean_p: float) -> None:
         super().__init__(n.max())
+        self.bounds[P_INITIAL, 0] = min(mean_p, 0.99)
         self.recovery, self._typical_n = recovery, max(n.mean(), 1)
 
     def starts(self, p: float) -> list[list[float]]:
