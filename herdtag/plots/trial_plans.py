@@ -11,7 +11,7 @@ from herdtag.study.summary import group_rows, summarise, swept_keys
 from herdtag.trial.response import TARGET_POWER
 from herdtag.words import counted
 
-_PANELS = ("p_initial_width", "p_asymptote_width", "power")
+_PANELS = ("p_initial_width", "p_asymptote_width", "power", "shape_power")
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -24,7 +24,8 @@ def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = 
     dataset
         The result of `plan_trial`.
     ax
-        Axes on which to draw only `outcome`. By default, a new figure has three panels.
+        Axes on which to draw only `outcome`. By default, a new figure has a panel for each width
+        and each power.
     outcome
         What to draw on `ax`, such as `power` or `p_initial_width`.
 
@@ -33,7 +34,7 @@ def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = 
     Figure
         The figure that holds the plot.
     """
-    outcomes = _PANELS if ax is None else (outcome,)
+    outcomes = [name for name in _PANELS if name in dataset] if ax is None else [outcome]
     figure, panels = style.panels(ax, (3.7, 3.7), len(outcomes))
     table, keys = summarise(dataset), swept_keys(dataset)
     x_key = "cows" if "cows" in keys else next(iter(keys), "")
@@ -53,8 +54,8 @@ def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = 
         elif dataset[x_key].dtype.kind in "if" and np.isfinite(dataset[x_key]).all():
             axes.set_xticks(dataset[x_key].values, map(format_value, dataset[x_key].values))
         axes.set(xlabel=x_key, title=outcome_label(dataset[name]))
-        axes.set_ylim(0, 1.03 if name == "power" else None)
-        if name == "power":
+        axes.set_ylim(0, 1.03 if name.endswith("power") else None)
+        if name.endswith("power"):
             axes.axhline(TARGET_POWER, color=style.MUTED, linewidth=0.8, zorder=1)
     if others:
         style.add_legend(panels[-1], handlelength=3.5)
