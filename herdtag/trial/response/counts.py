@@ -76,8 +76,7 @@ class Bursts:
         self.simulated = ("simulated" in log and bool(log["simulated"].any())) or all(
             str(name).startswith("simulated") for name in self.animals
         )
-        last_position = _EPISODE_POSITIONS - 1 if "episode" in log else 0
-        self._position = position[self._is_scored].clip(max=last_position)
+        self._position = position[self._is_scored].clip(max=_EPISODE_POSITIONS - 1)
         self._chance_terms = self._find_chance_terms()
 
         chosen = scored[[]] if covariates is None else covariates.loc[scored.index]

@@ -12,10 +12,12 @@ A cow that seldom responds also lingers at the fence, where GPS error fakes more
 p_chance is linked to its p. Without either term, cows that differ still fake some habituation.
 """
 
+import functools
 import itertools
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from herdtag.trial.response.counts import Bursts, Counts
 from herdtag.trial.response.optimizer import Floats
@@ -28,6 +30,8 @@ MAX_LOG_ODDS = 12.0
 _LINK_PRIOR_SD = 1.0  # a prior: where p varies little, the data say little of the link
 _GRID_HALF_WIDTH_SD = 5.0
 _MAX_GRID_SPACING_SD = 0.3
+_MIN_KNOTS = 33
+_MAX_KNOT_SPACING_LOG_ODDS = 0.6
 _MAX_CORRELATION = 0.98  # beyond this, offsets would fall between the nodes
 _MIN_DENSE_SHARE = 0.05  # of counts that are not 0, above which a dense product is quicker
 
@@ -72,7 +76,7 @@ class Likelihood:
         narrowest = 2 / np.sqrt(np.bincount(bursts.animal).max())
         spacing = min(_MAX_GRID_SPACING_SD, 1.3 * narrowest / (1.3 * model.animal_sd + 0.1))
         half = min(int(_GRID_HALF_WIDTH_SD / spacing), 600)
-        self._nodes = np.linspace(-_GRID_HALF_WIDTH_SD, _GRID_HALF_WIDTH_SD, 2 * half + 1)
+        self._nodes = _offsets(2 * half + 1)
 
         # Where all heard as many bursts, a correlation would only trade against animal_sd.
         has_exposure = model.uses_exposure and bursts.exposure.any()
@@ -97,10 +101,11 @@ class Likelihood:
     def cost(self, parameters: Floats) -> tuple[float, Floats]:
         """Return the negative log-likelihood with any penalty, and its gradient."""
         curve, d_curve = self.shape.evaluate(parameters[self.curve], self.counts.n)
-        median, responds, chance, seen = self._probabilities(parameters, curve)
+        knots, to_nodes = self._find_knots(parameters)
+        median, responds, chance, seen = self._probabilities(parameters, curve, knots)
         log_prior, score, exposure = self._prior(parameters)
-        log_likelihood, posterior = self._posterior(seen, chance, log_prior)
-        by_offset = self._outcomes.T @ posterior
+        log_likelihood, posterior = self._posterior(seen, chance, to_nodes, log_prior)
+        by_offset = self._outcomes.T @ (posterior @ to_nodes)
         turned, unturned, sham_turned, sham_unturned = by_offset.reshape(4, len(curve), -1)
 
         # Each `d_x` is the log-likelihood's derivative with respect to x.
@@ -124,7 +129,7 @@ class Likelihood:
         d_median_odds = d_odds.sum(axis=1) + d_median * median * (1 - median)
         gradient[self.curve] = d_curve @ (d_median_odds / (curve * (1 - curve)))
         gradient[self.effects] = d_median_odds @ self.counts.covariates
-        gradient[ANIMAL_SD] = d_odds.sum(axis=0) @ self._nodes
+        gradient[ANIMAL_SD] = d_odds.sum(axis=0) @ knots
 
         correlation, mean_exposure = parameters[CORRELATION], parameters[self.mean_exposure]
         d_prior = (posterior - np.exp(log_prior)) * score
@@ -141,23 +146,37 @@ class Likelihood:
     def expected(self, parameters: Floats) -> FittedValues:
         """Return fitted values, for residuals."""
         curve = self.shape.evaluate(parameters[self.curve], self.counts.n)[0]
-        _, responds, chance, seen = self._probabilities(parameters, curve)
-        posterior = self._posterior(seen, chance, self._prior(parameters)[0])[1]
+        knots, to_nodes = self._find_knots(parameters)
+        _, responds, chance, seen = self._probabilities(parameters, curve, knots)
+        posterior = self._posterior(seen, chance, to_nodes, self._prior(parameters)[0])[1]
         slope = (self.model.p_detect - chance) * responds * (1 - responds)
         cell = self.model.bursts.animal, self.counts.bin_of_burst
-        p_seen, p_chance, slope = ((posterior @ each.T)[cell] for each in (seen, chance, slope))
+        by_knot = posterior @ to_nodes
+        p_seen, p_chance, slope = ((by_knot @ each.T)[cell] for each in (seen, chance, slope))
         offsets = posterior @ self._nodes * parameters[ANIMAL_SD]
         return FittedValues(p_seen, p_chance, slope, offsets)
 
+    def _find_knots(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Return offsets to evaluate, and the matrix that interpolates from them to the nodes.
+
+        A cow's log-likelihood is smooth in its offset however narrow its peak, so few will do.
+        """
+        steepness = np.abs(parameters[self.chance][-1:] / 2).max(initial=1)  # from the link
+        span = 2 * _GRID_HALF_WIDTH_SD * parameters[ANIMAL_SD] * steepness
+        count = _MIN_KNOTS
+        while span / (count - 1) > _MAX_KNOT_SPACING_LOG_ODDS:
+            count = 2 * count - 1
+        return _spline_basis(min(count, len(self._nodes)), len(self._nodes))
+
     def _probabilities(
-        self, parameters: Floats, curve: Floats
+        self, parameters: Floats, curve: Floats, knots: Floats
     ) -> tuple[Floats, Floats, Floats, Floats]:
-        """Return the median cow's p by bin; and by bin and offset, the chances of a response, of a
+        """Return the median cow's p by bin; and by bin and knot, the chances of a response, of a
         turn without one, and of a seen turn."""
         shift = self.counts.covariates @ parameters[self.effects]
         median_odds = curve / (1 - curve) * np.exp(shift.clip(-200, 200))
         median = median_odds / (1 + median_odds)
-        odds = np.outer(median_odds, np.exp(parameters[ANIMAL_SD] * self._nodes))
+        odds = np.outer(median_odds, np.exp(parameters[ANIMAL_SD] * knots))
         responds = odds / (1 + odds)
         if self.model.p_chance is None:
             *weights, link = parameters[self.chance]
@@ -182,11 +201,23 @@ class Likelihood:
         log_weights -= np.log(np.exp(log_weights).sum(axis=1, keepdims=True))
         return log_weights, score, exposure
 
-    def _posterior(self, seen: Floats, chance: Floats, log_prior: Floats) -> tuple[float, Floats]:
+    def _posterior(
+        self, seen: Floats, chance: Floats, to_nodes: Floats, log_prior: Floats
+    ) -> tuple[float, Floats]:
         """Return the log-likelihood, and each animal's weight on each offset."""
         logs = np.log(np.vstack([seen, 1 - seen, chance, 1 - chance]))
-        joint = self._outcomes @ logs + log_prior
+        joint = self._outcomes @ logs @ to_nodes.T + log_prior
         peak = joint.max(axis=1, keepdims=True)
         weights = np.exp(np.maximum(joint - peak, -100))  # subnormal numbers are slow
         total = weights.sum(axis=1, keepdims=True)
         return float((peak + np.log(total)).sum()), weights / total
+
+
+def _offsets(count: int) -> Floats:
+    return np.linspace(-_GRID_HALF_WIDTH_SD, _GRID_HALF_WIDTH_SD, count)
+
+
+@functools.lru_cache(16)
+def _spline_basis(knots: int, nodes: int) -> tuple[Floats, Floats]:
+    basis = make_interp_spline(_offsets(knots), np.eye(knots), k=5)(_offsets(nodes))
+    return _offsets(knots), basis * (np.abs(basis) > 1e-30)  # subnormal numbers are slow

@@ -78,7 +78,7 @@ def test_fitted_values_are_means_over_each_cows_posterior():
         (Flat(), [0.3]),
         (Exponential(200), [0.4, 0.1, 3]),
         (Learning(200), [0.2, 0.1, 4, 0.8, 2]),
-        (Recovering(Recovery(recovery_h=0.2), np.arange(9.0)), [0.7, 0.2, 1]),
+        (Recovering(Recovery(recovery_h=0.2), np.arange(9.0), 0.3), [0.7, 0.2, 1]),
         (Smooth(0, 20, 300), [0.2, 0.5, 0.6, 0.4, 0.3, 0.35, 0.2]),
     ],
     ids=lambda each: getattr(each, "name", ""),
