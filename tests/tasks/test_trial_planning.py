@@ -130,7 +130,7 @@ def test_a_shape_that_no_trial_could_rule_out_is_refused(response, against, mess
 
 def test_each_seed_takes_its_own_draw_of_a_fitted_response():
     draws = "response.draws=[[0.6,0.2,5,0],[0.3,0.4,5,0]]"
-    size = ["cows=2", "days=0.5", "controller.sham_fraction=0.25", "seed=0,1"]
+    size = ["cows=6", "days=0.5", "controller.sham_fraction=0.25", "seed=0,1"]
     plan = herdtag.plan_trial([draws, "response.stimulus=pulse", *size], jobs=1)
     assert plan["p_initial_true"].values.ravel().tolist() == [0.6, 0.3]
     assert "only 50% of the draws" in designs(plan)["advice"].item()

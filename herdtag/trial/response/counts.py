@@ -22,7 +22,7 @@ _EARLY_BURSTS = 20
 _STAGES_OF_TRIAL = (10, 40, 150)  # in bursts heard
 _MAX_RECENT_SCALES = 3
 _MAX_GAP_IN_EPISODE_H = 30 / 3600  # for a log that does not number its episodes
-_MAX_BINS = 3000  # beyond this, near values of a numeric covariate share a bin
+_MAX_BINS = 3000  # beyond this, near values of a numeric covariate are merged
 _FORGOTTEN = 40.0  # time constants, after which nothing is left of a burst
 _EPOCH = pd.Timestamp(0, tz="UTC")
 
@@ -80,7 +80,8 @@ class Bursts:
         self._chance_terms = self._find_chance_terms()
 
         chosen = scored[[]] if covariates is None else covariates.loc[scored.index]
-        self.terms, self._covariates = design_matrix(chosen, self.animal)
+        self.terms, covariate_values = design_matrix(chosen, self.animal)
+        self._covariates = self._coarsen(covariate_values)
         self.animal_covariates = mean_by_animal(self._covariates, self.animal)
         self.animal_basis = self._find_animal_basis()
         """Orthonormal columns that span a constant and the covariates that tell animals apart."""
@@ -120,7 +121,7 @@ class Bursts:
         point = np.concatenate([nearest, (nearest + np.sign(place - nearest))[shared].astype(int)])
         weight = 1 - np.abs(place[burst] - point)
 
-        bin_ = self._split_by_covariates(kind[burst] * len(grid) + point, burst)
+        bin_ = _split(kind[burst] * len(grid) + point, self._covariates[burst])
         totals = np.bincount(bin_, weight)
         bins = len(totals)
         averaging = sparse.csr_array((weight / totals[bin_], (bin_, burst)))
@@ -142,19 +143,21 @@ class Bursts:
             bin_of_burst=bin_[: len(n)],
         )
 
-    def _split_by_covariates(self, key: Ints, burst: Ints) -> Ints:
-        """Number the bins, as finely as is quick. A bin takes the mean of its covariates."""
-        unsplit = pd.factorize(key)[0]
-        for classes in (None, 16, 8, 4):
-            bin_ = unsplit
-            for column in self._covariates.T:
-                values, codes = np.unique(column, return_inverse=True)
-                if classes and len(values) > classes:
-                    codes = codes * classes // len(values)
-                bin_ = pd.factorize(bin_ * len(values) + codes[burst])[0]
-            if bin_.max() < _MAX_BINS:
+    def _coarsen(self, covariates: Floats) -> Floats:
+        """Round the covariates to the means of classes, as finely as leaves a fit quick.
+
+        Every part of the model must see the same values, or their effects shrink.
+        """
+        key = np.digitize(self.n, _grid(self.n.max(), 1)) * _EPISODE_POSITIONS + self._position
+        rounded = covariates.copy()
+        for classes in (32, 16, 8, 4):
+            if _split(key, rounded).max() < _MAX_BINS:
                 break
-        return bin_
+            for index, column in enumerate(covariates.T):
+                values, codes = np.unique(column, return_inverse=True)
+                codes = codes * min(classes, len(values)) // len(values)
+                rounded[:, index] = (np.bincount(codes, column) / np.bincount(codes))[codes]
+        return rounded
 
     def _find_positions(self, log: pd.DataFrame) -> Ints:
         """Return each burst's place in its episode, from 0."""
@@ -194,6 +197,15 @@ class Bursts:
             add((self._position >= later).astype(float), self._position == later)
         add(1 / (1 + self.n / _EARLY_BURSTS), self.n < 2 * _EARLY_BURSTS)
         return np.column_stack(terms)
+
+
+def _split(key: Ints, covariates: Floats) -> Ints:
+    """Number each combination of a key and covariates, from 0."""
+    bin_ = pd.factorize(key)[0]
+    for column in covariates.T:
+        codes, values = pd.factorize(column)
+        bin_ = pd.factorize(bin_ * len(values) + codes)[0]
+    return bin_
 
 
 def _recent_terms(n: Floats, is_later: NDArray[np.bool_], shams: Floats) -> Floats:

@@ -268,7 +268,8 @@ class Fit:
             If the log rejects every shape, and none was forced.
         """
         response = self.response
-        names = ["label", "stimulus", "undetermined", *_as_settings(self._best, self._best.best.x)]
+        names = ["label", "stimulus", "undetermined", "p_initial", "p_asymptote"]
+        names += _as_settings(self._best, self._best.best.x)
         names += ["table_n"] * bool(response.table_n) + ["as_fitted", "draws"]
         columns = [*DRAWN[: len(response.draws[0])], *["any table_p"] * bool(response.table_n)]
         comment = f"{self!r}\nEach draw is {', '.join(columns)}."

@@ -107,6 +107,14 @@ def test_a_breed_keeps_its_effect_when_it_hears_more_for_responding_less():
     assert effects["high"][0] - effects["low"][0] == pytest.approx(0.62, abs=0.15)
 
 
+def test_merging_ages_for_speed_hardly_changes_their_effect(monkeypatch):
+    log = flat_log(herd(90), lambda log_odds: (60 * np.exp(-log_odds / 2)).astype(int), seed=5)
+    options = {"shape": "flat", "p_chance": 0, "covariates": "breed,age,wind"}
+    merged = herdtag.fit(log, **options).covariates["estimate"][2]
+    monkeypatch.setattr("herdtag.trial.response.counts._MAX_BINS", 10**6)
+    assert merged == pytest.approx(herdtag.fit(log, **options).covariates["estimate"][2], abs=0.012)
+
+
 def test_a_covariate_with_many_values_is_binned_without_bias():
     log = flat_log(herd(30), lambda _: 200, seed=4)
     log["gusts"] = 1000 * log["wind"] + np.random.default_rng(0).random(len(log))

@@ -88,7 +88,8 @@ def test_the_gradient_is_the_costs(shape, curve):
     covariates = pd.DataFrame({"age": log["animal"].astype(int) % 5, "wet": log.index % 3 == 0})
     bursts = Bursts(log.assign(episode=log.index // 4), covariates)
     likelihood = Likelihood(Model(bursts, None, 0.9), shape)
-    at = np.array([0.7, -0.6, 0.3, -0.2, 0.4, -0.5, -1.2, 0.2, -0.1, 0.3, -0.8, *curve])
+    recent = [0.1] * likelihood.counts.recent_terms.shape[1]
+    at = np.array([0.7, -0.6, 0.3, -0.2, 0.4, -0.5, -1.2, 0.2, -0.1, 0.3, -0.8, *recent, *curve])
     numeric = optimize.approx_fprime(at, lambda x: likelihood.cost(x)[0], 1e-7)
     np.testing.assert_allclose(likelihood.cost(at)[1], numeric, rtol=1e-3, atol=0.02)
 

@@ -1,6 +1,5 @@
 """The choice of shape, on trials whose truth is known."""
 
-import dataclasses
 import functools
 import json
 import re
@@ -56,7 +55,7 @@ def test_the_true_shape_is_found_saved_and_swept(truth, shape, tmp_path):
 
     path = fit.save(tmp_path / "response.yaml")
     (best,) = load(path)
-    assert (best, best.shape) == (dataclasses.replace(fit.response, draw="best"), shape)
+    assert (best, best.shape) == (fit.response, shape)
     np.testing.assert_allclose(best(N), curve["estimate"], atol=0.003)
     drawn = [response(N) for response in load(path, "response.draw=range(0,100)")]
     ends = np.quantile(drawn, [0.025, 0.975], axis=0).T
@@ -71,6 +70,15 @@ def test_intervals_hold_the_truth(truth):
     curves = np.array([fit.curve_at(N)[["low", "high"]] for fit in fits])
     assert ((curves[..., 0] <= TRUTHS[truth](N)) & (TRUTHS[truth](N) <= curves[..., 1])).sum() >= 21
     assert sum(fit.shape == SHAPE_OF[truth] for fit in fits) >= 7
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize("world", ["", "gps=duty_cycled", "herd=range gps=collar_open"])
+@pytest.mark.parametrize("dropped", [[], ["episode"]])
+def test_chance_turns_at_the_fence_do_not_pass_for_recovery(world, dropped):
+    fit = herdtag.fit(herdtag.simulate_trial(f"{world} seed=3").log.drop(columns=dropped))
+    assert (fit.shape, fit.rejected) == ("exponential", False)
+    assert fit.p_initial.low < 0.35 < fit.p_initial.high
 
 
 def test_no_draw_undoes_an_edit_of_a_saved_fit(tmp_path):
@@ -165,4 +173,5 @@ def test_a_response_file_of_format_2_still_opens():
         "learning",
         {"learning", "smooth"},
     )
-    np.testing.assert_allclose(np.median([r(N) for r in drawn], axis=0), best(N), atol=0.05)
+    np.testing.assert_allclose(best(N), [0.274, 0.730, 0.558], atol=0.001)
+    np.testing.assert_allclose(np.median([r(10) for r in drawn]), best(10), atol=0.02)
