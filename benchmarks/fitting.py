@@ -15,7 +15,7 @@ _SEEDS = range(1000, 1100)  # the method was tuned on lower ones
 
 
 def fitting() -> None:
-    """100,000 bursts from a file, with every interval and the draws. Target: 4 times the release."""
+    """100,000 bursts from a file, with intervals and draws. Target: 4 times the release."""
     logs = {
         f"naive, sd {sd}": herdtag.simulate_trial(f"cows=100 response.animal_sd={sd}").log
         for sd in (0, 1)

@@ -40,7 +40,7 @@ def draw_trial(
         day = np.repeat(np.arange(days), rng.poisson(per_day, days))
         time_h = np.sort(24 * day + rng.uniform(*hours, len(day)))
         sham = rng.random(len(day)) < 0.25
-        heard = np.cumsum(~sham) - ~sham
+        heard: Any = np.cumsum(~sham) - ~sham
         if truth == "overnight":
             heard = heard - heard[np.searchsorted(day, day)]
         elif truth == "steady recovery":

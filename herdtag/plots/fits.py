@@ -77,7 +77,7 @@ def plot_shapes(fit: Fit, ax: Axes | None = None) -> Figure:
         axes.plot(n, candidate.best(n), color=colour)
         _draw_bins(axes, candidate.residuals.on_curve(), colour)
         verdict = ", rejected" * candidate.is_rejected + ", chosen" * (name == fit.shape)
-        axes.set_title(f"{name}\nΔAIC {fit.shapes.loc[name, 'delta_aic']:,.1f}{verdict}")
+        axes.set_title(f"{name}\nΔAIC {fit.shapes['delta_aic'][name]:,.1f}{verdict}")
         _set_n_axis(axes, n[-1], "Bursts not worn off" if name == "recovery" else _N_LABEL)
     panels[0].set(ylabel="Chance of responding", ylim=(0, min(panels[0].get_ylim()[1], 1.02)))
     caption = "Points allow for chance turns and each cow's own level. Bars are 95% intervals."
@@ -129,7 +129,9 @@ def _draw_curve(axes: Axes, fit: Fit) -> None:
     last_n = {each: each.selection.best.likelihood.counts.n.max() for each in (fit, *shown)}
     for each, colour in zip(shown, colours, strict=True):
         band = each.curve_at(_n_grid(last_n[each]))
-        axes.fill_between("n", "low", "high", data=band, color=colour, alpha=0.18, linewidth=0)
+        axes.fill_between(
+            band["n"], band["low"], band["high"], color=colour, alpha=0.18, linewidth=0
+        )
         name = f"{each.label}: {each.shape}" if fit.groups else "fitted p(n), median cow"
         axes.plot(band["n"], band["estimate"], color=colour, label=name)
         bins = each.selection.chosen.residuals.on_curve()

@@ -106,7 +106,7 @@ class HeaderSearch:
 
     def assign_roles(self, header: Sequence[str]) -> dict[str, int]:
         """Return the column of each role, and any spare columns of ranked roles as "role#2"."""
-        position_of = {}
+        position_of: dict[str, int] = {}
         for role, (position, *others) in self.match_roles(header).items():
             if others and not self._is_ranked(role):
                 raise ambiguity_error(role, header[position], header[others[0]])

@@ -135,7 +135,7 @@ def _read_degrees(table: Table, role: str, notices: list[str]) -> "pd.Series[flo
     header, (plus, minus) = table.headers[role], _HEMISPHERES[role]
     degrees = parse_degrees(table.cells[role], plus[0] + minus[0])
     is_minus: Any = bool(re.search(rf"(?<![NE])[\W_]({minus}|{minus[0]})\W*$", header.upper()))
-    is_lettered = sample_cells(table.cells[role]).astype(str).str.contains("[NSEW]$").any()
+    is_lettered = any(sample_cells(table.cells[role]).astype(str).str.contains("[NSEW]$"))
     for key in table.find(role, "hemisphere"):
         letters = sample_cells(table.cells[key]).astype(str).str.upper()
         if letters.isin([plus, plus[0], minus, minus[0]]).mean() > 0.5:

@@ -24,7 +24,8 @@ from herdtag.tasks.trial_planning.simulation import battery_warning, run_trial
 from herdtag.trial.response import AIC_MARGIN
 
 if TYPE_CHECKING:
-    from herdtag.trial.response.result import Estimate, Fit
+    from herdtag.trial.response.estimate import Estimate
+    from herdtag.trial.response.result import Fit
 
 _PARAMETERS = ("p_initial", "p_asymptote", "tau_bursts")
 
@@ -188,7 +189,7 @@ def _pair_with_truth(
     fit: "Fit", log: pd.DataFrame, truth: Response
 ) -> dict[str, tuple["Estimate", float]]:
     """Return each parameter's estimate and true value."""
-    from herdtag.trial.response.result import Estimate
+    from herdtag.trial.response.estimate import Estimate
 
     if truth.shape != "smooth":
         return {name: (getattr(fit, name), getattr(truth, name)) for name in _PARAMETERS}

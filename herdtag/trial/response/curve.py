@@ -30,6 +30,9 @@ class CurveFit:
     `near` is a fit of the same bursts to start from. Its curve is kept if it has the same shape.
     """
 
+    likelihood: Likelihood
+    best: Optimum
+
     def __init__(self, model: Model, shape: Shape, near: "CurveFit | None" = None) -> None:
         self.model, self.shape = model, shape
         self.likelihood = likelihood = Likelihood(model, shape)

@@ -14,7 +14,7 @@ p_chance is linked to its p. Without either term, cows that differ still fake so
 
 import functools
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -82,7 +82,7 @@ class Likelihood:
         has_exposure = model.uses_exposure and bursts.exposure.any()
         either_way = np.array([-1, 1])
         chance_terms = counts.chance_terms.shape[1] + 1 if model.p_chance is None else 0
-        blocks = [
+        blocks: list[Any] = [
             [
                 (0, MAX_ANIMAL_SD * (len(bursts.animals) > 1)),
                 either_way * _MAX_CORRELATION * has_exposure,
@@ -93,7 +93,7 @@ class Likelihood:
             [either_way * MAX_LOG_ODDS] * (counts.recent_terms.shape[1] if chance_terms else 0),
             shape.bounds,
         ]
-        self.bounds = np.array([*itertools.chain(*blocks)], float)
+        self.bounds: Floats = np.array([*itertools.chain(*blocks)], float)
         ends = itertools.pairwise(itertools.accumulate(map(len, blocks)))
         slices = itertools.starmap(slice, ends)
         self.mean_exposure, self.effects, self.chance, self.recent, self.curve = slices
@@ -136,10 +136,10 @@ class Likelihood:
         gradient[CORRELATION] = np.vdot(d_prior, exposure - correlation * score)
         d_exposure = correlation * d_prior.sum(axis=1)
         gradient[self.mean_exposure] = -d_exposure @ self.model.bursts.animal_basis - mean_exposure
-        log_likelihood -= mean_exposure @ mean_exposure / 2
+        log_likelihood -= float(mean_exposure @ mean_exposure) / 2
         if self.shape.penalty is not None:
             pull = self.shape.penalty @ parameters[self.curve]
-            log_likelihood -= pull @ parameters[self.curve] / 2
+            log_likelihood -= float(pull @ parameters[self.curve]) / 2
             gradient[self.curve] -= pull
         return -log_likelihood, -gradient
 

@@ -82,7 +82,8 @@ class Exponential(Shape):
 
     def starts(self, p: float) -> list[list[float]]:
         # Given tau the curve is linear in its two ends, so only tau needs a search.
-        log_taus = np.linspace(*self.bounds[LOG_TAU], _TAU_STARTS, endpoint=False)
+        shortest, longest = self.bounds[LOG_TAU]
+        log_taus = np.linspace(shortest, longest, _TAU_STARTS, endpoint=False)
         return [[p, p, log_tau] for log_tau in log_taus]
 
     def settings(self, parameters: Floats) -> dict[str, Any]:
@@ -162,7 +163,7 @@ class Smooth(Shape):
         differences = np.diff(identity, 2, axis=0)
         self.penalty = stiffness * differences.T @ differences
         self.bounds = np.tile(_PROBABILITY, (len(identity), 1))
-        table_n = _EVEN_BURSTS * np.expm1(np.linspace(*self._ends, _TABLE_POINTS))
+        table_n = _EVEN_BURSTS * np.expm1(np.linspace(self._ends[0], self._ends[1], _TABLE_POINTS))
         self._table_n = np.unique(table_n.round())
 
     def evaluate(self, parameters: Floats, n: Floats) -> tuple[Floats, Floats]:
