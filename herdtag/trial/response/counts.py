@@ -129,7 +129,7 @@ class Bursts:
         bin_n = np.bincount(bin_, weight * grid[point]) / totals
         recent_terms = np.empty((bins, 0))
         if recovery:
-            shams = np.bincount(bin_, weight * self.sham[burst])
+            shams = np.bincount(bin_, weight * self.sham[burst]).astype(float)
             recent_terms = _recent_terms(bin_n, averaging @ self._position > 0, shams)
         return Counts(
             n=bin_n,
@@ -163,8 +163,8 @@ class Bursts:
         """Return each burst's place in its episode, from 0."""
         is_late = np.diff(self._all_hours, prepend=-np.inf) > _MAX_GAP_IN_EPISODE_H
         guessed = (is_late | (log["sham"] != log["sham"].shift())).cumsum()
-        episodes = [log["order"].to_numpy(), log.get("episode", guessed).to_numpy()]
-        return log.groupby(episodes, dropna=False).cumcount().to_numpy()
+        episodes = [log["order"].to_numpy(), np.asarray(log.get("episode", guessed))]
+        return log.groupby(episodes, dropna=False).cumcount().to_numpy(np.intp)
 
     def _find_animal_basis(self) -> Floats:
         between = self.animal_covariates[self.animal].var(axis=0)

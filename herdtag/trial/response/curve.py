@@ -134,7 +134,7 @@ class CurveFit:
 
     @functools.cached_property
     def _covariance(self) -> Floats:
-        return np.linalg.inv(self.optimizer.hessian(self.best.x))
+        return np.asarray(np.linalg.inv(self.optimizer.hessian(self.best.x)))
 
     @functools.cached_property
     def _tau_ends(self) -> list[Optimum]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import special
 
 from herdtag.trial.response.counts import Recovery
@@ -96,7 +97,7 @@ class Residuals:
     def _binned(self, n: Floats, bins: int, *, less_shams: bool = False) -> pd.DataFrame:
         """`seen` and `sham` are raw shares of turns, and `z` is the residual in standard errors."""
         sham, turned = self._bursts.sham, self._bursts.turned
-        bin_ = _coarse_bins(n, ~sham * 1.0, bins)
+        bin_ = _coarse_bins(n, ~sham, bins)
         values = {
             "bursts": ~sham,
             "n": ~sham * n,
@@ -123,7 +124,7 @@ class Residuals:
         )
 
 
-def _coarse_bins(n: Floats, is_real: Floats, bins: int) -> Ints:
+def _coarse_bins(n: Floats, is_real: NDArray[np.bool_], bins: int) -> Ints:
     """Number the bursts' bins, which are about even in log n and each hold enough real bursts."""
     fine = (np.log1p(n / 5) / np.log1p(max(n.max(), 1) / 5) * (bins - 1e-9)).astype(np.intp)
     numbers, number, held = np.zeros(bins, np.intp), 0, 0.0
@@ -131,4 +132,5 @@ def _coarse_bins(n: Floats, is_real: Floats, bins: int) -> Ints:
         numbers[index], held = number, held + count
         if held >= _MIN_BURSTS_PER_BIN:
             number, held = number + 1, 0.0
-    return numbers.clip(max=max(number - 1, 0))[fine]  # what is left over joins the last full bin
+    # What is left over joins the last full bin.
+    return np.asarray(numbers.clip(max=max(number - 1, 0))[fine])

@@ -125,7 +125,7 @@ class Fit:
         if self.shape == "flat" or self.p_flat >= ALPHA:
             return False
         n = np.unique(self._best.likelihood.counts.n)
-        peak = self._best(n).argmax()
+        peak = int(self._best(n).argmax())
         if self.shape in ("exponential", "recovery"):
             return bool(peak == 0)
         falls = np.subtract(*self._drawn_curves(n[[peak, -1]]).T)
