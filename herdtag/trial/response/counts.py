@@ -164,7 +164,7 @@ class Bursts:
         is_late = np.diff(self._all_hours, prepend=-np.inf) > _MAX_GAP_IN_EPISODE_H
         guessed = (is_late | (log["sham"] != log["sham"].shift())).cumsum()
         episodes = [log["order"].to_numpy(), np.asarray(log.get("episode", guessed))]
-        return log.groupby(episodes, dropna=False).cumcount().to_numpy(np.intp)
+        return np.asarray(log.groupby(episodes, dropna=False).cumcount())
 
     def _find_animal_basis(self) -> Floats:
         between = self.animal_covariates[self.animal].var(axis=0)
