@@ -88,6 +88,9 @@ def fit(
         print_footer({}, paths)
     for warning in result.warnings:
         warn(warning)
+    for kind, (_, name) in curves.items():
+        if kind not in paths and (folder / name).exists():
+            warn(f"{folder / name} holds an earlier result, and is kept. It is not this log's.")
     for name, group in result.groups.items():
         for warning in group.warnings:
             warn(f"Group {name}: {warning}")

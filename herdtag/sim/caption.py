@@ -31,11 +31,14 @@ def caption(setups: Sequence[tuple[Scenario, Fence, *tuple[object, ...]]]) -> st
         if changes == "never"
         else f" Flat cells are changed {changes}."
     )
-    labels = {scenario.response.label.partition(" (")[0] for scenario in scenarios}
+    # A fit is named after its log, which may have a preset's name.
+    unfitted = {each.response.label for each in scenarios if not each.response.draws}
+    presets = {name for name in unfitted if name.partition(" (")[0] in PRESETS}
+    labels = {name.partition(" (")[0] for name in presets}
     names = dict.fromkeys(scenario.response.label for scenario in scenarios)
-    if len(names) == 1 and not names.keys() & set(INVENTED):
+    if len(names) == 1 and not presets & set(INVENTED):
         text += f" Response: {_either(names)}."
-    elif own := [name for name in names if name.partition(" (")[0] not in PRESETS]:
+    elif own := [name for name in names if name not in presets]:
         text += f" Own response: {_either(own)}."
     if all(each.response.draw == BEST for each in scenarios) and any(
         each.response.draws for each in scenarios

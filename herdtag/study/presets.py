@@ -17,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from herdtag.errors import InputError, Option, did_you_mean
 from herdtag.preset_files import SUFFIXES, VERSION_KEY, read_preset
+from herdtag.study.response_v1 import hold_edits
 
 EXPERIMENT = "experiment"
 _MODULE = "herdtag.conf"
@@ -67,6 +68,8 @@ class Presets:
         for group in self.files:
             if isinstance(values.get(group), dict):
                 values[group].pop(VERSION_KEY, None)
+        if (response_file := used.get("response")) and isinstance(values.get("response"), dict):
+            hold_edits(response_file, values["response"])
         user_files = [p for p in used.values() if p and not p.is_relative_to(self._built_in)]
         return Composed(values, chosen, hydra_node["sweeper"].get("params") or {}, user_files)
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import xarray as xr
 from scipy import stats
 
 import herdtag
-from herdtag.errors import InputError
+from herdtag.errors import HerdtagWarning, InputError
 from herdtag.preset_files import write_preset
 from herdtag.sim import Response
 from herdtag.sim.response import FORMAT_VERSION
@@ -22,6 +23,7 @@ from herdtag.tasks.fence import compare_responses, plan_one_herd
 pytestmark = pytest.mark.filterwarnings("ignore::herdtag.errors.HerdtagWarning")
 
 BREACHES = "true_breaches_per_cow_day"
+VERSION_1 = Path(__file__).parents[1] / "formats/response-v1.yaml"
 LEVELS = np.random.default_rng(0).permutation(np.linspace(0.1, 0.5, 20)).round(3).tolist()
 FLAT_FIT = {"p_initial": 0.3, "p_asymptote": 0.3, "draws": [[p, p, 40, 0] for p in LEVELS]}
 MIXED_FIT = {
@@ -104,6 +106,27 @@ def test_no_draw_undoes_an_edit_a_replacement_or_a_saved_sweep(fit, tmp_path):
     for response in (edited, dataclasses.replace(fitted, p_asymptote=0.05), saved):
         drawn = dataclasses.replace(response.for_seed(2), draw=3)
         assert (drawn.p_initial, drawn.p_asymptote) == (LEVELS[3], 0.05)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "held"),
+    [("", "", ""), ("te: 0.1021", "te: 0.11", "p_asymptote"), ("25.6\n", "30\n", "tau_bursts")],
+)
+def test_no_draw_undoes_an_edit_of_a_version_1_file(tmp_path, old, new, held):
+    (tmp_path / "old.yaml").write_text(VERSION_1.read_text().replace(old, new))
+    assert response_of([f"response={tmp_path / 'old.yaml'}"]).for_seed(1).held == held
+
+
+def test_a_version_1_file_that_cannot_show_an_edit_says_so(tmp_path):
+    (tmp_path / "old.yaml").write_text(VERSION_1.read_text().replace("26 (", "not determined ("))
+    with pytest.warns(HerdtagWarning, match="held: tau_bursts"):
+        response_of([f"response={tmp_path / 'old.yaml'}"])
+
+
+def test_a_fit_with_a_presets_name_is_not_captioned_as_invented(fit):
+    dataset = herdtag.sweep(f"{fit({**FLAT_FIT, 'label': 'learning'})} cows=2 days=0.1 seed=0")
+    assert "Response: learning." in dataset.attrs["caption"]
+    assert "Invented" not in dataset.attrs["caption"]
 
 
 def test_no_table_undoes_an_override_and_no_draw_a_table(fit):

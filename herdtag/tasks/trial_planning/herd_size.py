@@ -69,7 +69,10 @@ def _advise(design: pd.Series, width: float) -> tuple[float, str]:
 def _find_obstacle(design: pd.Series, width: float) -> str:
     """Say why more cows cannot help, if they cannot. Plans saved by older releases do not say."""
     if design.get("shams") == 0:
-        return "with no shams, chance turns pass for responses. Raise controller.sham_fraction."
+        return (
+            "with no shams, chance turns pass for responses. Raise controller.sham_fraction from "
+            "0, or add days if the trial is too short to hold one."
+        )
     if (share := design.get("truly_habituates", 1)) == 0:
         return "this response does not habituate, so no trial can show that it does."
     if share < TARGET_POWER:

@@ -212,4 +212,4 @@ def _worn_off(truth: Response, days: float) -> float:
 
 def _habituates(truth: Response) -> bool:
     p = truth(np.sort([0, *truth.table_n, *np.geomspace(1, 1e6, 200)]))
-    return bool(p.max() > p[-1])
+    return bool((np.diff(p) < -1e-12).any())

@@ -68,7 +68,8 @@ class CurveFit:
         dof = float(len(self.shape.bounds))
         if self.shape.penalty is not None:
             curve = self.likelihood.curve
-            dof -= np.vdot(self._covariance[curve, curve], self.shape.penalty)
+            shrinkage = np.linalg.eigvals(self._covariance[curve, curve] @ self.shape.penalty)
+            dof -= shrinkage.real.clip(0, 1).sum()  # a fit on its bounds can stray from that range
         return dof
 
     @property

@@ -26,6 +26,7 @@ from herdtag.words import counted
 _DRAWS_SAVED = 100
 _DRAWS_FOR_BAND = 1000
 _MAX_DETERMINED_WIDTH = 0.4  # a probability known no better than this is not given as a number
+_DIP_Z = 3.5  # strict, since a dip may lie between any two values of n
 _TAILS = (ALPHA / 2, 1 - ALPHA / 2)
 _ROUND_N = (0, *(step * 10**power for power in range(10) for step in (1, 2, 5)))
 
@@ -128,8 +129,12 @@ class Fit:
         peak = int(self._best(n).argmax())
         if self.shape in ("exponential", "recovery"):
             return bool(peak == 0)
-        falls = np.subtract(*self._drawn_curves(n[[peak, -1]]).T)
-        return bool(np.quantile(falls, ALPHA / 2) > 0)
+        curves = self._drawn_curves(n)
+        ends_lower = np.quantile(curves[:, peak] - curves[:, -1], ALPHA / 2) > 0
+        earlier, later = np.triu_indices(len(n), 1)
+        falls = curves[:, earlier] - curves[:, later]
+        dips = self.shape == "smooth" and (falls.mean(axis=0) > _DIP_Z * falls.std(axis=0)).any()
+        return bool(ends_lower or dips)
 
     @functools.cached_property
     def p_initial(self) -> Estimate:

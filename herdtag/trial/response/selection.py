@@ -19,7 +19,7 @@ REJECTION_P = 0.01
 
 _COMPLEXITY = {"flat": 0, "exponential": 0, "learning": 1, "recovery": 1, "smooth": 2}
 _MIN_SHARE_OF_DRAWS = 0.05
-_STIFFNESSES = (3e4, 3e3, 500, 100, 20)  # of the spline: from nearly straight to nearly free
+_STIFFNESSES = (2e4, 1500, 150, 25, 4)  # of the spline: from nearly straight to nearly free
 
 
 class Candidate:
@@ -149,7 +149,10 @@ class Selection:
         n, fits = self.model.bursts.n, [self.exponential]
         for stiffness in _STIFFNESSES:
             fits.append(CurveFit(self.model, Smooth(n.min(), n.max(), stiffness), fits[-1]))
-        return Candidate(fits[1:])
+        smooth = Candidate(fits[1:])
+        # Smoothing rounds off a real bend, so honest intervals come from a freer spline.
+        smooth.weights = np.array([0, *smooth.weights[:-2], smooth.weights[-2:].sum()])
+        return smooth
 
     def _fit_recovery(self) -> Candidate:
         mean_p = float(self.flat(np.zeros(1))[0])

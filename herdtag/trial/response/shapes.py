@@ -17,8 +17,8 @@ _MAX_TAU_FACTOR = 10  # a curve this much slower than the log is long is a strai
 _TAU_STARTS = 5
 _MAX_GAIN = 3.0  # over 1, since habituation takes most of a slow gain away
 
-_EVEN_BURSTS = 10  # knots are about evenly spaced up to this n, and evenly in log n after it
-_KNOT_SPACING = 0.3
+_EVEN_BURSTS = 30  # knots are about evenly spaced up to this n, and evenly in log n after it
+_KNOT_SPACING = 0.18
 _MAX_SPLINE_PIECES = 14
 _TABLE_POINTS = 40
 

@@ -145,6 +145,26 @@ def test_no_curve_is_written_when_no_shape_fits(tmp_path):
         herdtag.fit(zigzag()).save(tmp_path / "response.yaml")
 
 
+def test_a_rejected_fit_says_that_an_earlier_curve_is_not_its_own(tmp_path):
+    zigzag().to_csv(tmp_path / "log.csv")
+    (tmp_path / "response.yaml").write_text("p_initial: 0.5\n")
+    result = CliRunner().invoke(app, ["fit", str(tmp_path / "log.csv"), "--out", str(tmp_path)])
+    assert "not this log's" in " ".join(result.stderr.split())
+    assert (tmp_path / "response.yaml").read_text() == "p_initial: 0.5\n"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_cows_that_never_respond_give_no_shape_a_head_start(seed):
+    log = draw_trial("flat", seed, cows=12, days=7)
+    fit = herdtag.fit(log.assign(turned=np.random.default_rng(seed).random(len(log)) < seed / 25))
+    assert fit.shape == "flat"
+    assert fit.shapes["parameters"].idxmin() == "flat"
+
+
+def test_a_curve_that_falls_and_comes_back_habituates():
+    assert fitted("dip").habituates
+
+
 def test_the_curve_goes_as_far_as_the_log():
     short = herdtag.fit(draw_trial("naive", 500, cows=6, days=2), shape="exponential")
     assert [point["n"] for point in short.as_dict()["curve"]] == [0, 1, 2, 5, 10, 20]
