@@ -77,7 +77,8 @@ class Residuals:
 
     def pearson_p_values(self) -> list[float]:
         """Return p-values of the residuals by n and by recent n, where there are bins enough."""
-        curve_dof = min(self._fit.curve_dof, len(self._fit.shape.bounds))
+        # A spline spends much of its freedom within bins, which takes none from their totals.
+        curve_dof = min(self._fit.curve_dof, len(self._fit.shape.bounds), _BINS_TESTED / 2)
         if self._fit.shape.recovery:
             tests = [(self.by_n(_BINS_TESTED), 1.0), (self.by_recent_n(_BINS_TESTED), curve_dof)]
         else:
