@@ -13,7 +13,7 @@ from herdtag.files import read_text
 from herdtag.sim.response import DRAWN, EXPONENTIAL_COLUMNS
 
 _ESTIMATE = re.compile(r"^#   (\w+) +(?:(\d[\d,]*\.?(\d*)) \(|not determined)", re.MULTILINE)
-_MAX_ROUNDING = 0.6  # of the heading's last digit, since the saved value is rounded too
+_ROUNDING = 0.6  # of the heading's last digit, since the saved value is rounded too
 
 
 def hold_edits(path: Path, values: dict[str, Any]) -> None:
@@ -38,7 +38,5 @@ def _edited_keys(path: Path, values: Mapping[str, Any]) -> Iterator[str]:
                 f"{path} is too old to show whether you edited {name}, which draws replace. If you "
                 f"did, add the line `held: {name}`. If not, add `held: ''`, or fit the log again."
             )
-        elif (
-            abs(values[name] - float(number.replace(",", ""))) * 10 ** len(decimals) > _MAX_ROUNDING
-        ):
+        elif abs(values[name] - float(number.replace(",", ""))) > _ROUNDING / 10 ** len(decimals):
             yield name
