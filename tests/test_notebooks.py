@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -19,5 +20,8 @@ def test_a_notebook_runs_and_draws(path, tmp_path, monkeypatch):
 
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbclient.execute(nbformat.read(path, as_version=4), cwd=tmp_path)
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    plotting = [cell for cell in code if re.search(r"\bplot\w*\(", cell.source)]
+    assert plotting
+    for cell in plotting:
+        assert any("image/png" in each.get("data", {}) for each in cell.outputs), cell.source

@@ -45,8 +45,13 @@ def styled(draw: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]
 
     @functools.wraps(draw)
     def in_style(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        with mpl.rc_context(_STYLE):
+        # Not `rc_context`: it would undo the interactive mode that Jupyter's first figure turns on.
+        before = {key: mpl.rcParams[key] for key in _STYLE}
+        mpl.rcParams.update(_STYLE)
+        try:
             return draw(*args, **kwargs)
+        finally:
+            mpl.rcParams.update(before)
 
     return in_style
 
