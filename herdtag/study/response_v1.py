@@ -10,8 +10,8 @@ from typing import Any
 
 from herdtag.errors import warn
 from herdtag.files import read_text
-from herdtag.sim.response import DRAWN, EXPONENTIAL_COLUMNS
 
+_DRAWN = ("p_initial", "p_asymptote", "tau_bursts", "animal_sd")
 _ESTIMATE = re.compile(r"^#   (\w+) +(?:(\d[\d,]*\.?(\d*)) \(|not determined)", re.MULTILINE)
 _ROUNDING = 0.6  # of the heading's last digit, since the saved value is rounded too
 
@@ -29,7 +29,7 @@ def _edited_keys(path: Path, values: Mapping[str, Any]) -> Iterator[str]:
     if "p_constant" in fitted:
         fitted |= dict.fromkeys(("p_initial", "p_asymptote"), fitted["p_constant"])
         fitted.pop("tau_bursts", None)  # which a flat curve ignores
-    for name in DRAWN[:EXPONENTIAL_COLUMNS]:
+    for name in _DRAWN:
         if name not in fitted or not isinstance(values.get(name), int | float):
             continue
         number, decimals = fitted[name]
