@@ -5,6 +5,7 @@ Rich is imported only when there is something to print.
 
 import contextlib
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 
 _LOG_LINES = 10
 
@@ -30,7 +31,7 @@ def progress_bar(
     from rich.console import Console
 
     console = Console(stderr=True)
-    if not (console.is_terminal or console.is_jupyter):
+    if not (console.is_terminal or (console.is_jupyter and find_spec("ipywidgets"))):
 
         def log(step: int) -> None:
             nonlocal done
