@@ -96,7 +96,10 @@ def fit_recovery(
     for pace, grid in grids.items():
         for _ in range(_MAX_BISECTIONS):
             aics = np.array([fit_at(pace(x)).aic for x in grid])
-            if aics.min() > first.aic + _OUT_OF_REACH_AIC:
+            # Bisection can hardly gain more than the AIC rises from the best to its neighbours.
+            hope = aics.min() - np.ptp(aics[max(aics.argmin() - 1, 0) : aics.argmin() + 2])
+            lowest = min(fit.aic for fit in fits.values())
+            if max(aics.min() - first.aic, hope - lowest) > _OUT_OF_REACH_AIC:
                 break
             grid = _bisect_round_best(grid, aics)
         tried += [pace(x) for x in grid]
