@@ -18,6 +18,7 @@ ALLOWED = {
     "herdtag/study/search_plan.py": {  # stored in a search's identity
         *("--budget=", "--fresh-seeds=", "--max-breaches=", "--optimizer-seed=", "--where=")
     },
+    "herdtag/tasks/trial_planning/__init__.py": {"--against="},  # stored in a run journal
     # Whole commands to run in a terminal, which read the same from every front end.
     "herdtag/demo/network.py": {". Run `herdtag-server --region "},
     "herdtag/study/request.py": {"herdtag keys --task "},

@@ -63,6 +63,7 @@ def test_bad_cells_after_the_first_are_counted():
 def test_a_second_sheet_and_an_unknown_sham_column_are_pointed_out():
     log = draw_log(1, cows=5, bursts=60).rename(columns={"sham": "Dummy cue"})
     log["turned"] = log["turned"].map({1: "ja", 0: "nein"}).mask(log.index == 3, "?")
+    log["time"] = log["time"].dt.tz_localize(None)  # Excel has no time zones
     with pd.ExcelWriter("log.xlsx") as book:
         log[:180].to_excel(book, sheet_name="A", index=False)
         log[180:].to_excel(book, sheet_name="B", index=False)
