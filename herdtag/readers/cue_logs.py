@@ -10,16 +10,25 @@ import pandas as pd
 
 from herdtag.errors import InputError, Option
 from herdtag.readers.covariates import check_covariates, read_covariate
-from herdtag.readers.tables import MAX_ROWS, Layout, Source, Table, open_table, times
+from herdtag.readers.files import within_memory
+from herdtag.readers.tables import MAX_ROWS, Layout, Source, Table, open_table
+from herdtag.readers.tables.animals import ANIMAL_SPELLINGS, merge_spellings, read_animals_and_times
 from herdtag.readers.tables.cells import MISSING, parse_booleans, parse_numbers
-from herdtag.readers.tables.roles import ANIMAL_SPELLINGS, drop_rows, read_animals
+from herdtag.readers.tables.roles import drop_rows
+from herdtag.readers.tables.time_columns import (
+    PART_SPELLINGS,
+    TIME_SPELLINGS,
+    WHOLE_SPELLINGS,
+    lacks_time,
+)
+from herdtag.readers.tables.times import TimeReader
 from herdtag.words import counted
 
 _LABELS = ("episode", "herd", "group")
 _LAYOUT = Layout(
     spellings={
         **ANIMAL_SPELLINGS,
-        **times.SPELLINGS,
+        **TIME_SPELLINGS,
         "turned": ("turn", "turnedback", "didturn", "responded"),
         "sham": ("issham", "silent"),
         "n": (),
@@ -33,10 +42,11 @@ _LAYOUT = Layout(
         "total_pulses": ("pulsestimuluscount", "totalpulses"),
     },
     needs=[("turned",), ("tones", "pulses"), ("total_tones", "total_pulses")],
-    numbers={*times.SPELLINGS, "n", "tones", "pulses", "total_tones", "total_pulses"},
-    labels={*ANIMAL_SPELLINGS, *_LABELS},
+    numbers={*WHOLE_SPELLINGS, "n", "tones", "pulses", "total_tones", "total_pulses"},
+    labels={*ANIMAL_SPELLINGS, *PART_SPELLINGS, *_LABELS},
+    check=lacks_time,
 )
-_MODELLED = (*times.SPELLINGS, "sham", "n", *(role for need in _LAYOUT.needs for role in need))
+_MODELLED = (*WHOLE_SPELLINGS, "sham", "n", *(role for need in _LAYOUT.needs for role in need))
 _MAX_COUNT = 1_000_000_000
 _MIN_RISES_OF_TOTAL = 20  # fewer could be chance
 
@@ -75,6 +85,7 @@ class CueLog:
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
 
 
+@within_memory()
 def read_cue_log(
     source: Source,
     *,
@@ -109,16 +120,16 @@ def read_cue_log(
     InputError
         For any bad input, with the file, the row, the cause and the cure.
     """
-    zone = times.find_zone(timezone)
+    times = TimeReader(timezone, day_first)
     dropped: Counter[str] = Counter()
     listed = [covariates] if isinstance(covariates, str) else covariates
     names = {f"covariate {number}": name for number, name in enumerate(listed)}
     layout = replace(_LAYOUT, extras=names, labels={*_LAYOUT.labels, *names})
     with open_table(source, layout, columns) as table:
         notices = list(table.notices)
-        ids = read_animals(table, source, notices).astype(object)
+        ids, timestamps = read_animals_and_times(table, source, times, notices, elapsed=True)
         check_covariates(table, names, reserved=(str(ids.name), *_MODELLED))
-        timestamps = times.read_times(table, ids, zone, day_first, notices, elapsed=True)
+        ids = merge_spellings(ids, timestamps, notices).astype(object)
         rows = pd.DataFrame({"animal": ids, "time": timestamps})
         rows = drop_rows(rows, {"no time": timestamps.isna(), "no animal": ids == ""}, dropped)
         rows = _qualify_shared_ids(rows.assign(**_read_labels(table, rows.index)), notices)
@@ -166,9 +177,7 @@ def _read_labels(table: Table, rows: "pd.Index[int]") -> dict[str, "pd.Series[st
     for role in _LABELS:
         if role in table.headers and not (is_blank := table.cells[role][rows] == "").all():
             if role != "episode":
-                _refuse_rows(
-                    table, role, is_blank, f"Give every row its {role}, or delete the column."
-                )
+                table.refuse(role, is_blank, f". Give every row its {role}, or delete the column.")
             labels[role] = table.cells[role][rows].astype(object)
     return labels
 
@@ -194,23 +203,21 @@ def _read_bursts(
     cells = table.cells.loc[rows.index]
     rows = rows.assign(sham=False, turned=parse_booleans(cells["turned"]))
     is_unreadable = rows["turned"].isna() & ~cells["turned"].isin(MISSING)
-    _refuse_rows(table, "turned", is_unreadable, "Write 1 or 0, yes or no, or leave it blank.")
+    table.refuse("turned", is_unreadable, ". Write 1 or 0, yes or no, or leave it blank.")
     if "sham" in cells:
         sham = parse_booleans(cells["sham"])
-        _refuse_rows(table, "sham", sham.isna(), "Write 1 for a silent burst and 0 for a real one.")
+        table.refuse("sham", sham.isna(), ". Write 1 for a silent burst and 0 for a real one.")
         rows["sham"] = sham == 1
     if "simulated" in cells:
         simulated = parse_booleans(cells["simulated"])
         is_unreadable = simulated.isna() & ~cells["simulated"].isin(MISSING)
-        _refuse_rows(table, "simulated", is_unreadable, "Write 1 for a simulated burst, or else 0.")
+        table.refuse("simulated", is_unreadable, ". Write 1 for a simulated burst, or else 0.")
         rows["simulated"] = simulated == 1
         if 0 < (count := rows["simulated"].sum()) < len(rows):
             notices.append(f"{count:,} of {len(rows):,} bursts are simulated. Delete those rows.")
     if "n" in cells:
         n = _parse_counts(table, "n", rows.index)
-        _refuse_rows(
-            table, "n", n.isna(), "Give the real bursts heard before, or delete the column."
-        )
+        table.refuse("n", n.isna(), ". Give the real bursts heard before, or delete the column.")
         rows["n"] = n.astype(int)
         if n.min() == 1:
             notices.append("No n is 0. It should count the real bursts heard before this one.")
@@ -277,19 +284,8 @@ def _parse_counts(table: Table, role: str, rows: "pd.Index[int]") -> "pd.Series[
     counts = parse_numbers(cells, table.separator)
     is_count = counts.between(0, _MAX_COUNT) & (np.floor(counts) == counts)
     is_blank = cells.isna() | cells.isin(MISSING)
-    _refuse_rows(table, role, ~(is_count | is_blank), "Write a whole number, 0 or more.")
+    table.refuse(role, ~(is_count | is_blank), ". Write a whole number, 0 or more.")
     return counts
-
-
-def _refuse_rows(table: Table, role: str, is_bad: "pd.Series[bool]", cure: str) -> None:
-    if is_bad.any():
-        first, *others = is_bad.index[is_bad]
-        more = (
-            f" Also correct {counted(len(others), 'later row')}, next row {others[0]}."
-            if others
-            else ""
-        )
-        raise InputError(f"{table.quote(role, first)}. {cure}{more}")
 
 
 def _difference_totals(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:

@@ -6,14 +6,14 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from herdtag.errors import InputError
 
-MAX_UNPACKED_BYTES = 1_000_000_000  # of any gzip file, since a small one could fill the memory
+MAX_UNPACKED_BYTES = 1_000_000_000  # of any archive, since a small one could fill the memory
 ZIP_MAGIC = b"PK\x03\x04"
 _GZIP_MAGIC = b"\x1f\x8b"
 # Latin-1 takes the five bytes that Windows-1252 lacks, which a damaged log may hold.
@@ -41,14 +41,35 @@ def naming(place: object) -> Iterator[None]:
         raise InputError(f"{place}: ", error.message) from error.__cause__
 
 
-def read_bytes(path: Path, limit_bytes: int) -> bytes:
-    """Return a file's content, unpacked if it is gzipped."""
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Refuse plainly what turns out not to fit in memory."""
+    try:
+        yield
+    except MemoryError as error:
+        raise InputError(
+            "there is too little free memory to read this much. Give fewer animals, days or "
+            "columns at a time."
+        ) from error
+
+
+def check_memory(need_bytes: int) -> None:
+    """Raise MemoryError now if this much cannot be had later. A container would be killed."""
+    with suppress(OSError, ValueError):  # there is no container, or it has no limit
+        if need_bytes > int(Path("/sys/fs/cgroup/memory.max").read_text()):
+            raise MemoryError
+    bytes(need_bytes)  # zeroed pages cost nothing until they are used
+
+
+def read_bytes(path: Path, limit_bytes: int, copies: int = 0) -> bytes:
+    """Return a file's content, unpacked if it is gzipped, if `copies` of it fit in memory."""
     try:
         if not path.is_file():
             cause = "this is not a file" if path.exists() else "there is no such file"
             raise InputError(f"{cause}. Give the path of a file on this computer.")
         if path.stat().st_size > limit_bytes:
             raise _size_error("the file is", limit_bytes)
+        check_memory(copies * path.stat().st_size)
         data = path.read_bytes()
     except OSError as error:
         raise InputError(

@@ -8,12 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from herdtag.errors import InputError
-from herdtag.readers.tables import Layout, Table, open_table, times
-from herdtag.readers.tables.cells import MISSING, parse_numbers
-from herdtag.readers.tables.roles import COORDINATE_PAIRS, POSITION_SPELLINGS, drop_rows
-
-_SUMMARY_LABELS = ("total", "grand total", "sum", "mean", "average", "median")
+from herdtag.readers.tables import SUMMARY_LABELS, Layout, Table, open_table
+from herdtag.readers.tables.cells import MISSING
+from herdtag.readers.tables.roles import (
+    COORDINATE_PAIRS,
+    POSITION_SPELLINGS,
+    drop_rows,
+    read_metres,
+)
+from herdtag.readers.tables.time_columns import TIME_SPELLINGS, lacks_time
+from herdtag.readers.tables.times import TimeReader
+from herdtag.readers.tracks.logs import open_log
 
 
 def _offset_spellings(*axes: str) -> list[str]:
@@ -26,9 +31,10 @@ _SPELLINGS = {
     "dy": _offset_spellings("y", "n", "north", "northing"),
     "error": ("radialerror", "locationerror", "positionerror", "horizontalerror"),
 }
+_CURE = " Correct the row, or delete it."
 _ERROR_ROLES = [("dx", "dy"), ("error",)]
 _LAYOUT = Layout(
-    {**_SPELLINGS, "station": ("stationid", "site", "siteid"), **times.SPELLINGS}, _ERROR_ROLES
+    {**_SPELLINGS, "station": ("stationid", "site", "siteid"), **TIME_SPELLINGS}, _ERROR_ROLES
 )
 _ERRORS_OR_POSITIONS = Layout(
     {**_SPELLINGS, **POSITION_SPELLINGS},
@@ -51,7 +57,7 @@ def holds_errors(path: str | Path, columns: Mapping[str, str] | None = None) -> 
     known = {
         role: name for role, name in (columns or {}).items() if _ERRORS_OR_POSITIONS.role_of(role)
     }
-    with open_table(path, _ERRORS_OR_POSITIONS, known) as table:
+    with open_log(Path(path), _ERRORS_OR_POSITIONS, known) as table:
         if table.chosen:
             return bool(table.chosen & _SPELLINGS.keys())
         # Beside positions, a lone "error" is what the receiver claims.
@@ -60,30 +66,25 @@ def holds_errors(path: str | Path, columns: Mapping[str, str] | None = None) -> 
 
 
 def read_gps_errors(
-    path: str | Path,
-    *,
-    columns: Mapping[str, str] | None = None,
-    timezone: str | None = None,
-    day_first: bool | None = None,
+    path: str | Path, *, columns: Mapping[str, str] | None = None, times: TimeReader | None = None
 ) -> GpsErrors:
     """Read errors in metres: east and north (`dx`, `dy`), or else as a distance (`error`)."""
-    zone = times.find_zone(timezone)
+    times = times or TimeReader(None, None)
     with open_table(path, _LAYOUT, columns) as table:
         notices = list(table.notices)
         rows = pd.DataFrame({"station": table.cells.get("station", "")}, table.cells.index)
         if {"dx", "dy"} <= table.headers.keys() and "error" not in table.chosen:
             rows["east_m"], rows["north_m"] = _parse_metres(table, "dx"), _parse_metres(table, "dy")
             rows["error_m"] = np.hypot(rows["east_m"], rows["north_m"])
-            if table.headers.keys() & times.SPELLINGS.keys():
-                stations = rows["station"]
-                rows["time"] = times.read_times(
-                    table, stations, zone, day_first, notices, elapsed=True
-                )
+            if not lacks_time(table.headers):
+                rows["time"] = times.read(table, rows["station"], notices, elapsed=True)
         else:
             rows["error_m"] = _parse_metres(table, "error")
-            _refuse_rows(table, "error", rows["error_m"] < 0, "but a distance cannot be negative")
+            table.refuse(
+                "error", rows["error_m"] < 0, f", but a distance is never negative.{_CURE}"
+            )
     faults = {
-        "summary row": rows["station"].str.casefold().isin(_SUMMARY_LABELS),
+        "summary row": rows["station"].str.casefold().isin(SUMMARY_LABELS),
         "no error given": rows["error_m"].isna(),
     }
     dropped: Counter[str] = Counter()
@@ -91,11 +92,6 @@ def read_gps_errors(
 
 
 def _parse_metres(table: Table, role: str) -> "pd.Series[float]":
-    metres = parse_numbers(table.cells[role], table.separator)
-    _refuse_rows(table, role, metres.isna() & ~table.cells[role].isin(MISSING), "not a number")
+    metres = read_metres(table, role)
+    table.refuse(role, metres.isna() & ~table.cells[role].isin(MISSING), f", not a number.{_CURE}")
     return metres
-
-
-def _refuse_rows(table: Table, role: str, is_bad: "pd.Series[bool]", cause: str) -> None:
-    if len(bad := table.cells.index[is_bad]):
-        raise InputError(f"{table.quote(role, bad[0])}, {cause}. Correct the row, or delete it.")

@@ -1,16 +1,25 @@
 """Read tags' health summaries, as the server exports them in health.csv."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from herdtag.errors import InputError, Option
-from herdtag.readers.tables import Layout, Source, Table, open_table, times
-from herdtag.readers.tables.cells import MISSING, parse_numbers
-from herdtag.readers.tables.roles import ANIMAL_SPELLINGS, drop_rows, read_animals
+from herdtag.errors import InputError, Message
+from herdtag.readers.tables import Layout, Source, Table, open_table
+from herdtag.readers.tables.animals import ANIMAL_SPELLINGS, merge_spellings, read_animals_and_times
+from herdtag.readers.tables.cells import MISSING, parse_numbers, scale_of
+from herdtag.readers.tables.roles import drop_rows
+from herdtag.readers.tables.time_columns import (
+    PART_SPELLINGS,
+    TIME_SPELLINGS,
+    WHOLE_SPELLINGS,
+    lacks_time,
+)
+from herdtag.readers.tables.times import NAME_ANIMALS, TimeReader
 from herdtag.words import counted
 
 _SPELLINGS = {
@@ -29,11 +38,20 @@ _LIMITS = {
     "activity_mg": (0, 65_535),
 }
 _SENSORS = ("rumination_min", "temperature_c", "activity_mg")
+_MINUTES = {"s|secs?|seconds?": 1 / 60, "h|hrs?|hours?": 60}
+
+
+def _lacks(roles: Collection[str]) -> list[str]:
+    needs_period = "rumination_min" in roles and "period_min" not in roles
+    return lacks_time(roles) + ["period_min"] * needs_period
+
+
 _LAYOUT = Layout(
-    spellings={**ANIMAL_SPELLINGS, **times.SPELLINGS, **_SPELLINGS},
+    spellings={**ANIMAL_SPELLINGS, **TIME_SPELLINGS, **_SPELLINGS},
     needs=[(sensor,) for sensor in _SENSORS],
-    numbers=set(times.SPELLINGS),
-    labels=set(ANIMAL_SPELLINGS),
+    numbers=set(WHOLE_SPELLINGS),
+    labels={*ANIMAL_SPELLINGS, *PART_SPELLINGS},
+    check=_lacks,
 )
 
 
@@ -87,22 +105,16 @@ def read_readings(
     InputError
         For any bad input, with the file, the row, the cause and the cure.
     """
-    zone = times.find_zone(timezone)
+    times = TimeReader(timezone, day_first)
     dropped: Counter[str] = Counter()
     with open_table(source, _LAYOUT, columns) as table:
         notices = list(table.notices)
-        ids = read_animals(table, source, notices)
+        ids, instants = read_animals_and_times(table, source, times, notices)
         rows = pd.DataFrame({role: _parse_values(table, role, notices) for role in _SPELLINGS})
-        if rows["rumination_min"].notna().any() and "period_min" not in table.headers:
-            raise InputError(
-                f"{table.headers['rumination_min']} needs the minutes that each row covers. Add a "
-                "column period_min.",
-                cure=("Or name it with ", Option("columns", {"period_min": "NAME"}), "."),
-            )
         rows = pd.DataFrame(
             {
-                "animal": ids.astype(str),
-                "time": times.read_times(table, ids, zone, day_first, notices),
+                "animal": merge_spellings(ids, instants, notices).astype(str),
+                "time": instants,
                 "rumination": rows["rumination_min"] / rows["period_min"].replace(0, math.nan),
                 "temperature_c": rows["temperature_c"],
                 "activity_mg": rows["activity_mg"],
@@ -122,6 +134,13 @@ def read_readings(
         rows = drop_rows(rows, faults, dropped)
         if rows.empty:
             raise InputError("no row holds an animal, a time and a reading. Check the columns.")
+    if shared := rows.duplicated(["animal", "time"]).sum():
+        notices.append(
+            Message(
+                f"Kept {counted(shared, 'row')} unlike another of the same animal and time.",
+                cure=("If they are different animals', give ", NAME_ANIMALS, "."),
+            )
+        )
     if missing := [sensor for sensor in _SENSORS if sensor not in table.headers]:
         notices.append(f"Found no column for {' or '.join(missing)}.")
     notices += [f"Left out {counted(count, 'row')}: {reason}." for reason, count in dropped.items()]
@@ -133,6 +152,10 @@ def _parse_values(table: Table, role: str, notices: list[str]) -> "pd.Series[flo
         return pd.Series(math.nan, table.cells.index)
     cells, (low, high) = table.cells[role], _LIMITS[role]
     numbers = parse_numbers(cells, table.separator)
+    if role.endswith("_min") and not re.search(r"/|per\b|per_", table.headers[role]):
+        numbers *= scale_of(table.headers[role], _MINUTES)
+    elif role == "activity_mg":
+        numbers *= scale_of(table.headers[role], {"g": 1_000})
     is_given, is_valid = ~cells.isin(MISSING), numbers.between(low, high)
     if len(bad := cells.index[is_given & ~is_valid]):
         fault = f"{table.quote(role, bad[0])}, which is no number from {low:,} to {high:,}"

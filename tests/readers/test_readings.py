@@ -49,7 +49,7 @@ def test_one_sensor_under_a_header_of_its_own(read):
     ("old", "new", "message"),
     [
         (",38.", ",101.", "row 2: mean_temperature_c is '101.61'"),
-        ("period_min", "other", "needs the minutes"),
+        ("period_min", "other", "no column holds the period_min"),
         ("Z,15", "Z,0.25", "Give both in minutes"),
         (",time,", ",when,", "no column holds the time"),
     ],

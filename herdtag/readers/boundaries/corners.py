@@ -9,7 +9,12 @@ from herdtag.errors import InputError
 from herdtag.readers.boundaries.features import Feature, Ring
 from herdtag.readers.tables import Layout, Table, read_table
 from herdtag.readers.tables.cells import scale_of
-from herdtag.readers.tables.roles import COORDINATE_PAIRS, POSITION_SPELLINGS, read_positions
+from herdtag.readers.tables.roles import (
+    COORDINATE_PAIRS,
+    POSITION_SPELLINGS,
+    find_hemispheres,
+    read_positions,
+)
 
 _LAYOUT = Layout(
     spellings={
@@ -23,6 +28,7 @@ _LAYOUT = Layout(
         "hole": ("holeid", "holeno", "holenumber", "ishole"),
     },
     needs=COORDINATE_PAIRS,
+    by_cells=find_hemispheres,
 )
 
 

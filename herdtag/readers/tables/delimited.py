@@ -3,7 +3,6 @@
 import contextlib
 import csv
 import io
-import itertools
 import math
 import re
 import warnings
@@ -16,18 +15,33 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.readers.tables.cells import ISO_TIME, MISSING, find_plain_number_columns
-from herdtag.readers.tables.headers import Layout, Rows, base_role
+from herdtag.readers.tables.headers import HeaderSearch, Layout, Rows, base_role
 
 HEAD_ROWS = 200
 MAX_COLUMNS = 1_000
 _HEAD_BYTES = 100_000
+_SEPARATORS = "\t;|, "  # the least likely within a header first
 
 
-def read_head(text: bytes, separator: str) -> Rows:
-    """Return the first rows, with their cells stripped."""
-    lines = io.StringIO(text[:_HEAD_BYTES].decode(errors="ignore"), newline=None)
+def read_head(text: bytes, search: HeaderSearch) -> tuple[str, Rows]:
+    """Return the separator, and the first rows with their cells stripped."""
+    lines = text[:_HEAD_BYTES].decode(errors="ignore").replace("\r", "").split("\n")[:HEAD_ROWS]
+
+    def likeness_to_header(line: str) -> tuple[int, int]:
+        cells = re.split(r"[,;\t|]", line)
+        return search.count_roles(cells if len(cells) > 1 else line.split()), len(cells)
+
+    # Titles and decimal commas would mislead the sniffer, so it sees only the header.
+    header = max(lines, key=likeness_to_header)
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(
+        _SEPARATORS, key=lambda s: (s == " ", -search.count_roles(header.split(s)))
+    )
+    outline = re.sub(r'"[^"]*"|[\'"]|(?<=[,;])\t(?!\t|$)', "a", header)
+    lone = "" if likeness_to_header(header)[0] else ","  # one column has no separator
+    separator = sniffer.sniff(outline + lone, _SEPARATORS).delimiter
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [[cell.strip() for cell in row] for row in itertools.islice(rows, HEAD_ROWS)]
+    return separator, [[cell.strip() for cell in row] for row in rows]
 
 
 def read_body(
@@ -47,7 +61,7 @@ def read_body(
         raise InputError(f"the table has over {MAX_COLUMNS:,} columns. Delete the unused ones.")
     header, body = head[header_at], head[header_at + 1 :]
     # One spare, for a late row that ends in a separator.
-    dtypes: dict[int, Any] = dict.fromkeys(range(width + 1), "S1")
+    dtypes: dict[int, Any] = dict.fromkeys(range(width + 1), "S1") | {0: "S12"}  # it may say Total
     dtypes |= dict.fromkeys(position_of.values(), object)  # as a category, pandas takes 007 for 7
     samples = {
         i: [row[i] for row in body if i < len(row) and row[i] not in (header[i], *MISSING)]
@@ -125,6 +139,8 @@ def _read_csv(text: bytes, separator: str, **options: Any) -> pd.DataFrame:
                 **options,
             )
     except pd.errors.ParserError as error:
+        if "out of memory" in str(error):
+            raise MemoryError from error
         if long_row := re.search(r"fields in line (\d+)", str(error)):
             raise _extra_cells_error(long_row[1]) from error
         open_quote = re.search(r"starting at row (\d+)", str(error))

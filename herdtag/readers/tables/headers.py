@@ -3,13 +3,16 @@
 import functools
 import itertools
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from herdtag.errors import InputError, Option, did_you_mean
 
-# Only units that change nothing: "x (ft)" must not pass for metres.
-_UNIT = re.compile(r"(?<=.)(m|metres|meters|dd|(decimal)?deg(rees)?|decimal|wgs84)$")
+# Only what changes nothing, or is applied later: "x (ft)" must not pass for metres.
+_UNIT = re.compile(
+    r"(?<=.)(m|metres|meters|dd|(decimal)?deg(rees)?|decimal|wgs84"
+    r"|(?<=utc|gmt)\d+|([dmy]{6,8})?(hhmm(ss)?)?)$"
+)
 
 Rows = Sequence[Sequence[str]]
 
@@ -34,6 +37,10 @@ class Layout:
         Roles with few distinct values, which come as categories, also for speed.
     extras
         Headers of further columns to read, by a role made up for each. They keep any other role.
+    check
+        Given the roles that a header has, returns any further ones that it lacks.
+    by_cells
+        Given the first cells of the columns that have no role, returns roles for any of them.
     """
 
     spellings: Mapping[str, Sequence[str]]
@@ -41,6 +48,8 @@ class Layout:
     numbers: Collection[str] = ()
     labels: Collection[str] = ()
     extras: Mapping[str, str] = field(default_factory=dict)
+    check: Callable[[Collection[str]], Sequence[str]] = lambda roles: ()
+    by_cells: Callable[[Mapping[int, set[str]]], Mapping[str, int]] = lambda cells: {}
 
     def role_of(self, header: str) -> str | None:
         """Recognise a header, whatever its case, punctuation and unit.
@@ -93,6 +102,10 @@ class HeaderSearch:
                 found.setdefault(role, []).append(i)
         return found
 
+    def count_roles(self, row: Sequence[str]) -> int:
+        """Return how many roles a row names, or 0 for one, which a title may do by chance."""
+        return count if (count := len(self.match_roles(row))) > 1 else 0
+
     def find_header(self, head: Rows) -> int | None:
         """Return the position of the header among the first rows."""
         for position, row in enumerate(head):
@@ -104,13 +117,17 @@ class HeaderSearch:
     def _is_ranked(self, role: str) -> bool:
         return isinstance(self.layout.spellings[role], Ranked)
 
-    def assign_roles(self, header: Sequence[str]) -> dict[str, int]:
+    def assign_roles(self, header: Sequence[str], *body: Sequence[str]) -> dict[str, int]:
         """Return the column of each role, and any spare columns of ranked roles as "role#2"."""
         position_of: dict[str, int] = {}
         for role, (position, *others) in self.match_roles(header).items():
             if others and not self._is_ranked(role):
                 raise ambiguity_error(role, header[position], header[others[0]])
             position_of |= {role: position} | {f"{role}#{n}": i for n, i in enumerate(others, 2)}
+        free = [i for i in range(len(header)) if i not in position_of.values()]
+        position_of |= self.layout.by_cells({i: {r[i] for r in body if r[i:]} for i in free})
+        if missing := self.layout.check(position_of):
+            raise _missing_columns_error(missing)
         for role, name in self.layout.extras.items():
             if not (positions := _find_columns(name.strip(), header)):
                 hint = did_you_mean(name, [cell for cell in header if cell])
@@ -120,30 +137,39 @@ class HeaderSearch:
             position_of[role] = positions[0]
         return position_of
 
-    def explain_failure(self, heads: Sequence[Rows]) -> InputError:
+    def explain_failure(self, head: Rows) -> InputError:
         """Explain why no row is a header, quoting the likeliest."""
-        rows = [[cell.strip() for cell in row if cell.strip()] for head in heads for row in head]
+        rows = [[cell.strip() for cell in row if cell.strip()] for row in head]
         if not any(_normalise_header(cell) for row in rows for cell in row):
             return InputError("the table is empty. Export it again.")
-        cells = max(rows, key=lambda row: (len(self.match_roles(row)), len(row)))[:40]
+        cells = max(rows, key=lambda row: (self.count_roles(row), len(row)))
         found = self.match_roles(cells)
-        for role, header in self.chosen.items():
-            if role not in found:
-                return InputError(
-                    f"no column is called {header!r}, the name given for {role}. "
-                    + did_you_mean(header, cells)
-                )
+        if unknown := [
+            f"no column is called {header!r}, the name given for {role}. "
+            + did_you_mean(header, cells)
+            for role, header in self.chosen.items()
+            if not _find_columns(header, cells)
+        ]:
+            return InputError(" And ".join(unknown))
+        if not found and not any(re.search("[A-Za-z]{2}", cell) for cell in cells):
+            return InputError("no row names the columns. Add a header row.")
+        lacks = [[role for role in need if role not in found] for need in self.layout.needs]
         wanted = " or ".join(f"[{', '.join(need)}]" for need in self.layout.needs)
-        missing = min(([r for r in need if r not in found] for need in self.layout.needs), key=len)
-        return InputError(
+        return _missing_columns_error(
+            [*min(lacks, key=len), *self.layout.check(found)],
             f"found no header with the columns {wanted}; the likeliest row is "
-            f"{[c[:40] for c in cells]}. Add a header row.",
-            cure=(
-                "Or name the columns, as in ",
-                Option("columns", {missing[0] if missing else "ROLE": "NAME"}),
-                ".",
-            ),
+            f"{[cell[:40] for cell in cells[:40]]}, where ",
         )
+
+
+def _missing_columns_error(roles: Sequence[str], lead: str = "") -> InputError:
+    """Refuse a table for all the columns that it lacks."""
+    them, columns = ("it", "column") if len(roles) == 1 else ("them", "columns")
+    option = Option("columns", dict.fromkeys(roles, "NAME"))
+    return InputError(
+        f"{lead}no column holds the {' or the '.join(roles)}. Add {them}.",
+        cure=(f"Or name the {columns}, as in ", option, "."),
+    )
 
 
 def ambiguity_error(role: str, header: str, other: str) -> InputError:

@@ -1,35 +1,19 @@
-"""Read the columns that several kinds of log share, animal and position, and drop faulty rows."""
+"""Read positions, which logs and tables of corners share, and drop faulty rows."""
 
 import itertools
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from herdtag.errors import InputError, Message, Option
-from herdtag.readers.tables import Source, Table
+from herdtag.errors import InputError
+from herdtag.readers.tables import Table
 from herdtag.readers.tables.cells import parse_degrees, parse_numbers, sample_cells, scale_of
 from herdtag.readers.tables.headers import Ranked, ambiguity_error
-
-# In order of preference, since a log may name both the animal and its tag.
-ANIMAL_SPELLINGS = {
-    "animal": (
-        *("animalid", "animalname", "animalno", "animalnumber", "cow", "cowid", "cowname"),
-        *("cowno", "cownumber", "calf", "calfid", "calftag", "steer", "heifer", "sheep"),
-        *("sheepid", "individual", "individualid", "individuallocalidentifier", "subject"),
-    ),
-    "tag": (
-        *("tagid", "tagno", "tagnumber", "eartag", "taglocalidentifier", "collar", "collarid"),
-        *("neckband", "neckbandid", "neckbandnumber", "device", "deviceid", "deveui"),
-    ),
-    "id": (),
-}
-_MIN_NUMBERED_ROWS = 10
 
 
 def _spell_angle(names: Iterable[str], *hemispheres: str) -> Ranked:
@@ -38,11 +22,13 @@ def _spell_angle(names: Iterable[str], *hemispheres: str) -> Ranked:
 
 
 _SIDES = ("hem", "hemi", "hemisphere", "dir", "direction", "ref", "ind", "indicator")
-_AXES = ("ns", "ew", "nors", "eorw", "northsouth", "eastwest")
+_AXES = ("ns", "sn", "ew", "we", "eo", "nors", "eorw", "northsouth", "eastwest")
 POSITION_SPELLINGS = {
-    "latitude": _spell_angle(("latitude", "lat"), "n", "s", "north", "south", "ns", *_SIDES),
+    "latitude": _spell_angle(
+        ("latitude", "lat"), "n", "s", "degn", "degs", "north", "south", "ns", *_SIDES
+    ),
     "longitude": _spell_angle(
-        ("longitude", "lon", "long", "lng"), "e", "w", "east", "west", "ew", *_SIDES
+        ("longitude", "lon", "long", "lng"), "e", "w", "dege", "degw", "east", "west", "ew", *_SIDES
     ),
     "hemisphere": Ranked(
         ("hem", "hemi", *(axis + side for axis in _AXES for side in ("", *_SIDES)))
@@ -52,37 +38,13 @@ POSITION_SPELLINGS = {
 }
 COORDINATE_PAIRS = (("latitude", "longitude"), ("x", "y"))  # a table needs one of these
 
-_HEMISPHERES = {"longitude": ("EAST", "WEST"), "latitude": ("NORTH", "SOUTH")}
+# The positive side, and the negative. O is west in Spanish and French, but east in German.
+_HEMISPHERES = {
+    "longitude": (("E", "EAST"), ("W", "WEST", "O")),
+    "latitude": (("N", "NORTH"), ("S", "SOUTH")),
+}
 _METRES = {"ft|feet": 0.3048, "km": 1_000, "cm": 0.01, "mm": 0.001}
 _DEGREES = {"rad|radians?": 180 / math.pi}
-
-
-def read_animals(table: Table, source: Source, notices: list[str]) -> "pd.Series[str]":
-    """Return each row's animal: from a column, or else the name of the file."""
-    roles = [role for role in ANIMAL_SPELLINGS if role in table.headers]
-    for role in sorted(roles, key=lambda role: role not in table.chosen):
-        ids = table.cells[role]
-        if role not in table.chosen and (ids == "").all():
-            continue
-        may_number_rows = role == "id" and role not in table.chosen
-        if not (may_number_rows and ids.nunique() == len(ids) >= _MIN_NUMBERED_ROWS):
-            return ids
-        notices.append(f"Took column {table.headers[role]} for row numbers, not animals.")
-    is_frame = isinstance(source, pd.DataFrame)
-    notices.append(
-        Message(
-            f"Found no column of animals, so took each {'DataFrame' if is_frame else 'file'} "
-            "for one.",
-            cure=("If there is such a column, give ", Option("columns", {"animal": "NAME"}), "."),
-        )
-    )
-    name = "animal" if isinstance(source, pd.DataFrame) else animal_from_filename(Path(source))
-    return pd.Series(name, table.cells.index, "category")
-
-
-def animal_from_filename(path: Path) -> str:
-    """Return the animal that a file is named for."""
-    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
 def drop_rows(rows: pd.DataFrame, faults: Mapping[str, Any], dropped: Counter[str]) -> pd.DataFrame:
@@ -99,6 +61,12 @@ def read_metres(table: Table, role: str) -> "pd.Series[float]":
     """Read lengths, converted from any other unit that the header states."""
     lengths = parse_numbers(table.cells[role], table.separator)
     return lengths * scale_of(table.headers[role], _METRES)
+
+
+def find_hemispheres(cells: Mapping[int, set[str]]) -> dict[str, int]:
+    """Return a pair of columns that hold only N or S, and E or W, whatever their headers."""
+    north, east = ([i for i in cells if set() < cells[i] - {""} <= {*s}] for s in ("NS", "EW"))
+    return {"hemisphere#ns": north[0], "hemisphere#ew": east[0]} if north and east else {}
 
 
 def read_positions(table: Table, notices: list[str]) -> pd.DataFrame:
@@ -119,7 +87,7 @@ def read_positions(table: Table, notices: list[str]) -> pd.DataFrame:
         # Radians need many decimals, and as degrees they all lie in the sea off Africa.
         if (
             max(x, y) > 0.1
-            and x <= math.pi
+            and x <= 2 * math.pi
             and y <= math.pi / 2
             and sizes.ne(sizes.round(5)).any(axis=None)
         ):
@@ -134,12 +102,15 @@ def _read_degrees(table: Table, role: str, notices: list[str]) -> "pd.Series[flo
     """Read one coordinate, whose hemisphere may be in its cells, its header or another column."""
     header, (plus, minus) = table.headers[role], _HEMISPHERES[role]
     degrees = parse_degrees(table.cells[role], plus[0] + minus[0])
-    is_minus: Any = bool(re.search(rf"(?<![NE])[\W_]({minus}|{minus[0]})\W*$", header.upper()))
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", header).upper()
+    is_minus: Any = bool(re.search(rf"(?<![\W_][NE])[\W_]({minus[0]}|{minus[1]})\W*$", words))
     is_lettered = any(sample_cells(table.cells[role]).astype(str).str.contains("[NSEW]$"))
     for key in table.find(role, "hemisphere"):
         letters = sample_cells(table.cells[key]).astype(str).str.upper()
-        if letters.isin([plus, plus[0], minus, minus[0]]).mean() > 0.5:
-            is_minus, is_lettered = table.cells[key].str.upper().isin([minus, minus[0]]), True
+        if letters.isin([*plus, *minus]).mean() > 0.5:
+            if (letters == "O").any() and not re.search(r"(?i)e\W*o", table.headers[key]):
+                raise InputError(f"O in {table.headers[key]} may be east or west. Write E or W.")
+            is_minus, is_lettered = table.cells[key].str.upper().isin(minus), True
         elif key.startswith(f"{role}#") and role not in table.chosen:
             other = parse_degrees(table.cells[key], plus[0] + minus[0])
             if scale_of(table.headers[key], _DEGREES) == 1 and (other - degrees).abs().max() > 0:
@@ -155,6 +126,10 @@ def _read_degrees(table: Table, role: str, notices: list[str]) -> "pd.Series[flo
 
 
 def _is_nmea(table: Table) -> bool:
-    """Tell whether latitudes are too large for degrees, and could be ddmm.mmmm."""
-    sizes = parse_degrees(sample_cells(table.cells["latitude"]), "NS").abs()
-    return bool(180 < sizes[sizes > 0].median() < 9_000 and not (sizes % 100 >= 60).any())
+    """Tell whether the angles are too large for degrees, and could be ddmm.mmmm."""
+    north, east = (
+        parse_degrees(sample_cells(table.cells[role]), letters).abs()
+        for role, letters in (("latitude", "NS"), ("longitude", "EW"))
+    )
+    is_large = north[north > 0].median() > 180 or east[east > 0].median() > 360
+    return bool(is_large and north.median() < 9_000 and not (north % 100 >= 60).any())

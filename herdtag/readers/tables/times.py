@@ -4,58 +4,43 @@ import contextlib
 import datetime
 import re
 import zoneinfo
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError, Message, Option, did_you_mean
-from herdtag.readers.tables import Table
-from herdtag.readers.tables.cells import (
-    ISO_TIME,
-    MISSING,
-    parse_clocks,
-    parse_dates,
-    parse_numbers,
-    split_timestamps,
+from herdtag.readers.tables import Layout, Table, open_table
+from herdtag.readers.tables.cells import ISO_TIME, parse_numbers, sample_cells, scale_of
+from herdtag.readers.tables.dates import parse_clocks, parse_dates, split_timestamps
+from herdtag.readers.tables.leaps import check_leaps, mend_week_rollover
+from herdtag.readers.tables.time_columns import (
+    NAME_TIME_COLUMN,
+    SAYS_UTC,
+    Column,
+    choose_columns,
+    settle_parts,
 )
+from herdtag.readers.tables.time_forms import EXCEL_1970_DAYS, EXCEL_DAYS, SECONDS, UNIX_S, Form
 from herdtag.words import counted
 
-# The headers of each role, in order of preference.
-SPELLINGS = {
-    "timestamp": (
-        *("datetime", "dateandtime", "timestamputc", "datetimeutc", "utcdatetime", "utctimestamp"),
-        *("localdatetime", "datetimelocal", "datetimegmt", "acquisitiontime", "recordedat"),
-        *("unixtimestamp", "unixtime", "unix", "epoch", "timestamps", "timestampms"),
-    ),
-    "time": (
-        *("timeutc", "utctime", "utc", "gmttime", "timegmt", "localtime", "timelocal"),
-        *("fixtime", "gpstime"),
-    ),
-    "seconds": ("times", "elapsed", "elapseds", "elapsedtime", "elapsedseconds", "ts", "t"),
-    "date": ("dateutc", "utcdate", "gmtdate", "dategmt", "localdate", "fixdate", "gpsdate"),
-}
-
 ZONE_IGNORED = Message("Ignored ", Option("timezone"))  # begins a notice
+NAME_ANIMALS = Option("columns", {"animal": "NAME"})
 
-_NAME_TIME_COLUMN = ("Or name their column with ", Option("columns", {"time": "NAME"}), ".")
-_SAMPLE_CELLS = 200
 _DAY_S = 86_400
-_EXCEL_1970_DAYS = 25_569
-_UNIX_S = (3e8, 4.2e9)  # 1979 to 2103
-_EXCEL_DAYS = (29_000, 74_000)  # the same years
-_NUMBER = re.compile(r"'?[+-]?[\d\s,.]*\d([eE][+-]?\d+)?")
-_DOTTED_DATE = re.compile(r"\d+\.\d\d?\.\d+.*")
-_TRUNCATED = re.compile(r"\d\d:\d\d[.,]\d|\d([.,]\d{1,5})?E\+\d\d|#{3,}")
-_SAYS_UTC = re.compile(r"(utc|gmt)(?!\s*[+-]\s*\d)", re.IGNORECASE)
-_SAYS_SECONDS = re.compile(r"elapsed|sec|[\W_]s\W?$", re.IGNORECASE)
+_HALF_DAY = pd.Timedelta(hours=12)
+_OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+-])\s*([01]?\d)(?::?([0-5]\d))?")
+_PART_S = {"hour": 3_600, "minute": 60, "second": 1, "millisecond": 1e-3}
+_DATES = Layout({"date": ()}, [("date",)], labels={"date"})
 
 
 def find_zone(name: str | None) -> datetime.tzinfo | None:
     """Return the zone of a name such as America/Boise, or of an offset such as -07:00."""
     if name is None:
         return None
-    if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])([01]?\d)(?::?([0-5]\d))?", name.upper()):
+    if offset := _OFFSET.fullmatch(name.upper()):
         minutes = int(f"{offset[1]}1") * (60 * int(offset[2]) + int(offset[3] or 0))
         return datetime.timezone(datetime.timedelta(minutes=minutes))
     known = {zone.casefold(): zone for zone in zoneinfo.available_timezones()}
@@ -68,197 +53,229 @@ def find_zone(name: str | None) -> datetime.tzinfo | None:
     raise InputError(Option("timezone", name), f" is unknown. {advice}")
 
 
-def read_times(
-    table: Table,
-    animals: "pd.Series[str]",
-    zone: datetime.tzinfo | None,
-    day_first: bool | None,
-    notices: list[str],
-    *,
-    elapsed: bool = False,
-) -> "pd.Series[pd.Timestamp]":
-    """Return each row's instant. With `elapsed`, small numbers are seconds from any start."""
-    role = _choose_time_role(table)
-    header = table.headers[role]
-    clock, offset_s = _parse_time_column(table, role, day_first, notices, elapsed)
-    if (is_out_of_range := (clock < "1900") | (clock > "2200")).any():
-        clock = clock.mask(is_out_of_range)
-    if clock.isna().all():
-        raise InputError(
-            f"{table.quote(role, table.cells.index[0])}, and no row has a time that can be read. "
-            "Write times as 2024-12-31 16:10:35.",
-            cure=_NAME_TIME_COLUMN,
-        )
-    is_dates_alone = role == "date" and (clock.dt.normalize() == clock).sum() == clock.count()
-    if (
-        is_dates_alone
-        and pd.DataFrame({"animal": animals, "day": clock}).dropna().duplicated().any()
-    ):
-        raise InputError(
-            f"{header} gives no time of day, so an animal's rows have no order. Add the times.",
-            cure=_NAME_TIME_COLUMN,
-        )
-    if len(bad := clock.index[clock.isna()]):
-        quote = table.quote(role, bad[0])
-        if role == "time" and "date" in table.headers:
-            quote += f", and {table.quote('date', bad[0]).partition(': ')[2]}"
-        notices.append(f"No time in {counted(len(bad), 'row')}, first in {quote}.")
+class TimeReader:
+    """Reads the times of tables by a user's options. `files` settle day and month together."""
 
-    is_local = offset_s.isna() & clock.notna()
-    times = clock - pd.to_timedelta(offset_s.fillna(0), "s") if offset_s.any() else clock
-    if not is_local.any() or _SAYS_UTC.search(header):
-        if zone is not None:
+    def __init__(
+        self, timezone: str | None, day_first: bool | None, files: Sequence[Path] = ()
+    ) -> None:
+        self._zone, self._day_first = find_zone(timezone), day_first
+        self._files = files if len(files) > 1 else ()
+        self._dates_by_layout: dict[tuple[str, ...], pd.Series[str]] = {}
+
+    def read(
+        self, table: Table, animals: "pd.Series[str]", notices: list[str], *, elapsed: bool = False
+    ) -> "pd.Series[pd.Timestamp]":
+        """Return each row's instant. With `elapsed`, small numbers are seconds from any start."""
+        table = settle_parts(table)
+        time, date = choose_columns(table, elapsed)
+        clock, is_utc = self._parse(table, time, date, notices)
+        if clock.min() < pd.Timestamp("1950") or clock.max() > pd.Timestamp("2200"):
+            clock = clock.where(clock.between("1950", "2200"))
+        if len(bad := clock.index[clock.isna()]):
+            quote = table.quote(time.key, bad[0])
+            if date:
+                quote += f", and {table.quote(date.key, bad[0]).partition(': ')[2]}"
+            if len(bad) == len(clock):
+                raise InputError(
+                    f"{quote}, and no row has a time that can be read. Write times as "
+                    "2024-12-31 16:10:35.",
+                    cure=NAME_TIME_COLUMN,
+                )
+            notices.append(f"No time in {counted(len(bad), 'row')}, first in {quote}.")
+        if not elapsed or time.key.startswith(("date", "year")):
+            _refuse_coarse_times(table, time, clock, animals)
+        if time.form is not Form.SECONDS:
+            clock = mend_week_rollover(clock, notices)
+            check_leaps(clock, animals, notices)
+
+        header, zone = table.headers[time.key], self._zone
+        is_local = clock.notna() & ~np.asarray(is_utc | bool(SAYS_UTC.search(header)))
+        offset = re.search(f"(?=UTC|GMT){_OFFSET.pattern}", header.upper())
+        if zone is not None and (offset or not is_local.any()):
             notices.append(Message(ZONE_IGNORED, f": the times in {header} state their own."))
-    elif zone is None:
-        cure = ("If they are local, give ", Option("timezone"), ".")
-        notices.append(Message("Took times with no offset for UTC.", cure=cure))
-    else:
-        times = times.mask(is_local, _local_to_utc(clock.where(is_local), animals, zone, notices))
-    instants: pd.Series[pd.Timestamp] = times.dt.as_unit("us").dt.tz_localize("UTC")
-    return instants
-
-
-def _choose_time_role(table: Table) -> str:
-    roles = [role for role in SPELLINGS if role in table.headers]
-    if not roles:
-        raise InputError(
-            "no column holds the time.",
-            cure=("Name it with ", Option("columns", {"time": "NAME"}), "."),
-        )
-    chosen = [role for role in roles if role in table.chosen]
-    return "time" if chosen == ["date"] and "time" in roles else (chosen or roles)[0]
-
-
-def _parse_time_column(
-    table: Table, role: str, day_first: bool | None, notices: list[str], elapsed: bool
-) -> tuple["pd.Series[Any]", "pd.Series[float]"]:
-    """Return what the clock showed, and its offset from UTC, or NaN where none is stated."""
-    cells = table.cells[role]
-    unstated, utc = (pd.Series(offset_s, cells.index) for offset_s in (np.nan, 0.0))
-    if cells.dtype.kind == "m":
-        return _from_seconds(cells.dt.total_seconds()), utc
-    if cells.dtype.kind == "M":
-        return (cells, unstated) if cells.dt.tz is None else (cells.dt.tz_convert(None), utc)
-    has_date = role != "date" and "date" in table.headers
-    if _holds_numbers(table, role):
-        numbers = parse_numbers(cells, table.separator)
-        if has_date and numbers.between(0, 1).sum() == numbers.count():  # parts of a day
-            return _from_seconds(
-                ((_parse_date_column(table, day_first) + numbers) * _DAY_S).round(3)
-            ), unstated
-        says_seconds = bool(_SAYS_SECONDS.search(table.headers[role]))
-        if not says_seconds and (clock := _from_calendar_numbers(numbers, elapsed)) is not None:
-            notices.append(f"Took {table.headers[role]} for dates written as numbers.")
-            return clock, unstated
-        for per_s in (1, 1e3, 1e6, 1e9):
-            if (is_unix := (numbers / per_s).between(*_UNIX_S)).sum() > numbers.count() / 2:
-                return _from_seconds(numbers.where(is_unix) / per_s), utc
-        if says_seconds or (elapsed and "date" not in table.headers):
-            notices.append(f"Took {table.headers[role]} for elapsed seconds.")
-            return _from_seconds(numbers), utc
-        raise InputError(
-            f"{table.quote(role, cells.index[0])}, which is no Unix time or spreadsheet date. "
-            "Write times as 2024-12-31 16:10:35, or call the column time_s if it holds seconds."
-        )
-
-    clock, offset_s = _from_iso(cells)
-    if (rest := cells[clock.isna()]).empty:
-        return clock, offset_s
-    codes, distinct = pd.factorize(rest)
-    dates, clocks = (
-        half.iloc[codes].set_axis(rest.index) for half in split_timestamps(pd.Series(distinct))
-    )
-    has_clock = clocks != ""
-    if (has_clock & (dates != "")).sum() >= has_clock.sum() / 2:
-        days = parse_dates(dates, day_first)
-        # A spreadsheet leaves out the time at midnight.
-        clocks = clocks.where(has_clock, "00:00")
-    elif has_date:
-        days = _parse_date_column(table, day_first)[rest.index]
-    else:
-        raise InputError(
-            f"{table.quote(role, rest.index[has_clock][0])}, a time with no date. Add the dates.",
-            cure=("Or name their column with ", Option("columns", {"date": "NAME"}), "."),
-        )
-    parsed = parse_clocks(clocks)
-    clock = clock.fillna(_from_seconds(days * _DAY_S + parsed["clock_s"]))
-    return clock, offset_s.mask(offset_s.index.isin(rest.index), parsed["offset_s"])
-
-
-def _sample_cells(cells: "pd.Series[str]") -> "pd.Series[str]":
-    spread = cells.iloc[:: max(len(cells) // _SAMPLE_CELLS, 1)]
-    return spread[~spread.isin(MISSING)]
-
-
-def _holds_numbers(table: Table, role: str) -> bool:
-    if table.cells[role].dtype.kind == "f":
-        return True
-    sample = _sample_cells(table.cells[role])
-    if len(cut := sample.index[sample.str.fullmatch(_TRUNCATED)]):
-        raise InputError(
-            f"{table.quote(role, cut[0])}: a spreadsheet has cut the timestamp short. "
-            "Use the original file, or format the column in full before saving."
-        )
-    is_number = sample.str.fullmatch(_NUMBER) & ~sample.str.fullmatch(_DOTTED_DATE)
-    return bool(is_number.sum() > len(sample) / 2)
-
-
-def _parse_date_column(table: Table, day_first: bool | None) -> "pd.Series[float]":
-    """Return the days since 1970 in a column of dates that goes with one of clock times."""
-    cells = table.cells["date"]
-    if cells.dtype.kind == "M":
-        clock = cells.dt.tz_localize(None)
-    elif _holds_numbers(table, "date"):
-        clock = _from_calendar_numbers(parse_numbers(cells, table.separator), elapsed=False)
-        if clock is None:
-            raise InputError(
-                f"{table.quote('date', cells.index[0])}, which is no date. Write it as 2024-12-31."
+        zone = find_zone(offset[0]) if offset else zone
+        if is_local.any() and zone is None:
+            cure = ("If they are local, give ", Option("timezone"), ".")
+            notices.append(Message("Took times with no offset for UTC.", cure=cure))
+        elif is_local.any() and zone is not None:
+            clock = clock.mask(
+                is_local, _local_to_utc(clock.where(is_local), animals, zone, notices)
             )
+        instants: pd.Series[pd.Timestamp] = clock.dt.as_unit("us").dt.tz_localize("UTC")
+        return instants
+
+    def _parse(
+        self, table: Table, time: Column, date: Column | None, notices: list[str]
+    ) -> tuple["pd.Series[Any]", Any]:
+        """Return what the clock showed, less any stated offset, and where that is UTC."""
+        cells, header = table.cells[time.key], table.headers[time.key]
+        if time.key == "year":
+            return _from_date_parts(table), False
+        if time.form in (Form.STAMP, Form.DATE):
+            return self._parse_stamps(table, time.key, notices)
+        if time.form in (Form.UNIX, Form.SERIAL, Form.SERIAL_DATE, Form.DIGITS):
+            if time.form is not Form.UNIX:
+                notices.append(f"Took {header} for dates written as numbers.")
+            return _from_numbers(
+                parse_numbers(cells, table.separator), time
+            ), time.form is Form.UNIX
+        is_utc: Any = False
+        if time.form is Form.CLOCK and cells.dtype.kind != "m":
+            since, is_utc = parse_clocks(cells.astype(str).astype(object))
+        else:
+            since = pd.to_timedelta(_read_seconds(table, time).round(6), "s", errors="coerce")
+        if "am_pm" in table.headers and date:
+            half = table.cells["am_pm"].astype(str).str[:1].str.upper().map({"A": 0, "P": 1})
+            since = (since + _HALF_DAY * (half - since // _HALF_DAY)).fillna(since)
+        if time.form is Form.HOURS:
+            notices.append(f"Found no minutes to go with {header}.")
+        if date and (
+            time.form is not Form.SECONDS or _restarts_daily(since, table.cells[date.key])
+        ):
+            return self._parse(table, date, None, notices)[0].dt.normalize() + since, is_utc
+        notices.append(f"Took {header} for elapsed seconds.")
+        return pd.Timestamp(0, unit="s") + since, True
+
+    def _parse_stamps(
+        self, table: Table, key: str, notices: list[str]
+    ) -> tuple["pd.Series[Any]", Any]:
+        cells = table.cells[key]
+        if cells.dtype.kind == "M":
+            is_date = key.startswith("date") and (cells.dt.normalize() == cells).all()
+            if cells.dt.tz is None or is_date:
+                return cells.dt.tz_localize(None), False
+            return cells.dt.tz_convert(None), True
+        if cells.dtype.kind == "f":
+            cells = cells.astype("category").cat.rename_categories("{:06.0f}".format)
+            cells = cells.astype(object).fillna("")
+        clock, is_utc = _from_iso(cells)
+        if (rest := cells[clock.isna()]).empty:
+            return clock, is_utc
+        dates, clocks = split_timestamps(rest)
+        stated = re.search(r"(dd|mm)\W?(mm|dd)\W?yy", table.headers[key].lower())
+        day_first = stated[1] == "dd" if stated else self._day_first
+        days = parse_dates(dates, day_first, lambda: self._read_all_dates(table, key), notices)
+        # A spreadsheet leaves out the time at midnight.
+        since, is_zoned = parse_clocks(clocks.mask(clocks == "", "00:00"))
+        return clock.fillna(days + since), is_zoned.reindex(cells.index, fill_value=is_utc)
+
+    def _read_all_dates(self, table: Table, key: str) -> "pd.Series[str]":
+        """Return the dates in this column of every file that has this table's header."""
+        if table.header_row not in self._dates_by_layout:
+            dates = {""}
+            for path in self._files:
+                with (
+                    contextlib.suppress(InputError),  # it is of another layout
+                    open_table(path, _DATES, {"date": table.headers[key]}) as other,
+                ):
+                    if other.header_row == table.header_row:
+                        dates.update(split_timestamps(other.cells["date"])[0].unique())
+            self._dates_by_layout[table.header_row] = pd.Series(sorted(dates))
+        return self._dates_by_layout[table.header_row]
+
+
+def _refuse_coarse_times(
+    table: Table, time: Column, clock: "pd.Series[Any]", animals: "pd.Series[str]"
+) -> None:
+    """Refuse times that so many rows share that most would be dropped."""
+    header = table.headers[time.key]
+    is_hours = time.form is Form.HOURS
+    if (
+        time.form in (Form.DATE, Form.SERIAL_DATE, Form.SERIAL)
+        and (clock.dt.normalize() == clock).sum() == clock.count()
+    ):
+        cause, most = f"{header} gives no time of day", 0.1
+    elif time.form is Form.SECONDS or is_hours:
+        cause, most = f"{header} has the same few values again and again", 0.4
     else:
-        codes, distinct = pd.factorize(cells)
-        dates = split_timestamps(pd.Series(distinct))[0]  # a workbook adds 00:00:00
-        return parse_dates(dates.iloc[codes].set_axis(cells.index), day_first)
-    days: pd.Series[float] = (clock - pd.Timestamp(0).as_unit("s")).dt.days.astype(float)
-    return days
+        return
+    if pd.DataFrame({"animal": animals, "time": clock}).dropna().duplicated().mean() > most:
+        columns = Option("columns", {"minute" if is_hours else "time": "NAME"})
+        cure: tuple[str | Option, ...] = ("Or name their column with ", columns, ".")
+        if animals.nunique() == 1:
+            cure += (" If there are several animals, give ", NAME_ANIMALS, ".")
+        raise InputError(f"{cause}, so an animal's rows have no order. Add the times.", cure=cure)
 
 
-def _from_calendar_numbers(
-    numbers: "pd.Series[float]", elapsed: bool
-) -> "pd.Series[pd.Timestamp] | None":
-    """Read Excel's serial days, 20241231 or 20241231161035. Return None for other numbers."""
-    is_serial = numbers.between(*_EXCEL_DAYS)
-    # Elapsed seconds start low, or soon span more than any trial does in days.
-    if elapsed and (is_serial.sum() < numbers.count() or numbers.max() - numbers.min() > 2_000):
-        is_serial[:] = False
-    if is_serial.sum() > numbers.count() / 2:
-        return _from_seconds(((numbers.where(is_serial) - _EXCEL_1970_DAYS) * _DAY_S).round(3))
-    for scale, form in ((1e4, "%Y%m%d"), (1e10, "%Y%m%d%H%M%S")):
-        if numbers.between(1980 * scale, 2100 * scale).sum() > numbers.count() / 2:
-            clock = pd.to_datetime(numbers.map("{:.0f}".format), format=form, errors="coerce")
-            if clock.count() > 0.9 * numbers.count():
-                return clock
-    return None
+def _read_numbers(table: Table, key: str) -> "pd.Series[float]":
+    codes, distinct = pd.factorize(table.cells[key], use_na_sentinel=False)
+    cells = pd.Series(np.asarray(distinct), table.cells[key].drop_duplicates().index)
+    return parse_numbers(cells, table.separator).take(codes).set_axis(table.cells.index)
 
 
-def _from_iso(cells: "pd.Series[str]") -> tuple["pd.Series[Any]", "pd.Series[float]"]:
-    """Let pandas read a column of ISO 8601, which it does quickly. Leave the rest as NaT."""
-    clock = pd.Series(pd.NaT, cells.index, "M8[us]")
-    forms = [form for cell in _sample_cells(cells) if (form := ISO_TIME.fullmatch(cell))]
+def _read_seconds(table: Table, time: Column) -> "pd.Series[float]":
+    """Return the seconds since midnight, or since any start, in columns of numbers."""
+    if table.cells[time.key].dtype.kind == "m":
+        seconds: pd.Series[float] = table.cells[time.key].dt.total_seconds()
+        return seconds
+    numbers = _read_numbers(table, time.key)
+    if time.form is Form.SECONDS:
+        return numbers * scale_of(table.headers[time.key], SECONDS)
+    if time.form is Form.FRACTION:
+        return (numbers * _DAY_S).round(3)
+    if time.form in (Form.PARTS, Form.HOURS):
+        seconds = numbers * _PART_S["hour"]
+        for role in table.headers.keys() & _PART_S.keys() - {"hour"}:
+            if (part := _read_numbers(table, role) * _PART_S[role]).count():
+                seconds += part.where(part.between(0, 3_600))
+        return seconds.where(seconds.between(0, _DAY_S))
+    numbers = numbers * (100 if time.form is Form.HHMM else 1)
+    hours, minutes, seconds = numbers // 10_000, numbers // 100 % 100, numbers % 100
+    is_time = hours.between(0, 24) & (minutes < 60) & (seconds < 61)
+    return (3_600 * hours + 60 * minutes + seconds).where(is_time)
+
+
+def _restarts_daily(since: "pd.Series[Any]", dates: "pd.Series[Any]") -> bool:
+    """Tell seconds of each day from seconds that run on through the days."""
+    days = since.groupby(dates).agg(["min", "max"]).sort_values("min")
+    return bool((days["min"] < days["max"].shift()).any() and since.max() <= pd.Timedelta(days=1))
+
+
+def _from_date_parts(table: Table) -> "pd.Series[pd.Timestamp]":
+    year = _read_numbers(table, "year")
+    year = year.mask(year < 100, year + np.where(year < 70, 2_000, 1_900))
+    if {"month", "day"} <= table.headers.keys():
+        month = table.cells["month"].astype(str).str.removesuffix(".0")  # perhaps a name
+        parts = pd.DataFrame({"year": year, "month": month, "day": _read_numbers(table, "day")})
+        distinct = parts.drop_duplicates()
+        text = pd.Series(
+            [f"{y:.0f}-{m}-{d:.0f}" for y, m, d in distinct.to_numpy()], distinct.index
+        )
+        dates = parse_dates(text, False, lambda: text, []).where(distinct["day"] <= 31)
+        return parts.merge(distinct.assign(date=dates), how="left")["date"].set_axis(parts.index)
+    day = _read_numbers(table, "day_of_year")
+    new_year = pd.to_datetime(pd.DataFrame({"year": year, "month": 1, "day": 1}), errors="coerce")
+    return new_year + pd.to_timedelta(day.where(day.between(1, 367, "left")) - 1, "D").dt.round("s")
+
+
+def _from_numbers(numbers: "pd.Series[float]", time: Column) -> "pd.Series[pd.Timestamp]":
+    if time.form is Form.DIGITS:
+        return pd.to_datetime(numbers.map("{:.0f}".format), format="%Y%m%d%H%M%S", errors="coerce")
+    if time.form in (Form.SERIAL, Form.SERIAL_DATE):
+        days = numbers.where(numbers.between(*EXCEL_DAYS)) - EXCEL_1970_DAYS
+        seconds = (days * _DAY_S).round(3)
+    else:
+        usual = sample_cells(numbers[numbers > 0]).median()
+        seconds = numbers / next(
+            per_s for per_s in (1, 1e3, 1e6, 1e9) if usual / per_s <= UNIX_S[1]
+        )
+        seconds = seconds.where(seconds.between(*UNIX_S))
+    micros = np.round(seconds.fillna(0).to_numpy() * 1e6).astype(np.int64)
+    return pd.Series(micros.view("M8[us]"), numbers.index).where(seconds.notna())
+
+
+def _from_iso(cells: "pd.Series[str]") -> tuple["pd.Series[Any]", bool]:
+    """Read a column of ISO 8601 with one offset, which is quick. Leave the rest as NaT."""
+    forms = [form for cell in sample_cells(cells) if (form := ISO_TIME.fullmatch(cell))]
     if len({form["zone"] for form in forms}) == 1:
         with contextlib.suppress(ValueError):  # the offsets differ after all
             read = pd.to_datetime(cells, format="ISO8601", errors="coerce", cache=False)
             # pandas also takes "2024" for an instant, and "now".
             read = read.where(np.fromiter(map(len, cells.tolist()), int) >= len("2024-12-31"))
             is_utc = read.dt.tz is not None
-            clock = (read.dt.tz_convert(None) if is_utc else read).dt.as_unit("us")
-            return clock, pd.Series(0.0 if is_utc else np.nan, cells.index)
-    return clock, pd.Series(np.nan, cells.index)
-
-
-def _from_seconds(seconds: "pd.Series[float]") -> "pd.Series[pd.Timestamp]":
-    is_time = (seconds.abs() < 1e11).to_numpy()
-    micros = np.round(np.where(is_time, seconds, 0) * 1e6).astype(np.int64)
-    return pd.Series(micros.view("M8[us]"), seconds.index).where(is_time)
+            return (read.dt.tz_convert(None) if is_utc else read).dt.as_unit("us"), is_utc
+    return pd.Series(pd.NaT, cells.index, "M8[us]"), False
 
 
 def _local_to_utc(

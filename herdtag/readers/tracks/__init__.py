@@ -1,6 +1,6 @@
 """Read animals' tracks from GPS logs: any number of files in, one clean table out."""
 
-import datetime
+import functools
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,36 +11,17 @@ import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError, Message, Option
-from herdtag.readers.tables import Layout, Source, Table, open_table, times
-from herdtag.readers.tables.cells import parse_booleans
-from herdtag.readers.tables.roles import (
-    ANIMAL_SPELLINGS,
-    COORDINATE_PAIRS,
-    POSITION_SPELLINGS,
-    animal_from_filename,
-    drop_rows,
-    read_animals,
-    read_positions,
-)
-from herdtag.readers.tracks import cleaning, projection
-from herdtag.words import counted
+from herdtag.readers.files import within_memory
+from herdtag.readers.tables import Source
+from herdtag.readers.tables.animals import animal_from_filename, merge_spellings
+from herdtag.readers.tables.leaps import mend_week_rollover
+from herdtag.readers.tables.roles import drop_rows
+from herdtag.readers.tables.times import TimeReader
+from herdtag.readers.tracks import cleaning, mixing, projection
+from herdtag.readers.tracks.logs import LAYOUT, list_files, open_log, read_fixes, read_other_cells
 
 MAX_SPEED_M_PER_S = 10.0  # about a cow's gallop
 
-_LAYOUT = Layout(
-    spellings={
-        **ANIMAL_SPELLINGS,
-        **times.SPELLINGS,
-        **POSITION_SPELLINGS,
-        "visible": (),
-    },
-    needs=COORDINATE_PAIRS,
-    numbers={*times.SPELLINGS, *POSITION_SPELLINGS},
-    labels={*ANIMAL_SPELLINGS, "visible"},
-)
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
-_ANY_COLUMN = Option("columns", {"ROLE": "NAME"})
-_NEAR_ZERO_M = 25.0
 _HAS_COUNT = re.compile(r" \d[\d,]* [a-z]")
 
 
@@ -132,16 +113,28 @@ def read_tracks(
         raise InputError(
             Option("max_speed_m_per_s"), f" must be above 0 m/s, not {max_speed_m_per_s:g}."
         )
-    zone = times.find_zone(timezone)
     notices: list[str] = []
+    files = [] if isinstance(source, pd.DataFrame) else list_files(source, notices)
+    sources: Sequence[Source] = [source] if isinstance(source, pd.DataFrame) else files
+    times = TimeReader(timezone, day_first, files)
+    return clean_tracks(sources, columns, times, max_speed_m_per_s, notices)
+
+
+@within_memory()
+def clean_tracks(
+    sources: Sequence[Source],
+    columns: Mapping[str, str] | None,
+    times: TimeReader,
+    max_speed_m_per_s: float,
+    notices: list[str],
+) -> Tracks:
+    """Do the work of `read_tracks`, whose options are checked and whose folders are listed."""
     dropped: Counter[str] = Counter()
-    sources: Sequence[Source]
-    sources = [source] if isinstance(source, pd.DataFrame) else list_files(source, notices)
     parts, notices_by_source = [], []
     for each in sources:
-        with open_table(each, _LAYOUT, columns) as table:
+        with open_log(each, LAYOUT, columns) as table:
             notices_by_source.append(list(table.notices))
-            parts.append(_read_rows(table, each, zone, day_first, dropped, notices_by_source[-1]))
+            parts.append(read_fixes(table, each, times, dropped, notices_by_source[-1]))
             if list(parts[-1]) != list(parts[0]):
                 raise InputError(
                     f"this and {sources[0]} do not both give degrees, or both metres. "
@@ -152,120 +145,54 @@ def read_tracks(
     rows_read = sum(map(len, parts)) + dropped.total()
     if rows_read == dropped.total():
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in dropped.items())
-        place = "the DataFrame" if isinstance(sources[0], pd.DataFrame) else sources[0]
         raise InputError(
-            f"{place}: no row holds a usable fix ({reasons}). Check the columns.",
-            cure=("Name them with ", _ANY_COLUMN, "."),
+            f"{_name(sources[0])}: no row holds a usable fix ({reasons}). Check the columns.",
+            cure=("Name them with ", Option("columns", {"ROLE": "NAME"}), "."),
         )
 
-    rows, names = cleaning.sort_fixes(parts)
-    rows = cleaning.drop_duplicates(rows, dropped)
+    rows = cleaning.join_fixes(parts)
+    if len(parts) > 1:
+        rows["time"] = mend_week_rollover(rows["time"], notices)
+    rows["animal"] = merge_spellings(rows["animal"], rows["time"], notices)
+    rows, names = cleaning.sort_fixes(rows)
+    repeats = cleaning.find_repeats(rows)
     origin = None
     if "latitude" in rows:
         degrees = rows["latitude"].to_numpy(), rows["longitude"].to_numpy()
-        origin = projection.compute_origin(*degrees)
+        is_first = ~repeats["same time, other position"]
+        origin = projection.compute_origin(*(angle[is_first] for angle in degrees))
         rows["x"], rows["y"] = projection.project_to_metres(*degrees, origin)
-    rows = cleaning.drop_jumps(rows, max_speed_m_per_s, dropped, notices)
+    read_others = functools.partial(_read_others, sources, [part.index for part in parts], columns)
+    mixing.check_one_animal_an_id(rows, names, max_speed_m_per_s, read_others, notices)
+    if len(parts) > 1:
+        mixing.check_files_in_turn(rows, names, [len(part) for part in parts], notices)
+    rows = cleaning.drop_jumps(
+        drop_rows(rows, repeats, dropped), max_speed_m_per_s, dropped, notices
+    )
     rows["animal"] = names.take(rows["animal"].to_numpy())
     order = ["animal", "time", "x", "y", *(("latitude", "longitude") if origin else ())]
     fixes = rows[order].rename(columns={"x": "x_m", "y": "y_m"}).reset_index(drop=True)
     return Tracks(fixes, origin, rows_read, dict(dropped), tuple(notices))
 
 
-def list_files(source: str | Path | Sequence[str | Path], notices: list[str]) -> list[Path]:
-    """Return the files named, with the tables inside each folder in its place."""
-    files: list[Path] = []
-    for path in map(Path, [source] if isinstance(source, str | Path) else source):
-        if not path.is_dir():
-            files.append(path)
-            continue
-        # Names that begin with these are the system's, or Excel's locks.
-        inside = sorted(p for p in path.iterdir() if not p.name.startswith((".", "~$")))
-        tables = [p for p in inside if p.is_file() and p.suffix.lower() in _SUFFIXES]
-        if not tables:
-            raise InputError(f"{path}: no file in it ends in {', '.join(_SUFFIXES)}. Name them.")
-        if others := [p.name for p in inside if p not in tables]:
-            notices.append(
-                f"Left out {counted(len(others), 'other item')} in {path}, such as {others[0]}."
-            )
-        files += tables
-    if not files:
-        raise InputError("There are no tracks to read. Give at least one file.")
-    return files
+def _name(source: Source) -> str:
+    return "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
 
 
-def _read_rows(
-    table: Table,
-    source: Source,
-    zone: datetime.tzinfo | None,
-    day_first: bool | None,
-    dropped: Counter[str],
-    notices: list[str],
+def _read_others(
+    sources: Sequence[Source],
+    kept_rows: Sequence["pd.Index[int]"],
+    columns: Mapping[str, str] | None,
+    fixes: "pd.Index[int]",
 ) -> pd.DataFrame:
-    """Return the rows of one table that have an animal, a time and a position."""
-    points = read_positions(table, notices)
-    ids = read_animals(table, source, notices)
-    rows = points.assign(animal=ids, time=times.read_times(table, ids, zone, day_first, notices))
-    faults = {"no time": rows["time"].isna(), **_find_position_faults(table, points, notices)}
-    faults["no animal"] = ids == ""
-    if "visible" in table.headers:  # Movebank's mark for an outlier
-        faults["not visible"] = parse_booleans(table.cells["visible"]) == 0
-    return drop_rows(rows, faults, dropped)
-
-
-def _find_position_faults(
-    table: Table, points: pd.DataFrame, notices: list[str]
-) -> dict[str, "pd.Series[bool]"]:
-    east, north = (points[role] for role in points)
-    is_missing, is_zero = east.isna() | north.isna(), (east == 0) & (north == 0)
-    if is_missing.all():
-        role = str(points.columns[int(east.notna().any())])
-        raise InputError(
-            f"{table.quote(role, points.index[0])}, and no row has a position that can be read. "
-            "Write plain numbers, such as -117.18.",
-            cure=("Or name the columns with ", _ANY_COLUMN, "."),
-        )
-    is_off_globe = (north.abs() > 90) | (east < -180) | (east > 360)
-    if "latitude" in points:
-        if is_off_globe.sum() > (~is_missing & ~is_zero).sum() / 2:
-            row = points.index[is_off_globe][0]
-            raise InputError(
-                f"row {row}: latitude {north[row]:g}, longitude {east[row]:g} is not on Earth.",
-                cure=(
-                    "If they are swapped, give ",
-                    Option("columns", {"latitude": "NAME", "longitude": "NAME"}),
-                    "; if they are metres, ",
-                    Option("columns", {"x": "NAME", "y": "NAME"}),
-                    ".",
-                ),
-            )
-        return {"no position": is_missing, "position 0,0": is_zero, "off the globe": is_off_globe}
-    placed = points[~(is_missing | is_zero)]
-    if not (table.chosen & {"x", "y"} or is_off_globe.any()) and _look_like_degrees(placed):
-        x, y = table.headers["x"], table.headers["y"]
-        raise InputError(
-            f"{x} and {y} look like degrees, not metres.",
-            cure=(
-                "Give ",
-                Option("columns", {"longitude": x, "latitude": y}),
-                "; or if they are metres, ",
-                Option("columns", {"x": x}),
-                ".",
-            ),
-        )
-    if is_zero.any() and (placed["x"] ** 2 + placed["y"] ** 2 < _NEAR_ZERO_M**2).any():
-        notices.append(
-            f"Kept {counted(is_zero.sum(), 'fix', 'fixes')} at 0,0, as others lie close by."
-        )
-        return {"no position": is_missing}
-    return {"no position": is_missing, "position 0,0": is_zero}
-
-
-def _look_like_degrees(points: pd.DataFrame) -> bool:
-    """Tell whether the points would be a herd that never moves half a metre."""
-    sample = points.iloc[:: len(points) // 1_000 + 1]
-    spread = (sample.quantile(0.9) - sample.quantile(0.1)).max()
-    return bool(0 < spread < 0.5 and sample.abs().median().max() > 5)
+    """Return the file and the unused cells of some fixes, which count through all the sources."""
+    tables, start = [], 0
+    for source, rows in zip(sources, kept_rows, strict=True):
+        if len(own := fixes[(fixes >= start) & (fixes < start + len(rows))]):
+            cells = read_other_cells(source, columns).loc[rows[own - start]].set_axis(own)
+            tables.append(cells.astype(object).assign(**{mixing.FILE: _name(source)}))
+        start += len(rows)
+    return pd.concat(tables).fillna("").loc[fixes]
 
 
 def _refuse_name_clashes(sources: Sequence[Source], parts: Sequence[pd.DataFrame]) -> None:

@@ -10,15 +10,20 @@ from numpy.typing import NDArray
 from herdtag.readers.tables.roles import drop_rows
 from herdtag.words import counted
 
-_NOISE_M = 50.0  # GPS error alone moves a fix this far, however short the interval
+NOISE_M = 50.0  # GPS error alone moves a fix this far, however short the interval
 _MAX_OUTLIER_RUN = 5  # fixes in a row
 
 
-def sort_fixes(parts: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, "pd.Index[str]"]:
-    """Join the tables, and sort by animal and time. `animal` then indexes the names returned."""
+def join_fixes(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Join the tables, with `animal` still a category."""
     names = pd.Index(sorted({n for p in parts for n in p["animal"].cat.categories}), dtype=str)
-    coded = [p.assign(animal=p["animal"].cat.set_categories(names).cat.codes) for p in parts]
-    rows = pd.concat(coded, ignore_index=True)
+    alike = [p.assign(animal=p["animal"].cat.set_categories(names)) for p in parts]
+    return pd.concat(alike, ignore_index=True)
+
+
+def sort_fixes(rows: pd.DataFrame) -> tuple[pd.DataFrame, "pd.Index[str]"]:
+    """Sort by animal and time. `animal` then indexes the names returned."""
+    names, rows = rows["animal"].cat.categories, rows.assign(animal=rows["animal"].cat.codes)
     if not rows["animal"].is_monotonic_increasing:
         rows = rows.take(np.argsort(rows["animal"].to_numpy(), kind="stable"))
     animal, time = rows["animal"].to_numpy(), rows["time"].astype("int64").to_numpy()
@@ -28,16 +33,14 @@ def sort_fixes(parts: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, "pd.Index[s
     return rows, names
 
 
-def drop_duplicates(rows: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
-    """Keep the first fix of each animal and instant."""
+def find_repeats(rows: pd.DataFrame) -> dict[str, NDArray[np.bool_]]:
+    """Mark all but the first fix of each animal and instant, by the reason to drop them."""
     animal, time = rows["animal"].to_numpy(), rows["time"].astype("int64").to_numpy()
     is_repeat = np.append(False, (animal[1:] == animal[:-1]) & (time[1:] == time[:-1]))
     is_tied = is_repeat | np.roll(is_repeat, -1)
     is_duplicate = is_tied.copy()
     is_duplicate[is_tied] = rows[is_tied].duplicated()
-    return drop_rows(
-        rows, {"duplicate": is_duplicate, "same time, other position": is_repeat}, dropped
-    )
+    return {"duplicate": is_duplicate, "same time, other position": is_repeat}
 
 
 def drop_jumps(
@@ -68,7 +71,7 @@ def _find_fast_steps(
 ) -> NDArray[np.bool_]:
     """Mark each fix that was reached too fast. Fixes are sorted by animal and time."""
     step_m = np.abs(np.diff(position_m))
-    ends = np.flatnonzero((step_m > _NOISE_M) & (animal[1:] == animal[:-1])) + 1
+    ends = np.flatnonzero((step_m > NOISE_M) & (animal[1:] == animal[:-1])) + 1
     is_fast = np.zeros(len(animal), bool)
     is_fast[ends] = step_m[ends - 1] > max_speed_m_per_s * (time_s[ends] - time_s[ends - 1])
     return is_fast

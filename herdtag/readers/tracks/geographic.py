@@ -27,7 +27,7 @@ _SENTENCE = rb"\$[A-OQ-Z][A-Z](?:RMC|GGA|GLL|GNS|ZDA),[^$*\r\n]*(?:\*\w\w)?"
 _NMEA_LINE = re.compile(rb"(?:\A|[\r\n])(?:NMEA,|[^,;\t\r\n]*)" + _SENTENCE)
 # What receivers and apps call a track that nobody named.
 _DEFAULT_NAME = re.compile(
-    r"((active|current|new|my|gps|gpx|untitled|track|trk|log|trip|route|activity)[\W\d_]*)+"
+    r"((active|current|new|my|gps|gpx|untitled|track|trk|log|trip|route|activity|day)[\W\d_]*)+"
     r"([a-z]{3}\W\d[\W\d]*)?|\d+[-/.]\w+[-/.]\d+[ T_]\d\d[\W\d]*Z?|\d{4}-\d\d-\d\d|",
     re.IGNORECASE,
 )

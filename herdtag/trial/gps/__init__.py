@@ -6,14 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from herdtag.errors import InputError, Message, Option, warn
 from herdtag.readers.gps_errors import GpsErrors, holds_errors, read_gps_errors
-from herdtag.readers.tracks import list_files, read_tracks
+from herdtag.readers.tables.times import TimeReader
+from herdtag.readers.tracks import clean_tracks
+from herdtag.readers.tracks.logs import list_files
 from herdtag.trial.gps.fit import ErrorSample, GpsFit, StationaryLog, fit_gps
 from herdtag.words import counted
 
@@ -61,10 +62,10 @@ def calibrate_gps(
     for notice in left_out:
         warn(notice)
     dropped: Counter[str] = Counter()
-    options = {"columns": columns, "timezone": timezone, "day_first": day_first}
+    times = TimeReader(timezone, day_first, files)
     tables, files_by_notice = {}, defaultdict(list)
     for path in files:  # one by one: a logger may lie elsewhere in the next, at another interval
-        tables[path], reasons, notices = _read_errors(path, options)
+        tables[path], reasons, notices = _read_errors(path, columns, times)
         dropped.update(reasons)
         for notice in notices:
             files_by_notice[notice].append(path.name)
@@ -84,11 +85,11 @@ def calibrate_gps(
     return fit
 
 
-def _read_errors(path: Path, options: Mapping[str, Any]) -> GpsErrors:
+def _read_errors(path: Path, columns: Mapping[str, str] | None, times: TimeReader) -> GpsErrors:
     """Return either kind of file in the form of a table of errors."""
-    if holds_errors(path, options["columns"]):
-        return read_gps_errors(path, **options)
-    tracks = read_tracks(path, max_speed_m_per_s=math.inf, **options)  # outliers are the tail
+    if holds_errors(path, columns):
+        return read_gps_errors(path, columns=columns, times=times)
+    tracks = clean_tracks([path], columns, times, math.inf, [])  # outliers are the tail
     return GpsErrors(_errors_from_median(tracks.fixes), tracks.dropped, tracks.notices)
 
 
