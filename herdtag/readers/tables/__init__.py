@@ -212,8 +212,7 @@ def read_table(data: bytes, layout: Layout, columns: Mapping[str, str] | None = 
     rows = (data.count(b"\n") or data.count(b"\r")) if len(data) > 2 * MAX_ROWS else 0
     _check_row_count(rows - 1)
     check_memory(len(data) + _MEMORY_PER_ROW_BYTES * rows)
-    # Loggers pad their cells and files with zeros.
-    text = decode(data).encode().replace(b"\0", b"").rstrip(b"\x1a")
+    text = _to_utf8(data).replace(b"\0", b"").rstrip(b"\x1a")  # loggers pad with these
     if re.search(b"\r[^\n]", text[:100_000]):  # pandas misreads a lone carriage return
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     separator, head = read_head(text, search)
@@ -224,6 +223,11 @@ def read_table(data: bytes, layout: Layout, columns: Mapping[str, str] | None = 
     position_of = search.assign_roles(*head[header_at:])
     grid = read_body(text, separator, head, header_at, position_of, layout)
     return _build_table(grid, head, header_at, position_of, search, separator, notices=[])
+
+
+def _to_utf8(data: bytes) -> bytes:
+    text = decode(data)
+    return data if text.isascii() and len(text) == len(data) else text.encode()  # saves a copy
 
 
 def _check_row_count(rows: int) -> None:

@@ -53,7 +53,9 @@ def find_plain_number_columns(
 def sample_cells(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     """Return a few hundred of a column's filled cells, from all along it."""
     for some in (cells.iloc[:: len(cells) // _SAMPLE_CELLS + 1], cells):  # it may be sparse
-        if len(filled := some[some.notna() & ~some.isin(MISSING)]):
+        if len(
+            filled := (some if some.dtype.kind in "fmM" else some[~some.isin(MISSING)]).dropna()
+        ):
             break
     return filled.iloc[:: len(filled) // _SAMPLE_CELLS + 1]
 

@@ -32,7 +32,8 @@ def read_head(text: bytes, search: HeaderSearch) -> tuple[str, Rows]:
         return search.count_roles(cells if len(cells) > 1 else line.split()), len(cells)
 
     # Titles and decimal commas would mislead the sniffer, so it sees only the header.
-    header = max(lines, key=likeness_to_header)
+    unlike = {re.sub(r"\d+", "", line): line for line in lines[::-1]}  # most differ only in digits
+    header = max(sorted(unlike.values(), key=lines.index), key=likeness_to_header)
     sniffer = csv.Sniffer()
     sniffer.preferred = sorted(
         _SEPARATORS, key=lambda s: (s == " ", -search.count_roles(header.split(s)))

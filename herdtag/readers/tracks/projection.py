@@ -45,7 +45,9 @@ def _project_block(
     )
     # Axes through the point where the origin's vertical meets the Earth's axis.
     from_axis_m = normal_m * np.sqrt(1 - sin**2)
-    east_m, outward_m = from_axis_m * np.sin(delta_lon_rad), from_axis_m * np.cos(delta_lon_rad)
+    half = np.tan(delta_lon_rad / 2)  # which gives both sine and cosine, in half the time
+    scale_m = from_axis_m / (1 + half**2)
+    east_m, outward_m = scale_m * 2 * half, scale_m * (1 - half**2)
     polar_m = normal_m * sin - _ECCENTRICITY_SQUARED * (normal_m * sin - normal_0_m * sin_0)
     north_m, up_m = cos_0 * polar_m - sin_0 * outward_m, sin_0 * polar_m + cos_0 * outward_m
     stretch = 3 / (2 + up_m / normal_0_m)  # an arc over its sine, by Cusa's approximation
