@@ -100,7 +100,7 @@ def test_the_track_reader_takes_the_export_as_it_is(client, tmp_path):
     send(client, '=1+1,"x"', report())
     (path := tmp_path / "tracks.csv").write_bytes(client.get("/api/exports/tracks.csv").content)
     fixes = read_tracks(path).fixes
-    assert fixes.animal.value_counts().to_dict() == {"007": 4, '\'=1+1,"x"': 1}
+    assert fixes.animal.value_counts().to_dict() == {"007": 4, '=1+1,"x"': 1}
     assert fixes.latitude.max() == pytest.approx(38.4503, abs=1e-5)
     assert len(export(client, "tracks", tag="007", start=at(2).isoformat())) == 2
     assert client.get("/api/exports/tracks.csv?tag=nobody").status_code == 404
