@@ -86,7 +86,8 @@ def read_track_files(
     """Read tracks by a command's options, and print the reader's notices."""
     from herdtag.console import print_notice
     from herdtag.readers.columns import parse_columns
-    from herdtag.readers.tracks import MAX_SPEED_M_PER_S, read_tracks
+    from herdtag.readers.tracks import read_tracks
+    from herdtag.readers.tracks.cleaning import MAX_SPEED_M_PER_S
 
     tracks = read_tracks(
         files,

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -51,24 +52,31 @@ def read_animals_and_times(
             is_blank &= ~tags.isin([*tags[~is_blank].unique(), *ids.unique(), ""])
         if is_blank.any():
             notices.append(f"Took {table.headers[str(tags.name)]} for animals that have no id.")
-            ids = _rename(ids.astype(object).mask(is_blank, tags.astype(object)), {})
-    instants = times.read(
-        table, max([ids, *spares], key=pd.Series.nunique), notices, elapsed=elapsed
-    )
+            ids = _replace_ids(ids, is_blank, tags)
+    finest = max([ids, *spares], key=pd.Series.nunique) if spares else ids
+    instants = times.read(table, finest, notices, elapsed=elapsed)
     for tags in spares:
         if shared := _find_shared_ids(ids, tags, instants):
-            is_shared, (one, many) = (
-                ids.isin(shared),
-                (table.headers[str(c.name)] for c in (ids, tags)),
-            )
-            parted = tags.astype(object)
-            if tags[is_shared].isin(ids[~is_shared].unique()).any():
-                parted = ids.astype(object) + "/" + parted
-            ids = _rename(ids.astype(object).mask(is_shared, parted), {})
+            one, many = (table.headers[str(column.name)] for column in (ids, tags))
             cure = ("If that is one animal, give ", Option("columns", {"animal": one}), ".")
             took = f"Took the animals from {many} where {one} has several, such as {shared[0]!r}."
             notices.append(Message(took, cure=cure))
+            is_shared = ids.isin(shared)
+            if tags[is_shared].isin(ids[~is_shared].unique()).any():
+                tags = ids.astype(object) + "/" + tags.astype(object)
+            ids = _replace_ids(ids, is_shared, tags)
     return ids, instants
+
+
+def find_simultaneous(
+    ids: "pd.Series[str]", parts: "pd.Series[Any]", instants: "pd.Series[pd.Timestamp]"
+) -> list[str]:
+    """Return the ids whose parts, such as tags or tracks, overlap in time."""
+    spans = instants.groupby([ids.rename("id"), parts.rename("part")]).agg(["min", "max"])
+    # A part that several ids have, such as a gateway, is no animal.
+    spans = spans[~spans.index.get_level_values("part").duplicated(keep=False)].sort_values("min")
+    overlaps = spans["min"] < spans["max"].groupby("id").shift()
+    return list(spans.index[overlaps].unique("id"))
 
 
 def _find_shared_ids(
@@ -77,12 +85,13 @@ def _find_shared_ids(
     """Return the ids whose tags report side by side, and so are not one collar after another."""
     if tags.nunique() <= ids.nunique():
         return []
-    spans = instants.groupby([ids.rename("id"), tags.where(tags != "").rename("tag")]).agg(
-        ["min", "max"]
-    )
-    spans = spans[~spans.index.get_level_values("tag").duplicated(keep=False)].sort_values("min")
-    overlaps = spans["min"] < spans["max"].groupby("id").shift()
-    return [name for name in spans.index[overlaps].unique("id") if name]
+    return [name for name in find_simultaneous(ids, tags.where(tags != ""), instants) if name]
+
+
+def _replace_ids(
+    ids: "pd.Series[str]", where: "pd.Series[bool]", tags: "pd.Series[str]"
+) -> "pd.Series[str]":
+    return _rename(ids.astype(object).mask(where, tags.astype(object)), {})
 
 
 def _find_ids(table: Table, notices: list[str]) -> list["pd.Series[str]"]:

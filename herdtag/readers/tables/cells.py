@@ -53,16 +53,20 @@ def find_plain_number_columns(
 def sample_cells(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     """Return a few hundred of a column's filled cells, from all along it."""
     for some in (cells.iloc[:: len(cells) // _SAMPLE_CELLS + 1], cells):  # it may be sparse
-        if len(
-            filled := (some if some.dtype.kind in "fmM" else some[~some.isin(MISSING)]).dropna()
-        ):
+        filled = (some if some.dtype.kind in "fmM" else some[~some.isin(MISSING)]).dropna()
+        if len(filled):
             break
     return filled.iloc[:: len(filled) // _SAMPLE_CELLS + 1]
 
 
+def split_camel_case(header: str) -> str:
+    """Return LonW as Lon W."""
+    return re.sub("(?<=[a-z])(?=[A-Z])", " ", header)
+
+
 def scale_of(header: str, units: Mapping[str, float]) -> float:
     """Return the factor of the unit that ends a header, or 1. `units` has patterns for keys."""
-    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", header).lower()
+    words = split_camel_case(header).lower()
     return next((f for unit, f in units.items() if re.search(rf"[\W_]({unit})\W*$", words)), 1)
 
 

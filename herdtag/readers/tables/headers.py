@@ -67,7 +67,7 @@ class Layout:
         return self._look_up(header)[1]
 
     def _look_up(self, header: str) -> tuple[int, str | None]:
-        plain = _normalise_header(header)
+        plain = normalise_header(header)
         return self._ranks.get(plain) or self._ranks.get(_UNIT.sub("", plain), (0, None))
 
     @functools.cached_property
@@ -76,7 +76,7 @@ class Layout:
         return {
             spelling: (rank, role)
             for role, others in reversed(list(self.spellings.items()))
-            for rank, spelling in enumerate((_normalise_header(role), *others))
+            for rank, spelling in enumerate((normalise_header(role), *others))
         }
 
 
@@ -140,7 +140,7 @@ class HeaderSearch:
     def explain_failure(self, head: Rows) -> InputError:
         """Explain why no row is a header, quoting the likeliest."""
         rows = [[cell.strip() for cell in row if cell.strip()] for row in head]
-        if not any(_normalise_header(cell) for row in rows for cell in row):
+        if not any(normalise_header(cell) for row in rows for cell in row):
             return InputError("the table is empty. Export it again.")
         cells = max(rows, key=lambda row: (self.count_roles(row), len(row)))
         found = self.match_roles(cells)
@@ -199,9 +199,10 @@ def resolve_roles(columns: Mapping[str, str], layout: Layout) -> dict[str, str]:
 def _find_columns(header: str, row: Sequence[str]) -> list[int]:
     """Return the cells that spell a header exactly, or else but for case and punctuation."""
     exact = [i for i, cell in enumerate(row) if cell.strip() == header != ""]
-    plain = _normalise_header(header)
-    return exact or [i for i, cell in enumerate(row) if _normalise_header(cell) == plain != ""]
+    plain = normalise_header(header)
+    return exact or [i for i, cell in enumerate(row) if normalise_header(cell) == plain != ""]
 
 
-def _normalise_header(header: str) -> str:
+def normalise_header(header: str) -> str:
+    """Return a header in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]+", "", header.casefold())

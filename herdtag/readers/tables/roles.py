@@ -12,7 +12,13 @@ import pandas as pd
 
 from herdtag.errors import InputError
 from herdtag.readers.tables import Table
-from herdtag.readers.tables.cells import parse_degrees, parse_numbers, sample_cells, scale_of
+from herdtag.readers.tables.cells import (
+    parse_degrees,
+    parse_numbers,
+    sample_cells,
+    scale_of,
+    split_camel_case,
+)
 from herdtag.readers.tables.headers import Ranked, ambiguity_error
 
 
@@ -79,30 +85,30 @@ def read_positions(table: Table, notices: list[str]) -> pd.DataFrame:
         notices.append("Used latitude and longitude, and left out x and y.")
     east, north = (_read_degrees(table, role, notices) for role in _HEMISPHERES)
     points = pd.DataFrame({"longitude": east, "latitude": north}, copy=False)
-    sizes = points.iloc[:: len(points) // 1_000 + 1].abs()
-    sizes = sizes[sizes > 0].dropna()
     headers = f"{table.headers['latitude']} and {table.headers['longitude']}"
-    if len(sizes) and not re.search("deg|°", headers, re.IGNORECASE):
-        x, y = sizes.median()
-        # Radians need many decimals, and as degrees they all lie in the sea off Africa.
-        if (
-            max(x, y) > 0.1
-            and x <= 2 * math.pi
-            and y <= math.pi / 2
-            and sizes.ne(sizes.round(5)).any(axis=None)
-        ):
-            raise InputError(
-                f"{headers} look like radians: as degrees, they are in the Gulf of Guinea. "
-                "End both headers with their unit, (rad) or (deg)."
-            )
+    if not re.search("deg|°", headers, re.IGNORECASE) and _look_like_radians(points):
+        raise InputError(
+            f"{headers} look like radians: as degrees, they are in the Gulf of Guinea. "
+            "End both headers with their unit, (rad) or (deg)."
+        )
     return points
+
+
+def _look_like_radians(points: pd.DataFrame) -> bool:
+    """Radians need many decimals, and as degrees they all lie in the sea off Africa."""
+    sizes = points.iloc[:: len(points) // 1_000 + 1].abs()
+    if (sizes := sizes[sizes > 0].dropna()).empty:
+        return False
+    x, y = sizes.median()
+    is_small = max(x, y) > 0.1 and x <= 2 * math.pi and y <= math.pi / 2
+    return bool(is_small and sizes.ne(sizes.round(5)).any(axis=None))
 
 
 def _read_degrees(table: Table, role: str, notices: list[str]) -> "pd.Series[float]":
     """Read one coordinate, whose hemisphere may be in its cells, its header or another column."""
     header, (plus, minus) = table.headers[role], _HEMISPHERES[role]
     degrees = parse_degrees(table.cells[role], plus[0] + minus[0])
-    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", header).upper()
+    words = split_camel_case(header).upper()
     is_minus: Any = bool(re.search(rf"(?<![\W_][NE])[\W_]({minus[0]}|{minus[1]})\W*$", words))
     is_lettered = any(sample_cells(table.cells[role]).astype(str).str.contains("[NSEW]$"))
     for key in table.find(role, "hemisphere"):

@@ -13,7 +13,8 @@ from herdtag.readers.tables.headers import Ranked, ambiguity_error, base_role
 from herdtag.readers.tables.time_forms import TRUNCATED, Form, find_form
 
 
-def _spell(*nouns: str, kinds: Collection[str] = ("", "fix", "gps", "gnss", "gpsfix")) -> Ranked:
+def _spell(*nouns: str) -> Ranked:
+    kinds = ("", "fix", "gps", "gnss", "gpsfix")
     zones = ("", "utc", "gmt", "local", "lmt", "studylocal")
     return Ranked(
         spelling

@@ -18,9 +18,8 @@ from herdtag.readers.tables.leaps import mend_week_rollover
 from herdtag.readers.tables.roles import drop_rows
 from herdtag.readers.tables.times import TimeReader
 from herdtag.readers.tracks import cleaning, mixing, projection
+from herdtag.readers.tracks.cleaning import MAX_SPEED_M_PER_S
 from herdtag.readers.tracks.logs import LAYOUT, list_files, open_log, read_fixes, read_other_cells
-
-MAX_SPEED_M_PER_S = 10.0  # about a cow's gallop
 
 _HAS_COUNT = re.compile(r" \d[\d,]* [a-z]")
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from herdtag.readers.tables.roles import drop_rows
 from herdtag.words import counted
 
+MAX_SPEED_M_PER_S = 10.0  # about a cow's gallop
 NOISE_M = 50.0  # GPS error alone moves a fix this far, however short the interval
 _MAX_OUTLIER_RUN = 5  # fixes in a row
 

@@ -14,6 +14,9 @@ import shapely
 from herdtag.errors import InputError
 from herdtag.readers.boundaries import crs, formats, gis
 from herdtag.readers.boundaries.text_formats import element_name, parse_xml
+from herdtag.readers.tables.animals import animal_from_filename, find_simultaneous
+from herdtag.readers.tables.roles import COORDINATE_PAIRS
+from herdtag.readers.tables.time_columns import WHOLE_SPELLINGS
 from herdtag.words import counted
 
 SUFFIXES = (".gpx", ".nmea", ".nma", ".gpkg")
@@ -31,8 +34,8 @@ _DEFAULT_NAME = re.compile(
     r"([a-z]{3}\W\d[\W\d]*)?|\d+[-/.]\w+[-/.]\d+[ T_]\d\d[\W\d]*Z?|\d{4}-\d\d-\d\d|",
     re.IGNORECASE,
 )
-_TIME_ROLES = {"timestamp", "time", "date", "seconds", "year"}
-_POSITION_ROLES = {"latitude", "longitude", "x", "y"}
+_TIME_ROLES = {*WHOLE_SPELLINGS, "year"}
+_POSITION_ROLES = {role for pair in COORDINATE_PAIRS for role in pair}
 _NO_FIX = {"gps_qual": "0678", "status": "V", "mode_indicator": "NEMS", "faa_mode": "NEMS"}
 
 
@@ -78,7 +81,7 @@ def _read_gpx(path: Path, data: bytes, notices: list[str]) -> pd.DataFrame:
     if not tracks and names.nunique() > max(1, len(rows) / 2):  # they name places, not animals
         names = pd.Series("", rows.index)
     is_unnamed = names.isin([name for name in names.unique() if _DEFAULT_NAME.fullmatch(name)])
-    rows["animal"] = names.mask(is_unnamed, Path(path.name.removesuffix(".gz")).stem)
+    rows["animal"] = names.mask(is_unnamed, animal_from_filename(path))
     if len(tracks) > 1:
         _separate_simultaneous_tracks(rows, track)
         animals = counted(rows["animal"].nunique(), "animal")
@@ -94,9 +97,7 @@ def _read_gpx_point(point: Element) -> tuple[str, str, str, bool]:
 def _separate_simultaneous_tracks(rows: pd.DataFrame, track: "pd.Series[int]") -> None:
     """Number the tracks of one name if they overlap in time, since they are not one animal's."""
     times = pd.to_datetime(rows["time"], format="ISO8601", utc=True, errors="coerce")
-    spans = times.groupby([rows["animal"], track]).agg(["min", "max"]).sort_values("min")
-    overlaps = spans["min"] < spans["max"].groupby("animal").shift()
-    is_shared = rows["animal"].isin(spans.index[overlaps].get_level_values("animal"))
+    is_shared = rows["animal"].isin(find_simultaneous(rows["animal"], track, times))
     rows["animal"] = rows["animal"].mask(is_shared, rows["animal"] + "/" + track.astype(str))
 
 

@@ -24,7 +24,7 @@ from herdtag.readers.tables import (
 )
 from herdtag.readers.tables.animals import ANIMAL_SPELLINGS, read_animals_and_times
 from herdtag.readers.tables.cells import parse_booleans
-from herdtag.readers.tables.headers import Ranked, base_role, resolve_roles
+from herdtag.readers.tables.headers import Ranked, base_role, normalise_header, resolve_roles
 from herdtag.readers.tables.roles import (
     COORDINATE_PAIRS,
     POSITION_SPELLINGS,
@@ -178,7 +178,7 @@ def _find_failed_fixes(table: Table) -> "pd.Series[bool]":
     is_failed = pd.Series(False, table.cells.index)
     for key in table.find("valid", "status"):
         counts = table.cells[key].value_counts()
-        header = re.sub(r"[\W_]", "", table.headers[key].lower())
+        header = normalise_header(table.headers[key])
         marks = {mark for mark in counts.index[counts > 0] if mark}
         failed = {mark for mark in marks if _NO_FIX.search(mark)}
         failed |= {"V"} if marks <= {"A", "V"} else set()  # as in NMEA

@@ -7,15 +7,14 @@ import pandas as pd
 
 from herdtag.errors import InputError, Message, Option
 from herdtag.readers.tables.times import NAME_ANIMALS
-from herdtag.readers.tracks.cleaning import NOISE_M
+from herdtag.readers.tracks.cleaning import MAX_SPEED_M_PER_S, NOISE_M
 
 FILE = ""  # among the other columns, the file that a row came from
 _BLOCK_FIXES = 200
 _MAX_SUSPECTS = 50  # blocks
-_GALLOP_M_PER_S = 10.0
 _ROUNDING_M = 2.0  # two exports of one fix may differ by this
-_ROUNDED_M = 8.0  # and by this, if one has four decimals
-_MAX_TURN = pd.Timedelta(hours=3)
+_COARSE_ROUNDING_M = 8.0  # and by this, if one has four decimals
+_SLOW_INTERVAL = pd.Timedelta(hours=3)  # between fixes, in which a cow could change paddocks
 _MAX_HERD = 20  # fixes until a track is back with the same animal
 
 
@@ -38,7 +37,7 @@ def check_one_animal_an_id(
     sizes = np.diff(starts, append=len(rows))
     counts = np.add.reduceat((is_tie | (step_m > NOISE_M)) & ~is_first, starts, dtype=int)
     suspects = np.flatnonzero((counts >= 3) & (counts > sizes / 4))
-    speed_m_per_s = max(max_speed_m_per_s, _GALLOP_M_PER_S)
+    speed_m_per_s = max(max_speed_m_per_s, MAX_SPEED_M_PER_S)
     blocks = [
         rows.iloc[starts[i] : starts[i] + sizes[i]]
         for i in suspects[:: len(suspects) // _MAX_SUSPECTS + 1]
@@ -64,9 +63,9 @@ def check_one_animal_an_id(
             cure=("If it names them, give ", Option("columns", {"animal": column}), "."),
         )
         # One animal may change paddocks twice a day, or have each fix twice, once rounded.
-        is_slow = block["time"].diff().median() > _MAX_TURN and max(impossible, ties) < 0.3
+        is_slow = block["time"].diff().median() > _SLOW_INTERVAL and max(impossible, ties) < 0.3
         steps_m = np.hypot(np.diff(block["x"]), np.diff(block["y"]))
-        if not is_slow and np.quantile(steps_m, 0.25) > _ROUNDED_M:
+        if not is_slow and np.quantile(steps_m, 0.25) > _COARSE_ROUNDING_M:
             raise InputError(named)
         notices.append(named)
         return
@@ -122,14 +121,15 @@ def _find_separator(rows: pd.DataFrame, others: pd.DataFrame, has_ties: bool) ->
         steps = rows[["x", "y"]].groupby(groups).diff()
         return float(np.hypot(steps["x"], steps["y"]).mean())
 
+    at_once, is_distinct = rows.groupby("time").size().max(), ~rows.duplicated()
+    mixed_step_m = mean_step_m(rows["animal"])
     for header in others.nunique().sort_values(kind="stable").index:
         labels = others[header]
         if not 2 <= labels.nunique() <= len(rows) / 2:
             continue
-        at_once = rows.groupby("time").size().max()
-        ties = rows[["time"]].assign(label=labels)[~rows.duplicated()].duplicated().mean()
+        ties = rows[["time"]].assign(label=labels)[is_distinct].duplicated().mean()
         if has_ties and ties < 0.02 and labels.nunique() <= 2 * at_once:
             return str(header)
-        if ties < 0.02 and mean_step_m(labels) < mean_step_m(rows["animal"]) / 3:
+        if ties < 0.02 and mean_step_m(labels) < mixed_step_m / 3:
             return str(header)
     return None

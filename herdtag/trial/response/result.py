@@ -130,11 +130,12 @@ class Fit:
         if self.shape in ("exponential", "recovery"):
             return bool(peak == 0)
         curves = self._drawn_curves(n)
-        ends_lower = np.quantile(curves[:, peak] - curves[:, -1], ALPHA / 2) > 0
+        ends_lower = bool(np.quantile(curves[:, peak] - curves[:, -1], ALPHA / 2) > 0)
+        if ends_lower or self.shape != "smooth":
+            return ends_lower
         earlier, later = np.triu_indices(len(n), 1)
         falls = curves[:, earlier] - curves[:, later]
-        dips = self.shape == "smooth" and (falls.mean(axis=0) > _DIP_Z * falls.std(axis=0)).any()
-        return bool(ends_lower or dips)
+        return bool((falls.mean(axis=0) > _DIP_Z * falls.std(axis=0)).any())
 
     @functools.cached_property
     def p_initial(self) -> Estimate:
