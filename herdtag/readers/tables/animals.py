@@ -34,7 +34,7 @@ ANIMAL_SPELLINGS = {
     "id": Ranked(("serialnumber", "serialno", "serial")),  # or else of the row
 }
 _NO_ID = re.compile(
-    r"(?i:|[#<]?n\.?/?[av]\.?>?|none|null|unknown|undefined|unassigned|#ref!|-+|\?+)|NaN|nan"
+    r"(?i:|[#<]?n\.?/?a\.?>?|#nv|none|null|unknown|undefined|unassigned|#ref!|-+|\?+)|NaN|nan"
 )
 _MIN_NUMBERED_ROWS = 10
 _POINT_TYPES = {*"TCVGD"}  # in a Columbus logger's TAG: track point, waypoint and so on

@@ -10,7 +10,7 @@ from herdtag.errors import InputError, Option
 from herdtag.readers.tables import Table
 from herdtag.readers.tables.cells import parse_numbers, sample_cells
 from herdtag.readers.tables.headers import Ranked, ambiguity_error, base_role
-from herdtag.readers.tables.time_forms import TRUNCATED, Form, find_form
+from herdtag.readers.tables.time_forms import TRUNCATED, Form, find_form, has_date_parts
 
 
 def _spell(*nouns: str) -> Ranked:
@@ -114,7 +114,7 @@ def choose_columns(table: Table, elapsed: bool) -> Choice:
 def _describe(table: Table, elapsed: bool) -> Iterator[Column]:
     keys = [*table.find(*WHOLE_SPELLINGS), *table.find("hour")[:1]]
     forms = {key: find_form(table, key, elapsed) for key in keys}
-    if any(table.headers.keys() >= {"year", *rest} for rest in (["month", "day"], ["day_of_year"])):
+    if has_date_parts(table):
         forms["year"] = Form.DATE
     for key, form in forms.items():
         header = table.headers[key].upper()

@@ -40,10 +40,19 @@ class Form(Enum):
     BLANK = auto()
 
 
+def has_date_parts(table: Table) -> bool:
+    """Tell whether columns of years and days give a date. A year alone may be that of birth."""
+    return any(
+        {"year", *days} <= table.headers.keys() for days in (["month", "day"], ["day_of_year"])
+    )
+
+
 def find_form(table: Table, key: str, elapsed: bool) -> Form:
     """Return a column's form. With `elapsed`, small numbers are seconds from any start."""
     cells, role = sample_cells(table.cells[key]), base_role(key)
-    has_date = role in ("time", "hour", "seconds") and bool(table.find("date", "year"))
+    has_date = role in ("time", "hour", "seconds") and (
+        "date" in table.headers or has_date_parts(table)
+    )
     if cells.empty or cells.dtype.kind == "m":
         return Form.BLANK if cells.empty else Form.CLOCK if has_date else Form.SECONDS
     text = cells.astype(str)
@@ -51,7 +60,7 @@ def find_form(table: Table, key: str, elapsed: bool) -> Form:
         if text.str.fullmatch(TRUNCATED).any():
             return Form.TRUNCATED
         if text.str.fullmatch(_NUMBER).mean() <= 0.5:
-            return _find_text_form(text, role, has_date)
+            return _find_text_form(table, text, role, has_date)
         cells = text
     numbers = parse_numbers(cells, table.separator).dropna()
     if role == "hour":
@@ -83,16 +92,22 @@ def find_form(table: Table, key: str, elapsed: bool) -> Form:
     return Form.SERIAL if is_serial and not (has_date and is_whole) else Form.NUMBER
 
 
-def _find_text_form(text: "pd.Series[str]", role: str, has_date: bool) -> Form:
+def _find_text_form(table: Table, text: "pd.Series[str]", role: str, has_date: bool) -> Form:
     dates, clocks = split_timestamps(text)
     if role == "date":
         is_midnight = clocks.str.fullmatch(r"|00?:00(:00)?").all()
         return Form.DATE if is_midnight or clocks.nunique() == 1 < len(clocks) else Form.STAMP
-    # A spreadsheet gives every time of day one made-up date.
     is_one_day = dates.nunique() == 1 and clocks.str.fullmatch(r"[\d:. AMP]+").all()
+    is_made_up = is_one_day and _is_made_up(table, dates.iloc[0])
     is_dotted = text.str.fullmatch(r"\d\d?[. ]\d\d[. ]\d\d").all()
-    is_clock = (dates[clocks != ""] == "").mean() > 0.5 or (has_date and (is_one_day or is_dotted))
+    is_clock = (dates[clocks != ""] == "").mean() > 0.5 or (has_date and (is_made_up or is_dotted))
     return Form.CLOCK if is_clock else Form.STAMP
+
+
+def _is_made_up(table: Table, date: str) -> bool:
+    """Tell whether a spreadsheet put this date on every time of day, or it is a one-day log's."""
+    varies = "date" in table.headers and sample_cells(table.cells["date"]).nunique() > 1
+    return varies or bool(re.search(r"\b(1899|190[04]|1970)\b", date))
 
 
 def _find_clock_form(

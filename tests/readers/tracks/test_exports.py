@@ -75,6 +75,7 @@ TIME_LAYOUTS = [
     {"Date": "%F", "Hour": "%T"},
     {"Date": "%d.%m.%Y", "Time": "%H.%M.%S"},
     {"Date": "%F", "Time": "1899-12-30 %T"},
+    {"Date": "%F", "Time": "2026-01-05 %T"},
     {"Date": "%y/%m/%d", "Time": "%T"},
     {"timestamp": "%y%m%d %H%M%S"},
     {"timestamp": "%Y:%m:%d %T", "state (0=a;1=b)": 0},
@@ -250,6 +251,21 @@ def test_one_id_in_two_files_at_once_is_reported(write):
 def test_monthly_dates_keep_their_two_digit_year_last(read):
     months = pd.to_datetime(["2023-11-15", "2023-12-15", "2024-01-15"], utc=True)
     assert list(read(fixes(months, time="%d/%m/%y")).fixes["time"]) == list(months)
+
+
+@pytest.mark.parametrize("other", [{"year": 2019}, {"date": "2024-06-01"}])
+def test_a_one_day_log_keeps_its_own_date(read, other):
+    assert list(read(fixes(TIMES[:3], time="%F %T", **other)).fixes["time"]) == list(TIMES[:3])
+
+
+def test_a_year_of_birth_leaves_elapsed_seconds_as_they_are():
+    seconds = [0, 1500, 3000, 10000, 12000]
+    log = read_cue_log(pd.DataFrame({"cow": "A", "time": seconds, "year": 2019, "turned": 1}))
+    assert [time.timestamp() for time in log.bursts["time"]] == seconds
+
+
+def test_initials_are_an_id(read):
+    assert animals(read(fixes(time="%F %T", cow=["NV", "B"] * 4))) == {"B": 4, "NV": 4}
 
 
 def zipped(files):
