@@ -153,10 +153,12 @@ def test_a_rejected_fit_says_that_an_earlier_curve_is_not_its_own(tmp_path):
     assert (tmp_path / "response.yaml").read_text() == "p_initial: 0.5\n"
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_cows_that_never_respond_give_no_shape_a_head_start(seed):
+@pytest.mark.parametrize(
+    ("seed", "chance"), [*((s, s / 25) for s in range(6)), (1, 0.2), (14, 0.2)]
+)
+def test_cows_that_never_respond_give_no_shape_a_head_start(seed, chance):
     log = draw_trial("flat", seed, cows=12, days=7)
-    fit = herdtag.fit(log.assign(turned=np.random.default_rng(seed).random(len(log)) < seed / 25))
+    fit = herdtag.fit(log.assign(turned=np.random.default_rng(seed).random(len(log)) < chance))
     assert fit.shape in ("flat", "exponential")
     assert fit.shapes["parameters"].idxmin() == "flat"
 
