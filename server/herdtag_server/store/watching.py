@@ -27,15 +27,19 @@ class HealthChange(NamedTuple):
 
 
 def record_silences(db: Database) -> None:
-    """Record each tag that has fallen silent, or been heard again."""
+    """Record each tag that has fallen silent or been heard again, and correct ongoing silences."""
     with db.reading() as connection:
         if not _find_silence_changes(db, connection):  # as usual, so take no write lock
             return
     with db.writing() as connection:
-        for tag, is_silent, time_ms, state in _find_silence_changes(db, connection):
-            kind: EntryKind = "silent" if is_silent else "heard"
-            detail = "The cow was last reported escaped." * (is_silent and state == "escaped")
-            add_entry(raw_connection(connection), kind, "server", tag, time_ms, detail=detail)
+        driver = raw_connection(connection)
+        for tag, ongoing, is_silent, time_ms, detail in _find_silence_changes(db, connection):
+            if is_silent and ongoing:  # late uplinks have changed when and where it was last heard
+                correct = "UPDATE history SET time_ms = ?, detail = ? WHERE id = ?"
+                driver.execute(correct, (time_ms, detail, ongoing))
+            else:
+                kind: EntryKind = "silent" if is_silent else "heard"
+                add_entry(driver, kind, "server", tag, time_ms, detail=detail)
 
 
 def renew_ongoing(db: Database) -> None:
@@ -112,14 +116,20 @@ def record_notified(db: Database, digest: str, entry: int) -> None:
 
 def _find_silence_changes(
     db: Database, connection: sa.Connection
-) -> list[tuple[int, bool, int, str]]:
+) -> list[tuple[int, int | None, bool, int, str]]:
+    """Return each tag whose ongoing silence, if any, is not as recorded, and what is right."""
     is_silent = is_silent_sql(db, read_clocks(db, connection))
+    recorded = "SELECT * FROM history INDEXED BY history_ongoing WHERE kind = ? AND end_ms IS NULL"
     return (
         raw_connection(connection)
         .execute(
-            f"SELECT number, {is_silent}, iif({is_silent}, {silent_from_sql(db)}, seen_ms), state "
-            f"FROM tags WHERE {is_silent} != (number IN {_ONGOING})",
-            ("silent",),
+            f"SELECT number, entry.id, {is_silent} AS is_silent, "
+            f"iif({is_silent}, {silent_from_sql(db)}, seen_ms) AS right_ms, "
+            f"iif({is_silent} AND state = 'escaped', ?, '') AS right_detail "
+            f"FROM tags LEFT JOIN ({recorded}) AS entry ON entry.tag = number "
+            "WHERE iif(entry.id IS NULL, is_silent, "
+            "NOT is_silent OR (entry.time_ms, entry.detail) != (right_ms, right_detail))",
+            ("The cow was last reported escaped.", "silent"),
         )
         .fetchall()
     )

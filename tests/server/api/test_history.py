@@ -135,6 +135,15 @@ def test_a_silence_starts_at_the_third_missed_report(client, clock):
     assert spans(client, "silent") == [(iso(45), iso(100))]
 
 
+def test_late_uplinks_correct_an_ongoing_silence(client, clock):
+    clock.minutes = 500
+    for minutes, state in enumerate(("escaped", "inside", "escaped")):
+        send(client, "a", report(state=state), 10 * minutes)
+        watching.record_silences(client.app.state.db)
+        assert spans(client, "silent") == [(iso(10 * minutes + 45), None)]
+        assert bool(entries(client, kind="silent")[0]["detail"]) == (state == "escaped")
+
+
 def test_a_battery_that_hovers_is_low_once(client):
     for minutes, percent in enumerate((25, 20, 24, 19, 29, 31, 24)):
         send(client, "a", report(battery_percent=percent), minutes)
