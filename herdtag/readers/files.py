@@ -42,6 +42,16 @@ def naming(place: object) -> Iterator[None]:
 
 
 @contextmanager
+def without_options(*names: str) -> Iterator[None]:
+    """Drop from any InputError the cures that need these options, which the caller lacks."""
+    try:
+        yield
+    except InputError as error:
+        message = error.message.reworded(lambda option: None if option.name in names else option)
+        raise InputError(message) from error.__cause__
+
+
+@contextmanager
 def within_memory() -> Iterator[None]:
     """Refuse plainly what turns out not to fit in memory."""
     try:

@@ -11,6 +11,7 @@ import pyproj
 from herdtag.errors import InputError, Message, Option, Parts
 from herdtag.readers.boundaries.features import Feature, Points
 
+Origin = tuple[float, float]  # latitude and longitude
 Projection = Callable[[Points], Points]
 
 _LOCAL = Option("crs", "local")
@@ -36,20 +37,29 @@ class SourceCrs:
         # As lists, because pyproj takes an array of one point for a scalar, and NumPy warns.
         return np.column_stack(self.to_wgs84.transform(*(points / self.unit_m).T.tolist()))
 
-    def centre_on(self, points: Points) -> tuple[tuple[float, float] | None, Projection]:
+    def centre_on(self, points: Points) -> tuple[Origin | None, Projection]:
         """Return the middle of `points` as latitude and longitude, and a projection about it.
 
         That gives metres east and north, true in distance and bearing from the middle.
         """
         if self.to_wgs84 is None:
             return None, np.asarray
-        lonlat = self.to_lonlat(points)
-        lonlat = unwrap_longitudes(lonlat, near_deg=lonlat[0, 0])
-        lon, lat = ((lonlat.min(axis=0) + lonlat.max(axis=0)) / 2).tolist()
-        # Rounded to a centimetre, so that the origin can be written down exactly.
-        lat, lon = round(lat, 7), round((lon + 180) % 360 - 180, 7)
-        proj = pyproj.Proj(proj="aeqd", lat_0=lat, lon_0=lon, ellps="WGS84")
-        return (lat, lon), lambda each: np.column_stack(proj(*self.to_lonlat(each).T.tolist()))
+        origin = find_middle(self.to_lonlat(points))
+        proj = make_local_proj(origin)
+        return origin, lambda each: np.column_stack(proj(*self.to_lonlat(each).T.tolist()))
+
+
+def find_middle(lonlat: Points) -> Origin:
+    """Return the latitude and longitude of the middle of some points' bounds."""
+    lonlat = unwrap_longitudes(lonlat, near_deg=lonlat[0, 0])
+    lon, lat = ((lonlat.min(axis=0) + lonlat.max(axis=0)) / 2).tolist()
+    # Rounded to a centimetre, so that the origin can be written down exactly.
+    return round(lat, 7), round((lon + 180) % 360 - 180, 7)
+
+
+def make_local_proj(origin: Origin) -> pyproj.Proj:
+    """Return the projection from longitude and latitude to metres east and north of `origin`."""
+    return pyproj.Proj(proj="aeqd", lat_0=origin[0], lon_0=origin[1], ellps="WGS84")
 
 
 def unwrap_longitudes(lonlat: Points, near_deg: float) -> Points:
@@ -62,11 +72,11 @@ def resolve_crs(feature: Feature, given: str | None, notices: list[str]) -> Sour
     """Take the CRS that the file states, else the user's, else the format's usual one."""
     crs = parse_stated_crs(feature.crs)
     if crs is not None:
-        if given and not crs.equals(_parse_given_crs(given), ignore_axis_order=True):
+        if given and not crs.equals(parse_given_crs(given), ignore_axis_order=True):
             notices.append(f"Ignored the CRS {given}: the file states {crs.name}.")
         cure: Parts = f"The file states {crs.name}: if it is not, export it again in its true CRS."
     elif given:
-        crs, cure = _parse_given_crs(given), ("Check that ", Option("crs", given), " is right.")
+        crs, cure = parse_given_crs(given), ("Check that ", Option("crs", given), " is right.")
     elif feature.assumed_crs == _LOCAL.value:
         cure = ("To place them, give ", Option("crs"), ".")
         notices.append(Message("Took x and y for local metres.", cure=cure))
@@ -99,7 +109,8 @@ def parse_stated_crs(definition: str | None) -> pyproj.CRS | None:
     return None if crs.is_engineering or crs.name.startswith("Undefined") else crs
 
 
-def _parse_given_crs(given: str) -> pyproj.CRS | None:
+def parse_given_crs(given: str) -> pyproj.CRS | None:
+    """Return the CRS that the user gave, or None for local metres."""
     if given.casefold() == _LOCAL.value:
         return None
     cure = ("For plain metres, give ", _LOCAL, ".")

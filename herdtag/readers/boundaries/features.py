@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import shapely
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from herdtag.errors import InputError
 
 Points = NDArray[np.float64]  # shape (n, 2): x or longitude first
+RowsAs = Literal["points", "lines", "polygons"]  # what a plain list of positions stands for
 
 # A walk round a paddock seldom ends exactly where it began.
 _MAX_GAP_FRACTION = 0.05
@@ -70,6 +71,14 @@ class Ring:
 Part = list[Ring]  # an outer ring, then its holes
 
 
+class Drawing(NamedTuple):
+    """One shape as the file has it, before a line or a list of corners is taken for an outline."""
+
+    kind: Literal["point", "waypoint", "line", "route", "polygon"]
+    rings: Part
+    name: str = ""  # if it is not the feature's
+
+
 @dataclass
 class Feature:
     """One named thing in a file: a paddock, or a gate, a trough, a road."""
@@ -83,6 +92,9 @@ class Feature:
     notices: list[str] = field(default_factory=list)
     open_lines: int = 0
     error: InputError | None = None
+    drawings: list[Drawing] = field(default_factory=list)
+    point_error: InputError | None = None  # apart from `error`, since it spoils no paddock
+    has_degree_headers: bool = False
 
     def __post_init__(self) -> None:
         self.name = self.name or _find_name(self.attributes)
@@ -91,6 +103,11 @@ class Feature:
     def is_paddock(self) -> bool:
         """Whether it has an area. One that cannot be read may have, so it counts too."""
         return bool(self.parts or self.error)
+
+    @property
+    def crs_key(self) -> object:
+        """Equal for features whose CRS resolves alike, which is slow enough to do only once."""
+        return self.crs, self.assumed_crs, self.unit_m, self.has_degree_headers
 
     @contextmanager
     def deferring_errors(self) -> Iterator[None]:
@@ -105,11 +122,30 @@ class Feature:
         part = list(rings)
         if part and len(part[0].points):
             self.parts.append([ring for ring in part if len(ring.points)])
+            self.drawings.append(Drawing("polygon", self.parts[-1]))
+
+    def add_corners(self, corners: Ring) -> None:
+        """Add a list of corners, which as an outline need not repeat the first."""
+        if len(corners.points):
+            self.parts.append([corners])
+            self.drawings.append(Drawing("route", [corners]))
+
+    def add_point(
+        self, position: Sequence[Any], kind: Literal["point", "waypoint"] = "point", name: str = ""
+    ) -> None:
+        """Add a pair of numerals."""
+        try:
+            self.drawings.append(Drawing(kind, [Ring.from_positions([position])], name))
+        except InputError:
+            self.point_error = InputError(
+                f"the point {position!r:.60} is not a longitude and latitude. Correct it."
+            )
 
     def add_line(self, line: Ring) -> None:
         """Add a line as an outline if it comes back to its start."""
         if len(line.points) == 0:
             return
+        self.drawings.append(Drawing("line", [line]))
         with np.errstate(all="ignore"):  # absurd numbers are refused later
             gap = np.hypot(*(line.points[-1] - line.points[0]))
             length = np.hypot(*np.diff(line.points, axis=0).T).sum()
@@ -121,11 +157,13 @@ class Feature:
         self.parts.append([line])
 
     def add_geometry(self, geometry: shapely.Geometry | None) -> None:
-        """Add the polygons and lines of a shapely geometry."""
+        """Add the polygons, lines and points of a shapely geometry."""
         if isinstance(geometry, shapely.Polygon):
             self.add_polygon(map(Ring.from_line, shapely.get_rings(geometry)))
         elif isinstance(geometry, shapely.LineString):
             self.add_line(Ring.from_line(geometry))
+        elif isinstance(geometry, shapely.Point) and not geometry.is_empty:
+            self.add_point((geometry.x, geometry.y))
         elif isinstance(geometry, shapely.geometry.base.BaseMultipartGeometry):
             for member in geometry.geoms:
                 self.add_geometry(member)

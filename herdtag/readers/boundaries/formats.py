@@ -5,7 +5,7 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from herdtag.errors import InputError, Message, Option
 from herdtag.readers.boundaries import gis, text_formats
-from herdtag.readers.boundaries.features import Feature
+from herdtag.readers.boundaries.features import Feature, RowsAs
 from herdtag.readers.files import ZIP_MAGIC, decode, naming, read_bytes, unzip
 
 Columns = Mapping[str, str] | None
@@ -23,7 +23,9 @@ _TEXT_READERS = {
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls")
 
 
-def read_features(path: Path, columns: Columns, notices: list[str]) -> list[Feature]:
+def read_features(
+    path: Path, columns: Columns, notices: list[str], rows_as: RowsAs = "polygons"
+) -> list[Feature]:
     """Return every feature in a file. Each has a name, if only the file's."""
     data = read_bytes(path, MAX_FILE_BYTES)
     file = PurePath(path.stem if path.suffix.lower() == ".gz" else path.name)
@@ -33,9 +35,9 @@ def read_features(path: Path, columns: Columns, notices: list[str]) -> list[Feat
     if not data.strip():
         raise InputError("the file is empty. Export it again.")
     if data.startswith(ZIP_MAGIC) and b"xl/workbook" not in data:
-        features = _read_archive(unzip(data, MAX_UNPACKED_BYTES), columns, notices)
+        features = _read_archive(unzip(data, MAX_UNPACKED_BYTES), columns, notices, rows_as)
     else:
-        features = _read_file(suffix, data, read_sidecars(path), columns, notices)
+        features = _read_file(suffix, data, read_sidecars(path), columns, notices, rows_as)
     return _fill_missing_names(features, file.stem)
 
 
@@ -50,7 +52,9 @@ def read_sidecars(path: Path) -> dict[str, bytes]:
     return sidecars
 
 
-def _read_archive(members: dict[str, bytes], columns: Columns, notices: list[str]) -> list[Feature]:
+def _read_archive(
+    members: dict[str, bytes], columns: Columns, notices: list[str], rows_as: RowsAs
+) -> list[Feature]:
     files = {PurePosixPath(name.replace("\\", "/")): data for name, data in members.items()}
     visible = [file for file in files if not file.name.startswith(".")]  # macOS adds hidden twins
     maps = [file for file in visible if file.suffix.lower() in _TEXT_READERS | gis.SIDECARS]
@@ -67,7 +71,7 @@ def _read_archive(members: dict[str, bytes], columns: Columns, notices: list[str
         }
         try:
             with naming(file):
-                found = _read_file(suffix, files[file], sidecars, columns, notices)
+                found = _read_file(suffix, files[file], sidecars, columns, notices, rows_as)
             features += _fill_missing_names(found, file.stem if len(chosen) > 1 else "")
         except InputError as error:
             errors.append(error)
@@ -80,14 +84,19 @@ def _read_archive(members: dict[str, bytes], columns: Columns, notices: list[str
 
 
 def _read_file(
-    suffix: str, data: bytes, sidecars: dict[str, bytes], columns: Columns, notices: list[str]
+    suffix: str,
+    data: bytes,
+    sidecars: dict[str, bytes],
+    columns: Columns,
+    notices: list[str],
+    rows_as: RowsAs,
 ) -> list[Feature]:
     if suffix not in (*_TEXT_READERS, *gis.SIDECARS, *_TABLE_SUFFIXES):
         suffix = _detect_suffix(data)
     if suffix in _TABLE_SUFFIXES:
         from herdtag.readers.boundaries.corners import read_corners  # pandas is slow to import
 
-        return read_corners(data, columns, notices)
+        return read_corners(data, columns, notices, rows_as)
     if columns:
         notices.append(Message("Ignored ", Option("columns"), ", which is only for tables."))
     if suffix in gis.SIDECARS:

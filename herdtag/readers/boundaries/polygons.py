@@ -13,8 +13,8 @@ from herdtag.readers.boundaries.repair import fill_ring, join_pieces, repair_rin
 from herdtag.words import counted
 
 _SLIVER_M2 = 1.0  # anything smaller is left over from editing in a GIS
-_MAX_VERTICES = 10_000
-_MAX_WIDTH_M = 300_000  # wider than any cattle station; a flat map is still good to 0.02%
+MAX_VERTICES = 10_000
+MAX_WIDTH_M = 300_000  # wider than any cattle station; a flat map is still good to 0.02%
 _MAX_COORDINATE = 1e9
 
 
@@ -82,7 +82,7 @@ def make_boundary(
     polygon = shapely.Polygon(outline.exterior, [hole.exterior for hole in kept])
     if not polygon.is_valid:
         notices.append("Holes overlap each other or the outline: all their ground is excluded.")
-    polygon_m = _subtract_holes(shapely.transform(polygon, to_metres))
+    polygon_m = subtract_holes(shapely.transform(polygon, to_metres))
     return Boundary(
         name=name,
         polygon_m=shapely.orient_polygons(polygon_m),  # outline anticlockwise, holes clockwise
@@ -158,7 +158,7 @@ def _fill_part(part: Part) -> BaseGeometry:
     return fill_ring(part[0]).difference(shapely.union_all([fill_ring(h) for h in part[1:]]))
 
 
-def _subtract_holes(polygon_m: shapely.Polygon) -> shapely.Polygon:
+def subtract_holes(polygon_m: shapely.Polygon) -> shapely.Polygon:
     """Mend a polygon whose holes overlap, or whose rings crossed by a hair when projected."""
     if polygon_m.is_valid:
         return polygon_m
@@ -177,24 +177,24 @@ def _normalise_parts(parts: list[Part], source_crs: SourceCrs) -> list[Part]:
     """Return open rings without repeated points, whose numbers fit `source_crs`."""
     parts = [[_drop_repeated_points(ring) for ring in part] for part in parts]
     rings = [ring for part in parts for ring in part]
-    if (vertices := sum(len(ring.points) for ring in rings)) > _MAX_VERTICES:
+    if (vertices := sum(len(ring.points) for ring in rings)) > MAX_VERTICES:
         raise InputError(
-            f"it has {vertices:,} vertices, and the limit is {_MAX_VERTICES:,}. "
+            f"it has {vertices:,} vertices, and the limit is {MAX_VERTICES:,}. "
             "Simplify it in a GIS program."
         )
     for ring in rings:
-        _check_coordinates(ring, source_crs)
+        check_coordinates(ring, source_crs)
     parts = _join_across_antimeridian(parts) if source_crs.in_degrees else parts
     return [_put_outer_ring_first(part) for part in parts]
 
 
 def _check_width(ring: Ring, to_metres: Projection, cure: Parts) -> None:
     """Refuse a ring too wide to be a paddock: it has an outlying corner, or the wrong units."""
-    if (width_m := np.ptp(to_metres(ring.points), axis=0).max()) > _MAX_WIDTH_M:
+    if (width_m := np.ptp(to_metres(ring.points), axis=0).max()) > MAX_WIDTH_M:
         distances = _distances_from_middle(ring)
         is_outlier = distances.max() > 100 * np.median(distances)  # which no CRS would cure
         raise InputError(
-            f"it is {width_m / 1000:,.0f} km across, and the limit is {_MAX_WIDTH_M // 1000} km. "
+            f"it is {width_m / 1000:,.0f} km across, and the limit is {MAX_WIDTH_M // 1000} km. "
             f"Check {ring.describe_point(int(distances.argmax()))}.",
             cure=() if is_outlier else cure,
         )
@@ -221,7 +221,9 @@ def _put_outer_ring_first(part: Part) -> Part:
     return part
 
 
-def _check_coordinates(ring: Ring, source_crs: SourceCrs) -> None:
+def check_coordinates(ring: Ring, source_crs: SourceCrs) -> None:
+    """Refuse numbers that are no position in `source_crs`."""
+
     def refuse(is_bad: np.ndarray, cause: str, cure: Parts = ()) -> None:
         if is_bad.any():
             raise InputError(f"{ring.describe_point(int(is_bad.argmax()))} {cause}", cure=cure)

@@ -157,6 +157,8 @@ def _read_placemark(placemark: Element) -> Feature:
                 feature.add_polygon(_kml_rings(element, "coordinates"))
             elif element.tag == "LineString":
                 feature.add_line(_kml_ring(element.findtext("coordinates", "")))
+            elif element.tag == "Point" and (text := element.findtext("coordinates", "").strip()):
+                feature.add_point(text.rstrip(", ").split(","))
             elif element.tag == "Track":
                 feature.add_line(
                     Ring.from_positions((c.text or "").split() for c in element.iter("coord"))
@@ -190,16 +192,25 @@ def _read_gpx(root: Element) -> list[Feature]:
                 _add_gpx_path(feature, element)
     waypoints = root.findall("wpt")
     if features or len(waypoints) < 3:  # beside a track, they are more likely troughs than corners
-        return features + [Feature({}, name=element_name(point)) for point in waypoints]
+        for point in waypoints:
+            features.append(feature := Feature({}, _WGS84, name=element_name(point)))
+            _add_waypoint(feature, point)
+        return features
     feature = Feature({}, _WGS84, notices=["Took the waypoints, in file order, as the corners."])
     with feature.deferring_errors():
-        feature.add_polygon([_gpx_ring(waypoints)])
+        feature.parts.append([_gpx_ring(waypoints)])
+    for point in waypoints:
+        _add_waypoint(feature, point)
     return [feature]
 
 
+def _add_waypoint(feature: Feature, point: Element) -> None:
+    feature.add_point((point.get("lon"), point.get("lat")), "waypoint", element_name(point))
+
+
 def _add_gpx_path(feature: Feature, path: Element) -> None:
-    if path.tag == "rte":  # a list of corners, so it need not repeat the first
-        feature.add_polygon([_gpx_ring(path.iter("rtept"))])
+    if path.tag == "rte":
+        feature.add_corners(_gpx_ring(path.iter("rtept")))
         return
     # Segments are either rings of their own, or stretches of one walk with pauses between.
     segments = [_gpx_ring(segment.iter("trkpt")) for segment in path.iter("trkseg")]
