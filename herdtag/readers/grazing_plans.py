@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from herdtag.errors import InputError
 from herdtag.readers.files import without_options
 from herdtag.readers.tables import SUMMARY_LABELS, Layout, Table, open_table
 from herdtag.readers.tables.headers import Ranked, ambiguity_error, normalise_header
-from herdtag.readers.tables.local_times import holds_dates, read_clocks, read_dates
+from herdtag.readers.tables.local_times import holds_clocks, holds_dates, read_clocks, read_dates
 from herdtag.words import counted
 
 MAX_ROWS = 10_000
@@ -46,7 +47,7 @@ _LAYOUT = Layout(
             )
         ),
     },
-    needs=[("start", "paddock")],
+    needs=[("start", "paddock"), ("time", "paddock")],
     labels={"paddock"},
 )
 
@@ -112,27 +113,35 @@ def _drop_unplanned(table: Table, notices: list[str]) -> Table:
 
 
 def _read_stays(table: Table, notices: list[str]) -> list[Stay]:
-    start_key = _choose_column(table, "start") or "start"
-    keys = [start_key, *filter(None, [_choose_column(table, "end")])]
+    keys = _find_date_columns(table, notices)
     midnights = read_dates(table, keys, notices)
-    table.refuse(start_key, midnights[0].isna(), ". Give every row a date, as in 2024-12-31.")
-    clocks = [read_clocks(table, key, notices) for key in _find_clock_columns(table, keys)]
+    table.refuse(keys[0], midnights[0].isna(), ". Give every row a date, as in 2024-12-31.")
+    clocks = [read_clocks(table, *pair, notices) for pair in _pair_with_clocks(table, keys)]
     times = [d + c.fillna(pd.Timedelta(0)) for d, c in zip(midnights, clocks, strict=True)]
-    ends = [None] * len(table.cells)
+    ends: list[datetime.datetime | None] = [None] * len(table.cells)
     if len(keys) > 1:
         # A plain date lasts all day.
         is_early = (times[1] < times[0]).where(clocks[1].notna(), midnights[1] < midnights[0])
         table.refuse(keys[1], is_early, ", so the stay ends before it starts. Correct one date.")
         ends = [None if pd.isna(end) else end.to_pydatetime() for end in times[1]]
-    columns = times[0], clocks[0].notna(), ends, _read_paddocks(table), table.cells.index
-    return [Stay(start.to_pydatetime(), *rest) for start, *rest in zip(*columns, strict=True)]
+    starts = [start.to_pydatetime() for start in times[0]]
+    return list(
+        map(Stay, starts, clocks[0].notna(), ends, _read_paddocks(table), table.cells.index)
+    )
 
 
-def _choose_column(table: Table, role: str) -> str | None:
-    """Return the best column of a role that holds dates."""
-    keys = [key for key in table.find(role) if holds_dates(table, key)]
-    _refuse_twins(table, role, keys)
-    return keys[0] if keys else None
+def _find_date_columns(table: Table, notices: list[str]) -> list[str]:
+    """Return the column of starts, and any of ends. A "Day" or a "To" may hold something else."""
+    starts, ends = (
+        [key for key in table.find(*roles) if holds_dates(table, key)]
+        for roles in (("start", "time"), ("end",))
+    )
+    _refuse_twins(table, "start", starts)
+    _refuse_twins(table, "end", ends)
+    for key in () if ends else table.find("end"):
+        if (table.cells[key] != "").any():
+            notices.append(f"Left out column {table.headers[key]}: it holds no whole dates.")
+    return (starts or table.find("start", "time"))[:1] + ends[:1]
 
 
 def _refuse_twins(table: Table, role: str, keys: list[str]) -> None:
@@ -143,24 +152,15 @@ def _refuse_twins(table: Table, role: str, keys: list[str]) -> None:
             raise ambiguity_error(role, *headers)
 
 
-def _find_clock_columns(table: Table, date_keys: list[str]) -> list[str]:
-    """Return the column with the time of day of each column of dates, which may be the same."""
-    plain = [key for key in table.find("time") if (table.cells[key] != "").any()]
-    if len(plain) == 1 and len(date_keys) > 1:
-        start, end, time = (table.header_row.index(table.headers[k]) for k in date_keys + plain)
-        plain = ["", *plain] if start < end < time else plain
-    found = []
-    for date_key, role, unlabelled in zip(
-        date_keys, ("start", "end"), [*plain, "", ""], strict=False
-    ):
-        labelled = (
-            key
-            for key in table.find(role)
-            if not holds_dates(table, key)
-            and table.cells[key].str.contains(r"(?i):|\d ?[ap]\.?m|^\d{3,4}$|\d[.h]\d\d").any()
-        )
-        found.append(next(labelled, unlabelled or date_key))
-    return found
+def _pair_with_clocks(table: Table, date_keys: list[str]) -> Iterator[tuple[str, str | None]]:
+    """Yield each column of dates with any separate column of its times of day."""
+    plain: list[str | None] = [key for key in table.find("time") if key not in date_keys]
+    if len(plain) == 1 and len(date_keys) > 1:  # a lone "Time" right after the end is the end's
+        end, time = (table.header_row.index(table.headers[k]) for k in (date_keys[1], "time"))
+        plain = [None, *plain] if time == end + 1 else plain
+    for key, role, fallback in zip(date_keys, ("start", "end"), [*plain, None, None], strict=False):
+        labelled = (each for each in table.find(role) if each != key and holds_clocks(table, each))
+        yield key, next(labelled, fallback)
 
 
 def _read_paddocks(table: Table) -> "pd.Series[str]":
@@ -169,7 +169,7 @@ def _read_paddocks(table: Table) -> "pd.Series[str]":
     table.refuse("paddock", names == "", ". Name the paddock, or delete the row.")
     # A program that took the names for numbers writes 7 as 7.0.
     is_whole = names.str.fullmatch(r"\d+\.0")
-    is_number = is_whole & (table.separator is None or is_whole.all())
+    is_number = is_whole & (table.separator is None or bool(is_whole.all()))
     return names.mask(is_number, names.str.removesuffix(".0"))
 
 

@@ -4,7 +4,6 @@ GDAL treats some paths as addresses, and has formats that point at other files. 
 bytes in memory, through the one driver that they begin like.
 """
 
-import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from herdtag.errors import InputError
+from herdtag.readers.ascii_grids import clean_ascii_grid
 from herdtag.readers.boundaries.choice import option_text
 from herdtag.readers.boundaries.crs import Origin, SourceCrs, unwrap_longitudes
 from herdtag.readers.boundaries.features import Feature, Points
@@ -23,13 +23,6 @@ MAX_FILE_BYTES = 100_000_000
 MAX_CELLS = 50_000_000  # in all bands, since a small file can unpack to any size
 
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_GRID_HEADER = re.compile(
-    r"(?:(?:ncols|nrows|[xy]ll(?:corner|center)|cellsize|d[xy]|nodata_value)[ \t]+\S+\s+)+", re.I
-)
-_GRID_FAULT = re.compile(
-    r"(?<!\S)(?!(?:[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?|nan)(?!\S))\S+", re.I
-)
-_UNKNOWN = "this is not a GeoTIFF or an ESRI ASCII grid. Export it as one of those."
 
 
 def sample_raster(
@@ -93,28 +86,8 @@ def _prepare(data: bytes) -> tuple[bytes, dict[str, str]]:
     if not data.strip():
         raise InputError("the file is empty. Export it again.")
     if b"ncols" not in data[:2_000].replace(b"\0", b"").lower():
-        raise InputError(_UNKNOWN)
-    text = "\n".join(decode(data).strip().splitlines()) + "\n"
-    _check_grid(text)
-    return text.encode(), {"driver": "AAIGrid", "DATATYPE": "Float64"}
-
-
-def _check_grid(text: str) -> None:
-    """Refuse what GDAL would misread in silence: a word as 0, or a lost cell as a shift."""
-    if not (header := _GRID_HEADER.match(text)):
-        raise InputError(_UNKNOWN)
-    if fault := _GRID_FAULT.search(text, header.end()):
-        line = text.count("\n", 0, fault.start()) + 1
-        raise InputError(
-            f"line {line}: {fault[0]!r:.40} is not a number. Correct it, or write the NODATA_value."
-        )
-    sizes = [int(size) for size in re.findall(r"(?i)n(?:cols|rows)\s+(\d{1,9})\s", header[0])]
-    cells = sum(len(line.split()) for line in text[header.end() :].splitlines())
-    if len(sizes) == 2 and cells != sizes[0] * sizes[1]:
-        raise InputError(
-            f"the grid has {cells:,} values, but its header says {sizes[0]:,} by {sizes[1]:,}. "
-            "Export it again."
-        )
+        raise InputError("this is not a GeoTIFF or an ESRI ASCII grid. Export it as one of those.")
+    return clean_ascii_grid(data), {"driver": "AAIGrid", "DATATYPE": "Float64"}
 
 
 def _read_prj(path: Path) -> str | None:
@@ -152,15 +125,16 @@ def _locate(
     """Return local points in the raster's coordinates."""
     if origin is None or source_crs.to_wgs84 is None:
         return points_m
-    lonlat = frame_to_lonlat(points_m, origin)
-    points = np.column_stack(source_crs.to_wgs84.transform(*lonlat.T.tolist(), direction="INVERSE"))
+    lon, lat = frame_to_lonlat(points_m, origin).T.tolist()
+    points = np.column_stack(source_crs.to_wgs84.transform(lon, lat, direction="INVERSE"))
     return unwrap_longitudes(points, middle_x) if source_crs.in_degrees else points
 
 
 def _read_cells(raster: Any, points: Points) -> NDArray[np.float64]:
     """Return the value at each point, reading only the window that holds them."""
     to_cells = np.reshape((~raster.transform)[:6], (2, 3))
-    columns, rows = np.floor(points @ to_cells[:, :2].T + to_cells[:, 2]).T
+    with np.errstate(all="ignore"):  # a point that the CRS cannot hold is infinite, and so is off
+        columns, rows = np.floor(points @ to_cells[:, :2].T + to_cells[:, 2]).T
     is_on = (columns >= 0) & (columns < raster.width) & (rows >= 0) & (rows < raster.height)
     values = np.full(len(points), np.nan)
     if is_on.any():

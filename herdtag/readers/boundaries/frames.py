@@ -70,7 +70,8 @@ def project_to_frame(source_crs: SourceCrs, origin: Origin | None) -> Projection
 
 def frame_to_lonlat(points_m: Points, origin: Origin) -> Points:
     """Return the longitudes and latitudes of points in metres about `origin`."""
-    return np.column_stack(make_local_proj(origin)(*points_m.T.tolist(), inverse=True))
+    east_m, north_m = points_m.T.tolist()
+    return np.column_stack(make_local_proj(origin)(east_m, north_m, inverse=True))
 
 
 def _surround(points: Points, origin: Origin) -> bool:

@@ -151,7 +151,7 @@ def _build_geometries(
     elif drawing.kind == "line" or (drawing.kind == "route" and rows_as != "polygons"):
         if (points_m == points_m[0]).all():
             raise InputError(f"the line from {start} has no length. Give it a second point.")
-        yield shapely.LineString(points_m)
+        yield shapely.remove_repeated_points(shapely.LineString(points_m))
     else:
         outer, *holes = (ring.closed for ring in rings_m)
         ground: BaseGeometry = shapely.Polygon(outer, holes)

@@ -102,6 +102,8 @@ def _parse_geojson_geometry(geometry: Any) -> shapely.Geometry:
 def _drop_altitudes(node: Any) -> Any:
     """Cut each position to x and y, since shapely refuses a null or missing altitude."""
     match node:
+        case {"type": "MultiPoint", "coordinates": [*points]}:  # no ring, however few they are
+            return node | {"coordinates": [_drop_altitudes(point) for point in points]}
         case dict():
             return {key: _drop_altitudes(value) for key, value in node.items()}
         case [[int() | float(), *_], *_] if len(node) < 3:  # a ring, to be judged by its area

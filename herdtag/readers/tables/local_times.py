@@ -14,10 +14,13 @@ from herdtag.readers.tables.time_forms import EXCEL_1970_DAYS, EXCEL_DAYS
 
 _WHOLE_HOUR = r"(?i)(?<![^\s])(\d\d?)(?:[.:](\d\d))?\s*([ap])\.?m\.?$"  # 6am, 6.30 pm
 _PADDED_MIDNIGHT = r"(?i)0?0:00:00(\.0+)?|12:00:00 AM"
-_OFFSET = r"\s*(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?$"
+_BARE_CLOCKS = {r"^(\d\d?)(\d\d)$": r"\1:\2", r"^(\d\d?)$": r"\1:00"}  # 0630, 6
+_DATE = r"\d\D+\d+\D+\d|\d\D+\d{4}|\d{5}"
+_MADE_UP_DATE = r"\b(?:1899|190[04])\b"  # that a spreadsheet puts on a time of day
+_OFFSET = r"(?<=:\d\d)\s*(?:UTC|GMT)?[+-](?:0\d|1[0-4])(?::?\d\d)?$"
 
 
-def split_cells(table: Table, key: str) -> tuple["pd.Series[str]", "pd.Series[str]"]:
+def _split_cells(table: Table, key: str) -> tuple["pd.Series[str]", "pd.Series[str]"]:
     """Return the date and the clock time in each cell of a column. Either may be empty."""
     cells = table.cells[key].mask(table.cells[key].isin(MISSING), "")
     cells = cells.str.replace(r"\s+", " ", regex=True).str.lstrip("'")
@@ -29,7 +32,7 @@ def split_cells(table: Table, key: str) -> tuple["pd.Series[str]", "pd.Series[st
     dates, clocks = split_timestamps(cells)
     # Spreadsheets and databases give a plain date the time 00:00:00.
     is_midnight = clocks.str.fullmatch(_PADDED_MIDNIGHT) & (dates != "")
-    is_padded = table.separator is None or (is_midnight | (clocks == "")).all()
+    is_padded = table.separator is None or bool((is_midnight | (clocks == "")).all())
     return dates, clocks.mask(is_midnight & (is_serial | is_padded), "")
 
 
@@ -37,7 +40,7 @@ def read_dates(
     table: Table, keys: Sequence[str], notices: list[str]
 ) -> list["pd.Series[pd.Timestamp]"]:
     """Return the midnights in columns that settle day and month together, with NaT for blanks."""
-    written = [split_cells(table, key)[0] for key in keys]
+    written = [_split_cells(table, key)[0] for key in keys]
     headers = " ".join(table.headers[key] for key in keys).lower()
     stated = {*re.findall(r"(dd|mm)\W?(?:mm|dd)\W?yy", headers)}
     day_first = "dd" in stated if len(stated) == 1 else None
@@ -53,24 +56,40 @@ def read_dates(
     return columns
 
 
-def read_clocks(table: Table, key: str, notices: list[str]) -> "pd.Series[Any]":
-    """Return the time since midnight in a column, with NaT where a cell gives none."""
-    dates, clocks = split_cells(table, key)
-    if not holds_dates(table, key):
-        clocks = clocks.mask(
-            clocks == "", dates.str.replace(r"^(\d\d?)(\d\d)$", r"\1:\2", regex=True)
-        )
+def read_clocks(
+    table: Table, date_key: str, clock_key: str | None, notices: list[str]
+) -> "pd.Series[Any]":
+    """Return the time since midnight from a column of its own, else from the date's, else NaT."""
+    since = _parse_local(table, date_key, _split_cells(table, date_key)[1], notices)
+    if clock_key is None:
+        return since
+    bare, clocks = _split_cells(table, clock_key)
+    days = parse_numbers(bare.where(bare.str.fullmatch(r"0[.,]\d+"), ""), ",")
+    fractions = pd.to_datetime(days, unit="D").dt.round("min").dt.strftime("%H:%M")
+    bare = fractions.astype(object).fillna(bare.replace(_BARE_CLOCKS, regex=True))
+    return _parse_local(table, clock_key, clocks.mask(clocks == "", bare), notices).fillna(since)
+
+
+def holds_dates(table: Table, key: str) -> bool:
+    """Tell a column of dates from one of weekdays, counts, names or times of day."""
+    dates = _split_cells(table, key)[0]
+    return bool((dates.str.contains(_DATE) & ~dates.str.contains(_MADE_UP_DATE)).any())
+
+
+def holds_clocks(table: Table, key: str) -> bool:
+    """Tell whether a column gives times of day alone."""
+    bare, clocks = _split_cells(table, key)
+    says_so = "time" in table.headers[key].casefold() and (bare != "").any()
+    return bool(says_so or (clocks != "").any()) and not holds_dates(table, key)
+
+
+def _parse_local(
+    table: Table, key: str, clocks: "pd.Series[str]", notices: list[str]
+) -> "pd.Series[Any]":
     local = clocks.str.replace(_OFFSET, "", regex=True)
     if (local != clocks).any():
         notices.append(f"Took the times in {table.headers[key]} as local, ignoring their offsets.")
     since, is_zoned = parse_clocks(local)
-    is_bad = (local != "") & (since.isna() | is_zoned)
+    is_bad = (clocks != "") & (since.isna() | is_zoned)
     table.refuse(key, is_bad, ". Write the farm's local time of day, as in 06:30.")
     return since.where(local != "")
-
-
-def holds_dates(table: Table, key: str) -> bool:
-    """Tell a column of dates from one of only times of day, or of nothing."""
-    dates = split_cells(table, key)[0]
-    # A spreadsheet may put a made-up date on a time of day.
-    return not dates.str.fullmatch(r"\d{0,4}|1899-12-3\d|1900-01-01").all()
