@@ -115,8 +115,10 @@ def unzip(data: bytes, limit_bytes: int) -> dict[str, bytes]:
 def decode(data: bytes) -> str:
     """Return the text of bytes in Unicode or Windows-1252."""
     # Rows of digits and signs look garbled to a judge of prose, so it is lenient and sees few.
-    found = from_bytes(data, steps=1, chunk_size=64, threshold=4, cp_isolation=_ENCODINGS).best()
-    if found is None:
+    matches = from_bytes(data, steps=1, chunk_size=64, threshold=4, cp_isolation=_ENCODINGS)
+    # It may rank Windows-1252 first in a short file, but no accent is valid UTF-8 by chance.
+    utf8 = (match for match in matches if match.encoding == "utf_8" and match.multi_byte_usage)
+    if (found := next(utf8, matches.best())) is None:
         raise InputError("this is not text, or it is damaged. Save it again as UTF-8.")
     return str(found)
 

@@ -69,6 +69,12 @@ def test_each_date_has_its_own_time(read, header):
     assert (stay.start, stay.end) == (datetime(2027, 5, 1, 6), datetime(2027, 5, 2, 17))
 
 
+@pytest.mark.parametrize("name", ["Ōtaki", "Große Wiese", "氦骨疤侥氦", "Вему Литиди"])
+def test_names_in_any_script(read, name):
+    plan = read(f"start,end,paddock,cows|2027-05-01,2027-05-03,{name},40|2027-05-04,,Creek Flat,40")
+    assert plan.stays[0].paddock == name
+
+
 def test_a_workbook(tmp_path):
     rows = [
         ["Date", "Time", "Paddock"],

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag.readers.boundaries.choice import choose_paddock, option_text, read_paddocks
 from herdtag.readers.boundaries.crs import (
     Origin,
@@ -94,7 +94,12 @@ class _PaddockReader:
         self._named: set[tuple[int, int]] = set()
 
     def read_named(self, name: str, notices: list[str]) -> Boundary:
-        row, part_number = choose_paddock(self._features, str(name).strip(), None, notices)
+        try:
+            row, part_number = choose_paddock(self._features, str(name).strip(), None, notices)
+        except InputError as error:
+            if error.message.options == [Option("index")]:  # all that could tell them apart
+                raise InputError(error.message, " Give each a name of its own.") from None
+            raise
         self._named.add((row, part_number or 1))
         feature = self._features[row]
         with naming(f"paddock {feature.name}"):

@@ -14,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 from herdtag.errors import InputError
 from herdtag.readers.boundaries.choice import option_text
 from herdtag.readers.boundaries.crs import Origin, Projection, SourceCrs
-from herdtag.readers.boundaries.features import Drawing, Feature, Ring, RowsAs
+from herdtag.readers.boundaries.features import Feature, Ring, RowsAs
 from herdtag.readers.boundaries.formats import read_features
 from herdtag.readers.boundaries.frames import match_crs, project_to_frame
 from herdtag.readers.boundaries.polygons import MAX_VERTICES, MAX_WIDTH_M, check_coordinates
@@ -61,27 +61,41 @@ def read_shapes(
         For any faulty shape, since leaving one out would change the farm.
     """
     notices: list[str] = []
-    names, geometries_m = [], []
+    found = []
     with naming(path):
         features = _keep_drawn(read_features(Path(path), None, notices, rows_as), notices)
         if rows_as != "points":
             features = _join_waypoints(features, Path(path).stem, notices)
         frames = _resolve_frames(features, origin, option_text(crs), notices)
         for feature in features:
-            source_crs, to_metres = frames[feature.crs_key]
-            for drawing in feature.drawings:
-                name = drawing.name or feature.name
-                with naming(name) if _needs_name(features, drawing) else contextlib.nullcontext():
-                    rings_m = [_project(r, source_crs, to_metres) for r in drawing.rings]
-                    found = [*_build_geometries(drawing, rings_m, rows_as, name, notices)]
-                names += [name] * len(found)
-                geometries_m += found
-    return Shapes(tuple(names), tuple(geometries_m), tuple(dict.fromkeys(notices)))
+            with naming(feature.name) if len(features) > 1 else contextlib.nullcontext():
+                found += _read_feature(feature, *frames[feature.crs_key], rows_as, notices)
+    names, geometries_m = zip(*found, strict=True)
+    return Shapes(names, geometries_m, tuple(dict.fromkeys(notices)))
 
 
-def _needs_name(features: list[Feature], drawing: Drawing) -> bool:
-    """A row's number, or the only feature, is found without a name."""
-    return drawing.rings[0].noun != "row" and bool(len(features) > 1 or drawing.name)
+def _read_feature(
+    feature: Feature,
+    source_crs: SourceCrs,
+    to_metres: Projection,
+    rows_as: RowsAs,
+    notices: list[str],
+) -> list[tuple[str, BaseGeometry]]:
+    """Return a feature's named geometries, without the slivers that editing in a GIS leaves."""
+    found: list[tuple[str, BaseGeometry]] = []
+    for drawing in feature.drawings:
+        name = drawing.name or feature.name
+        rings_m = [_project(ring, source_crs, to_metres) for ring in drawing.rings]
+        geometries_m = [*_build_geometries(drawing.kind, rings_m, rows_as, name, notices)]
+        if not geometries_m:
+            notices.append(f"Left out a part of {name} that has no length or area.")
+        found += [(name, geometry_m) for geometry_m in geometries_m]
+    if not found:
+        raise InputError(
+            f"the shape from {feature.drawings[0].rings[0].describe_point(0)} has no length or "
+            "area. A line needs two points, and an outline three that are not in one line."
+        )
+    return found
 
 
 def _keep_drawn(features: list[Feature], notices: list[str]) -> list[Feature]:
@@ -143,15 +157,14 @@ def _project(ring: Ring, source_crs: SourceCrs, to_metres: Projection) -> Ring:
 
 
 def _build_geometries(
-    drawing: Drawing, rings_m: list[Ring], rows_as: RowsAs, name: str, notices: list[str]
+    kind: str, rings_m: list[Ring], rows_as: RowsAs, name: str, notices: list[str]
 ) -> Iterator[BaseGeometry]:
-    start, points_m = drawing.rings[0].describe_point(0), rings_m[0].points
-    if drawing.kind in ("point", "waypoint"):
+    points_m = rings_m[0].points
+    if kind in ("point", "waypoint"):
         yield shapely.Point(points_m[0])
-    elif drawing.kind == "line" or (drawing.kind == "route" and rows_as != "polygons"):
-        if (points_m == points_m[0]).all():
-            raise InputError(f"the line from {start} has no length. Give it a second point.")
-        yield shapely.remove_repeated_points(shapely.LineString(points_m))
+    elif kind == "line" or (kind == "route" and rows_as != "polygons"):
+        if (points_m != points_m[0]).any():
+            yield shapely.remove_repeated_points(shapely.LineString(points_m))
     else:
         outer, *holes = (ring.closed for ring in rings_m)
         ground: BaseGeometry = shapely.Polygon(outer, holes)
@@ -159,9 +172,6 @@ def _build_geometries(
             notices.append(f"Repaired {name}, whose edges touch or cross: check its shape.")
             filled = sorted(map(fill_ring, rings_m), key=lambda each: -each.area)
             ground = filled[0].difference(shapely.union_all(filled[1:]))
-        if not (pieces := [p for p in shapely.get_parts(ground) if p.area >= _MIN_AREA_M2]):
-            raise InputError(
-                f"the outline from {start} has no area. "
-                "It needs three corners or more that are not in one line."
-            )
+        pieces = shapely.get_parts(ground)
+        pieces = pieces[shapely.area(pieces) >= _MIN_AREA_M2]
         yield from shapely.orient_polygons(shapely.remove_repeated_points(pieces))

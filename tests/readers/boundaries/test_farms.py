@@ -18,6 +18,7 @@ def farm(write):
         s.feature(s.polygon(s.NEIGHBOUR), name="Creek"),
         s.feature(s.multipolygon(s.POND, s.YARD), name="Pens"),
         s.feature(s.polygon(bow_tie), name="Twisted"),
+        *[s.feature(s.polygon(bow_tie), name="Twin")] * 2,
     ]
     return write("farm.geojson", s.geojson(*features))
 
@@ -59,6 +60,7 @@ def test_local_metres_have_no_place_about_an_origin(write, names):
     ("name", "words"),
     [
         ("Nroth", "Did you mean North?"),
+        ("Twin", "[4] Twin, [5] Twin. Give each a name of its own."),
         ("Hill", "[1] Creek"),
         ("Pens", "Pens/1 (2,000 m²)"),
         ("Twisted", "paddock Twisted: the outline crosses itself"),

@@ -121,6 +121,13 @@ def test_holes_are_kept_and_a_bow_tie_is_split(write):
     assert s.has_notice(shapes, "Repaired")
 
 
+def test_a_sliver_part_is_left_out(write):
+    path = write("a.wkt", "MULTIPOLYGON (((0 0, 9 0, 9 9)), ((20 0, 21 0, 21 0.001)))")
+    shapes = read_shapes(path, None)
+    assert shapely.area(shapes.geometries_m).tolist() == [40.5]
+    assert s.has_notice(shapes, "Left out a part")
+
+
 def test_geojson_with_no_crs_is_local_if_the_paddock_is(write):
     path = write("a.geojson", as_geojson(shapely.Point(30, -40)))
     assert_shapes(read_shapes(path, None), "Point", (30, -40))
@@ -139,7 +146,7 @@ def test_geojson_with_no_crs_is_local_if_the_paddock_is(write):
         ("a.wkt", "", ORIGIN, "empty"),
         ("a.geojson", s.geojson(), ORIGIN, "no point, line or polygon"),
         ("a.wkt", "LINESTRING (1 1, 1 1)", None, "has no length"),
-        ("a.wkt", "POLYGON ((0 0, 5 5, 9 9))", None, "has no area"),
+        ("a.wkt", "POLYGON ((0 0, 5 5, 9 9))", None, "has no length or area"),
         ("a.wkt", "POINT (1e300 0)", None, "not a position"),
     ],
 )
