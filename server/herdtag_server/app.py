@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 
 from herdtag import __version__
-from herdtag_server.api import fences, herd, ingest, sign_in, social, tags
+from herdtag_server.api import fences, herd, ingest, plan, sign_in, social, tags
 from herdtag_server.api.common import add_error_handlers
 from herdtag_server.api.guesses import GuessLimiter
 from herdtag_server.api.ingest import UplinkBatcher
@@ -45,7 +45,7 @@ def create_app(db: Database) -> FastAPI:
     app.state.sessions, app.state.guesses = Sessions(db), GuessLimiter()
     add_error_handlers(app)
     ingest.add_fast_routes(app)
-    for module in (ingest, tags, fences, herd, social):
+    for module in (ingest, tags, fences, plan, herd, social):
         app.include_router(module.router)
     app.include_router(social.demo_router)
     app.include_router(sign_in.router)

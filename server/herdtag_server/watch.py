@@ -1,4 +1,4 @@
-"""Watch the herd while no page is open: for silences and illness, and to notify."""
+"""Watch the herd while no page is open: for silences and illness, to move it, and to notify."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -7,9 +7,10 @@ from herdtag_server.background import repeating
 from herdtag_server.networks.notify import Notifier
 from herdtag_server.social.monitors import HerdMonitors
 from herdtag_server.store.database import Database
+from herdtag_server.store.moves import follow_plan
 from herdtag_server.store.watching import record_silences, renew_ongoing
 
-_SILENCE_INTERVAL_S, _HEALTH_INTERVAL_S = 2.0, 5.0
+_SILENCE_INTERVAL_S, _HEALTH_INTERVAL_S, _PLAN_INTERVAL_S = 2.0, 5.0, 2.0
 
 
 @contextlib.contextmanager
@@ -27,9 +28,14 @@ def watch_in_background(
         monitors.update_all()
         return _HEALTH_INTERVAL_S
 
+    def check_plan(_: object) -> float:
+        follow_plan(db)
+        return _PLAN_INTERVAL_S
+
     with contextlib.ExitStack() as running:
         running.enter_context(repeating("Looking for silent tags", check_silences))
         running.enter_context(repeating("Monitoring health", check_health))
+        running.enter_context(repeating("Following the grazing plan", check_plan))
         for notifier in notifiers:
             running.enter_context(repeating("Notifying", notifier.send_due))
         yield

@@ -96,7 +96,7 @@ def format_message(entries: Sequence[Entry]) -> tuple[str, str]:
         lines.append(CAVEAT)
 
     first = ordered[0]
-    heading = history.TITLES[first[0].kind].format(fence="a fence")
+    heading = history.TITLES[first[0].kind].format(fence="a fence", area="the next area")
     if tags := {entry.tag for entry in first if entry.tag}:
         heading += f": {counted(len(tags), 'animal')}"
     simulated = " (simulated)" * first[0].simulated

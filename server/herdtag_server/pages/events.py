@@ -27,6 +27,10 @@ GROUPS: dict[str, tuple[str, tuple[EntryKind, ...]]] = {
             *("released", "acknowledged", "release_acknowledged", "resent"),
         ),
     ),
+    "plan": (
+        "Grazing plan",
+        ("moved", "back_fence_closed", "plan_loaded", "plan_cancelled", "plan_resumed"),
+    ),
     "settings": ("Settings", ("settings_sent", "settings_acknowledged")),
     "downlinks": ("Dropped downlinks", ("downlink_failed",)),
 }

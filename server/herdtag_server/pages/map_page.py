@@ -14,10 +14,11 @@ from herdtag_server.pages.fence_card import FenceCard, make_fence_row
 from herdtag_server.pages.herd_map import HerdMap
 from herdtag_server.pages.import_dialog import ImportDialog
 from herdtag_server.pages.layout import ActionRunner, AutoRefresh, page_frame
+from herdtag_server.pages.plan_card import CHANGES_LISTED, PlanCard
 from herdtag_server.pages.widgets import box, button, card, heading, note, simulated_badge
-from herdtag_server.store import fences, overview
+from herdtag_server.store import fences, overview, plans
 from herdtag_server.store.database import Database
-from herdtag_server.store.models import Fence, MapView, Tag
+from herdtag_server.store.models import Fence, GrazingPlan, MapView, Tag
 from herdtag_server.store.shapes import Box, bounding_box, merge_boxes
 from herdtag_server.store.tags import list_fence_tags
 
@@ -33,6 +34,7 @@ class _MapData(NamedTuple):
     picked: Fence | None
     tags: list[Tag]  # of the picked fence
     initial_box: Box | None  # where to go, if the map opened with nothing to show
+    plan: GrazingPlan | None
 
 
 async def build(db: Database) -> None:
@@ -52,6 +54,7 @@ class _MapPage:
         self._map = HerdMap(db.settings.tiles, start, editable=True)
         self._welcome = self._add_welcome()
         with box("panel", "aside"):
+            self._plan = PlanCard(db, lambda action: self._run_action(action))
             self._add_fence_list()
             self._add_fence_card()
         self._auto_refresh = AutoRefresh(self._load, self._show, _REFRESH_S)
@@ -113,7 +116,8 @@ class _MapPage:
             tags = list_fence_tags(db, picked.id, _MAX_TAGS_LISTED, bool(picked.still_held))
         view = overview.get_map_view(db, self._map.box)
         initial_box = None if self._has_location else _default_view_box(db)
-        return _MapData(view, all_fences, picked, tags, initial_box)
+        plan = plans.get_plan(db, CHANGES_LISTED)
+        return _MapData(view, all_fences, picked, tags, initial_box, plan)
 
     def _show(self, data: _MapData) -> None:
         self._fences = {fence.id: fence for fence in data.fences}
@@ -122,6 +126,7 @@ class _MapPage:
             self._move_to(data.initial_box)
         self._map.show(data.view, data.fences, picked)
         self._list.show([make_fence_row(fence) for fence in data.fences], picked)
+        self._plan.show(data.plan)
         self._card.show(data.picked, data.tags)
         self._release.set_enabled(bool(data.picked and data.picked.tags))
         has_simulated = data.view.has_demo or any(dot.simulated for dot in data.view.dots)

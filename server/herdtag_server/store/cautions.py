@@ -7,12 +7,14 @@ import numpy as np
 import pyproj
 import shapely
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from herdtag.tag.wire import FenceMessage
 from herdtag.words import counted
 from herdtag_server.store.assignments import get_fence_row
 from herdtag_server.store.database import Database
-from herdtag_server.store.models import FenceCheck
+from herdtag_server.store.models import FenceCheck, Geometry
+from herdtag_server.store.plans import will_move
 from herdtag_server.store.schema import assignments, tags
 from herdtag_server.store.shapes import Shape, enforced_geometry, unwrap_geometry, unwrap_lon
 from herdtag_server.store.tags import name_some, tag_number
@@ -32,9 +34,34 @@ def check_assignment(db: Database, fence: int, tag_ids: Sequence[str] | None) ->
 
 def check_new_shape(db: Database, fence: int, shape: Shape) -> FenceCheck:
     """Check a new shape against the tags of its fence."""
-    its_tags = sa.select(assignments.c.tag).where(assignments.c.fence == fence)
     with db.reading() as connection:
-        return _check(db, connection, shape.message, tags.c.number.in_(its_tags))
+        check = check_message(db, connection, fence, shape.message)
+        if will_move(connection, fence):
+            check.cautions.append("A new shape cancels the grazing plan, until you resume it.")
+    return check
+
+
+def check_message(
+    db: Database, connection: sa.Connection, fence: int, message: bytes
+) -> FenceCheck:
+    """Check a fence's message against the tags that are assigned the fence."""
+    its_tags = sa.select(assignments.c.tag).where(assignments.c.fence == fence)
+    return _check(db, connection, message, tags.c.number.in_(its_tags))
+
+
+def measure_distances_m(
+    geometry: Geometry, lon_lats: Sequence[Sequence[float]]
+) -> NDArray[np.float64]:
+    """Return how far each position is from an area, which is 0 within it."""
+    area = unwrap_geometry(geometry)
+    lon, lat = np.array(lon_lats).reshape(-1, 2).T
+    lon = unwrap_lon(lon, area.bounds[0])
+    is_out = ~np.asarray(shapely.intersects_xy(area, lon, lat))
+    paths = shapely.shortest_line(shapely.points(lon[is_out], lat[is_out]), area)
+    distances_m = np.zeros(len(lon))
+    ends = shapely.get_coordinates(paths).reshape(-1, 4).T
+    distances_m[is_out] = pyproj.Geod(ellps="WGS84").inv(*ends)[2]
+    return distances_m
 
 
 def _inline(numbers: list[int]) -> sa.BindParameter[Any]:
@@ -53,16 +80,11 @@ def _check(
     warning_m = max(widths_m, default=usual_m)
     enforced, zone = enforced_geometry(FenceMessage.decode(message), warning_m)
     line = unwrap_geometry(enforced)
-    lon, lat = np.array([row[1:3] for row in placed]).reshape(-1, 2).T
-    lon = unwrap_lon(lon, line.bounds[0])
-    is_out = ~np.asarray(shapely.intersects_xy(line, lon, lat))
-    outside = [row.id for row, out in zip(placed, is_out, strict=True) if out]
+    distances_m = measure_distances_m(enforced, [row[1:3] for row in placed])
+    outside = [row.id for row, away_m in zip(placed, distances_m, strict=True) if away_m]
 
     cautions = []
     if outside:
-        paths = shapely.shortest_line(shapely.points(lon[is_out], lat[is_out]), line)
-        ends = shapely.get_coordinates(paths).reshape(-1, 4).T
-        distances_m = np.asarray(pyproj.Geod(ellps="WGS84").inv(*ends)[2])
         if len(far_m := distances_m[distances_m > _FAR_M]):
             cautions.append(
                 f"This fence is {far_m.min() / 1000:,.0f} km or more from "

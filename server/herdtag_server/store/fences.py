@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from herdtag.errors import InputError
 from herdtag.tag.wire import FenceMessage
 from herdtag.words import counted
-from herdtag_server.store import history
+from herdtag_server.store import history, plans
 from herdtag_server.store.acknowledgements import MAX_FENCE_ID, with_fence_id
 from herdtag_server.store.assignments import get_fence_row, queue_shape
 from herdtag_server.store.clock import from_ms, wall_ms
@@ -55,12 +55,17 @@ def get_fence(db: Database, fence: int) -> Fence:
 def create_fence(db: Database, name: str, shape: Shape, note: str = "", *, source: str) -> Fence:
     """Store a new fence. No tag has it until it is assigned."""
     with db.writing() as connection:
-        name = _check_name(connection, name)
-        insert = fences.insert().values(name=name, note=note, shape_number=0, version=1)
-        fence = connection.execute(insert.returning(fences.c.id)).scalar_one()
-        number = _add_shape(connection, fence, name, shape)
-        history.add_entry(raw_connection(connection), "fence_created", source, shape=number)
-        return _read_fence(db, connection, fence)
+        return _read_fence(db, connection, insert_fence(connection, name, shape, note, source))
+
+
+def insert_fence(connection: sa.Connection, name: str, shape: Shape, note: str, source: str) -> int:
+    """Store a new fence within a transaction, and return its id."""
+    name = _check_name(connection, name)
+    insert = fences.insert().values(name=name, note=note, shape_number=0, version=1)
+    fence: int = connection.execute(insert.returning(fences.c.id)).scalar_one()
+    number = add_shape(connection, fence, name, shape)
+    history.add_entry(raw_connection(connection), "fence_created", source, shape=number)
+    return fence
 
 
 def update_fence(
@@ -100,10 +105,11 @@ def update_fence(
         if note not in (None, old.note):
             connection.execute(update.values(note=note))
         if shape is not None and shape.geometry != old.geometry:
-            number = _add_shape(connection, fence, name, shape)
+            number = add_shape(connection, fence, name, shape)
             connection.execute(update)
             history.add_entry(driver, "fence_changed", source, shape=number)
             queue_shape(connection, get_fence_row(connection, fence), numbers.values(), source)
+            plans.cancel_for_fence(connection, fence, f"Someone reshaped {name}.", source)
         return _read_fence(db, connection, fence)
 
 
@@ -127,6 +133,7 @@ def delete_fence(
             )
         its_shapes = sa.select(shapes.c.number).where(shapes.c.fence == fence)
         connection.execute(tags.update().where(tags.c.shape.in_(its_shapes)).values(shape=None))
+        plans.cancel_for_fence(connection, fence, f"Someone deleted {found.name}.", source)
         connection.execute(fences.delete().where(fences.c.id == fence))
         held = f"{counted(found.tags_holding, 'tag')} still held it." * bool(found.tags_holding)
         history.add_entry(
@@ -160,7 +167,8 @@ def _check_name(connection: sa.Connection, name: str) -> str:
     return name
 
 
-def _add_shape(connection: sa.Connection, fence: int, name: str, shape: Shape) -> int:
+def add_shape(connection: sa.Connection, fence: int, name: str, shape: Shape) -> int:
+    """Make a shape its fence's present one, and return its number."""
     earlier = connection.scalar(sa.select(sa.func.max(shapes.c.number))) or 0
     values = shape._asdict() | {
         "number": earlier + 1,

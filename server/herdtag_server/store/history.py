@@ -37,6 +37,11 @@ TITLES: dict[EntryKind, str] = {
     "settings_sent": "Settings queued",
     "settings_acknowledged": "Acknowledged its settings",
     "downlink_failed": "Downlink dropped",
+    "plan_loaded": "Loaded a grazing plan",
+    "plan_cancelled": "Cancelled the grazing plan",
+    "plan_resumed": "Resumed the grazing plan",
+    "moved": "Moved to {area}",
+    "back_fence_closed": "Closed the back fence of {area}",
 }
 _ROUTINE = ("fence_created", "fence_renamed", "resent")
 ALERT_KINDS: tuple[EntryKind, ...] = tuple(
@@ -63,6 +68,7 @@ def add_entry(
     shape: int | None = None,
     fence_id: int | None = None,
     detail: str = "",
+    area: str | None = None,
 ) -> int:
     """Record an event, by default now on its tag's clock, end what it ends, and return its id."""
     now_ms = wall_ms()
@@ -79,10 +85,10 @@ def add_entry(
         )
     added = driver.execute(
         "INSERT INTO history (time_ms, end_ms, kind, source, tag, uplink, shape, fence_id, detail, "
-        "is_news) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "is_news, area) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(time_ms, None if kind in _LASTING else time_ms, kind, source, tag, uplink),
-            *(shape, fence_id, detail, time_ms > now_ms - NEWS_MS),
+            *(shape, fence_id, detail, time_ms > now_ms - NEWS_MS, area),
         ),
     )
     return added.lastrowid or 0
@@ -163,7 +169,7 @@ _UNINDEXED_KIND = sa.literal_column("+history.kind", sa.Text)
 _ONGOING = sa.text(
     "SELECT id FROM history INDEXED BY history_ongoing WHERE end_ms IS NULL"
 ).columns(history.c.id)
-_IS_NEW_SHAPE = history.c.kind.in_(("fence_created", "fence_changed"))
+_IS_NEW_SHAPE = history.c.kind.in_(("fence_created", "fence_changed", "moved", "back_fence_closed"))
 _SELECT = (
     sa.select(
         history,
@@ -187,7 +193,7 @@ def _make_entry(row: Any) -> Entry:
         end=from_ms(row.end_ms) if is_lasting and row.end_ms is not None else None,
         ongoing=row.end_ms is None,
         kind=row.kind,
-        title=TITLES[row.kind].format(fence=row.name or "its fence"),
+        title=TITLES[row.kind].format(fence=row.name or "its fence", area=row.area),
         detail=row.detail,
         source=row.source,
         tag=row.tag_id,

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 Item = TypeVar("Item")
 Geometry = dict[str, Any]
 State = Literal["no_fence", "unplaced", "inside", "warning", "escaped"]
+PlanState = Literal["waiting", "running", "cancelled", "finished"]
 EventKind = Literal["breach", "returned", "cue_ignored", "cue"]
 EntryKind = Literal[
     "breach",
@@ -30,6 +31,11 @@ EntryKind = Literal[
     "settings_sent",
     "settings_acknowledged",
     "downlink_failed",
+    "plan_loaded",
+    "plan_cancelled",
+    "plan_resumed",
+    "moved",
+    "back_fence_closed",
 ]
 
 Simulated = Annotated[bool, Field(description="From the demo, or made up in a network's console.")]
@@ -152,6 +158,34 @@ class FenceCheck(BaseModel):
     tags: int
     outside: list[str] = Field(description="Those whose cows were last seen outside it.")
     cautions: list[str]
+
+
+class ComingChange(BaseModel):
+    """A change of fence that a grazing plan has yet to make."""
+
+    time: datetime = Field(description="As planned. A back fence may wait for its tags.")
+    area: str = Field(description="The paddock or strip that the herd moves to.")
+    is_closing: bool = Field(description="Whether it closes the back fence, and opens nothing.")
+    area_m2: float = Field(description="The ground that cows may then use.")
+    has_water: bool
+    fragments: int = Field(description="The downlinks that carry it to one tag.")
+
+
+class GrazingPlan(BaseModel):
+    """A grazing plan, and how far it has got."""
+
+    name: str
+    state: PlanState
+    cancelled: str | None = Field(description="Why it was cancelled, if it was.")
+    tags: list[str] | Literal["all"] = Field(description="Those that it was loaded for.")
+    fence: int | None = Field(description="The `id` of the fence that it moves, once it has one.")
+    area: str | None = Field(description="The paddock or strip of its last change.")
+    end: datetime = Field(description="The fence then stays as it is.")
+    changes_left: int
+    coming: list[ComingChange] = Field(description="The first of those, in order.")
+    waiting_for: list[str] = Field(description="The tags that hold up a back fence that is due.")
+    cautions: list[str]
+    notices: list[str] = Field(description="What was left out or assumed in reading it.")
 
 
 class SettingsPlan(BaseModel):

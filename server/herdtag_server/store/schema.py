@@ -226,6 +226,34 @@ tag_settings = Table(
     *_delivery(),
 )
 
+# One row at most. A plan reshapes one fence, and so moves whichever tags are assigned that.
+plans = Table(
+    "plans",
+    metadata,
+    _required("name", Text),
+    _required("tag_ids", JSON),  # those chosen, or none for every real tag
+    _required("notices", JSON),
+    _required("loaded_ms", Integer),
+    _required("end_ms", Integer),
+    Column("fence", Integer, sa.ForeignKey("fences.id", ondelete="SET NULL")),
+    _count("made"),  # the number of the last change that was made
+    _count("made_ms"),
+    Column("cancelled", Text),  # why
+)
+
+plan_changes = Table(
+    "plan_changes",
+    metadata,
+    _key("number"),  # from 1, in order of time
+    _required("time_ms", Integer),
+    _required("area", Text),
+    _required("is_closing", Boolean),
+    _required("geometry", JSON),
+    _required("message", LargeBinary),
+    _required("area_m2", Float),
+    _required("has_water", Boolean),
+)
+
 history = Table(
     "history",
     metadata,
@@ -240,6 +268,7 @@ history = Table(
     Column("fence_id", Integer),
     _required("detail", Text),
     _required("is_news", Boolean),  # recent enough, when it was recorded, to notify
+    Column("area", Text),  # the name of the ground that a plan moved to
     Index("history_by_time", "time_ms"),
     Index("history_by_kind", "kind", "time_ms"),
     Index("history_by_tag", "tag", "time_ms"),

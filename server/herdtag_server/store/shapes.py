@@ -127,6 +127,13 @@ def enforced_geometry(message: FenceMessage, warning_m: float) -> tuple[Geometry
     return _to_geojson(fence_cm, degrees), _to_geojson(zone_cm, degrees)
 
 
+def to_geojson(shape: shapely.Geometry) -> Geometry:
+    """Return a shape that is in degrees as GeoJSON."""
+    rounded = shapely.transform(shape, lambda points: points.round(_DECIMALS))
+    geometry: Geometry = json.loads(shapely.to_geojson(rounded))
+    return geometry
+
+
 def _check_crs(crs: str | None) -> None:
     if crs and not re.fullmatch(r"[A-Za-z]{1,10}:\w{1,20}", crs.strip()):
         raise InputError(f"{crs!r} is not the code of a CRS. Give one such as EPSG:32613.")
@@ -195,7 +202,4 @@ def _fit_boundary(boundary: Boundary) -> Shape:
 
 
 def _to_geojson(shape: shapely.Geometry, degrees: Any) -> Geometry:
-    placed = shapely.transform(shapely.orient_polygons(shape), degrees)
-    rounded = shapely.transform(placed, lambda points: points.round(_DECIMALS))
-    geometry: Geometry = json.loads(shapely.to_geojson(rounded))
-    return geometry
+    return to_geojson(shapely.transform(shapely.orient_polygons(shape), degrees))

@@ -12,8 +12,11 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
+from herdtag_server.store.database import Database
+from herdtag_server.store.new_plans import store_plan
 
 from herdtag.tag.wire import Burst, Health, TrialLog
+from tests.server.grazing import DAY, make_plan
 from tests.server.helpers import make_fence, report, send
 from tests.server.running import server_process
 
@@ -100,6 +103,8 @@ def run_schemathesis(url, folder):
 
 
 def test_no_request_gets_a_500(tmp_path):
+    with contextlib.closing(Database(tmp_path / "herd.db")) as db:
+        store_plan(db, make_plan(start=DAY), source="test")
     with server_process(tmp_path / "herd.db") as (_, url), httpx.Client(base_url=url) as client:
         populate(client)
         client.get("/api/herds/fence-1/graph?wait_s=50", timeout=60)  # which may have to compile

@@ -58,6 +58,12 @@ def test_each_version_opens_whole(serve, tmp_path, version):
     assert client.post("/api/tags/b/downlink").json()["downlink"]
 
 
+def test_version_2_keeps_its_grazing_plan(serve, tmp_path):
+    plan = get(open_sample(serve, tmp_path, "v2", "08:52"), "plan")
+    assert (plan["tags"], plan["changes_left"]) == (["a"], 3)
+    assert plan["coming"][0]["time"] == "2026-06-02T07:00:00Z"
+
+
 def test_version_1_gets_the_history_that_its_rows_show(serve, tmp_path):
     client = open_sample(serve, tmp_path, "v1", "08:52")
     found = {(each["kind"], each["tag"]) for each in get(client, "history")["items"]}

@@ -1,4 +1,4 @@
-"""Keep a history, every shape and sent settings, and correct implausible times."""
+"""Keep a history, every shape, sent settings and a grazing plan, and correct implausible times."""
 
 from alembic import op
 
@@ -33,11 +33,19 @@ CREATE TABLE tag_settings (tag INTEGER NOT NULL PRIMARY KEY REFERENCES tags (num
 CREATE TABLE history (id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, time_ms INTEGER NOT NULL,
     end_ms INTEGER, kind TEXT NOT NULL, source TEXT NOT NULL, tag INTEGER REFERENCES tags (number),
     uplink INTEGER, shape INTEGER, fence_id INTEGER, detail TEXT NOT NULL,
-    is_news BOOLEAN NOT NULL);
+    is_news BOOLEAN NOT NULL, area TEXT);
 CREATE INDEX history_by_time ON history (time_ms);
 CREATE INDEX history_by_kind ON history (kind, time_ms);
 CREATE INDEX history_by_tag ON history (tag, time_ms);
 CREATE INDEX history_ongoing ON history (kind, tag) WHERE end_ms IS NULL;
+
+CREATE TABLE plans (name TEXT NOT NULL, tag_ids JSON NOT NULL, notices JSON NOT NULL,
+    loaded_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL, fence INTEGER, made {_COUNT},
+    made_ms {_COUNT}, cancelled TEXT,
+    FOREIGN KEY (fence) REFERENCES fences (id) ON DELETE SET NULL);
+CREATE TABLE plan_changes (number INTEGER NOT NULL PRIMARY KEY, time_ms INTEGER NOT NULL,
+    area TEXT NOT NULL, is_closing BOOLEAN NOT NULL, geometry JSON NOT NULL, message BLOB NOT NULL,
+    area_m2 FLOAT NOT NULL, has_water BOOLEAN NOT NULL);
 
 CREATE TABLE notified (digest TEXT NOT NULL PRIMARY KEY, entry INTEGER NOT NULL);
 CREATE TABLE sessions (digest TEXT NOT NULL PRIMARY KEY, expiry_ms INTEGER NOT NULL)
