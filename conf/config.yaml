@@ -3,6 +3,8 @@
 defaults:
   - _self_
   - fence: default
+  - land: none
+  - grazing: none
   - site: none
   - controller: standard
   - gps: default

@@ -21,7 +21,7 @@ Records: TypeAlias = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
-_ENGINE_FOLDERS = ("tag", "sim")
+_ENGINE_FOLDERS = ("tag", "sim", "sim/land")
 # The other folders that a package's kernels call into. The first prefix that matches is used.
 _CALLEE_FOLDERS = {
     "herdtag.shepherd.game.": ("shepherd/game", "shepherd/game/evolving"),

@@ -130,7 +130,7 @@ def demo(
                 if options.weather:
                     print_notice(
                         f"The weather is that of {options.weather.name} from midnight on "
-                        f"{options.scenario.start}, whatever the date and hour on that clock."
+                        f"{options.scenario.start_date}, whatever the date and hour on that clock."
                     )
                 if options.is_social:
                     print_notice(

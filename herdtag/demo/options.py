@@ -1,6 +1,5 @@
 """A demo's options, checked before anything is sent."""
 
-import datetime
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -82,7 +81,12 @@ def parse_options(
         _check_range("heartbeat_s", heartbeat_s, TICK_MS / 1000, DAY_S, "simulated seconds")
         overrides = [f"{_HEARTBEAT}={heartbeat_s}", *overrides]
     plan = plan_one_herd(overrides, config_dir, _DEFAULTS + _TRIAL_DEFAULTS * trial)
-    scenario, paddock, weather = plan.setups[0]
+    scenario, paddock, weather, farm = plan.setups[0]
+    if farm:
+        raise InputError(
+            "The demo's fences come from its server, so it takes no land or grazing keys. Use "
+            "them in `herdtag sim` or a sweep."
+        )
     keys = {split_override(text)[0] for text in overrides}
     if drop_fraction is not None:
         if _LOSS in keys and scenario.radio.loss_fraction != drop_fraction:
@@ -96,7 +100,7 @@ def parse_options(
             raise InputError(Option("duration_s"), " and days= both say how long to run. Give one.")
         duration_s = scenario.days * DAY_S
     if weather and duration_s:
-        weather.index_of(datetime.date.fromisoformat(scenario.start), duration_s / DAY_S)
+        weather.index_of(scenario.start_date, duration_s / DAY_S)
     config = scenario.controller
     _check_radio(scenario.radio, config.report_interval_s)
     is_social = bool(scenario.herd.clique_size)

@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from herdtag.errors import InputError, did_you_mean
+from herdtag.sim.scenario import DEFAULT_START
 from herdtag.study.fronts import POINT, limits_of
 from herdtag.study.plan import SAMPLE
 from herdtag.study.request import SEED
@@ -98,6 +99,8 @@ class StoredSettings:
     def start(self, choice: Mapping[Any, Any]) -> datetime.date | None:
         """Return the date on which one setting's runs began, if it is known."""
         start = self.value("start", choice)
+        if self.values("start", choice) in ([None], ["null"]):  # a grazing plan may have set it
+            return DEFAULT_START if self.values("grazing.file", choice) == [None] else None
         return datetime.date.fromisoformat(start) if start else None
 
 

@@ -152,7 +152,7 @@ def _panels_of_runs(results: "list[SimResult]") -> tuple[list[_Panel], int, str]
         _Panel(
             f"{result.scenario.response.label}\n"
             f"{format_parts(result.scenario.power.battery_mah, result.scenario.power.panel_cm2)}",
-            datetime.date.fromisoformat(result.scenario.start),
+            result.scenario.start_date,
             result.outcomes[FLAT],
             *(np.array(getattr(result, name)) for name in _SERIES),
         )

@@ -4,6 +4,7 @@ from herdtag.sim.accelerometer import AccelerometerModel
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.herd import Herd, advance
 from herdtag.sim.herd_model import HerdModel
+from herdtag.sim.land.settings import Grazing, Land
 from herdtag.sim.response import Response
 from herdtag.sim.result import SimResult
 from herdtag.sim.running import run
@@ -22,8 +23,10 @@ __all__ = [
     "Fence",
     "FenceController",
     "GpsModel",
+    "Grazing",
     "Herd",
     "HerdModel",
+    "Land",
     "PowerModel",
     "RadioModel",
     "Response",

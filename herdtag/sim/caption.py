@@ -25,6 +25,7 @@ def caption(setups: Sequence[tuple[Scenario, Fence, *tuple[object, ...]]]) -> st
     )
     if weather := weather_text(scenarios):
         text += f" Weather: {weather}."
+    text += _land_text(scenarios)
     changes = _either(_delay(scenario.power.replace_after_s) for scenario in scenarios)
     text += (
         " Flat cells are never changed."
@@ -55,7 +56,28 @@ def weather_text(scenarios: Sequence[Scenario]) -> str:
     """Say whose weather these runs met, and from when, if they met any."""
     if not (sited := [scenario for scenario in scenarios if scenario.weather_site]):
         return ""
-    return f"{_either(map(_site_text, sited))}, from {_either(each.start for each in sited)}"
+    starts = _either(str(each.start_date) for each in sited)
+    return f"{_either(map(_site_text, sited))}, from {starts}"
+
+
+def _land_text(scenarios: Sequence[Scenario]) -> str:
+    if not (farmed := [each for each in scenarios if each.has_farm]):
+        return ""
+    lands, plans = [each.land for each in farmed], [each.grazing for each in farmed]
+    parts = {
+        "wire": [Path(land.wire).name for land in lands if land.wire],
+        "exclusions": [Path(land.exclude).name for land in lands if land.exclude],
+        "water": [Path(land.water).name for land in lands if land.water],
+        "plan": [Path(plan.file).name for plan in plans if plan.file],
+        "strips": [f"{plan.strip_m:.3g} m" for plan in plans if plan.strip_m],
+        "moved every": [f"{plan.move_every_h:.4g} h" for plan in plans if plan.strip_m],
+        "back fence": ["on" if plan.back_fence else "off" for plan in plans if plan.is_given],
+    }
+    listed = "; ".join(f"{name} {_either(texts)}" for name, texts in parts.items() if texts)
+    text = f" Land: {listed}." if listed else ""
+    return text + " Foraging is assumed, and has met no grazing data." * any(
+        each.has_grass for each in farmed
+    )
 
 
 def _site_text(scenario: Scenario) -> str:

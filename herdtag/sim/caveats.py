@@ -3,13 +3,20 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from herdtag.sim.herd_model import HerdModel
+from herdtag.sim.land.farm import Farm
 from herdtag.sim.response import BEST, SOUND, Response
 from herdtag.sim.scenario import Scenario
+from herdtag.tag.config import DAY_S
+from herdtag.tag.radio import RadioModel
 from herdtag.words import counted
 
 MIN_COWS_AT_FENCE = 10
 MIN_SEEDS_FOR_DRAWS = 8
+MIN_INTAKE_SHARE = 0.75
+MAX_THIRST_H = 24
 MAX_FALL_TO_COME = 0.01  # or rise, in p(n), over a cow's next thousand bursts
 
 
@@ -32,6 +39,41 @@ def about_scenario(scenario: Scenario) -> Iterator[str]:
             "herd.day_start_h and herd.day_end_h, whether yours or a herd preset's, are not used: "
             "with a site, the herd's day runs from sunrise to sunset."
         )
+    has_point = (scenario.pull, herd.pull_x_m, herd.pull_y_m) != (Scenario.pull, None, None)
+    if has_point and scenario.has_grass:
+        yield "pull and its point are not used where grass draws the cows. Set land.forage_pull."
+
+
+def about_farm(farm: Farm, radio: RadioModel) -> Iterator[str]:
+    """Say what the plan left out or assumed, and whether its fences can reach the tags in time."""
+    yield from farm.notices
+    fragments = [len(stage.message.downlinks(0, radio.region)) for stage in farm.stages]
+    sent = farm.timeline[1:]
+    totals = np.cumsum([0, *(fragments[change.stage] for change in sent)])
+    times_s = np.array([change.time_s for change in sent])
+    most = (totals[np.searchsorted(times_s, times_s + DAY_S)] - totals[:-1]).max(initial=0)
+    if most > radio.fence_downlinks_per_day:
+        yield (
+            f"The plan's fences take up to {most} downlinks in a day, and "
+            f"radio.fence_downlinks_per_day allows {radio.fence_downlinks_per_day}, so they reach "
+            "the tags late. Move less often, or set grazing.back_fence=false."
+        )
+
+
+def short_of_grass(share: float, where: str = "") -> str:
+    """Say that the plan does not feed the herd."""
+    return (
+        f"Cows ate as little as {share:.0%} of land.intake_kg_per_day{where}, for want of grass. "
+        "Give more ground, or fewer cows."
+    )
+
+
+def long_thirst(hours: float, where: str = "") -> str:
+    """Say that some cow did not drink for over a day."""
+    return (
+        f"A cow went {hours:.0f} h without a drink{where}. Put water inside every fence, and clear "
+        "of its warning zone."
+    )
 
 
 def ran_flat(percentage: str, where: str = "") -> str:
@@ -63,7 +105,7 @@ def no_room(where: str = "") -> str:
     """Say that a cow has nowhere to graze in peace."""
     return (
         f"The warning zone covers the whole paddock{where}, so a cow may be cued anywhere. "
-        "Give a smaller controller.warning_m, or a larger paddock."
+        "Give a smaller controller.warning_m, or a larger paddock or strip."
     )
 
 

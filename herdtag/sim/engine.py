@@ -28,6 +28,8 @@ from herdtag.sim import (
     weather,
 )
 from herdtag.sim.clock import DAY_MS, NEVER_MS
+from herdtag.sim.land import moves, walking
+from herdtag.sim.land.records import LAND, NO_TABLES, WIRE, Tables
 from herdtag.tag import events, guard, interface
 from herdtag.tag.geometry import GEOMETRY_TYPE, Geometry
 from herdtag.tag.interface import CONTROLLER_TYPE, Controller
@@ -59,6 +61,10 @@ COW = struct(
     body=movement.BODY,
     truth=truth.TRUTH,
     is_being_returned="?",
+    fence="u4",  # among the shapes: what the tag holds
+    area="u4",  # and where the cow should be. They differ only on a farm
+    errand_ms="i8",  # when the cow next wants water or new ground, or NEVER_MS
+    wire_at_odometer_m="f8",  # it cannot come to wire before then
     receiver=gps.RECEIVER,
     sensor=accelerometer.SENSOR,
     tag=guard.TAG,
@@ -86,6 +92,7 @@ WORLD = struct(
     link=link.LINK_PARAMS,
     queue=uplinks.QUEUE_PARAMS,
     recovery=recovery.RECOVERY,
+    land=LAND,
     cold_start_ms="i8",
     uses_accelerometer="?",
     blank_state=interface.STATE,  # a controller's, at switch-on
@@ -116,13 +123,14 @@ def init_herd(
         cow.response_odds = math.exp(animal_sd * streams.normal(cow.response_stream))
         cow.tag.trial.rng_state = 1 + int(streams.uniform(cow.response_stream) * (2**32 - 1))
         streams.seed_stream(cow.response_stream, seed, animal, streams.RESPONSE)
-        movement.choose_first_mode(cow.body, world.gait)
+        movement.init_body(cow.body, world.gait)
         movement.place_cow(cow.body, world.pasture, fence, 0)
         gps.init_receiver(cow.receiver, world.gps)
         accelerometer.init_sensor(cow.sensor, world.classifier, 0)
         battery.init_battery(cow.battery, world.power)
         uplinks.reset(cow.queue, world.queue, 0)
-        cow.truth.bring_back_ms = cow.new_fence_ms = NEVER_MS
+        cow.truth.bring_back_ms = cow.new_fence_ms = cow.errand_ms = NEVER_MS
+        cow.wire_at_odometer_m = math.inf
 
 
 @typed_kernel(
@@ -130,7 +138,8 @@ def init_herd(
     numba.from_dtype(social_herd.MATE)[::1],
     numba.from_dtype(social_herd.CLIQUE)[::1],
     numba.from_dtype(WORLD),
-    GEOMETRY_TYPE,
+    GEOMETRY_TYPE[::1],
+    numba.typeof(NO_TABLES),
     CONTROLLER_TYPE,
     numba.float64[::1],
     numba.float64[::1],
@@ -144,7 +153,8 @@ def advance_cows(
     mates: Records,
     cliques: Records,
     world: Record,
-    fence: Geometry,
+    shapes: Records,
+    tables: Tables,
     controller: Controller,
     p_by_bursts: NDArray[np.float64],
     p_by_fraction: NDArray[np.float64],
@@ -162,26 +172,43 @@ def advance_cows(
         is_due = schedule.next_ms(world) <= until_ms and len(cows) == world.herd_size
         stop_ms = schedule.next_ms(world) if is_due else until_ms
         arrived = _advance_each(
-            cows, world, fence, controller, p_by_bursts, p_by_fraction, daily, rows, stop_ms
+            cows,
+            world,
+            shapes,
+            tables,
+            controller,
+            p_by_bursts,
+            p_by_fraction,
+            daily,
+            rows,
+            stop_ms,
         )
         if arrived < len(cows) or not is_due:
             return 0 if is_due else arrived
-        schedule.run_due(cows, mates, cliques, world, days, daily)
+        schedule.run_due(cows, mates, cliques, world, shapes, tables, days, daily)
 
 
 @hot_kernel
 def run_schedule(
-    cows: Records, mates: Records, cliques: Records, world: Record, days: Records, daily: Records
+    cows: Records,
+    mates: Records,
+    cliques: Records,
+    world: Record,
+    shapes: Records,
+    tables: Tables,
+    days: Records,
+    daily: Records,
 ) -> None:
     """Run what is due at the next common time, for a herd that was brought to it in parts."""
-    schedule.run_due(cows, mates, cliques, world, days, daily)
+    schedule.run_due(cows, mates, cliques, world, shapes, tables, days, daily)
 
 
 @inlined
 def _advance_each(
     cows: Records,
     world: Record,
-    fence: Geometry,
+    shapes: Records,
+    tables: Tables,
     controller: Controller,
     p_by_bursts: NDArray[np.float64],
     p_by_fraction: NDArray[np.float64],
@@ -202,17 +229,23 @@ def _advance_each(
 
             if now_ms == cow.body.leg_end_ms:
                 movement.take_step(cow.body, world.gait)
+                motion = movement.MOTION_BY_MODE[cow.body.mode]
+                if walking.may_adjust(cow) and walking.adjust_leg(cow, world, shapes, tables):
+                    motion = interface.WALKING
                 truth.schedule_check(cow.truth, cow.body)
-                _set_true_motion(cow, world, movement.MOTION_BY_MODE[cow.body.mode], now_ms)
+                _set_true_motion(cow, world, motion, now_ms)
                 happened = log.LEG
             elif now_ms == truth_ms:
-                happened = _check_truth(cow, world, fence, daily, now_ms)
+                happened = _check_truth(cow, world, shapes[cow.area], tables, daily, now_ms)
             elif now_ms != cow.wake_ms:
-                happened = _send_or_switch(cow, world, now_ms)
+                happened = _send_or_switch(cow, world, shapes, tables, now_ms)
             else:
-                happened = _wake_tag(cow, world, fence, controller, now_ms)
+                happened = _wake_tag(cow, world, shapes[cow.fence], controller, now_ms)
                 if happened & events.CUE:
-                    happened |= _apply_cue(cow, world, fence, p_by_bursts, p_by_fraction, now_ms)
+                    daily[max(now_ms - 1, 0) // DAY_MS].cues += 1
+                    happened |= _apply_cue(
+                        cow, world, shapes, tables, p_by_bursts, p_by_fraction, now_ms
+                    )
 
             if happened & world.log_bits:
                 _write_row(rows[world.log_rows], cow, happened, now_ms)
@@ -220,8 +253,10 @@ def _advance_each(
     return len(cows)
 
 
-@called
-def _check_truth(cow: Record, world: Record, fence: Geometry, daily: Records, now_ms: int) -> int:
+@inlined
+def _check_truth(
+    cow: Record, world: Record, area: Geometry, tables: Tables, daily: Records, now_ms: int
+) -> int:
     if now_ms == cow.truth.bring_back_ms:
         # The next check moves the cow, so that the log shows where it was found.
         cow.truth.bring_back_ms, cow.truth.check_ms, cow.is_being_returned = NEVER_MS, now_ms, True
@@ -229,11 +264,14 @@ def _check_truth(cow: Record, world: Record, fence: Geometry, daily: Records, no
         return log.BROUGHT_BACK
     if cow.is_being_returned:
         cow.is_being_returned = False
-        movement.place_cow(cow.body, world.pasture, fence, now_ms)
-    if truth.check_position(cow.truth, cow.body, fence, now_ms, world.return_after_ms):
+        pasture = moves.take_back(cow, world.land, tables) if world.land.is_on else world.pasture
+        movement.place_cow(cow.body, pasture, area, now_ms)
+    if truth.check_position(cow.truth, cow.body, area, now_ms, world.return_after_ms):
         cow.tally.true_breaches += 1
         daily[max(now_ms - 1, 0) // DAY_MS].true_breaches += 1
         uplinks.note_true_breach(cow, now_ms)
+        if world.land.is_on:
+            moves.count_at_fence(cow, world.land, tables, False, now_ms)
         return log.TRUE_BREACH
     return 0
 
@@ -304,12 +342,15 @@ def _set_wake(cow: Record) -> None:
 def _apply_cue(
     cow: Record,
     world: Record,
-    fence: Geometry,
+    shapes: Records,
+    tables: Tables,
     p_by_bursts: NDArray[np.float64],
     p_by_fraction: NDArray[np.float64],
     now_ms: int,
 ) -> int:
-    happened = 0
+    happened, fence = 0, shapes[cow.fence]
+    if world.land.is_on:
+        moves.count_at_fence(cow, world.land, tables, True, now_ms)
     if not truth.is_closing(cow.body, fence, now_ms):
         cow.tally.false_cues += 1
         happened |= log.FALSE_CUE
@@ -322,6 +363,9 @@ def _apply_cue(
     chance = typical * cow.response_odds / (1 + typical * (cow.response_odds - 1))
     if streams.uniform(cow.response_stream) < chance:
         movement.retreat(cow.body, world.gait, fence, now_ms)
+        if world.land.is_on:
+            walking.put_off_errands(cow, tables.grazers[cow.animal], now_ms)
+            walking.keep_off_wire(cow, shapes[WIRE])
         truth.schedule_check(cow.truth, cow.body)
         _set_true_motion(cow, world, interface.WALKING, now_ms)
         cow.tally.responses += 1
@@ -349,10 +393,16 @@ def _count(cow: Record, world: Record, done: int, now_ms: int) -> None:
 
 
 @called
-def _send_or_switch(cow: Record, world: Record, now_ms: int) -> int:
+def _send_or_switch(
+    cow: Record, world: Record, shapes: Records, tables: Tables, now_ms: int
+) -> int:
     rarely()
     if not cow.must_switch:
-        return uplinks.send_next(cow, world.queue, world.link, now_ms)
+        downlinks = cow.link.downlinks
+        happened = uplinks.send_next(cow, world.queue, world.link, now_ms)
+        if world.land.is_on and happened == log.UPLINK and cow.link.downlinks == downlinks:
+            moves.send_fragment(cow, world, shapes, tables, now_ms)  # its window is still free
+        return happened
     cow.must_switch = False
     uplinks.reset(cow.queue, world.queue, now_ms)
     cow.sensor.powered = world.uses_accelerometer and not cow.battery.is_flat

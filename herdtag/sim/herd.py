@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -17,6 +18,10 @@ from herdtag.sim.battery import new_power_params
 from herdtag.sim.clock import DAY_MS, NEVER_MS
 from herdtag.sim.gps import GpsModel, new_gps_params
 from herdtag.sim.herd_model import HerdModel
+from herdtag.sim.land.farm import Farm
+from herdtag.sim.land.moves import init_grazers
+from herdtag.sim.land.records import NO_TABLES
+from herdtag.sim.land.tables import new_land, new_tables
 from herdtag.sim.link import new_link_params
 from herdtag.sim.movement import new_gait, new_pasture
 from herdtag.sim.response import Curve, Response, evaluate
@@ -55,8 +60,8 @@ class Herd:
         Cows recover along that function as the scenario's response says.
     record
         The tables to keep, of `tracks`, `events`, `fixes`, `motions` and `uplinks`.
-    weather
-        The site's weather, if it has been read already.
+    weather, farm
+        The site's weather, and the land with its grazing plan, if they have been read already.
     own_uplinks
         Whether the caller sends the tags' frames through `sim.link`, and the simulator none.
     """
@@ -70,6 +75,7 @@ class Herd:
         controller: Controller | None = None,
         record: Collection[str] = (),
         weather: Weather | None = None,
+        farm: Farm | None = None,
         own_uplinks: bool = False,
     ) -> None:
         for table in set(record) - set(log.TABLE_BITS):
@@ -82,8 +88,9 @@ class Herd:
                 f"Tracks and fixes are kept for at most {_MAX_TRACKED_COW_DAYS:,} cow-days. Use "
                 "fewer cows or days."
             )
-        self.scenario = scenario
-        self.fence = fence or scenario.fence.load()
+        self.farm = farm = farm or scenario.load_farm(fence)
+        self.scenario = scenario = scenario.starting_with(farm)
+        self.fence = farm.fence if farm else fence or scenario.fence.load()
         self.curve: Curve = scenario.response if curve is None else curve
         self.controller = load_controller(scenario.controller, controller)
         self.recorded = frozenset(record)
@@ -110,10 +117,17 @@ class Herd:
             self.watch(log.TABLE_BITS[table])
 
         self.cows = copies(_cow(scenario.controller, scenario.response.bursts_heard), scenario.cows)
+        self.tables = NO_TABLES
+        """The arrays of the land, which are empty with no farm."""
+        if farm:
+            self._shapes, self.tables = new_tables(farm, scenario, self.days)
+            self.world["land"] = new_land(farm, scenario)
+            self.world["pasture"] = self.tables.stages[0]["pasture"]
+        area = self._shapes[self.tables.stages[0]["area"]] if farm else self.fence.geometry
         animal_sd = scenario.response.animal_sd
-        engine.init_herd(
-            self.cows, self.world, self.fence.geometry, self.days, scenario.seed, animal_sd
-        )
+        engine.init_herd(self.cows, self.world, area, self.days, scenario.seed, animal_sd)
+        if farm:
+            init_grazers(self.cows, self.world["land"], self.tables, scenario.seed)
         self.mates = social_herd.new_clique_members(scenario.herd, scenario.cows, scenario.seed)
         """Each cow's `clique`, `companion` and `ailment`. Empty unless the herd is social."""
         self._cliques = np.zeros(
@@ -121,12 +135,13 @@ class Herd:
         )
         if len(self.mates):
             herd = (self.cows, self.mates, self._cliques)
-            social_herd.init_cliques(*herd, self.world, self.fence.geometry, scenario.seed)
+            social_herd.init_cliques(*herd, self.world, area, scenario.seed)
 
         enclosure = _Enclosure(self.fence, brings_back=True)
         self._enclosures = [enclosure] * scenario.cows
         self._groups = [(enclosure, slice(None))]  # neighbours in `cows` who share a enclosure
-        self._pastures = {enclosure: world["pasture"]}
+        self._pastures = {enclosure: self.world["pasture"].copy()}
+        self._usable_ms: Counter[float] = Counter()  # the cows' time, by their fence's usable share
 
     def advance(self, until_s: float) -> None:
         """Bring every cow to a common time. How a run is sliced changes no result.
@@ -150,8 +165,11 @@ class Herd:
         while len(self._groups) > 1 and (due_ms := self._next_common_ms()) <= until_ms:
             self._advance_groups(due_ms)
             herd = (self.cows, self.mates, self._cliques)
-            engine.run_schedule(*herd, self.world, self.days, self.daily)
+            engine.run_schedule(*herd, self.world, NO_FENCE.base, NO_TABLES, self.days, self.daily)
         self._advance_groups(until_ms)
+        for (fence, _), group in self._groups:
+            share = fence.usable_fraction(self.scenario.controller.warning_m) if fence else 1.0
+            self._usable_ms[share] += len(self.cows[group]) * (until_ms - self.now_ms)
         self.now_ms = until_ms
 
     @property
@@ -200,13 +218,15 @@ class Herd:
         self.world["return_after_ms"] = self._return_after_ms if enclosure.brings_back else NEVER_MS
         if enclosure.brings_back:
             self.world["pasture"] = self._pastures[enclosure]
+        geometry = NO_FENCE if self.farm or not enclosure.fence else enclosure.fence.geometry
         while len(waiting):
             arrived = engine.advance_cows(
                 waiting,
                 self.mates,
                 self._cliques,
                 self.world,
-                enclosure.fence.geometry if enclosure.fence else NO_FENCE,
+                self._shapes if self.farm else geometry.base,
+                self.tables,
                 self.controller,
                 self.p_by_bursts(),
                 self.p_by_fraction,
@@ -236,6 +256,8 @@ class Herd:
         bring_back
             Whether anyone fetches a cow that is outside.
         """
+        if self.farm:
+            raise InputError("This herd's fences follow its land and grazing keys. Drop those.")
         enclosure = _Enclosure(fence, bring_back and fence is not None)
         if fence and bring_back and enclosure not in self._pastures:
             self._pastures[enclosure] = new_pasture(fence)
@@ -336,6 +358,16 @@ class Herd:
         truth = self.cows["truth"]
         unfinished_ms = truth["outside"] * (self.now_ms - truth["outside_since_ms"])
         return np.asarray(truth["outside_ms"] + unfinished_ms)
+
+    @property
+    def usable_fraction(self) -> float:
+        """The share of the fenced ground outside the warning zone, averaged over cows and time."""
+        if self.farm:
+            warning_m = self.scenario.controller.warning_m
+            times = zip(self.farm.stages, self.farm.stage_shares(self.now_ms / 1000), strict=True)
+            return float(sum(stage.usable_fraction(warning_m) * share for stage, share in times))
+        total_ms = self._usable_ms.total()
+        return sum(share * (ms / total_ms) for share, ms in self._usable_ms.items())
 
     @property
     def breaches_by_day(self) -> NDArray[np.int64]:

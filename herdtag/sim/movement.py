@@ -21,9 +21,9 @@ _RETREAT_DIRECTIONS = 16
 _START_CLEARANCE_M = 25.0  # no cow starts so near the fence that no tag could hold it
 
 # Headings are in 2**32 parts of a turn from east. A table gives their sines to a third of a degree.
-_FULL_TURN = 1 << 32
+FULL_TURN = 1 << 32
 _COMPASS_SHIFT = 22
-_COMPASS_RAD = np.linspace(0, math.tau, _FULL_TURN >> _COMPASS_SHIFT, endpoint=False)
+_COMPASS_RAD = np.linspace(0, math.tau, FULL_TURN >> _COMPASS_SHIFT, endpoint=False)
 _COMPASS = np.column_stack([np.cos(_COMPASS_RAD), np.sin(_COMPASS_RAD)])
 
 GAIT = struct(
@@ -32,7 +32,7 @@ GAIT = struct(
     mean_ms=("f8", 3),
     speed_m_per_ms=("f8", 3),
     noise_per_step="f8",  # in units of heading, as is the next
-    pull_per_step="f8",
+    pull_per_step="f8",  # each body starts with this pull, which grass then replaces
     pull_x_m="f8",
     pull_y_m="f8",
     retreat_m_per_ms="f8",
@@ -57,6 +57,9 @@ BODY = struct(
     last_east_m_per_ms="f8",  # on the leg before
     north_m_per_ms="f8",
     last_north_m_per_ms="f8",
+    pull_per_step="f8",
+    pull_x_m="f8",
+    pull_y_m="f8",
     heading="u4",
     mode="u1",
     is_social="?",
@@ -75,7 +78,6 @@ def new_gait(herd: HerdModel, pull: float, fence: Fence) -> Record:
     chance = np.array([herd.graze_chance, herd.walk_chance, 0.0])
     chance[REST] = max(0.0, 1 - chance.sum())
     mean_ms = 1000 * np.array([herd.graze_s, herd.walk_s, herd.rest_s])
-    turn_variance = 2 * STEP_MS / (1000 * herd.heading_memory_s)
     pull_x_m, pull_y_m = herd.pull_point_m(fence)
     return new_record(
         GAIT,
@@ -83,9 +85,8 @@ def new_gait(herd: HerdModel, pull: float, fence: Fence) -> Record:
         time_share=chance * mean_ms / (chance @ mean_ms),
         mean_ms=mean_ms,
         speed_m_per_ms=(herd.graze_speed_m_per_s / 1000, herd.walk_speed_m_per_s / 1000, 0),
-        noise_per_step=math.sqrt(turn_variance) * _FULL_TURN / math.tau,
-        # The heading then settles to a von Mises distribution of concentration `pull`.
-        pull_per_step=pull * turn_variance / 2 * _FULL_TURN / math.tau,
+        noise_per_step=math.sqrt(_turn_variance(herd)) * FULL_TURN / math.tau,
+        pull_per_step=pull_per_step(herd, pull),
         pull_x_m=pull_x_m,
         pull_y_m=pull_y_m,
         retreat_m_per_ms=herd.retreat_speed_m_per_s / 1000,
@@ -95,6 +96,15 @@ def new_gait(herd: HerdModel, pull: float, fence: Fence) -> Record:
         night_activity=herd.night_activity,
         midday_activity=herd.midday_activity,
     )
+
+
+def pull_per_step(herd: HerdModel, pull: float) -> float:
+    """Return the turn that settles a heading to a von Mises distribution of this concentration."""
+    return pull * _turn_variance(herd) / 2 * FULL_TURN / math.tau
+
+
+def _turn_variance(herd: HerdModel) -> float:
+    return 2 * STEP_MS / (1000 * herd.heading_memory_s)
 
 
 def new_pasture(fence: Fence) -> Record:
@@ -138,8 +148,10 @@ def odometer_m(body: Record, time_ms: int) -> float:
 
 
 @inlined
-def choose_first_mode(body: Record, gait: Record) -> None:
+def init_body(body: Record, gait: Record) -> None:
     """Start in mid-bout, so that a short run has the time budget of a long one."""
+    body.pull_x_m, body.pull_y_m = gait.pull_x_m, gait.pull_y_m
+    body.pull_per_step = gait.pull_per_step
     _begin_mode(body, gait, gait.time_share)
 
 
@@ -153,7 +165,7 @@ def place_cow(body: Record, pasture: Record, fence: Geometry, now_ms: int) -> No
         body.y_m = pasture.south_m + pasture.height_m * uniform(stream)
         if signed_distance_cm(fence, to_cm(body.x_m), to_cm(body.y_m)) >= pasture.clearance_cm:
             break
-    _start_leg(body, int(_FULL_TURN * uniform(stream)), 0.0, now_ms)
+    start_leg(body, int(FULL_TURN * uniform(stream)), 0.0, now_ms)
 
 
 @inlined
@@ -169,7 +181,7 @@ def take_step(body: Record, gait: Record) -> None:
     speed_m_per_ms = gait.speed_m_per_ms[body.mode]
     if body.is_social:
         speed_m_per_ms *= 1 - body.slowing
-    _start_leg(body, body.heading + turned, speed_m_per_ms, now_ms + steps * STEP_MS)
+    start_leg(body, body.heading + turned, speed_m_per_ms, now_ms + steps * STEP_MS)
 
 
 @inlined
@@ -185,7 +197,7 @@ def retreat(body: Record, gait: Record, fence: Geometry, now_ms: int) -> None:
     _end_leg(body, now_ms)
     reach_m = gait.retreat_m_per_ms * gait.retreat_ms
     best_cm, best_heading = -NEVER_MS, 0
-    for heading in range(0, _FULL_TURN, _FULL_TURN // _RETREAT_DIRECTIONS):
+    for heading in range(0, FULL_TURN, FULL_TURN // _RETREAT_DIRECTIONS):
         east, north = unit_vector(heading)
         x_cm, y_cm = to_cm(body.x_m + east * reach_m), to_cm(body.y_m + north * reach_m)
         depth_cm = signed_distance_cm(fence, x_cm, y_cm)
@@ -198,7 +210,7 @@ def retreat(body: Record, gait: Record, fence: Geometry, now_ms: int) -> None:
 def start_retreat(body: Record, gait: Record, heading: int, now_ms: int) -> None:
     """Set off at the pace of a retreat."""
     _end_leg(body, now_ms)
-    _start_leg(body, heading, gait.retreat_m_per_ms * (1 - body.slowing), now_ms + gait.retreat_ms)
+    start_leg(body, heading, gait.retreat_m_per_ms * (1 - body.slowing), now_ms + gait.retreat_ms)
 
 
 @inlined
@@ -210,7 +222,8 @@ def _end_leg(body: Record, now_ms: int) -> None:
 
 
 @inlined
-def _start_leg(body: Record, heading: int, speed_m_per_ms: float, until_ms: int) -> None:
+def start_leg(body: Record, heading: int, speed_m_per_ms: float, until_ms: int) -> None:
+    """Set the course of a leg that begins where the last one ended."""
     east, north = unit_vector(heading)
     body.heading = heading  # wraps
     body.speed_m_per_ms = speed_m_per_ms
@@ -245,12 +258,12 @@ def _activity(gait: Record, time_ms: int) -> float:
 def draw_turn(body: Record, gait: Record) -> int:
     """Return a random turn, biased by the steering, and by the pull at the start of the leg."""
     noise = gait.noise_per_step * normal(body.heading_stream)
-    to_east_m, to_north_m = gait.pull_x_m - body.x_m, gait.pull_y_m - body.y_m
+    to_east_m, to_north_m = body.pull_x_m - body.x_m, body.pull_y_m - body.y_m
     range_m = math.sqrt(to_east_m * to_east_m + to_north_m * to_north_m + 1e-9)
     east, north = unit_vector(body.heading)
     if body.is_social:
-        noise += _steering_rad(body, east, north) * (_FULL_TURN / math.tau)
-    return int(noise + (east * to_north_m - north * to_east_m) * (gait.pull_per_step / range_m))
+        noise += _steering_rad(body, east, north) * (FULL_TURN / math.tau)
+    return int(noise + (east * to_north_m - north * to_east_m) * (body.pull_per_step / range_m))
 
 
 @called

@@ -14,6 +14,7 @@ from herdtag.sim.battery import mean_harvest_mah_per_day
 from herdtag.sim.caption import weather_text
 from herdtag.sim.clock import DAY_MS
 from herdtag.sim.herd import Herd
+from herdtag.sim.land.result import LandResult
 from herdtag.sim.lifetime import days_text, project_lifetime
 from herdtag.sim.settling import project_response
 from herdtag.tag.config import DAY_S
@@ -36,7 +37,7 @@ class SimResult:
 
     `totals` sums each count over the herd, `per_cow_day` divides it by the cow-days, and
     `by_cow` holds it for each cow. `breaches` are those that tags declared; `true_breaches` are
-    those that happened.
+    those that happened. With land or a grazing plan, `land` has the moves, stretches and maps.
 
     Parameters
     ----------
@@ -52,6 +53,8 @@ class SimResult:
         self.cows = len(herd.cows)
         self.days = herd.now_ms / DAY_MS
         self.cow_days = self.cows * self.days
+        self.land = LandResult(herd, herd.farm) if herd.farm else None
+        self._usable_fraction = herd.usable_fraction
 
         cows, power = herd.cows, self.scenario.power
         tally, receiver, link = cows["tally"], cows["receiver"], cows["link"]
@@ -137,6 +140,11 @@ class SimResult:
         return list(map(float, self._daily["true_breaches"] / self.cow_days_by_day))
 
     @property
+    def cues_by_day(self) -> list[float]:
+        """Cue bursts per cow-day on each day."""
+        return list(map(float, self._daily["cues"] / self.cow_days_by_day))
+
+    @property
     def charge_by_day(self) -> list[float]:
         """The typical tag's lowest usable charge on each day, as a share of its cell's capacity."""
         return _shares(self._daily["typical_charge"])
@@ -167,11 +175,12 @@ class SimResult:
             "mass_g": self.scenario.power.mass_g,
             "panel_mah_per_day": self._panel_mah_per_day,
             **{f"{part}_mah_per_day": mah for part, mah in self.energy_mah_per_day.items()},
-            "usable_fraction": self.fence.usable_fraction(self.scenario.controller.warning_m),
+            "usable_fraction": self._usable_fraction,
             "cows_at_fence": int(met_fence.sum()),
             "p_final": self._p_final,
             "p_fall_to_come": self._fall_to_come,
             "cow_days": self.cow_days,
+            **(self.land.outcomes if self.land else {}),
         }
 
     @np.errstate(invalid="ignore", divide="ignore")
@@ -211,6 +220,13 @@ class SimResult:
         if abs(self._fall_to_come) > caveats.MAX_FALL_TO_COME:
             is_falling = self._fall_to_come > 0 and not self.scenario.response.may_peak
             found.append(caveats.not_settled(abs(self._fall_to_come), is_falling))
+        if self.land:
+            found += caveats.about_farm(self.land.farm, self.scenario.radio)
+            share = self.outcomes["intake_kg_per_cow_day"] / self.scenario.land.intake_kg_per_day
+            if share < caveats.MIN_INTAKE_SHARE:
+                found.append(caveats.short_of_grass(share))
+            if (thirst_h := self.outcomes["longest_thirst_h"]) > caveats.MAX_THIRST_H:
+                found.append(caveats.long_thirst(thirst_h))
         if self.outcomes["cows_at_fence"] < caveats.MIN_COWS_AT_FENCE:
             found.append(caveats.too_few_at_fence(self.outcomes["cows_at_fence"]))
         if self.outcomes["usable_fraction"] == 0:
@@ -269,7 +285,7 @@ class SimResult:
             "true breaches": f"{total['true_breaches']}  ({rate['true_breaches']:.2f}/cow/day)",
             "energy": f"{sum(energy.values()):.1f} mAh/day  ({parts})",
         }
-        lines |= self._season_lines()
+        lines |= self._season_lines() | (self.land.describe() if self.land else {})
         label = self.scenario.response.label
         days = f"{round(self.days, 6):.12g} {'day' if self.days == 1 else 'days'}"
         title = f"{counted(self.cows, 'cow')} x {days}, response model = {label}"

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import os
 from collections.abc import Callable, Collection
 
 from numpy.typing import ArrayLike
@@ -10,10 +11,11 @@ from herdtag.sim.accelerometer import AccelerometerModel
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.herd import Herd
 from herdtag.sim.herd_model import HerdModel
+from herdtag.sim.land.settings import Grazing, Land
 from herdtag.sim.log import TABLE_BITS
 from herdtag.sim.response import Curve, Response, as_curve
 from herdtag.sim.result import SimResult
-from herdtag.sim.scenario import Scenario
+from herdtag.sim.scenario import Paddock, Scenario
 from herdtag.sim.site import Site
 from herdtag.tag.config import DAY_S, Config, as_config
 from herdtag.tag.energy import PowerModel
@@ -28,7 +30,7 @@ def run(
     cows: int = Scenario.cows,
     days: float = Scenario.days,
     response: str | Curve = "naive",
-    fence: Fence | ArrayLike | None = None,
+    fence: Fence | ArrayLike | os.PathLike[str] | None = None,
     config: Config | str | None = None,
     gps: GpsModel | None = None,
     pull: float = Scenario.pull,
@@ -39,7 +41,9 @@ def run(
     power: PowerModel | None = None,
     radio: RadioModel | None = None,
     site: Site | str | None = None,
-    start: str | datetime.date = Scenario.start,
+    start: str | datetime.date | None = None,
+    land: Land | None = None,
+    grazing: Grazing | None = None,
     controller: Controller | None = None,
     record: bool | str | Collection[str] = False,
 ) -> SimResult:
@@ -53,7 +57,7 @@ def run(
         A preset's name, a `Response`, or any function from the number of bursts heard to the
         chance of turning.
     fence
-        A `Fence`, or its corners in metres. The default is a notched 400 m square.
+        A `Fence`, its corners in metres, or a boundary file. The default is a notched 400 m square.
     config
         The tag's settings: a `Config`, or a preset's name.
     pull
@@ -65,7 +69,9 @@ def run(
     site
         A `Site`, the name of a typical year such as "sand_point", or a weather file.
     start
-        The date at whose midnight the run begins.
+        The date at whose midnight the run begins: by default a plan's first, or 2027-04-01.
+    land, grazing
+        Wire, exclusions, water and grass, and a plan that moves the fence.
     controller
         A controller's function of your own.
     record
@@ -83,12 +89,16 @@ def run(
     0
     """
     curve = as_curve(response)
+    file = os.fspath(fence) if isinstance(fence, str | os.PathLike) else None
     scenario = Scenario(
         cows=cows,
         days=days,
         pull=pull,
         seed=seed,
-        start=str(start).partition(" ")[0],
+        start=None if start is None else str(start).partition(" ")[0],
+        fence=Paddock(file=file),
+        land=land or Scenario.land,
+        grazing=grazing or Scenario.grazing,
         site=site if isinstance(site, Site) else Site(weather=site),
         controller=as_config(config),
         gps=gps or Scenario.gps,
@@ -98,7 +108,7 @@ def run(
         power=power or Scenario.power,
         radio=radio or Scenario.radio,
     )
-    fence = as_fence(fence)
+    fence = None if isinstance(fence, str | os.PathLike) else as_fence(fence)
     if isinstance(record, bool):
         record = tuple(TABLE_BITS) if record else ()
     tables = {record} if isinstance(record, str) else set(record)

@@ -2,10 +2,10 @@
 
 import datetime
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import shapely
 
@@ -17,6 +17,9 @@ from herdtag.settings import Settings, setting
 from herdtag.sim.accelerometer import AccelerometerModel
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.herd_model import HerdModel
+from herdtag.sim.land.farm import Farm, load_farm
+from herdtag.sim.land.settings import FILE_KEYS, FORAGE_KEYS, Grazing, Land, refuse_unused
+from herdtag.sim.land.stages import margin_m
 from herdtag.sim.movement import new_pasture
 from herdtag.sim.response import Response
 from herdtag.sim.site import Site
@@ -29,8 +32,10 @@ from herdtag.tag.radio import RadioModel
 
 if TYPE_CHECKING:
     from herdtag.readers.boundaries import Boundary
+    from herdtag.readers.boundaries.farms import FarmMap
 
 MAX_DAYS = 3650
+DEFAULT_START = datetime.date(2027, 4, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,8 +59,7 @@ class Paddock(Settings):
         if self.file is not None:
             from herdtag.readers.boundaries import read_boundary
 
-            columns = parse_columns(self.columns.split(";") if self.columns else ())
-            path = Path(self.file).expanduser()
+            path, columns = Path(self.file).expanduser(), self._headers()
             try:
                 boundary = read_boundary(path, self.name, self.index, crs=self.crs, columns=columns)
             except InputError as error:
@@ -64,6 +68,16 @@ class Paddock(Settings):
         if self != Paddock():
             raise InputError("The other fence keys describe a boundary file. Set fence.file too.")
         return Fence.default()
+
+    def read_farm(self, names: Sequence[str], origin: tuple[float, float] | None) -> "FarmMap":
+        """Read all the file's paddocks, and pick out those with these names."""
+        from herdtag.readers.boundaries.farms import read_farm
+
+        path = Path(self.file or "").expanduser()
+        return read_farm(path, names, origin, crs=self.crs, columns=self._headers())
+
+    def _headers(self) -> Mapping[str, str]:
+        return parse_columns(self.columns.split(";") if self.columns else ())
 
 
 def _as_key(option: Option) -> str:
@@ -114,7 +128,9 @@ def fence_of(boundary: "Boundary", wording: Wording = lambda option: option) -> 
         x_m, y_m = shapely.get_coordinates(polygon_m.envelope.centroid)[0].round()
         polygon_m = shapely.transform(polygon_m, lambda corners_m: corners_m - (x_m, y_m))
         warn(f"{boundary.name}: Positions are measured from the file's x={x_m:.0f}, y={y_m:.0f}.")
-    return Fence.from_polygon(polygon_m, name=boundary.name)
+    fence = Fence.from_polygon(polygon_m, name=boundary.name)
+    fence.origin = boundary.origin
+    return fence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,9 +143,15 @@ class Scenario(Settings):
         0.15, "Strength of the herd's attraction to a point outside the fence", 0, 1
     )
     seed: int = setting(1, "Random seed of the cows, their sensors and the weather", 0, 2**32 - 1)
-    start: str = setting("2027-04-01", "Date at whose midnight the run begins, as YYYY-MM-DD")
+    start: str | None = setting(
+        None,
+        "Date at whose midnight the run begins, as YYYY-MM-DD (default: the first in grazing.file, "
+        f"or else {DEFAULT_START})",
+    )
     site: Site = Site()
     fence: Paddock = Paddock()
+    land: Land = Land()
+    grazing: Grazing = Grazing()
     controller: Config = Config()
     gps: GpsModel = GpsModel()
     accelerometer: AccelerometerModel = AccelerometerModel()
@@ -143,11 +165,63 @@ class Scenario(Settings):
             object.__setattr__(self, "start", f"{self.start:%Y-%m-%d}")
         super().__post_init__()
         try:
-            object.__setattr__(self, "start", str(datetime.date.fromisoformat(self.start)))
+            object.__setattr__(self, "start", self.start and str(self.start_date))
         except ValueError:
             raise InputError(
                 f"start={self.start} is not a date. Write it as YYYY-MM-DD, as in 2027-04-01."
             ) from None
+        if not self.has_grass:
+            needs = "grass. Give land.forage_kg_per_ha, or a grazing plan"
+            refuse_unused(self.land, FORAGE_KEYS, needs)
+
+    @property
+    def start_date(self) -> datetime.date:
+        """The run's first day, unless `grazing.file` is left to say."""
+        return datetime.date.fromisoformat(self.start) if self.start else DEFAULT_START
+
+    @property
+    def has_grass(self) -> bool:
+        """Whether grass is simulated, and so draws the cows in place of `pull`."""
+        land = self.land
+        return self.grazing.is_given or (land.forage_kg_per_ha, land.forage_file) != (None, None)
+
+    @property
+    def has_farm(self) -> bool:
+        """Whether there is a grazing plan, or any wire, exclusion, water or grass."""
+        return self.grazing.is_given or self.land != Scenario.land
+
+    def load_farm(self, fence: Fence | None = None, *, whole_plan: bool = False) -> Farm | None:
+        """Read and check the land and the grazing plan.
+
+        Parameters
+        ----------
+        fence
+            The paddock, in place of the scenario's own.
+        whole_plan
+            Whether to keep the rows of `grazing.file` that come after the run's end.
+
+        Returns
+        -------
+        Farm or None
+            None if no `land` key is set and there is no plan.
+        """
+        return load_farm(self, fence, whole_plan) if self.has_farm else None
+
+    def starting_with(self, farm: Farm | None) -> Self:
+        """Return the same scenario, with the start that its grazing plan gives it.
+
+        Parameters
+        ----------
+        farm
+            What `load_farm` returned.
+
+        Returns
+        -------
+        Scenario
+            A copy, or this one if the start is the same.
+        """
+        is_other = farm is not None and farm.start != self.start_date
+        return replace(self, start=str(farm.start)) if farm and is_other else self
 
     @property
     def lacks_site(self) -> bool:
@@ -172,7 +246,7 @@ class Scenario(Settings):
         if self.weather_site is None:
             return None
         weather = load_weather(self.weather_site)
-        weather.index_of(datetime.date.fromisoformat(self.start), self.days)
+        weather.index_of(self.start_date, self.days)
         return weather
 
     def draw_days(self, weather: Weather | None = None) -> Records:
@@ -191,7 +265,7 @@ class Scenario(Settings):
         """
         if (weather := weather or self.load_weather()) is None:
             return no_weather()
-        first = weather.index_of(datetime.date.fromisoformat(self.start), self.days)
+        first = weather.index_of(self.start_date, self.days)
         days = weather.draw(first, self.site.resample_days, self.seed)
         if not self.site.is_given:
             days["daylight_h"] = -1  # a panel must not change the cows
@@ -214,33 +288,56 @@ class Scenario(Settings):
 
 
 class Setup(NamedTuple):
-    """A scenario with its fence, controller and weather read, so that a run touches no file."""
+    """A scenario with all its files read, so that a run touches none."""
 
     scenario: Scenario
     fence: Fence
     weather: Weather | None = None
+    farm: Farm | None = None
 
     def identity(self) -> str:
         """Return text that knows each file by its contents, since it may be moved or edited."""
-        site = replace(self.scenario.site, weather=self.scenario.site.weather and "file")
-        settings = repr(replace(self.scenario, fence=Paddock(), site=site))
-        return settings + self.fence.digest + (self.weather.digest if self.weather else "")
+        scenario = self.scenario
+        unnamed = {
+            "site": _unnamed(scenario.site, "weather"),
+            "land": _unnamed(scenario.land, *FILE_KEYS),
+            "grazing": _unnamed(scenario.grazing, "file"),
+        }
+        settings = repr(replace(scenario, fence=Paddock(), **unnamed))
+        files = (self.fence, self.weather, self.farm)
+        return settings + "".join(each.digest for each in files if each)
+
+
+def _unnamed(group: Settings, *file_keys: str) -> Any:
+    return replace(group, **{key: getattr(group, key) and "file" for key in file_keys})
 
 
 class SetupLoader:
-    """Reads the files that scenarios name, and each paddock only once."""
+    """Reads the files that scenarios name, and each paddock and farm only once."""
 
     def __init__(self) -> None:
         self._fences: dict[Paddock, Fence] = {}
+        self._farms: dict[object, Farm | None] = {}
 
     def load(self, scenario: Scenario) -> Setup:
-        """Read a scenario's paddock and weather, and compile its controller if a user wrote it."""
-        if scenario.fence not in self._fences:
-            self._fences[scenario.fence] = fence = scenario.fence.load()
-            new_pasture(fence)  # refuses a paddock with no room for a cow
+        """Read a scenario's land and weather, and compile its controller if a user wrote it."""
+        if scenario.fence not in self._fences and scenario.grazing.file is None:
+            self._fences[scenario.fence] = loaded = scenario.fence.load()
+            new_pasture(loaded)  # refuses a paddock with no room for a cow
+        farm = self._load_farm(scenario) if scenario.has_farm else None
+        scenario = scenario.starting_with(farm)
         if (config := scenario.controller).is_own:
             if config.source is None:  # in the settings, resuming and other machines see it
                 config = replace(config, source=read_text(config.kind))
             load_controller(config)  # refuses one that does not compile
             scenario = replace(scenario, controller=config)
-        return Setup(scenario, self._fences[scenario.fence], scenario.load_weather())
+        fence = farm.fence if farm else self._fences[scenario.fence]
+        return Setup(scenario, fence, scenario.load_weather(), farm)
+
+    def _load_farm(self, scenario: Scenario) -> Farm | None:
+        files = (scenario.fence, *(getattr(scenario.land, key) for key in FILE_KEYS))
+        key = (*files, scenario.grazing, scenario.start, scenario.days, margin_m(scenario))
+        if key not in self._farms:
+            fence = None if scenario.grazing.file else self._fences[scenario.fence]
+            self._farms[key] = scenario.load_farm(fence)
+        return self._farms[key]

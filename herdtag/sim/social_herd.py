@@ -299,7 +299,7 @@ def _update_spell(spell: Record, synchrony: float, now_ms: int) -> None:
 @inlined
 def _init_bouts(body: Record, gait: Record, seed: int, number: int, process: int) -> None:
     streams.seed_stream(body.mode_stream, seed, number, process)
-    movement.choose_first_mode(body, gait)
+    movement.init_body(body, gait)
 
 
 @called

@@ -16,7 +16,7 @@ STREAM = struct(a="u8", b="u8", c="u8", counter="u8")
 # Processes. Add new ones at the end, so that the others keep their numbers.
 PLACEMENT, MODE, HEADING, GPS, RESPONSE, TRAITS, ACCELEROMETER = range(7)
 CLIQUES, SPELL, HERD_MODE, CLIQUE_MODE, CLIQUE_HEADING, CLIQUE_SPELL, VITALS = range(7, 14)
-RADIO, WEATHER = range(14, 16)
+RADIO, WEATHER, THIRST, NOTICE = range(14, 18)
 
 _LAYERS = 1024
 _TAIL_START = 4.038849846109505  # where 1,024 layers of equal area just reach the top

@@ -54,6 +54,16 @@ def check_position(
 
 
 @inlined
+def change_fence(truth: Record, is_outside: bool, now_ms: int) -> None:
+    """Check the cow afresh. One that a new fence shuts out has made no breach."""
+    if is_outside:
+        if not truth.outside:
+            truth.outside_since_ms = now_ms
+        truth.outside = truth.escaped = True
+    truth.check_at_odometer_m, truth.check_ms = 0.0, now_ms
+
+
+@inlined
 def schedule_check(truth: Record, body: Record) -> None:
     """Set the time of the next check, if it falls on the present leg."""
     to_go_m = truth.check_at_odometer_m - body.odometer_m

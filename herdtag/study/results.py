@@ -50,6 +50,7 @@ class ResultCollector:
         self._values = {
             name: np.full((plan.runs, 1) if outcome.along else plan.runs, np.nan)
             for name, outcome in plan.task.outcomes.items()
+            if not outcome.only_with
         }
 
     def add(self, batch: Iterable[RunResult]) -> None:
@@ -60,7 +61,7 @@ class ResultCollector:
                 continue
             self.succeeded[run] = True
             for name, value in outcomes.items():
-                if name not in self._values:  # only runs that took a draw report it, and noise
+                if name not in self._values:  # not every run has land, or takes a draw
                     shape = (self._plan.runs, 1) if isinstance(value, list) else self._plan.runs
                     self._values[name] = np.full(shape, np.nan)
                 if isinstance(value, list):
@@ -103,8 +104,9 @@ class ResultCollector:
         return dataset
 
     def _outcomes(self) -> Iterator[tuple[str, Outcome]]:
-        yield from self._plan.task.outcomes.items()
-        for name, outcome in self._plan.task.outcomes.items():
+        outcomes = self._plan.task.outcomes.items()
+        yield from ((name, outcome) for name, outcome in outcomes if name in self._values)
+        for name, outcome in outcomes:
             if (noise := name + draws.NOISE_SUFFIX) in self._values:
                 yield noise, Outcome(outcome.units, f"{outcome.long_name}: noise", draws.CONTRAST)
 

@@ -28,6 +28,8 @@ class Outcome(NamedTuple):
     pooled: str = ""
     """Over all the seeds' cases: a "share" or "mean" of `exposure`, or the "median" of `series`."""
     series: str = ""
+    only_with: str = ""
+    """The feature that it needs, if a dataset is to hold it only when some run reports it."""
 
 
 class Pipeline:

@@ -37,6 +37,8 @@ class Fence:
     ----------
     polygon
         The fence as a shapely polygon, in metres.
+    origin
+        The latitude and longitude of (0, 0), if the fence was read from a file that has them.
 
     Raises
     ------
@@ -53,6 +55,7 @@ class Fence:
         self, outer: ArrayLike, holes: Iterable[ArrayLike] = (), *, name: str = "fence"
     ) -> None:
         self.name = name
+        self.origin: tuple[float, float] | None = None
         self._rings_cm = [_to_ring_cm(ring, name) for ring in (outer, *holes)]
         if self.vertices > MAX_VERTICES:
             raise InputError(

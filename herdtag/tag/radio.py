@@ -11,6 +11,7 @@ from herdtag.settings import Settings, setting
 _TTN = "The Things Network's public fair use"
 
 LORAWAN_OVERHEAD_BYTES = 13
+MAX_FENCE_DOWNLINKS = 100
 _MAX_PAYLOAD_BYTES = 242
 _PAYLOAD_BYTES_WITHOUT_DWELL = {9: 115, 10: 51, 11: 51, 12: 51}  # by spreading factor
 _FAIR_USE_DOWNLINKS = 10
@@ -70,6 +71,13 @@ class RadioModel(Settings):
     loss_fraction: float = setting(0.0, "Share of uplinks and of downlinks that are lost", 0, 1)
     downlinks_per_day: float = setting(
         1.0, "Downlinks that the network sends each tag in a day", 0, 1000
+    )
+    fence_downlinks_per_day: int = setting(
+        _FAIR_USE_DOWNLINKS,
+        "Most fragments of a grazing plan's fences that a tag is sent in any 24 hours",
+        0,
+        MAX_FENCE_DOWNLINKS,
+        source=_TTN,
     )
     fair_use_s: float = setting(
         30.0, "Airtime a day that the network allows", 0, 86_400, source=_TTN, never=True

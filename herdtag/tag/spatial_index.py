@@ -29,15 +29,27 @@ def build_plain_geometry(edges: Records) -> Geometry:
 
 def build_indexed_geometry(edges: Records) -> Geometry:
     """Return a geometry that gives the same distances as `build_plain_geometry`, sooner."""
-    corners_cm = np.column_stack([edges["x_cm"], edges["y_cm"]]).astype(np.int64)
+    fence = new_record(GEOMETRY)
+    index_edges(fence, edges, 1.0)
+    return fence
+
+
+def index_edges(fence: Geometry, edges: Records, room: float) -> None:
+    """Fill a blank geometry, with this share of its room for the index.
+
+    The edges may also be open lines, and then a distance's sign means nothing.
+    """
+    fence["edge_count"], fence["edges"][: len(edges)] = len(edges), edges
+    starts_cm = np.column_stack([edges["x_cm"], edges["y_cm"]]).astype(np.int64)
+    ends_cm = starts_cm + np.column_stack([edges["dx_cm"], edges["dy_cm"]])
+    corners_cm = np.vstack([starts_cm, ends_cm])
     low_cm, high_cm = corners_cm.min(axis=0), corners_cm.max(axis=0)
-    fence = build_plain_geometry(edges)
     used_cells = used_candidates = 0
     for margin, share in _GRIDS:
         margin_cm = math.ceil(margin * (high_cm - low_cm).max())
         grid_low_cm = np.maximum(low_cm - margin_cm, -MAX_RANGE_CM)
         extent_cm = np.minimum(high_cm + margin_cm, MAX_RANGE_CM) - grid_low_cm
-        capacity = int(share * len(fence["cells"])), int(share * len(fence["candidates"]))
+        capacity = int(room * share * len(fence["cells"])), int(share * len(fence["candidates"]))
         grid, cells, candidates = _build_finest_grid(edges, grid_low_cm, extent_cm, *capacity)
 
         beside = cells["kind"] == geometry.BESIDE_ONE_EDGE
@@ -50,7 +62,6 @@ def build_indexed_geometry(edges: Records) -> Geometry:
         fence["grid_count"] += 1
         used_cells += len(cells)
         used_candidates += len(candidates)
-    return fence
 
 
 def _build_finest_grid(

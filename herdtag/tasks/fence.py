@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _CURVE_KEYS = ("response.p_", "response.table_")
+_MAX_PLAN_NOTICES = 5
 _PER_COW_DAY = "per cow-day"
 _MAH_PER_DAY = "mAh per day"
 
@@ -76,6 +77,7 @@ OUTCOMES = {
     "true_breaches_by_day": Outcome(
         _PER_COW_DAY, "True breaches on each day", along="day", exposure="cow_days_by_day"
     ),
+    "cues_by_day": Outcome(_PER_COW_DAY, "Cue bursts on each day", along="day"),
     "cow_days_by_day": Outcome("cow-days", "Time simulated on each day", along="day"),
     "charge_by_day": Outcome("1", "Typical tag's lowest charge on each day", along="day"),
     "worst_charge_by_day": Outcome(
@@ -83,6 +85,27 @@ OUTCOMES = {
     ),
 }
 _BY_DAY = [name for name, outcome in OUTCOMES.items() if outcome.along]
+_LAND_OUTCOMES = {
+    "forage_used_fraction": Outcome("1", "Share of the offered grass that was eaten"),
+    "intake_kg_per_cow_day": Outcome("kg per cow-day", "Grass eaten"),
+    "move_time_h": Outcome("h", "Time until a move's last cow arrives"),
+    "cows_left_behind": Outcome("cows", "Cows left behind by a move"),
+    "fence_downlinks_per_cow_day": Outcome(_PER_COW_DAY, "Downlinks that carried fences"),
+    "hours_without_water": Outcome("h", "Each cow's time fenced off from water"),
+    "longest_thirst_h": Outcome("h", "Longest time that any cow went without a drink"),
+    "cues_by_move": Outcome(_PER_COW_DAY, "Cue bursts after each move", along="move"),
+    "true_breaches_by_move": Outcome(
+        _PER_COW_DAY, "True breaches after each move", along="move", exposure="cow_days_by_move"
+    ),
+    "cow_days_by_move": Outcome("cow-days", "Time simulated after each move", along="move"),
+    "move_time_h_by_move": Outcome("h", "Time that each move took", along="move"),
+    "cows_left_behind_by_move": Outcome("cows", "Cows left behind by each move", along="move"),
+    "cues_by_stretch": Outcome("bursts", "Cue bursts at each stretch of fence", along="stretch"),
+    "true_breaches_by_stretch": Outcome(
+        "breaches", "True breaches at each stretch of fence", along="stretch"
+    ),
+}
+OUTCOMES |= {name: each._replace(only_with="land") for name, each in _LAND_OUTCOMES.items()}
 
 
 def _new_herd(setup: Setup, seed: int) -> tuple[Herd, int | None]:
@@ -90,7 +113,7 @@ def _new_herd(setup: Setup, seed: int) -> tuple[Herd, int | None]:
     response = setup.scenario.response.for_seed(seed)
     scenario = dataclasses.replace(setup.scenario, seed=seed, response=response)
     draw = None if response is setup.scenario.response else cast(int, response.draw)
-    return Herd(scenario, fence=setup.fence, weather=setup.weather), draw
+    return Herd(scenario, fence=setup.fence, weather=setup.weather, farm=setup.farm), draw
 
 
 def _run_herd(run: tuple[Herd, int | None]) -> tuple[Herd, int | None]:
@@ -102,6 +125,7 @@ def _outcomes(run: tuple[Herd, int | None]) -> Outcomes:
     herd, draw = run
     result = SimResult(herd)
     outcomes = {**result.outcomes, **{name: getattr(result, name) for name in _BY_DAY}}
+    outcomes |= result.land.series if result.land else {}
     if draw is not None:
         outcomes[draws.DRAW] = draw
         for name, by_cow in result.influences().items():
@@ -115,7 +139,7 @@ class FenceTask:
     settings: type[Settings] = Scenario
     presets: Mapping[str, str] = {}
     outcomes: Mapping[str, Outcome] = OUTCOMES
-    levers: tuple[str, ...] = ("controller", "power", "radio")
+    levers: tuple[str, ...] = ("controller", "power", "radio", "grazing")
     releases_gil = True
     draw_key = DRAW_KEY
     run: Callable[[Setup, int], Outcomes] = Pipeline(_new_herd, _run_herd, _outcomes)
@@ -161,6 +185,7 @@ class FenceTask:
 
         found = sorted({text for each in setups for text in caveats.about_scenario(each.scenario)})
         found += flat_warnings(dataset["flat_fraction"])
+        found += _land_warnings(setups, dataset)
         responses = [setup.scenario.response for setup in setups]
         found += sorted({text for each in responses for text in caveats.about_response(each)})
         seeds = dataset.sizes[SEED]
@@ -236,8 +261,8 @@ def compare_responses(
     plan = plan_one_herd(overrides, config_dir, defaults=every, may_vary="response")
     tables = ("tracks", "events") if record else ()
     herds = [
-        Herd(scenario.with_seed(plan.seeds[0]), fence=fence, weather=weather, record=tables)
-        for scenario, fence, weather in plan.setups
+        Herd(each.with_seed(plan.seeds[0]), fence=fence, weather=weather, farm=farm, record=tables)
+        for each, fence, weather, farm in plan.setups
     ]
     slices = sum(count_slices(herd.scenario) for herd in herds)
     with progress_bar("Simulating", slices, shown=slices > 2 * len(herds)) as advance:
@@ -246,6 +271,24 @@ def compare_responses(
     if len(set(names)) < len(names):
         names = plan.axes["response"]
     return dict(zip(names, results, strict=True))
+
+
+def _land_warnings(setups: Sequence[Setup], dataset: "xr.Dataset") -> list[str]:
+    if "longest_thirst_h" not in dataset:
+        return []
+    farms = dict.fromkeys((each.farm, each.scenario.radio) for each in setups if each.farm)
+    found = list(dict.fromkeys(text for each in farms for text in caveats.about_farm(*each)))
+    if (more := len(found) - _MAX_PLAN_NOTICES) > 0:
+        found[-more:] = [f"The plans have {more} more notices, which `herdtag grazing show` gives."]
+    intake_kg = dataset["intake_kg_per_cow_day"].mean(SEED)
+    wanted_kg = [each.scenario.land.intake_kg_per_day for each in setups]
+    share = intake_kg / np.reshape(wanted_kg, intake_kg.shape)
+    if (hungry := share < caveats.MIN_INTAKE_SHARE).any():
+        found.append(caveats.short_of_grass(float(share.min()), _where(hungry)))
+    thirst_h = dataset["longest_thirst_h"].fillna(0).max(SEED)
+    if (thirsty := thirst_h > caveats.MAX_THIRST_H).any():
+        found.append(caveats.long_thirst(float(thirst_h.max()), _where(thirsty)))
+    return found
 
 
 def _radio_warnings(setups: Sequence[Setup], airtime: "xr.DataArray") -> list[str]:

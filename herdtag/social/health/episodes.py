@@ -68,6 +68,14 @@ class WorkingHerd(Scenario):
 
     power: PowerModel = PowerModel(replace_after_s=0)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.has_farm:
+            raise InputError(
+                "The health monitor is trained and judged in one fixed paddock. Drop the land and "
+                "grazing keys."
+            )
+
 
 @dataclass(frozen=True, kw_only=True)
 class HealthScenario(WorkingHerd):

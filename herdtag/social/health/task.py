@@ -89,7 +89,7 @@ class HealthTask:
     draw_key = DRAW_KEY
 
     def __init__(self) -> None:
-        self.model_version = source_digest(("tag", "sim", "social", "social/health"))
+        self.model_version = source_digest(("tag", "sim", "sim/land", "social", "social/health"))
         self._loader = SetupLoader()
         self._models: dict[str | None, HealthModel] = {}
 
@@ -98,7 +98,7 @@ class HealthTask:
         check_social(settings)
         if (path := settings.health.model) not in self._models:
             self._models[path] = HealthModel.load(path)
-        scenario, paddock, _ = self._loader.load(settings)
+        scenario, paddock, *_ = self._loader.load(settings)
         return Setup(cast(HealthScenario, scenario), paddock, self._models[path])
 
     def identify(self, setup: Setup) -> str:

@@ -160,9 +160,9 @@ def run_designs(plan: Plan, folder: Path | None, workers: Workers) -> xr.Dataset
     if folder:
         check_folder(plan, folder, (SUMMARY_NAME, PLOT_NAME))
     if isinstance(workers, int):
-        scenario, fence, weather = plan.setups[0]
+        scenario, fence, weather, farm = plan.setups[0]
         # Compile here, and not in each process.
-        Herd(scenario, fence=fence, weather=weather).advance(0)
+        Herd(scenario, fence=fence, weather=weather, farm=farm).advance(0)
     dataset = execute(plan, folder, workers).dataset
     if folder:
         from herdtag.plots.labels import replace_inf_with_never

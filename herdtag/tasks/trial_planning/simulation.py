@@ -55,7 +55,8 @@ def run_trial(setup: Setup, seed: int) -> SimulatedTrial:
     """Run a scenario with its tags in trial mode, and make the log that they would record."""
     controller = dataclasses.replace(setup.scenario.controller, trial=True)
     scenario = dataclasses.replace(setup.scenario, controller=controller, seed=seed)
-    result = finish(Herd(scenario, fence=setup.fence, weather=setup.weather, record={"events"}))
+    _, fence, weather, farm = setup
+    result = finish(Herd(scenario, fence=fence, weather=weather, farm=farm, record={"events"}))
     events = result.events
     animal, event = events["animal"].to_numpy(), events["event"]
 

@@ -105,7 +105,8 @@ class TrialTask(FenceTask):
         scenario = result.scenario
         no_shams = dataclasses.replace(scenario.controller, sham_fraction=0)
         without_shams = dataclasses.replace(scenario, controller=no_shams)
-        control = finish(Herd(without_shams, fence=setup.fence, weather=setup.weather))
+        _, fence, weather, farm = setup
+        control = finish(Herd(without_shams, fence=fence, weather=weather, farm=farm))
         # Cows that recover never near the asymptote, and a table has no tau.
         has_asymptote = truth.shape in ("exponential", "learning")
         return {

@@ -126,7 +126,7 @@ def _simulate_fixes(
     streams.seed_stream(gps_stream, seed, 0, streams.GPS)
     streams.seed_stream(body.mode_stream, seed, 0, streams.MODE)
     streams.seed_stream(body.heading_stream, seed, 0, streams.HEADING)
-    movement.choose_first_mode(body, gait)
+    movement.init_body(body, gait)
     drift, last_ms = 0j, -NEVER_MS
     for number in range(len(clock_ms)):
         now_ms = clock_ms[number]

@@ -1,0 +1,1 @@
+# No plan: the fence stays where it is.

@@ -1,0 +1,155 @@
+"""A farm's map: its paddocks, wire, exclusions and water, in one frame of local metres."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from herdtag.errors import InputError, Message
+from herdtag.sim.land.settings import PERIMETER, Land
+from herdtag.tag.geometry import MAX_EDGES
+
+if TYPE_CHECKING:
+    from herdtag.sim.scenario import Paddock
+
+Origin = tuple[float, float] | None
+
+TOLERANCE_M = 2.0  # lines that are drawn this near to each other are one line on the ground
+WIRE_HALF_WIDTH_M = 0.02  # of the slit that wire cuts in the ground
+WATER_REACH_M = 5.0
+_GATE_M = 2.0  # the narrowest that a cow passes
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Shapes in metres about `origin`. Those that were not given are empty."""
+
+    origin: Origin
+    land: BaseGeometry
+    """The paddock, or under `grazing.file` all the paddocks of the boundary file."""
+    wire: BaseGeometry
+    exclusions: BaseGeometry
+    water: BaseGeometry
+
+    def grazable(self, ground: BaseGeometry) -> list[shapely.Polygon]:
+        """Return the pieces that exclusions and wire leave of some ground, largest first."""
+        slit = self.wire.buffer(WIRE_HALF_WIDTH_M, cap_style="square", join_style="mitre")
+        left = shapely.set_precision(ground - self.exclusions - slit, 0.01)
+        pieces = [each for each in polygons(left) if not each.buffer(-TOLERANCE_M / 2).is_empty]
+        return sorted(pieces, key=lambda piece: -piece.area)
+
+    def within_wire(self, ground: BaseGeometry) -> BaseGeometry:
+        """Return all the country to which a cow on this ground could walk."""
+        country = shapely.box(*(self.land | self.wire).bounds).buffer(1e5, join_style="mitre")
+        faces = polygons(country - self.wire.buffer(_GATE_M / 2, quad_segs=2))
+        return max(faces, key=lambda face: (face & ground).area)
+
+    def drinking_places(self, area: BaseGeometry) -> BaseGeometry:
+        """Return the parts of an area from which a cow can drink."""
+        return area & self.water.buffer(WATER_REACH_M)
+
+
+def polygons(shape: BaseGeometry) -> list[shapely.Polygon]:
+    """Return the polygons in any shape."""
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    return [part for part in parts if isinstance(part, shapely.Polygon) and not part.is_empty]
+
+
+def join(areas: Sequence[BaseGeometry]) -> BaseGeometry:
+    """Unite areas, and close the hairline gaps that drawing leaves between them."""
+    if len(areas) == 1:
+        return areas[0]
+    grown = shapely.union_all(shapely.buffer(areas, TOLERANCE_M / 2, join_style="mitre"))
+    return grown.buffer(-TOLERANCE_M / 2, join_style="mitre").simplify(0.02)
+
+
+def read_features(
+    settings: Land, paddock: "Paddock", land: BaseGeometry, origin: Origin, notices: list[str]
+) -> Features:
+    """Read the files that the `land` keys name, and refuse those that lie somewhere else."""
+
+    def read(key: str, rows_as: Literal["points", "lines", "polygons"]) -> dict[str, BaseGeometry]:
+        from herdtag.readers.boundaries.shapes import read_shapes
+
+        if (file := getattr(settings, key)) is None:
+            return {}
+        with as_key(f"land.{key}"):
+            found = read_shapes(Path(file).expanduser(), origin, crs=paddock.crs, rows_as=rows_as)
+        notices.extend(f"{Path(file).name}: {without_options(text)}" for text in found.notices)
+        shapes = zip(found.names, found.geometries_m, strict=True)
+        return {f"{name} (feature {n})": shape for n, (name, shape) in enumerate(shapes, 1)}
+
+    if settings.wire == PERIMETER:
+        lines: list[BaseGeometry] = [piece.exterior for piece in polygons(land)]
+    else:
+        lines = [
+            shape.boundary if shape.area else shape for shape in read("wire", "lines").values()
+        ]
+    wire = shapely.line_merge(shapely.union_all([line for line in lines if line.length]))
+    areas = list(map(_enclosed, read("exclude", "polygons").values()))
+    exclusions = shapely.union_all(areas)
+    if settings.exclude and not all(area.area for area in areas):
+        raise InputError(
+            f"land.exclude={settings.exclude} has a point or an open line, which encloses no "
+            "ground. Draw each exclusion as a polygon, or buffer the line in a GIS program."
+        )
+    if settings.wire and wire.is_empty:
+        raise InputError(f"land.wire={settings.wire} holds only points. Draw wire as lines.")
+    if shapely.get_num_coordinates(wire) > MAX_EDGES:
+        raise InputError(f"The wire has over {MAX_EDGES:,} corners. Simplify it.")
+    for key, shape, near_m in (("wire", wire, 100), ("exclude", exclusions, 0)):
+        if not shape.is_empty and (apart_m := shape.distance(land)) > near_m:
+            raise InputError(
+                f"land.{key}={getattr(settings, key)} lies {apart_m:,.0f} m outside the land. "
+                "Check that it is this farm's, and its coordinate system."
+            )
+
+    water = read("water", "points")
+    _check_water(water, settings, paddock, land, origin)
+    near = [shape for shape in water.values() if shape.distance(land) <= WATER_REACH_M]
+    return Features(origin, land, wire, exclusions, shapely.GeometryCollection(near))
+
+
+@contextlib.contextmanager
+def as_key(key: str) -> Iterator[None]:
+    """Say which key named a bad file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{key}: {without_options(error.message)}") from error.__cause__
+
+
+def without_options(text: str) -> str:
+    """Word a reader's message for a file of which only the coordinate system can be given."""
+    return Message(text).reworded(
+        lambda option: f"fence.crs={option.value or ''}" if option.name == "crs" else None
+    )
+
+
+def _enclosed(shape: BaseGeometry) -> BaseGeometry:
+    if isinstance(shape, shapely.LineString) and shape.is_closed and len(shape.coords) > 3:
+        return shapely.make_valid(shapely.Polygon(shape), method="structure")
+    return shape
+
+
+def _check_water(
+    water: dict[str, BaseGeometry],
+    settings: Land,
+    paddock: "Paddock",
+    land: BaseGeometry,
+    origin: Origin,
+) -> None:
+    """Refuse a trough that is in no paddock. A farm's file may also water its other paddocks."""
+    outside = {name: shape for name, shape in water.items() if shape.distance(land) > WATER_REACH_M}
+    if outside and paddock.file and len(outside) < len(water):
+        land = shapely.union_all([land, *paddock.read_farm((), origin).others])
+    for name, shape in outside.items():
+        if (apart_m := shape.distance(land)) > WATER_REACH_M:
+            raise InputError(
+                f"land.water={settings.water}: {name} lies {apart_m:,.0f} m outside the land. "
+                "Move it inside, or check the file's coordinate system."
+            )
