@@ -67,6 +67,7 @@ def test_times_are_the_farms_own_across_daylight_saving(monkeypatch, timezone):
     assert list_times(plan) == ["13 15:30", "15 12:00", "15 18:00", "16 19:30"]
 
 
+@pytest.mark.proof
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
