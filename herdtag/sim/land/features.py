@@ -21,6 +21,7 @@ Origin = tuple[float, float] | None
 TOLERANCE_M = 2.0  # lines that are drawn this near to each other are one line on the ground
 WIRE_HALF_WIDTH_M = 0.02  # of the slit that wire cuts in the ground
 WATER_REACH_M = 5.0
+GRID_M = 0.01  # an overlay that snaps to a grid cannot fail on a hairline
 _GATE_M = 2.0  # the narrowest that a cow passes
 
 
@@ -37,8 +38,7 @@ class Features:
 
     def grazable(self, ground: BaseGeometry) -> list[shapely.Polygon]:
         """Return the pieces that exclusions and wire leave of some ground, largest first."""
-        slit = self.wire.buffer(WIRE_HALF_WIDTH_M, cap_style="square", join_style="mitre")
-        left = shapely.set_precision(ground - self.exclusions - slit, 0.01)
+        left = cut_by_wire(shapely.difference(ground, self.exclusions, grid_size=GRID_M), self.wire)
         pieces = [each for each in polygons(left) if not each.buffer(-TOLERANCE_M / 2).is_empty]
         return sorted(pieces, key=lambda piece: -piece.area)
 
@@ -59,12 +59,19 @@ def polygons(shape: BaseGeometry) -> list[shapely.Polygon]:
     return [part for part in parts if isinstance(part, shapely.Polygon) and not part.is_empty]
 
 
+def cut_by_wire(ground: BaseGeometry, wire: BaseGeometry) -> BaseGeometry:
+    """Return some ground with a slit along each wire."""
+    slit = wire.buffer(WIRE_HALF_WIDTH_M, cap_style="square", join_style="mitre")
+    return shapely.difference(shapely.MultiPolygon(polygons(ground)), slit, grid_size=GRID_M)
+
+
 def join(areas: Sequence[BaseGeometry]) -> BaseGeometry:
     """Unite areas, and close the hairline gaps that drawing leaves between them."""
     if len(areas) == 1:
         return areas[0]
     grown = shapely.union_all(shapely.buffer(areas, TOLERANCE_M / 2, join_style="mitre"))
-    return grown.buffer(-TOLERANCE_M / 2, join_style="mitre").simplify(0.02)
+    joined = grown.buffer(-TOLERANCE_M / 2, join_style="mitre").simplify(0.02)
+    return shapely.make_valid(joined, method="structure", keep_collapsed=False)
 
 
 def read_features(

@@ -35,11 +35,13 @@ def list_stretches(farm: Farm) -> list[Stretch]:
         known = np.array([each.line for each in found], object)
         near = known[shapely.dwithin(known, stage.lines, _SAME_LINE_M)]
         new = stage.lines - shapely.union_all(shapely.buffer(near, _SAME_LINE_M))
-        for kind, zone in (*zones.items(), ("cross fence", new)):
-            for line in shapely.get_parts(shapely.line_merge(new & zone)):
+        by_kind = {}
+        for kind, zone in zones.items():
+            by_kind[kind], new = new & zone, new - zone
+        for kind, lines in (*by_kind.items(), ("cross fence", new)):
+            for line in shapely.get_parts(shapely.line_merge(lines)):
                 if line.length > 4 * _SAME_LINE_M:  # not just the end of a line that meets it
                     found += [Stretch(kind, piece) for piece in _cut(line, longest_m)]
-            new = new - zone
     return found
 
 

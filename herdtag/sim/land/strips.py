@@ -7,12 +7,11 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InputError
-from herdtag.sim.land.features import polygons
+from herdtag.sim.land.features import GRID_M, polygons
 
 MAX_STRIPS = 2000
 
 _LEAST_SHARE = 0.25  # of the usual strip's area. A smaller one would not feed the herd
-_GRID_M = 0.01
 
 
 def default_direction_deg(ground: BaseGeometry, water: BaseGeometry) -> float:
@@ -49,7 +48,7 @@ def cut_strips(ground: BaseGeometry, width_m: float, direction_deg: float) -> li
     cuts_m[[0, -1]] += (-1, 1)
     boxes = shapely.box(cuts_m[:-1], left_m - 1, cuts_m[1:], right_m + 1)
     bands = shapely.transform(boxes, lambda points: points @ axes)
-    cut = shapely.intersection(bands, ground, grid_size=_GRID_M)
+    cut = shapely.intersection(bands, ground, grid_size=GRID_M)
     return _order(_absorb_scraps([part for band in cut for part in polygons(band)], width_m))
 
 
@@ -65,7 +64,7 @@ def _absorb_scraps(strips: list[shapely.Polygon], width_m: float) -> list[shapel
         shared_m = _shared_length_m(strip, [kept[other] for other in others])
         if others and shared_m.max() > 0:
             other = others[shared_m.argmax()]
-            merged = shapely.union(kept[other], kept.pop(number), grid_size=_GRID_M)
+            merged = shapely.union(kept[other], kept.pop(number), grid_size=GRID_M)
             kept[other] = max(polygons(merged), key=lambda part: part.area)
     return list(kept.values())
 
