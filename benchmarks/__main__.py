@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.chance import chance
 from benchmarks.controllers import controllers
 from benchmarks.fitting import fitting, shapes
+from benchmarks.grazing import grazing
 from benchmarks.plain import run_plain
 from benchmarks.reading import reading
 from benchmarks.search import search
@@ -156,7 +157,7 @@ def memory() -> None:
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        *(engine, season, cores, overhead, scaling, vertices, memory, startup),
+        *(engine, season, grazing, cores, overhead, scaling, vertices, memory, startup),
         *(fitting, shapes, reading, search, controllers, ingest, queries),
         *(social, social_herd, chance, shepherd),
     )
