@@ -20,6 +20,7 @@ from herdtag.cli import (
     fence,
     firmware,
     fit,
+    grazing,
     health,
     keys,
     optimize,
@@ -53,6 +54,7 @@ app.command()(social.social)
 app.command()(contacts.contacts)
 app.command()(demo.demo)
 app.add_typer(fence.app, name="fence")
+app.add_typer(grazing.app, name="grazing")
 app.add_typer(firmware.app, name="firmware")
 app.add_typer(health.app, name="health")
 app.add_typer(trial.app, name="trial")

@@ -69,9 +69,9 @@ def optimize(
 
     Example: herdtag optimize controller=predictive response=trained site=sand_point --lightest
     """
-    from herdtag.plots.labels import replace_inf_with_never
+    from herdtag.plots.labels import GRASS_USED, GRAZING_OUTCOMES, replace_inf_with_never
+    from herdtag.study import fronts
     from herdtag.study.execution import RunOptions
-    from herdtag.study.fronts import ANSWER
     from herdtag.study.request import as_overrides
     from herdtag.workflows.optimize import controller_paths, front_table, run_optimization
 
@@ -87,11 +87,14 @@ def optimize(
         optimizer_seed=optimizer_seed,
     )
     table = front_table(dataset)
+    if GRASS_USED in dataset:
+        names = list(GRAZING_OUTCOMES)
+        table[names] = fronts.front_table(dataset, GRAZING_OUTCOMES)[names]
     rows = table.to_dict("records")
     table["file"] = [str(controller_paths(paths["points"], dataset, row)[-1]) for row in rows]
     if as_json:
         front = common.as_records(replace_inf_with_never(table))
-        answers = [row for row in front if row[ANSWER]]
+        answers = [row for row in front if row[fronts.ANSWER]]
         common.print_json({"front": front, "answers": answers, **counts, **paths})
     else:
         _print_fronts(dataset, table, max_breaches)
@@ -127,6 +130,9 @@ def _format_row(dataset: "xr.Dataset", row: dict[Any, Any], has_flat: bool) -> d
     from herdtag.plots.labels import (
         CELL_OUTCOMES,
         FLAT,
+        GRASS_USED,
+        GRAZING_OUTCOMES,
+        format_grazing_cells,
         format_number,
         format_outcome_cells,
         format_share,
@@ -138,13 +144,14 @@ def _format_row(dataset: "xr.Dataset", row: dict[Any, Any], has_flat: bool) -> d
     limits = limits_of(dataset)
     keys = [key for key in keys_along(dataset, POINT) if key not in front_keys(dataset)]
     named = [*goals_of(dataset), *(limit.outcome for limit in limits)]
-    others = [name for name in named if name not in (*CELL_OUTCOMES, FLAT)]
+    others = [name for name in named if name not in (*CELL_OUTCOMES, *GRAZING_OUTCOMES, FLAT)]
     broken = ", ".join(str(limit) for limit in limits if not limit.holds(row[limit.outcome]))
     return {
         POINT: str(row[POINT]),
         **{key: format_value(row[key]) for key in keys if len(keys) <= _MAX_KEYS_SHOWN},
         **format_outcome_cells(row),
         **({"time flat": format_share(row[FLAT])} if has_flat else {}),
+        **(format_grazing_cells(row) if GRASS_USED in row else {}),
         **{_TITLES.get(name, name): format_number(row[name]) for name in others},
         "": "" if row[PARETO] else "beaten" if row[HOLDS] else f"breaks {broken or 'a limit'}",
     }

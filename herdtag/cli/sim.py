@@ -1,6 +1,7 @@
 """`herdtag sim`"""
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,7 +9,9 @@ import typer
 from herdtag.cli.common import AsJson, ConfigDir, Out, Overrides, print_json
 
 if TYPE_CHECKING:
-    from herdtag.sim import SimResult
+    import pandas as pd
+
+    from herdtag.sim import Scenario, SimResult
 
 
 def sim(
@@ -47,7 +50,14 @@ def sim(
         typer.Option(
             "--plot",
             help="Draw tracks, cues and breaches, and the charge of tags that have a panel or run "
-            "flat. --out implies it.",
+            "flat. On a farm, also map grazing pressure and list the moves. --out implies it.",
+        ),
+    ] = False,
+    animate: Annotated[
+        bool,
+        typer.Option(
+            "--animate",
+            help="Also draw a GIF of the last response's run on land or a grazing plan.",
         ),
     ] = False,
     out: Out = None,
@@ -60,17 +70,21 @@ def sim(
     """
     from herdtag.console import print_notice
     from herdtag.errors import warn
-    from herdtag.files import output_folder, unused_path, write_atomically
+    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
     from herdtag.tasks.fence import compare_responses
 
     flags = {"response": response, "cows": cows, "days": days, "pull": pull, "seed": seed}
     typed = [f"{key}={value}" for key, value in flags.items() if value is not None]
-    drawing = plot or out is not None
-    results = compare_responses([*typed, *(overrides or ())], config_dir, record=drawing)
-    pictures = []
+    drawing = plot or animate or out is not None
+    check = _need_farm if animate else None
+    results = compare_responses(
+        [*typed, *(overrides or ())], config_dir, record=drawing, check=check
+    )
+    pictures, tables = [], []
     if drawing:
-        drawn, folder = _draw(list(results.values())), output_folder(out)
+        drawn, folder = _draw(list(results.values()), animate), output_folder(out)
         pictures = [write_atomically(unused_path(folder / name), drawn[name]) for name in drawn]
+        tables = [write_csv(unused_path(folder / name), rows) for name, rows in _tabulate(results)]
 
     if as_json:
         print_json({name: _as_json(result.outcomes) for name, result in results.items()})
@@ -82,13 +96,34 @@ def sim(
             warn("" if is_general else f"{name}: ", warning)
     for picture in pictures:
         print_notice(f"Plot: {picture}")
+    for table in tables:
+        print_notice(f"Table: {table}")
 
 
-def _draw(results: "list[SimResult]") -> dict[str, bytes]:
-    from herdtag.plots import plot_tracks, season
+def _need_farm(scenario: "Scenario") -> None:
+    from herdtag.errors import InputError
+
+    if not scenario.has_farm:
+        raise InputError("--animate needs land or a grazing plan. Add grazing=strips, say.")
+
+
+def _draw(results: "list[SimResult]", animate: bool) -> dict[str, bytes]:
+    from herdtag import plots
+    from herdtag.console import print_notice
+    from herdtag.plots import season
     from herdtag.plots.style import to_png
 
-    pictures = {"tracks.png": to_png(plot_tracks(results))}
+    pictures = {}
+    if _has_tracks(results[0]):
+        pictures["tracks.png"] = to_png(plots.plot_tracks(results))
+    else:
+        print_notice("Tracks are left out, since the run has too many cow-days to keep them.")
+    if land := results[0].land:
+        pictures["pressure.png"] = to_png(plots.plot_grazing_pressure(results))
+        if len(land.moves) > 1:
+            pictures["moves.png"] = to_png(plots.plot_moves(results))
+    if animate:
+        pictures["rotation.gif"] = plots.animate_rotation(results[-1])
     flat, harvest = (
         max(result.outcomes[name] for result in results)
         for name in ("flat_fraction", "panel_mah_per_day")
@@ -96,6 +131,26 @@ def _draw(results: "list[SimResult]") -> dict[str, bytes]:
     if season.should_plot_charge(len(results[0].charge_by_day), flat, harvest):
         pictures[season.PLOT_NAME] = to_png(season.plot_charge(results))
     return pictures
+
+
+def _has_tracks(result: "SimResult") -> bool:
+    from herdtag.errors import InputError
+
+    try:
+        return not result.tracks.empty
+    except InputError:
+        return False
+
+
+def _tabulate(results: "dict[str, SimResult]") -> "Iterator[tuple[str, pd.DataFrame]]":
+    """Yield the tables of runs on land by their file names, with one response after another."""
+    import pandas as pd
+
+    if lands := {name: result.land for name, result in results.items() if result.land}:
+        for table in ("moves", "stretches"):
+            parts = {name: getattr(land, table) for name, land in lands.items()}
+            rows = pd.concat(parts, names=["response"]).reset_index()
+            yield f"{table}.csv", rows.round(dict.fromkeys(rows.select_dtypes("float"), 3))
 
 
 def _as_json(outcomes: dict[str, float]) -> dict[str, float | str | None]:

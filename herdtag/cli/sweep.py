@@ -46,7 +46,8 @@ def sweep(
 
     Keys given 'interval(LOW,HIGH)' or 'tag(log,interval(LOW,HIGH))' are sampled together.
 
-    A sweep of cells, panels or sites also names the lightest parts that never ran flat.
+    A sweep of cells, panels or sites also names the lightest parts that never ran flat. One with
+    a grazing plan sets cues and battery against the grass used.
 
     With task=health, it measures illness alerts instead, and with task=shepherd, a robot dog.
 

@@ -7,6 +7,11 @@ import importlib
 _EXPORTS = {
     "herdtag.plots.fits": ["plot_fit", "plot_shapes"],
     "herdtag.plots.gps": ["plot_gps_autocorrelation", "plot_gps_fit"],
+    "herdtag.plots.grazing.animation": ["animate_rotation"],
+    "herdtag.plots.grazing.moves": ["plot_moves"],
+    "herdtag.plots.grazing.plan": ["plot_plan"],
+    "herdtag.plots.grazing.pressure": ["plot_grazing_pressure"],
+    "herdtag.plots.grazing.tradeoff": ["plot_grazing_tradeoff"],
     "herdtag.plots.herd": ["plot_herd_fit"],
     "herdtag.plots.maps": ["plot_fence", "plot_tracks"],
     "herdtag.plots.real_tracks": ["plot_real_tracks"],

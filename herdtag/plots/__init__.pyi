@@ -2,6 +2,11 @@ from herdtag.plots.fits import plot_fit as plot_fit
 from herdtag.plots.fits import plot_shapes as plot_shapes
 from herdtag.plots.gps import plot_gps_autocorrelation as plot_gps_autocorrelation
 from herdtag.plots.gps import plot_gps_fit as plot_gps_fit
+from herdtag.plots.grazing.animation import animate_rotation as animate_rotation
+from herdtag.plots.grazing.moves import plot_moves as plot_moves
+from herdtag.plots.grazing.plan import plot_plan as plot_plan
+from herdtag.plots.grazing.pressure import plot_grazing_pressure as plot_grazing_pressure
+from herdtag.plots.grazing.tradeoff import plot_grazing_tradeoff as plot_grazing_tradeoff
 from herdtag.plots.herd import plot_herd_fit as plot_herd_fit
 from herdtag.plots.maps import plot_fence as plot_fence
 from herdtag.plots.maps import plot_tracks as plot_tracks

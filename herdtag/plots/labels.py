@@ -28,6 +28,9 @@ from herdtag.words import counted
 BREACHES = "true_breaches_per_cow_day"
 BATTERY = "battery_days"
 WORST_BATTERY = "worst_battery_days"
+CUES = "cues_per_cow_day"
+GRASS_USED = "forage_used_fraction"
+INTAKE = "intake_kg_per_cow_day"
 FLAT = "flat_fraction"
 LOWEST_CHARGE = "lowest_charge_fraction"
 CELL, PANEL = "power.battery_mah", "power.panel_cm2"
@@ -37,16 +40,19 @@ CELL_OUTCOMES = (
     BREACHES,
     BATTERY,
     WORST_BATTERY,
-    "cues_per_cow_day",
+    CUES,
     "usable_fraction",
     "outside_fraction",
 )
+GRAZING_OUTCOMES = {GRASS_USED: False, INTAKE: False, "move_time_h": True, "cows_left_behind": True}
+"""Those that tables show of a run on land, and whether less of each is better."""
 
 _MAX_PATH_LENGTH = 32
 _UNITS = {
     "_m_per_s": "m/s",
     "_m": "m",
     "_s": "s",
+    "_h": "h",
     "_mah": "mAh",
     "_ma": "mA",
     "_ua": "µA",
@@ -276,9 +282,23 @@ def format_outcome_cells(row: Mapping[Any, Any]) -> dict[str, str]:
         BREACHES_TITLE: format_breaches(row),
         "battery days": format_life(row),
         **({} if worst is None else {"worst cow days": format_number(worst)}),
-        "cues /cow-day": f"{row['cues_per_cow_day']:.1f}",
+        "cues /cow-day": f"{row[CUES]:.1f}",
         "usable pasture": f"{row['usable_fraction']:.0%}",
         "time outside": f"{row['outside_fraction']:.2%}",
+    }
+
+
+def format_grazing_cells(row: Mapping[Any, Any]) -> dict[str, str]:
+    """Return what one setting did on its land as text, with dashes if it had no grass or moves."""
+
+    def cell(name: str, pattern: str) -> str:
+        return "–" if math.isnan(row[name]) else format(row[name], pattern)
+
+    return {
+        "grass used": cell(GRASS_USED, ".0%"),
+        "eaten kg /cow-day": cell(INTAKE, ".1f"),
+        "move h": cell("move_time_h", ".1f"),
+        "cows left behind": cell("cows_left_behind", ".1f"),
     }
 
 

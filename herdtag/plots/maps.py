@@ -8,12 +8,12 @@ import shapely
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 
 from herdtag.errors import InputError
-from herdtag.plots import style
+from herdtag.plots import land, style
 from herdtag.sim import Config, Fence, SimResult
 from herdtag.sim.caption import caption
+from herdtag.sim.land.farm import Farm
 
 _MARKS: dict[str, dict[str, Any]] = {
     "cue": {"label": "cue", "marker": "o", "s": 7, "color": style.PALETTE[0], "linewidths": 0},
@@ -61,6 +61,8 @@ def plot_fence(fence: Fence, warning_m: float = Config.warning_m, ax: Axes | Non
 def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None) -> Figure:
     """Draw true tracks, cues and breaches over the fence, with a panel for each result.
 
+    On a farm they are drawn over its wire, exclusions, water and virtual lines.
+
     Parameters
     ----------
     results
@@ -79,8 +81,15 @@ def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None
     panel_in = (3.9 + 1.6 / len(results), 5.2)
     figure, panels = style.panels(ax, panel_in, len(results), sharex=True, sharey=True)
     for axes, result in zip(panels, results, strict=True):
-        _draw_fence(axes, result.fence, result.scenario.controller.warning_m)
-        tracks, events = result.tracks, result.events
+        tracks, events, warning_m = (
+            result.tracks,
+            result.events,
+            result.scenario.controller.warning_m,
+        )
+        if result.land:
+            _draw_farm(axes, result.land.farm, warning_m)
+        else:
+            _draw_fence(axes, result.fence, warning_m)
         gaps = np.flatnonzero(tracks["carried"] | (tracks["animal"].diff(-1) != 0)) + 1
         path_m = np.insert(tracks[["x_m", "y_m"]].to_numpy(), gaps, np.nan, axis=0)
         alpha = float(np.clip(1.5 / np.sqrt(result.cow_days), 0.08, 0.6))
@@ -100,11 +109,13 @@ def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None
 
 def _draw_fence(axes: Axes, fence: Fence, warning_m: float) -> None:
     zone_label = f"{warning_m:g} m warning zone"
-    axes.add_patch(PathPatch(_path(fence.polygon), fc="#F6D9A0", lw=0, label=zone_label))
+    axes.add_patch(
+        PathPatch(land.area_path(fence.polygon), fc=land.WARNING_COLOUR, lw=0, label=zone_label)
+    )
     if not (pasture := fence.polygon.buffer(-warning_m)).is_empty:
-        axes.add_patch(PathPatch(_path(pasture), fc="#EEF5EA", lw=0))
+        axes.add_patch(PathPatch(land.area_path(pasture), fc=land.PASTURE_COLOUR, lw=0))
     outline = PathPatch(
-        _path(fence.polygon), fill=False, ec=style.INK, lw=1, label="fence", zorder=3
+        land.area_path(fence.polygon), fill=False, ec=style.INK, lw=1, label="fence", zorder=3
     )
     axes.add_patch(outline)
     axes.set(aspect="equal", xlabel="East (m)", ylabel="North (m)")
@@ -112,6 +123,15 @@ def _draw_fence(axes: Axes, fence: Fence, warning_m: float) -> None:
     axes.autoscale_view()
 
 
-def _path(area: shapely.Geometry) -> Path:
-    rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(area)))
-    return Path.make_compound_path(*(Path(shapely.get_coordinates(r), closed=True) for r in rings))
+def _draw_farm(axes: Axes, farm: Farm, warning_m: float) -> None:
+    """A warning zone is drawn only if it stays put, and only where the fence is virtual."""
+    land.draw_area(axes, land.plan_ground(farm), fc=land.PASTURE_COLOUR, lw=0)
+    if len(farm.stages) == 1:
+        zone = farm.stages[0].area - farm.stages[0].fence.buffer(-warning_m)
+        label = f"{warning_m:g} m warning zone"
+        land.draw_area(axes, zone, fc=land.WARNING_COLOUR, lw=0, label=label)
+    land.draw_features(axes, farm)
+    land.draw_virtual_lines(axes, farm, zorder=4.5)
+    axes.update_datalim(np.reshape(land.map_bounds_m(farm), (2, 2)))
+    axes.set(aspect="equal", xlabel="East (m)", ylabel="North (m)")
+    axes.grid(False)

@@ -15,7 +15,11 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from herdtag.plots import season
-from herdtag.plots.labels import BATTERY, BREACHES, FLAT, Table, tradeoff_table
+from herdtag.plots.grazing import tradeoff as grazing
+from herdtag.plots.grazing.moves import plot_moves
+from herdtag.plots.grazing.stretches import plot_stretches
+from herdtag.plots.grazing.table import grazing_table, is_about_grazing
+from herdtag.plots.labels import BATTERY, BREACHES, CUES, FLAT, GRASS_USED, Table, tradeoff_table
 from herdtag.plots.parts import parts_table
 from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
 from herdtag.plots.style import to_png
@@ -92,13 +96,27 @@ def draw_slices(dataset: xr.Dataset, short_names: Mapping[str, str]) -> dict[str
 
 
 def _draw_fence_extras(dataset: xr.Dataset) -> dict[str, bytes]:
-    pictures = {}
+    pictures, short_names = {}, {BREACHES: "breaches", BATTERY: "battery"}
+    if is_about_grazing(dataset):
+        pictures[grazing.PLOT_NAME] = to_png(grazing.plot_grazing_tradeoff(dataset))
+        short_names |= {CUES: "cues", GRASS_USED: "grass_used"}
     if FLAT in dataset:  # from format 3
         flat, harvest = (dataset[name].max().item() for name in (FLAT, "panel_mah_per_day"))
         if season.should_plot_charge(dataset.sizes["day"], flat, harvest):
             pictures[season.PLOT_NAME] = to_png(season.plot_charge(dataset))
-    pictures |= draw_slices(dataset, {BREACHES: "breaches", BATTERY: "battery"})
-    return pictures | {"breaches_by_day.png": to_png(plot_by_day(dataset))}
+    pictures |= draw_slices(dataset, short_names)
+    pictures["breaches_by_day.png"] = to_png(plot_by_day(dataset))
+    if "move" in dataset.dims:  # some run had land
+        pictures["cues_by_day.png"] = to_png(plot_by_day(dataset, outcome="cues_by_day"))
+        if dataset.sizes["move"] > 1:
+            pictures["moves.png"] = to_png(plot_moves(dataset))
+        if dataset["cues_by_stretch"].notnull().any():
+            pictures["stretches.png"] = to_png(plot_stretches(dataset))
+    return pictures
+
+
+def _special_fence_table(dataset: xr.Dataset, max_rows: int) -> Table | None:
+    return parts_table(dataset, max_rows) or grazing_table(dataset, max_rows)
 
 
 FENCE_REPORT = Report(
@@ -114,6 +132,6 @@ FENCE_REPORT = Report(
         "never run flat, the lighter counts as the better."
     ),
     table=tradeoff_table,
-    special_table=parts_table,
-    also_saved=(season.PLOT_NAME,),
+    special_table=_special_fence_table,
+    also_saved=(grazing.PLOT_NAME, season.PLOT_NAME),
 )

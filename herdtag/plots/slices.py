@@ -24,6 +24,7 @@ from herdtag.plots.labels import (
     NEVER,
     check_breaches,
     check_names,
+    check_outcome,
     format_caption,
     format_choice,
     format_interval_note,
@@ -48,7 +49,7 @@ from herdtag.study.summary import (
 Series: TypeAlias = list[tuple[dict[str, object], xr.Dataset]]
 
 
-_RAN_FLAT = "ran_flat"  # beside each series' estimate and bounds
+RAN_FLAT = "ran_flat"  # beside each series' estimate and bounds
 _MAX_LINES = 12
 _MAX_PANELS = 4
 _MAX_TICKS = 12
@@ -109,7 +110,7 @@ def plot_scatter(
     """
     check_names(dataset, [key], outcome)
     dim = str(dataset[key].dims[0])
-    series, held = _split_into_series(dataset, outcome, [dim], _MAX_SCATTER_SERIES)
+    series, held = split_into_series(dataset, outcome, [dim], _MAX_SCATTER_SERIES)
     series, never = _place_infinities(series)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     colours = style.series_colours([world for world, _ in series])
@@ -120,7 +121,7 @@ def plot_scatter(
         axes.vlines(places, summary["low"], summary["high"], colors=colour, lw=0.7, alpha=0.35)
         marks: Any = {"ms": 3.5, "color": colour, "label": format_choice(world), "clip_on": False}
         axes.plot(places, summary["estimate"], "o", **marks)
-        ran_flat = summary[_RAN_FLAT].values
+        ran_flat = summary[RAN_FLAT].values
         mark_flat(axes, places[ran_flat], summary["estimate"].values[ran_flat], size_pt=9)
     if dataset[key].attrs.get("scale") == "log":
         axes.set_xscale("log")
@@ -143,7 +144,9 @@ def plot_scatter(
 
 
 @style.styled
-def plot_by_day(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
+def plot_by_day(
+    dataset: xr.Dataset, ax: Axes | None = None, *, outcome: str = "true_breaches_by_day"
+) -> Figure:
     """Draw true breaches per cow-day on each day of the run, which shows habituation.
 
     Parameters
@@ -152,6 +155,8 @@ def plot_by_day(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         What `herdtag.sweep` returned for the fence task, or a selection from it.
     ax
         Axes to draw in. By default, a new figure.
+    outcome
+        Another variable to draw by day, such as `cues_by_day`.
 
     Returns
     -------
@@ -159,7 +164,8 @@ def plot_by_day(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         The figure drawn in.
     """
     check_breaches(dataset)
-    return _plot_lines(dataset, "day", "true_breaches_by_day", ax)
+    check_outcome(outcome, [str(name) for name in dataset if "day" in dataset[name].dims])
+    return _plot_lines(dataset, "day", outcome, ax)
 
 
 @style.styled
@@ -187,7 +193,7 @@ def plot_heatmap(
     check_names(dataset, [x, y], outcome)
     for key in {x, y} - set(dataset.dims):
         raise InputError(f"{key} was sampled or paired, so it makes no grid. Use plot_scatter.")
-    series, held = _split_into_series(dataset, outcome, (x, y), _MAX_PANELS if ax is None else 1)
+    series, held = split_into_series(dataset, outcome, (x, y), _MAX_PANELS if ax is None else 1)
     panel_in = (2.9 + 2 / len(series), 3.5)
     figure, panels = style.panels(ax, panel_in, len(series), sharey=True)
     everything = np.array([summary["estimate"].values for _, summary in series])
@@ -215,7 +221,7 @@ def plot_heatmap(
 
 
 def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) -> Figure:
-    series, held = _split_into_series(dataset, outcome, [key], _MAX_LINES)
+    series, held = split_into_series(dataset, outcome, [key], _MAX_LINES)
     series, never = _place_infinities(series)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     values = series[0][1][key].values
@@ -228,7 +234,7 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
             "linestyle": "-" if is_scale else "",
             "markersize": 4 if len(places) < 40 else 0,
         }
-        label, ran_flat = format_choice(world), summary[_RAN_FLAT].values
+        label, ran_flat = format_choice(world), summary[RAN_FLAT].values
         if key != "day":
             mark_flat(axes, places[ran_flat], estimate.values[ran_flat])
         elif ran_flat.any():
@@ -270,14 +276,14 @@ def _place_infinities(series: Series) -> tuple[Series, NeverBand | None]:
 
 
 def _flat_note(series: Series) -> str:
-    return FLAT_NOTE if any(summary[_RAN_FLAT].any() for _, summary in series) else ""
+    return FLAT_NOTE if any(summary[RAN_FLAT].any() for _, summary in series) else ""
 
 
 def _mark_cells(axes: Axes, summary: xr.Dataset) -> None:
     """Shade the cells that are never, and put a disc in the corner of those that ran flat."""
     for row, column in np.argwhere(np.isposinf(summary["estimate"].values)):
         axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, color=NEVER_COLOUR, lw=0))
-    rows, columns = np.nonzero(summary[_RAN_FLAT].values)
+    rows, columns = np.nonzero(summary[RAN_FLAT].values)
     disc: Any = {"color": FLAT_COLOUR, "mec": style.MUTED, "mew": 0.4}
     size_pt = min(8, 60 / max(summary["estimate"].shape))
     axes.plot(columns + 0.32, rows + 0.32, "o", ms=size_pt, scalex=False, scaley=False, **disc)
@@ -309,7 +315,7 @@ def _write_cells(axes: Axes, summary: xr.Dataset, scale: colors.Normalize) -> No
         axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)
 
 
-def _split_into_series(
+def split_into_series(
     dataset: xr.Dataset, outcome: str, shown: Collection[str], limit: int
 ) -> tuple[Series, str]:
     """Return at most `limit` series over the dimensions shown, and a note on the others."""
@@ -326,7 +332,7 @@ def _split_into_series(
         dataset = _over_samples(dataset, outcome)
         summary = aggregate_seeds(dataset, outcome)
     ran_flat = ran_flat.any([dim for dim in ran_flat.dims if dim not in summary.dims])
-    summary[_RAN_FLAT] = ran_flat.reset_coords(drop=True).broadcast_like(summary["estimate"])
+    summary[RAN_FLAT] = ran_flat.reset_coords(drop=True).broadcast_like(summary["estimate"])
     for dim in shown:
         if summary[dim].dtype.kind in "if":
             summary = summary.sortby(dim)

@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.transforms import Bbox
-from numpy.typing import NDArray
 
 from herdtag.plots import style
 from herdtag.plots.labels import (
@@ -30,6 +29,7 @@ from herdtag.plots.labels import (
     listed_worlds,
     outcome_label,
 )
+from herdtag.plots.mark_labels import place_label
 from herdtag.plots.never import NeverBand, flat_legend_entry, mark_flat
 from herdtag.study.fronts import ANSWER, CEILING, HOLDS, POINT, front_keys, front_table
 from herdtag.study.summary import (
@@ -54,15 +54,6 @@ _ARROW_DOWN = Path(
 )
 _MAX_LABELS = 30
 _MAX_SERIES_IN_LEGEND = 20
-_LABEL_PLACES: list[tuple[tuple[int, int], Any, Any]] = [
-    ((7, 0), "left", "center"),
-    ((0, -7), "center", "top"),
-    ((5, -4), "left", "top"),
-    ((-7, 0), "right", "center"),
-    ((-5, 4), "right", "bottom"),
-    ((-5, -4), "right", "top"),
-    ((0, 7), "center", "bottom"),
-]
 _HEIGHT = "height"  # where a setting is drawn: at its rate, or at the bound if it had no breach
 _ARROW_NOTE = "An arrow means no breach was seen: the mark is the 95% upper bound."
 
@@ -362,23 +353,5 @@ def _label_fronts(
         for own in np.flatnonzero(rows[PARETO]).tolist():
             row = rows.iloc[own]
             text = ", ".join(format_with_unit(key, row[key]) for key in levers)
-            for offset, across, up in _LABEL_PLACES:
-                label = axes.annotate(
-                    text, (row[BATTERY], row[_HEIGHT]), offset, textcoords="offset points"
-                )
-                label.set(ha=across, va=up, fontsize=7, color=colour, in_layout=False)
-                box = label.get_window_extent()
-                on_line = any(front.intersects_bbox(box, filled=False) for front in fronts)
-                is_clear = not (on_line or box.count_overlaps(taken) or box.x1 > axes.bbox.x1 + 10)
-                if is_clear and _belongs_to(box, own, series_points):
-                    taken.append(box.padded(4, 0))
-                    break
-                label.remove()
-
-
-def _belongs_to(box: Bbox, own: int, points: NDArray[np.float64]) -> bool:
-    """Return whether a label is plainly nearer its own point than any point elsewhere."""
-    middle_line = np.clip(points, (box.x0, box.intervaly.mean()), (box.x1, box.intervaly.mean()))
-    distances = np.hypot(*(points - middle_line).T)
-    is_apart = np.hypot(*(points - points[own]).T) > 1
-    return bool((distances[is_apart] > 1.3 * distances[own]).all())
+            at = (row[BATTERY], row[_HEIGHT])
+            place_label(axes, text, at, colour, taken, fronts, series_points)

@@ -15,6 +15,7 @@ from herdtag.jit import source_digest
 from herdtag.settings import Settings
 from herdtag.sim import Herd, Scenario, SimResult, caveats
 from herdtag.sim.caption import caption
+from herdtag.sim.herd import _MAX_TRACKED_COW_DAYS
 from herdtag.sim.response import BEST, COMPARED, DRAW_KEY
 from herdtag.sim.running import count_slices, finish, run_to_end
 from herdtag.sim.scenario import Setup, SetupLoader
@@ -251,15 +252,27 @@ def plan_one_herd(
 
 
 def compare_responses(
-    overrides: Iterable[str], config_dir: str | Path | None = None, *, record: bool = False
+    overrides: Iterable[str],
+    config_dir: str | Path | None = None,
+    *,
+    record: bool = False,
+    check: Callable[[Scenario], None] | None = None,
 ) -> dict[str, SimResult]:
-    """Run once for each response named, or the usual three. `record` keeps tracks and events."""
+    """Run once for each response named, or the usual three.
+
+    `record` keeps tracks and events, except of a run on a farm that is too long for them, which has
+    maps without them. `check` may refuse the settings before anything is run.
+    """
     overrides = [text for text in overrides if split_override(text) != ("response", "all")]
     # A curve given by its numbers would be the same under all three names.
     has_curve = any(split_override(text)[0].startswith(_CURVE_KEYS) for text in overrides)
     every = [] if has_curve else [f"response={','.join(COMPARED)}"]
     plan = plan_one_herd(overrides, config_dir, defaults=every, may_vary="response")
-    tables = ("tracks", "events") if record else ()
+    scenario = plan.setups[0].scenario
+    if check:
+        check(scenario)
+    is_too_long = scenario.has_farm and scenario.cows * scenario.days > _MAX_TRACKED_COW_DAYS
+    tables = ("tracks", "events") if record and not is_too_long else ()
     herds = [
         Herd(each.with_seed(plan.seeds[0]), fence=fence, weather=weather, farm=farm, record=tables)
         for each, fence, weather, farm in plan.setups
