@@ -30,7 +30,7 @@ def answer():
 def package(tmp_path):
     """A herdtag that holds only jit.py and one kernel."""
     package = tmp_path / "herdtag"
-    for folder in (package, package / "tag", package / "sim"):
+    for folder in (package, package / "tag", package / "sim", package / "sim/land"):
         folder.mkdir()
         (folder / "__init__.py").touch()
     shutil.copy(jit.__file__, package)

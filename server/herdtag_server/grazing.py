@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from shapely.geometry.polygon import orient
 
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option
 from herdtag.readers.grazing_plans import read_grazing_plan
 from herdtag.readers.tables.times import find_zone
 from herdtag.sim import Scenario
@@ -29,7 +29,9 @@ def read_plan(
     zone = find_zone(timezone)
     keys = {split_override(text)[0] for text in overrides}
     if any(key.partition(".")[0] == Config.group for key in keys):
-        raise InputError("A plan sends tags no settings. Say what they run with --controller.")
+        raise InputError(
+            "A plan sends tags no settings. Say what they run with ", Option("controller"), "."
+        )
     planned = plan_one_herd(overrides)
     scenario = dataclasses.replace(cast(Scenario, planned.points[0]), controller=controller)
     has_table = scenario.grazing.file is not None
