@@ -295,7 +295,7 @@ def format_grazing_cells(row: Mapping[Any, Any]) -> dict[str, str]:
         return "–" if math.isnan(row[name]) else format(row[name], pattern)
 
     return {
-        "grass used": cell(GRASS_USED, ".0%"),
+        "grass used": cell(GRASS_USED, ".1%"),
         "eaten kg /cow-day": cell(INTAKE, ".1f"),
         "move h": cell("move_time_h", ".1f"),
         "cows left behind": cell("cows_left_behind", ".1f"),

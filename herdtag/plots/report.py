@@ -24,8 +24,9 @@ from herdtag.plots.parts import parts_table
 from herdtag.plots.slices import plot_by_day, plot_curve, plot_heatmap
 from herdtag.plots.style import to_png
 from herdtag.plots.tradeoff import plot_breach_vs_battery
+from herdtag.study.plan import SAMPLE
 from herdtag.study.request import SEED
-from herdtag.study.summary import lever_presets, swept_keys
+from herdtag.study.summary import keys_along, lever_presets, swept_keys
 
 REPORT_NAME = "report.html"
 
@@ -110,7 +111,9 @@ def _draw_fence_extras(dataset: xr.Dataset) -> dict[str, bytes]:
         pictures["cues_by_day.png"] = to_png(plot_by_day(dataset, outcome="cues_by_day"))
         if dataset.sizes["move"] > 1:
             pictures["moves.png"] = to_png(plot_moves(dataset))
-        if dataset["cues_by_stretch"].notnull().any():
+        # Samples are averaged, and each of their plans has its own stretches.
+        is_one_plan = not any(key.startswith("grazing.") for key in keys_along(dataset, SAMPLE))
+        if is_one_plan and dataset["cues_by_stretch"].notnull().any():
             pictures["stretches.png"] = to_png(plot_stretches(dataset))
     return pictures
 

@@ -110,8 +110,11 @@ class _Scene:
             interpolation="nearest",
         )
         if herd.scenario.has_grass:
-            least = herd.scenario.land.residual_kg_per_ha
-            grass.set_clim(least, 1.25 * np.nanmax([least + 100, *self._forage_kg_per_ha().flat]))
+            settings = herd.scenario.land
+            least = settings.residual_kg_per_ha
+            tallest = np.nanmax([least + 100, *self._forage_kg_per_ha().flat])
+            grown = tallest + settings.growth_kg_per_ha_day * herd.scenario.days
+            grass.set_clim(least, max(tallest, min(grown, settings.ceiling_kg_per_ha)))
             figure.colorbar(grass, label="Grass (kg/ha)", extend="both", pad=0.02, aspect=28)
         features = land.draw_features(axes, farm)
         (fence,) = axes.plot([], [], color=land.VIRTUAL_COLOUR, lw=2, label="virtual fence")

@@ -25,9 +25,10 @@ _EATEN, _TIME = "eaten_kg_per_ha", "cow_days_per_ha"
 _MEASURES = {_EATEN: "Grass eaten (kg/ha)", _TIME: "Time spent (cow-days/ha)"}
 _COUNTS = {"cues": "Cue bursts", "true_breaches": "True breaches"}
 _PRESSURE_COLOURS = mpl.colormaps["YlOrBr"].with_extremes(bad=(0, 0, 0, 0))
-_COUNT_COLOURS = colors.ListedColormap(mpl.colormaps["magma_r"](np.linspace(0.12, 0.92, 64)))
+_COUNT_COLOURS = colors.ListedColormap(mpl.colormaps["magma_r"](np.linspace(0.12, 0.78, 64)))
 _UNUSED_COLOUR = "#C4C4C4"
-_TOP_PERCENTILE = 99  # the ground round a trough would leave the rest blank
+# Troughs, and the places where cows lie, would leave the rest of a map blank.
+_TOP_PERCENTILES = {_EATEN: 99, _TIME: 93}
 _PANEL_IN = 3.9
 
 
@@ -63,7 +64,9 @@ def plot_grazing_pressure(
 
     maps = [np.where(getattr(each, measure) > 0, getattr(each, measure), np.nan) for each in lands]
     values = np.concatenate([each[np.isfinite(each)] for each in maps])
-    scale = colors.Normalize(0, np.percentile(values, _TOP_PERCENTILE) if values.size else 1)
+    scale = colors.Normalize(
+        0, np.percentile(values, _TOP_PERCENTILES[measure]) if values.size else 1
+    )
     entries: list[Artist] = []
     for row, result, each, cells in zip(grid, runs, lands, maps, strict=True):
         extent_m = each.farm.grid.extent_m

@@ -115,7 +115,7 @@ def _state_finding(rows: pd.DataFrame, world: _Row, keys: list[str]) -> str:
 def _describe(row: _Row) -> str:
     life = "never runs flat" if math.isinf(row[BATTERY]) else f"lasts {format_life(row)} days"
     return (
-        f"{row[GRASS_USED]:.0%} of the grass, at {row[CUES]:.1f} cues, "
+        f"{row[GRASS_USED]:.1%} of the grass, at {row[CUES]:.1f} cues, "
         f"{format_number(row[BREACHES], 2)} true breaches and {row[INTAKE]:.1f} kg eaten a "
         f"cow-day, on a battery that {life}"
     )

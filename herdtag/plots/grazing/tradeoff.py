@@ -46,6 +46,7 @@ from herdtag.study.summary import (
 PLOT_NAME = "grazing.png"
 
 _COSTS = (CUES, BATTERY, BREACHES)
+_AREA, _AREAS_PT2 = "area_pt2", (6, 64)
 _SHAPES = "os^DPX*"
 _MAX_ROWS, _MAX_LABELS = 4, 16
 _MAX_HEADROOM = 1.6  # times the highest mark: over two seeds, a bar can be many times as high
@@ -61,7 +62,6 @@ class _Design(NamedTuple):
     series: list[str]
     shades: ScalarMappable | None
     """The colours of the first key of `along`, if that was sampled."""
-    is_sampled: bool
 
 
 class _Drawn(NamedTuple):
@@ -96,6 +96,9 @@ def plot_grazing_tradeoff(dataset: xr.Dataset, ax: Axes | None = None) -> Figure
     every = _tabulate(dataset)
     table = every.dropna(subset=[GRASS_USED])
     design = _choose_design(dataset, table)
+    if design.shades:
+        ranks = table[design.along[1]].rank(pct=True) if design.along[1:] else 0.3
+        table = table.assign(**{_AREA: np.interp(ranks, (0, 1), _AREAS_PT2)})
     worlds = _at_most(group_rows(table, listed_worlds(dataset)), _MAX_ROWS if ax is None else 1)
     choices = [choice for choice, _ in _at_most(group_rows(table, design.series), len(_SHAPES))]
     looks: list[Any] = [
@@ -119,7 +122,7 @@ def plot_grazing_tradeoff(dataset: xr.Dataset, ax: Axes | None = None) -> Figure
         column[-1].set_xlabel(outcome_label(dataset[GRASS_USED]))
 
     entries = [
-        Line2D([], [], label=format_choice(choice), ls="" if design.is_sampled else "-", **look)
+        Line2D([], [], label=format_choice(choice), ls="" if design.shades else "-", **look)
         for choice, look in zip(choices, looks, strict=True)
         if choice
     ] + [flat_legend_entry()] * bool((shown[FLAT] > 0).any())
@@ -129,7 +132,7 @@ def plot_grazing_tradeoff(dataset: xr.Dataset, ax: Axes | None = None) -> Figure
         grid[0, 0].legend(handles=entries)
     if design.shades:
         figure.colorbar(design.shades, ax=list(grid.flat), label=design.along[0], aspect=35)
-    is_labelled = not design.is_sampled and len(shown) <= _MAX_LABELS * len(worlds)
+    is_labelled = not design.shades and len(shown) <= _MAX_LABELS * len(worlds)
     notes = _list_notes(dataset, design, is_labelled, len(shown), len(table), len(every))
     style.add_caption(figure, ax, " ".join(notes))
     if is_labelled and design.along:
@@ -162,9 +165,9 @@ def _choose_design(dataset: xr.Dataset, table: pd.DataFrame) -> _Design:
             *table[along[0]].agg(["min", "max"])
         )
         shades = ScalarMappable(scale, mpl.colormaps["viridis"])
-        return _Design(along, [key for key in levers if key not in sampled], shades, True)
+        return _Design(along, [key for key in levers if key not in sampled], shades)
     along = [key for key in levers if dataset[key].dims == dataset[levers[0]].dims]
-    return _Design(along, [key for key in levers if key not in along], None, False)
+    return _Design(along, [key for key in levers if key not in along], None)
 
 
 def _at_most(groups: _Groups, limit: int) -> _Groups:
@@ -192,11 +195,11 @@ def _draw_series(
     place = never.place if never else np.asarray
     x, y = rows[GRASS_USED].to_numpy(), place(rows[cost])
     shades = design.shades.to_rgba(rows[design.along[0]].to_numpy()) if design.shades else None
-    bars: Any = {"colors": look["color"], "lw": 0.9, "alpha": 0.3 if design.is_sampled else 0.6}
+    bars: Any = {"colors": look["color"], "lw": 0.9, "alpha": 0.3 if design.shades else 0.6}
     axes.vlines(x, place(rows[f"{cost}_low"]), place(rows[f"{cost}_high"]), **bars)
     axes.hlines(y, rows[f"{GRASS_USED}_low"], rows[f"{GRASS_USED}_high"], **bars)
     if shades is not None:
-        axes.scatter(x, y, 22, shades, marker=look["marker"], zorder=3, clip_on=False)
+        axes.scatter(x, y, rows[_AREA], shades, marker=look["marker"], zorder=3, clip_on=False)
     else:
         axes.plot(x, y, ls="-" if is_scale else "", lw=1.1, ms=5, clip_on=False, **look)
     ran_flat = rows[FLAT].to_numpy() > 0
@@ -207,7 +210,7 @@ def _draw_series(
 def _scale_axes(axes: Axes, shown: pd.DataFrame, cost: str, never: NeverBand | None) -> None:
     """Give every row the same scales, from zero."""
     axes.set_xlim(0, min(1.2 * shown[GRASS_USED].max() or 1, 1.02))
-    axes.xaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=None))
+    axes.xaxis.set_major_formatter(ticker.FuncFormatter(lambda share, _: f"{100 * share:g}%"))
     if never:
         never.draw(axes, "y")
         return
@@ -242,6 +245,8 @@ def _list_notes(
     ]
     if keys := ", ".join(design.along):
         notes.append(f"{'Labels give' if is_labelled else 'Marks vary'} {keys}.")
+    if design.shades and design.along[1:]:
+        notes.append(f"Larger marks have a larger {design.along[1]}.")
     if shown < grazed:
         notes.append(f"Shown: {shown:,} of {grazed:,} settings.")
     if grazed < every:
