@@ -41,7 +41,8 @@ def show(
 
     from herdtag.errors import InputError, warn
     from herdtag.files import output_folder, unused_path, write_atomically, write_csv
-    from herdtag.plots.grazing.plan import plot_plan, tabulate_plan
+    from herdtag.plots.grazing.plan import plot_plan
+    from herdtag.plots.grazing.plan_table import tabulate_plan
     from herdtag.plots.style import to_png
     from herdtag.sim.caveats import about_farm
     from herdtag.sim.land.result import tabulate_stretches

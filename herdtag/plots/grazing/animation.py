@@ -14,7 +14,8 @@ from PIL import Image
 
 from herdtag.errors import InputError, Option
 from herdtag.plots import land, style
-from herdtag.plots.grazing.plan import shorten, time_at
+from herdtag.plots.grazing.plan_labels import shorten
+from herdtag.plots.grazing.plan_table import time_at
 from herdtag.plots.grazing.runs import land_of
 from herdtag.sim import Herd, SimResult
 from herdtag.sim.caption import caption

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.plots import style
-from herdtag.plots.grazing.plan import shorten
+from herdtag.plots.grazing.plan_labels import shorten
 from herdtag.plots.grazing.runs import caption_runs, land_of, list_results
 from herdtag.plots.labels import format_caption, format_choice, format_interval_note
 from herdtag.plots.slices import RAN_FLAT, split_into_series

@@ -14,7 +14,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 
-from herdtag.errors import InputError, Option
+from herdtag.errors import InputError
 from herdtag.plots import land, style
 from herdtag.plots.grazing.runs import caption_runs, land_of, list_results
 from herdtag.sim import SimResult
@@ -58,7 +58,7 @@ def plot_grazing_pressure(
         raise InputError("One ax holds one result. Give a single result, or no ax.")
     measure = measure or (_EATEN if all(each.scenario.has_grass for each in runs) else _TIME)
     if measure not in _MEASURES:
-        raise InputError(Option("measure", measure), f" is not valid: give {_EATEN} or {_TIME}.")
+        raise InputError(f"measure={measure!r} is not valid: give {_EATEN} or {_TIME}.")
     counts = list(_COUNTS) if ax is None and any(len(each.stretches) for each in lands) else []
     figure, grid = _make_grid(ax, len(runs), 1 + len(counts), land.map_shape(lands[0].farm))
 
