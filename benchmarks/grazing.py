@@ -4,15 +4,17 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks.timing import best_times_s
 from herdtag.sim import Grazing, Herd, Land, PowerModel, Response, Scenario, SimResult
+from herdtag.sim.loading import Setup, SetupLoader
 from herdtag.sim.running import finish
-from herdtag.sim.scenario import Paddock, Setup, SetupLoader
+from herdtag.sim.scenario import Paddock
 
 _FARM = Path(__file__).parents[1] / "examples" / "farm"
 _COWS, _DAYS = 40, 16
-_CASES = {
+_CASES: dict[str, dict[str, Any]] = {
     "everything, on the example farm": {
         "fence": Paddock(file=str(_FARM / "farm.geojson")),
         "land": Land(
@@ -28,7 +30,7 @@ _CASES = {
             "land": Land(wire="perimeter"),
             "grazing": Grazing(strip_m=strip_m),
         }
-        for strip_m in (200, 80, 20)
+        for strip_m in (200, 80, 40, 20)
     },
 }
 

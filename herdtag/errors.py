@@ -107,6 +107,10 @@ class InputError(ValueError):
         super().__init__(self.message)
 
 
+class InfeasibleError(InputError):
+    """Settings that are each valid cannot be run together. A search tries others."""
+
+
 class HerdtagWarning(UserWarning):
     """A result stands, but may not mean what it seems to."""
 

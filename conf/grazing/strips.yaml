@@ -1,2 +1,2 @@
 # Daily strips across the paddock, with a back fence.
-strip_m: 40
+strip_m: 80

@@ -69,9 +69,9 @@ def optimize(
 
     Example: herdtag optimize controller=predictive response=trained site=sand_point --lightest
     """
-    from herdtag.plots.labels import GRASS_USED, GRAZING_OUTCOMES, replace_inf_with_never
-    from herdtag.study import fronts
+    from herdtag.plots.labels import replace_inf_with_never
     from herdtag.study.execution import RunOptions
+    from herdtag.study.fronts import ANSWER
     from herdtag.study.request import as_overrides
     from herdtag.workflows.optimize import controller_paths, front_table, run_optimization
 
@@ -87,14 +87,11 @@ def optimize(
         optimizer_seed=optimizer_seed,
     )
     table = front_table(dataset)
-    if GRASS_USED in dataset:
-        names = list(GRAZING_OUTCOMES)
-        table[names] = fronts.front_table(dataset, GRAZING_OUTCOMES)[names]
     rows = table.to_dict("records")
     table["file"] = [str(controller_paths(paths["points"], dataset, row)[-1]) for row in rows]
     if as_json:
         front = common.as_records(replace_inf_with_never(table))
-        answers = [row for row in front if row[fronts.ANSWER]]
+        answers = [row for row in front if row[ANSWER]]
         common.print_json({"front": front, "answers": answers, **counts, **paths})
     else:
         _print_fronts(dataset, table, max_breaches)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from herdtag.sim.land.settings import PERIMETER
 from herdtag.sim.response import BEST, INVENTED, PRESETS
 from herdtag.sim.scenario import Scenario
 from herdtag.sim.weather import DEFAULT_SITE
@@ -64,20 +65,26 @@ def _land_text(scenarios: Sequence[Scenario]) -> str:
     if not (farmed := [each for each in scenarios if each.has_farm]):
         return ""
     lands, plans = [each.land for each in farmed], [each.grazing for each in farmed]
+    widths_m = [plan.strip_m for plan in plans]
+    intervals_h = [plan.move_every_h for plan in plans if plan.strip_m]
     parts = {
-        "wire": [Path(land.wire).name for land in lands if land.wire],
-        "exclusions": [Path(land.exclude).name for land in lands if land.exclude],
-        "water": [Path(land.water).name for land in lands if land.water],
-        "plan": [Path(plan.file).name for plan in plans if plan.file],
-        "strips": [f"{plan.strip_m:.3g} m" for plan in plans if plan.strip_m],
-        "moved every": [f"{plan.move_every_h:.4g} h" for plan in plans if plan.strip_m],
+        "wire": [_wire_text(land.wire) for land in lands if land.wire],
+        "exclusions from": [Path(land.exclude).name for land in lands if land.exclude],
+        "water from": [Path(land.water).name for land in lands if land.water],
+        "plan from": [Path(plan.file).name for plan in plans if plan.file],
+        "strips": [f"{width_m:.4g} m" for width_m in sorted(filter(None, widths_m))],
+        "moved every": [f"{hours:.4g} h" for hours in sorted(intervals_h)],
         "back fence": ["on" if plan.back_fence else "off" for plan in plans if plan.is_given],
     }
     listed = "; ".join(f"{name} {_either(texts)}" for name, texts in parts.items() if texts)
     text = f" Land: {listed}." if listed else ""
-    return text + " Foraging is assumed, and has met no grazing data." * any(
-        each.has_grass for each in farmed
-    )
+    if any(each.has_grass for each in farmed):
+        text += " Foraging is assumed, and has met no grazing data."
+    return text
+
+
+def _wire_text(wire: str) -> str:
+    return "all round" if wire == PERIMETER else f"from {Path(wire).name}"
 
 
 def _site_text(scenario: Scenario) -> str:

@@ -1,7 +1,8 @@
 """When a result is easy to misread, and what to say about it."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -15,8 +16,6 @@ from herdtag.words import counted
 
 MIN_COWS_AT_FENCE = 10
 MIN_SEEDS_FOR_DRAWS = 8
-MIN_INTAKE_SHARE = 0.75
-MAX_THIRST_H = 24
 MAX_FALL_TO_COME = 0.01  # or rise, in p(n), over a cow's next thousand bursts
 
 
@@ -60,20 +59,34 @@ def about_farm(farm: Farm, radio: RadioModel) -> Iterator[str]:
         )
 
 
-def short_of_grass(share: float, where: str = "") -> str:
-    """Say that the plan does not feed the herd."""
-    return (
-        f"Cows ate as little as {share:.0%} of land.intake_kg_per_day{where}, for want of grass. "
-        "Give more ground, or fewer cows."
-    )
+def about_grazing(runs: Sequence[tuple[Scenario, Mapping[str, float]]]) -> Iterator[str]:
+    """Say how the land or the plan failed the herd, given each setting with its outcomes."""
+    counts = Counter(text for run in runs if run[0].has_farm for text in _grazing_faults(*run))
+    for text, count in counts.items():
+        yield text.format(f" in {count:,} of {len(runs):,} settings" if len(runs) > 1 else "")
 
 
-def long_thirst(hours: float, where: str = "") -> str:
-    """Say that some cow did not drink for over a day."""
-    return (
-        f"A cow went {hours:.0f} h without a drink{where}. Put water inside every fence, and clear "
-        "of its warning zone."
-    )
+def _grazing_faults(scenario: Scenario, outcomes: Mapping[str, float]) -> Iterator[str]:
+    if outcomes["intake_kg_per_cow_day"] < 3 / 4 * scenario.land.intake_kg_per_day:
+        yield (
+            "Cows ate under three quarters of land.intake_kg_per_day{}, for want of grass. Give "
+            "more ground, or fewer cows."
+        )
+    if outcomes["longest_thirst_h"] > 24:
+        yield (
+            "A cow went over a day without a drink{}. Put water inside every fence, well clear of "
+            "its warning zone."
+        )
+    if outcomes["unfinished_moves"] > 0:
+        yield (
+            "Some moves ended before every cow had arrived{}, so move_time_h is too short. Judge "
+            "them by cows_left_behind."
+        )
+    if outcomes["cues_per_cow_day"] > 2 / 3 * scenario.controller.bursts_per_day:
+        yield (
+            "Tags used over two thirds of controller.bursts_per_day{}, and a tag at its cap holds "
+            "no cow. Simulated cows never learn where a line is, so a real herd may do better."
+        )
 
 
 def ran_flat(percentage: str, where: str = "") -> str:

@@ -1,6 +1,5 @@
 """A herd in a paddock, which can be advanced in slices and given new fences between them."""
 
-import functools
 import itertools
 import math
 from collections import Counter
@@ -11,32 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
-from herdtag.jit import Record, Records, copies, new_record
+from herdtag.jit import Records, copies
 from herdtag.sim import conditions, engine, log, recovery, schedule, social_herd
-from herdtag.sim.accelerometer import AccelerometerModel, new_classifier
-from herdtag.sim.battery import new_power_params
 from herdtag.sim.clock import DAY_MS, NEVER_MS
-from herdtag.sim.gps import GpsModel, new_gps_params
-from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.land.farm import Farm
 from herdtag.sim.land.moves import init_grazers
 from herdtag.sim.land.records import NO_TABLES
 from herdtag.sim.land.tables import new_land, new_tables
-from herdtag.sim.link import new_link_params
-from herdtag.sim.movement import new_gait, new_pasture
+from herdtag.sim.movement import new_pasture
 from herdtag.sim.response import Curve, Response, evaluate
 from herdtag.sim.scenario import MAX_DAYS, Scenario
-from herdtag.sim.uplinks import new_queue_params
+from herdtag.sim.templates import new_cow, new_world
 from herdtag.sim.weather import Weather
-from herdtag.tag.config import Config
 from herdtag.tag.controllers import load_controller
-from herdtag.tag.energy import PowerModel
 from herdtag.tag.fence import NO_FENCE, Fence
-from herdtag.tag.guard import init_tag
 from herdtag.tag.interface import Controller
-from herdtag.tag.radio import RadioModel
 
-_MAX_TRACKED_COW_DAYS = 2000  # a cow-day of tracks and fixes takes about 0.5 MB
+MAX_TRACKED_COW_DAYS = 2000  # a cow-day of tracks and fixes takes about 0.5 MB
 _LOG_BUFFER_ROWS = 1 << 16
 LOOKAHEAD_BURSTS = 1000
 
@@ -82,10 +72,10 @@ class Herd:
             raise InputError(f"Cannot record {table!r}. {did_you_mean(table, log.TABLE_BITS)}")
         if (
             set(record) - {"events", "uplinks"}
-            and scenario.cows * scenario.days > _MAX_TRACKED_COW_DAYS
+            and scenario.cows * scenario.days > MAX_TRACKED_COW_DAYS
         ):
             raise InputError(
-                f"Tracks and fixes are kept for at most {_MAX_TRACKED_COW_DAYS:,} cow-days. Use "
+                f"Tracks and fixes are kept for at most {MAX_TRACKED_COW_DAYS:,} cow-days. Use "
                 "fewer cows or days."
             )
         self.farm = farm = farm or scenario.load_farm(fence)
@@ -101,7 +91,7 @@ class Herd:
 
         models = scenario.herd, scenario.pull, scenario.gps, scenario.accelerometer
         hardware = scenario.controller, scenario.power, scenario.radio
-        world = _world(*models, *hardware, self.fence, scenario.cows)
+        world = new_world(*models, *hardware, self.fence, scenario.cows)
         self.world = copies(world, 1)[0]
         if own_uplinks:
             self.world["queue"]["is_on"] = False
@@ -116,7 +106,9 @@ class Herd:
         for table in record:
             self.watch(log.TABLE_BITS[table])
 
-        self.cows = copies(_cow(scenario.controller, scenario.response.bursts_heard), scenario.cows)
+        self.cows = copies(
+            new_cow(scenario.controller, scenario.response.bursts_heard), scenario.cows
+        )
         self.tables = NO_TABLES
         """The arrays of the land, which are empty with no farm."""
         if farm:
@@ -427,45 +419,6 @@ class Herd:
             ends["x_m"], ends["y_m"] = self.positions_m().T
             ends = ends[self.cows["body"]["leg_start_ms"] < self.now_ms]
         return np.concatenate([*self._logged, ends]) if self._logged else ends
-
-
-@functools.lru_cache(maxsize=8)  # a sweep asks again for every seed
-def _world(
-    herd: HerdModel,
-    pull: float,
-    gps: GpsModel,
-    accelerometer: AccelerometerModel,
-    config: Config,
-    power: PowerModel,
-    radio: RadioModel,
-    fence: Fence,
-    cows: int,
-) -> Record:
-    return_after_ms = min(1000 * herd.return_after_s, NEVER_MS)
-    return new_record(
-        engine.WORLD,
-        gait=new_gait(herd, pull, fence),
-        pasture=new_pasture(fence),
-        gps=new_gps_params(gps),
-        classifier=new_classifier(accelerometer),
-        social=social_herd.new_social_state(herd, cows),
-        power=new_power_params(power, radio.uplink_s, config.uses_accelerometer),
-        link=new_link_params(radio),
-        queue=new_queue_params(config, radio),
-        cold_start_ms=round(1000 * power.ephemeris_s),
-        uses_accelerometer=config.uses_accelerometer,
-        herd_size=cows,
-        step_end_ms=schedule.STEP_MS,
-        return_after_ms=round(return_after_ms),
-    )
-
-
-@functools.lru_cache(maxsize=8)
-def _cow(config: Config, bursts_heard: int) -> Record:
-    cow = new_record(engine.COW, tag=init_tag(config), bursts_heard=bursts_heard)
-    cow["memory"] = (bursts_heard, recovery.HEARD_BEFORE_MS)
-    cow["sensor"]["powered"] = config.uses_accelerometer
-    return cow
 
 
 def advance(herd: Herd, until_s: float) -> None:

@@ -222,11 +222,7 @@ class SimResult:
             found.append(caveats.not_settled(abs(self._fall_to_come), is_falling))
         if self.land:
             found += caveats.about_farm(self.land.farm, self.scenario.radio)
-            share = self.outcomes["intake_kg_per_cow_day"] / self.scenario.land.intake_kg_per_day
-            if share < caveats.MIN_INTAKE_SHARE:
-                found.append(caveats.short_of_grass(share))
-            if (thirst_h := self.outcomes["longest_thirst_h"]) > caveats.MAX_THIRST_H:
-                found.append(caveats.long_thirst(thirst_h))
+            found += caveats.about_grazing([(self.scenario, self.outcomes)])
         if self.outcomes["cows_at_fence"] < caveats.MIN_COWS_AT_FENCE:
             found.append(caveats.too_few_at_fence(self.outcomes["cows_at_fence"]))
         if self.outcomes["usable_fraction"] == 0:

@@ -5,12 +5,11 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import shapely
 
 from herdtag.errors import InputError, Message, Option, Wording, warn
-from herdtag.files import read_text
 from herdtag.jit import Records
 from herdtag.readers.columns import parse_columns
 from herdtag.settings import Settings, setting
@@ -18,14 +17,11 @@ from herdtag.sim.accelerometer import AccelerometerModel
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.land.farm import Farm, load_farm
-from herdtag.sim.land.settings import FILE_KEYS, FORAGE_KEYS, Grazing, Land, refuse_unused
-from herdtag.sim.land.stages import margin_m
-from herdtag.sim.movement import new_pasture
+from herdtag.sim.land.settings import FORAGE_KEYS, Grazing, Land, refuse_unused
 from herdtag.sim.response import Response
 from herdtag.sim.site import Site
 from herdtag.sim.weather import DEFAULT_SITE, Weather, load_weather, no_weather
 from herdtag.tag.config import Config
-from herdtag.tag.controllers import load_controller
 from herdtag.tag.energy import PowerModel
 from herdtag.tag.fence import MAX_COORDINATE_M, Fence
 from herdtag.tag.radio import RadioModel
@@ -285,59 +281,3 @@ class Scenario(Settings):
             A copy that differs only in its seed.
         """
         return replace(self, seed=seed)
-
-
-class Setup(NamedTuple):
-    """A scenario with all its files read, so that a run touches none."""
-
-    scenario: Scenario
-    fence: Fence
-    weather: Weather | None = None
-    farm: Farm | None = None
-
-    def identity(self) -> str:
-        """Return text that knows each file by its contents, since it may be moved or edited."""
-        scenario = self.scenario
-        unnamed = {
-            "site": _unnamed(scenario.site, "weather"),
-            "land": _unnamed(scenario.land, *FILE_KEYS),
-            "grazing": _unnamed(scenario.grazing, "file"),
-        }
-        settings = repr(replace(scenario, fence=Paddock(), **unnamed))
-        files = (self.fence, self.weather, self.farm)
-        return settings + "".join(each.digest for each in files if each)
-
-
-def _unnamed(group: Settings, *file_keys: str) -> Any:
-    return replace(group, **{key: getattr(group, key) and "file" for key in file_keys})
-
-
-class SetupLoader:
-    """Reads the files that scenarios name, and each paddock and farm only once."""
-
-    def __init__(self) -> None:
-        self._fences: dict[Paddock, Fence] = {}
-        self._farms: dict[object, Farm | None] = {}
-
-    def load(self, scenario: Scenario) -> Setup:
-        """Read a scenario's land and weather, and compile its controller if a user wrote it."""
-        if scenario.fence not in self._fences and scenario.grazing.file is None:
-            self._fences[scenario.fence] = loaded = scenario.fence.load()
-            new_pasture(loaded)  # refuses a paddock with no room for a cow
-        farm = self._load_farm(scenario) if scenario.has_farm else None
-        scenario = scenario.starting_with(farm)
-        if (config := scenario.controller).is_own:
-            if config.source is None:  # in the settings, resuming and other machines see it
-                config = replace(config, source=read_text(config.kind))
-            load_controller(config)  # refuses one that does not compile
-            scenario = replace(scenario, controller=config)
-        fence = farm.fence if farm else self._fences[scenario.fence]
-        return Setup(scenario, fence, scenario.load_weather(), farm)
-
-    def _load_farm(self, scenario: Scenario) -> Farm | None:
-        files = (scenario.fence, *(getattr(scenario.land, key) for key in FILE_KEYS))
-        key = (*files, scenario.grazing, scenario.start, scenario.days, margin_m(scenario))
-        if key not in self._farms:
-            fence = None if scenario.grazing.file else self._fences[scenario.fence]
-            self._farms[key] = scenario.load_farm(fence)
-        return self._farms[key]

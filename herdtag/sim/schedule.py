@@ -44,7 +44,7 @@ def run_due(
         _update_charges(cows, world, days, now_ms)
         if world.land.is_on:
             forage.graze(cows, cliques, world.land, tables, now_ms)
-            moves.update_plan(cows, world.land, shapes, tables, now_ms, STEP_MS)
+            moves.update_plan(cows, world, shapes, tables, now_ms, STEP_MS)
         if now_ms % DAY_MS == 0:
             if world.land.has_grass:
                 forage.grow(world.land, tables, now_ms // DAY_MS - 1)

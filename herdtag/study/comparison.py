@@ -112,6 +112,9 @@ def compute_differences(dataset: xr.Dataset, a: Position, b: Position) -> pd.Dat
 @np.errstate(invalid="ignore", divide="ignore")
 def _columns(sides: list[xr.Dataset], name: str) -> dict[str, np.ndarray]:
     a, b = (np.atleast_2d(side[name].values).reshape(-1, side.sizes[SEED]) for side in sides)
+    # With no pair at all, as where only one side has land, each side still has its own mean.
+    alone = [np.nansum(each, axis=-1) / (~np.isnan(each)).sum(axis=-1) for each in (a, b)]
+    is_unpaired = np.isnan(a + b).all(axis=-1)
     a, b = (np.where(np.isfinite(a + b), each, np.nan) for each in (a, b))  # a pair fails as one
     exposures = None
     attrs = sides[0][name].attrs
@@ -131,6 +134,8 @@ def _columns(sides: list[xr.Dataset], name: str) -> dict[str, np.ndarray]:
         noise = _noise_between(times[..., None] * noise_a, noise_b) / columns["a"] ** 2
         wide = widen(ratio, (b - times * a) / scale, noise)
         ratio = wide._replace(low=np.where(ratio.low >= 0, np.maximum(wide.low, 0), wide.low))
+    for side, mean in zip("ab", alone, strict=True):
+        columns[side] = np.where(is_unpaired, mean, columns[side])
     for title, interval in (("difference", difference), ("ratio", ratio)):
         columns |= zip((title, f"{title}_low", f"{title}_high"), interval, strict=True)
     return columns

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from herdtag.errors import InputError, did_you_mean, warn
+from herdtag.errors import InfeasibleError, InputError, did_you_mean, warn
 from herdtag.settings import Settings
 from herdtag.study.overrides import DESIGNS, MAX_RUNS, Span, sample_unit_cube, values_at
 from herdtag.study.request import DESIGN, PAIR, SAMPLES, SEED, TASK, Choice, Request
@@ -204,9 +204,13 @@ def combinations(dims: Dimensions) -> Iterable[Choice]:
 def find_limit_error(request: Request, choice: Choice, dims: Dimensions) -> str:
     """Return why a choice cannot be run at some point of these dimensions, or else nothing."""
     try:
-        for others in combinations(dims):
-            request.settings(others | choice)
+        points = [request.settings(others | choice) for others in combinations(dims)]
     except InputError as error:
+        return error.message
+    try:
+        for point in points:
+            request.task.prepare(point)
+    except InfeasibleError as error:
         return error.message
     return ""
 

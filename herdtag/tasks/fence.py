@@ -15,10 +15,10 @@ from herdtag.jit import source_digest
 from herdtag.settings import Settings
 from herdtag.sim import Herd, Scenario, SimResult, caveats
 from herdtag.sim.caption import caption
-from herdtag.sim.herd import _MAX_TRACKED_COW_DAYS
+from herdtag.sim.herd import MAX_TRACKED_COW_DAYS
+from herdtag.sim.loading import Setup, SetupLoader
 from herdtag.sim.response import BEST, COMPARED, DRAW_KEY
 from herdtag.sim.running import count_slices, finish, run_to_end
-from herdtag.sim.scenario import Setup, SetupLoader
 from herdtag.study import draws
 from herdtag.study.overrides import split_override
 from herdtag.study.plan import Plan, plan_single
@@ -90,6 +90,7 @@ _LAND_OUTCOMES = {
     "forage_used_fraction": Outcome("1", "Share of the offered grass that was eaten"),
     "intake_kg_per_cow_day": Outcome("kg per cow-day", "Grass eaten"),
     "move_time_h": Outcome("h", "Time until a move's last cow arrives"),
+    "unfinished_moves": Outcome("moves", "Moves that some cow never made"),
     "cows_left_behind": Outcome("cows", "Cows left behind by a move"),
     "fence_downlinks_per_cow_day": Outcome(_PER_COW_DAY, "Downlinks that carried fences"),
     "hours_without_water": Outcome("h", "Each cow's time fenced off from water"),
@@ -271,7 +272,7 @@ def compare_responses(
     scenario = plan.setups[0].scenario
     if check:
         check(scenario)
-    is_too_long = scenario.has_farm and scenario.cows * scenario.days > _MAX_TRACKED_COW_DAYS
+    is_too_long = scenario.has_farm and scenario.cows * scenario.days > MAX_TRACKED_COW_DAYS
     tables = ("tracks", "events") if record and not is_too_long else ()
     herds = [
         Herd(each.with_seed(plan.seeds[0]), fence=fence, weather=weather, farm=farm, record=tables)
@@ -293,15 +294,12 @@ def _land_warnings(setups: Sequence[Setup], dataset: "xr.Dataset") -> list[str]:
     found = list(dict.fromkeys(text for each in farms for text in caveats.about_farm(*each)))
     if (more := len(found) - _MAX_PLAN_NOTICES) > 0:
         found[-more:] = [f"The plans have {more} more notices, which `herdtag grazing show` gives."]
-    intake_kg = dataset["intake_kg_per_cow_day"].mean(SEED)
-    wanted_kg = [each.scenario.land.intake_kg_per_day for each in setups]
-    share = intake_kg / np.reshape(wanted_kg, intake_kg.shape)
-    if (hungry := share < caveats.MIN_INTAKE_SHARE).any():
-        found.append(caveats.short_of_grass(float(share.min()), _where(hungry)))
-    thirst_h = dataset["longest_thirst_h"].fillna(0).max(SEED)
-    if (thirsty := thirst_h > caveats.MAX_THIRST_H).any():
-        found.append(caveats.long_thirst(float(thirst_h.max()), _where(thirsty)))
-    return found
+    names = [name for name, outcome in OUTCOMES.items() if not outcome.along]
+    means = dataset[names].mean(SEED).assign(longest_thirst_h=dataset["longest_thirst_h"].max(SEED))
+    columns = {name: means[name].values.ravel() for name in names}
+    rows = ({name: column[row] for name, column in columns.items()} for row in range(len(setups)))
+    runs = [(setup.scenario, row) for setup, row in zip(setups, rows, strict=True)]
+    return [*found, *caveats.about_grazing(runs)]
 
 
 def _radio_warnings(setups: Sequence[Setup], airtime: "xr.DataArray") -> list[str]:

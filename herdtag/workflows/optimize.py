@@ -17,6 +17,7 @@ from herdtag.plots.labels import (
     BATTERY,
     CELL,
     FLAT,
+    GRAZING_OUTCOMES,
     PANEL,
     format_breaches,
     format_life,
@@ -62,6 +63,7 @@ _SECONDARY_OUTCOMES = {
     "outside_fraction": True,
     FLAT: True,
     MASS: True,
+    **GRAZING_OUTCOMES,
 }
 
 

@@ -14,7 +14,7 @@ from tests.cli.test_commands import as_json, empty_folder, herdtag_  # noqa: F40
 from tests.test_docs import ROOT, commands
 
 LAND = "fence.file=farm/farm.geojson land.wire=farm/wire.geojson land.water=farm/troughs.geojson"
-LONG = f"{LAND} fence.name=Long grazing=strips"
+LONG = f"{LAND} fence.name=Long grazing=strips grazing.strip_m=40"
 PADDOCKS = ["Home", "Spring", "Creek", "Middle", "Long", "Home"]
 
 

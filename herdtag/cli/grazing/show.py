@@ -102,6 +102,6 @@ def _say_dry(names: list[str]) -> str:
 def _refuse_dry(names: list[str], first: str, grazing: "Grazing", plot: Path) -> str:
     leave_open = ", set grazing.back_fence=false" * (grazing.back_fence and first not in names)
     return (
-        f"{_say_dry(names)} {plot} shows where. Add troughs to land.water{leave_open}, or insist "
-        "with grazing.allow_no_water=true."
+        f"{_say_dry(names)} {plot} shows where. Add troughs to land.water, clear of the warning "
+        f"zone{leave_open}, or insist with grazing.allow_no_water=true."
     )

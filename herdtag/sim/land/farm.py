@@ -14,7 +14,7 @@ import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
-from herdtag.errors import InputError
+from herdtag.errors import InfeasibleError, InputError
 from herdtag.sim.land import rotation
 from herdtag.sim.land.features import Features, Origin, as_key, join, read_features, without_options
 from herdtag.sim.land.fences import projection
@@ -23,6 +23,7 @@ from herdtag.sim.land.rotation import Move
 from herdtag.sim.land.stages import Change, Stage, plan_stages
 from herdtag.tag.config import DAY_S
 from herdtag.tag.fence import Fence
+from herdtag.words import counted
 
 if TYPE_CHECKING:
     from herdtag.sim.scenario import Scenario
@@ -97,21 +98,35 @@ def load_farm(scenario: "Scenario", fence: Fence | None, whole_plan: bool) -> Fa
     gaps_s = np.diff([*(move.time_s for move in moves), math.inf])
     if not (whole_plan and grazing.file):
         moves = [move for move in moves if move.time_s < scenario.days * DAY_S]
+    if len(moves) < len(gaps_s) and grazing.file:
+        last_day = int(gaps_s[:-1].sum() // DAY_S) + 1
+        notices.append(
+            f"With days={scenario.days:g}, the run makes {len(moves) - 1} of the plan's "
+            f"{counted(len(gaps_s) - 1, 'move')}. The last is on day {last_day}."
+        )
     waits_s = np.minimum(3600 * grazing.close_after_h, gaps_s[: len(moves)] / 2)
     waits_s -= waits_s % rotation.STEP_S
     closing_s = tuple(float(move.time_s + wait) for move, wait in zip(moves, waits_s, strict=True))
 
     grid = lay_grid(shapely.GeometryCollection([fence.polygon, features.wire]))
     if grazing.strip_m and grazing.strip_m < grid.cell_m:
-        raise InputError(
+        raise InfeasibleError(
             f"grazing.strip_m={grazing.strip_m:g} is narrower than the {grid.cell_m:g} m cells in "
             "which this land's grass is simulated. Widen the strips, or choose a smaller paddock."
         )
     stages, timeline = plan_stages(features, moves, closing_s, scenario, notices)
     raster = _read_raster(scenario, features.origin, grid, moves, notices)
     return Farm(
-        *(fence, features, start, tuple(moves), closing_s, stages, timeline),
-        *(grid, raster, tuple(dict.fromkeys(notices))),
+        fence=fence,
+        features=features,
+        start=start,
+        moves=tuple(moves),
+        closing_times_s=closing_s,
+        stages=stages,
+        timeline=timeline,
+        grid=grid,
+        raster_kg_per_ha=raster,
+        notices=tuple(dict.fromkeys(notices)),
     )
 
 
@@ -137,7 +152,10 @@ def _read_plan(
     moves = rotation.move_through_paddocks(
         features, stays, paddocks, scenario.grazing, start, notices
     )
-    end = stays[-1].end
+    if (end := stays[-1].end) and start > end.date():
+        raise InputError(
+            f"start={start} is after grazing.file ends. Give {end.date()} or earlier, or none."
+        )
     if end and not whole_plan and scenario.days > (end.date() - start).days + 1:
         notices.append(f"The plan ends on {end.date()}, and the herd stays in {moves[-1].name}.")
     outline = join(list(paddocks.values()))

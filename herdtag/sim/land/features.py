@@ -1,12 +1,14 @@
 """A farm's map: its paddocks, wire, exclusions and water, in one frame of local metres."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import shapely
+from shapely import ops
 from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InputError, Message
@@ -22,6 +24,7 @@ TOLERANCE_M = 2.0  # lines that are drawn this near to each other are one line o
 WIRE_HALF_WIDTH_M = 0.02  # of the slit that wire cuts in the ground
 WATER_REACH_M = 5.0
 GRID_M = 0.01  # an overlay that snaps to a grid cannot fail on a hairline
+_NEAR_WIRE_M = 100.0
 _GATE_M = 2.0  # the narrowest that a cow passes
 
 
@@ -96,7 +99,7 @@ def read_features(
         lines = [
             shape.boundary if shape.area else shape for shape in read("wire", "lines").values()
         ]
-    wire = shapely.line_merge(shapely.union_all([line for line in lines if line.length]))
+    wire = _close_narrow_gaps(shapely.union_all([line for line in lines if line.length]))
     areas = list(map(_enclosed, read("exclude", "polygons").values()))
     exclusions = shapely.union_all(areas)
     if settings.exclude and not all(area.area for area in areas):
@@ -108,17 +111,32 @@ def read_features(
         raise InputError(f"land.wire={settings.wire} holds only points. Draw wire as lines.")
     if shapely.get_num_coordinates(wire) > MAX_EDGES:
         raise InputError(f"The wire has over {MAX_EDGES:,} corners. Simplify it.")
-    for key, shape, near_m in (("wire", wire, 100), ("exclude", exclusions, 0)):
-        if not shape.is_empty and (apart_m := shape.distance(land)) > near_m:
+
+    @functools.cache
+    def read_whole_farm() -> BaseGeometry:
+        others = paddock.read_farm((), origin).others if paddock.file else []
+        return shapely.union_all([land, *others])
+
+    def check(key: str, what: str, shape: BaseGeometry, near_m: float) -> None:
+        # A farm's files also cover the paddocks that were not chosen.
+        if (
+            shape.distance(land) > near_m
+            and (apart_m := shape.distance(read_whole_farm())) > near_m
+        ):
             raise InputError(
-                f"land.{key}={getattr(settings, key)} lies {apart_m:,.0f} m outside the land. "
-                "Check that it is this farm's, and its coordinate system."
+                f"land.{key}={getattr(settings, key)}: {what} lies {apart_m:,.0f} m outside the "
+                "land. Check its place, and the file's coordinate system."
             )
 
     water = read("water", "points")
-    _check_water(water, settings, paddock, land, origin)
+    check("wire", "the wire", wire, _NEAR_WIRE_M)
+    check("exclude", "the nearest area", exclusions, 0)
+    for name, shape in water.items():
+        check("water", name, shape, WATER_REACH_M)
     near = [shape for shape in water.values() if shape.distance(land) <= WATER_REACH_M]
-    return Features(origin, land, wire, exclusions, shapely.GeometryCollection(near))
+    # With none near, the rest is kept, so that the plan is found to be dry.
+    troughs = shapely.GeometryCollection(near or list(water.values()))
+    return Features(origin, land, wire, exclusions, troughs)
 
 
 @contextlib.contextmanager
@@ -137,26 +155,23 @@ def without_options(text: str) -> str:
     )
 
 
+def _close_narrow_gaps(wire: BaseGeometry) -> BaseGeometry:
+    """Carry a wire on to another that it stops just short of."""
+    lines = list(shapely.get_parts(shapely.line_merge(wire)))
+    tree, links = shapely.STRtree(lines), []
+    for line in lines:
+        for way in () if line.is_closed else (line, line.reverse()):
+            end = shapely.Point(way.coords[0])
+            near = [lines[n] for n in tree.query(end, "dwithin", _GATE_M) if lines[n] is not line]
+            if way.length > 3 * _GATE_M:
+                near.append(ops.substring(way, 3 * _GATE_M, way.length))
+            links += [
+                link for link in shapely.shortest_line(end, near) if 0 < link.length < _GATE_M
+            ]
+    return shapely.line_merge(shapely.union_all([*lines, *links]))
+
+
 def _enclosed(shape: BaseGeometry) -> BaseGeometry:
     if isinstance(shape, shapely.LineString) and shape.is_closed and len(shape.coords) > 3:
         return shapely.make_valid(shapely.Polygon(shape), method="structure")
     return shape
-
-
-def _check_water(
-    water: dict[str, BaseGeometry],
-    settings: Land,
-    paddock: "Paddock",
-    land: BaseGeometry,
-    origin: Origin,
-) -> None:
-    """Refuse a trough that is in no paddock. A farm's file may also water its other paddocks."""
-    outside = {name: shape for name, shape in water.items() if shape.distance(land) > WATER_REACH_M}
-    if outside and paddock.file and len(outside) < len(water):
-        land = shapely.union_all([land, *paddock.read_farm((), origin).others])
-    for name, shape in outside.items():
-        if (apart_m := shape.distance(land)) > WATER_REACH_M:
-            raise InputError(
-                f"land.water={settings.water}: {name} lies {apart_m:,.0f} m outside the land. "
-                "Move it inside, or check the file's coordinate system."
-            )

@@ -51,7 +51,7 @@ def fit_fence(
     from herdtag.tag.wire.simplify import MAX_ERROR_M, fit_to_tag
 
     segments, is_wired = _classify_edges(area, wire)
-    virtual = shapely.multilinestrings(shapely.linestrings(segments[~is_wired]))
+    virtual = shapely.multilinestrings(np.asarray(shapely.linestrings(segments[~is_wired])))
     lines = shapely.line_merge(shapely.GeometryCollection(virtual)).simplify(0.01)
     drawn, max_error_m = area, MAX_ERROR_M
     if is_wired.any():  # beyond the wire, a corner may be cut by more
@@ -101,7 +101,7 @@ def _classify_edges(area: shapely.Polygon, wire: BaseGeometry) -> tuple[_Points,
 def _find_wired(ring: _Points, wire: BaseGeometry) -> NDArray[np.bool_]:
     if wire.is_empty:
         return np.zeros(len(ring), bool)
-    starts = shapely.points(ring[:, 0])
+    starts = np.asarray(shapely.points(ring[:, 0]))
     from_start_m = shapely.distance(starts, wire)
     apart_m = np.column_stack([from_start_m, np.roll(from_start_m, -1)])
     length_m = np.hypot(*(ring[:, 1] - ring[:, 0]).T)

@@ -56,9 +56,10 @@ def graze(cows: Records, cliques: Records, land: Record, tables: Tables, now_ms:
             tables.cells[cell].eaten_kg += bite_kg
             grazer.eaten_kg += bite_kg
         _look_for_grass(body, land, tables.forage_kg, x_m, y_m)
-    for number in range(len(cliques) * land.has_grass):
-        body = cliques[number].body
-        _look_for_grass(body, land, tables.forage_kg, body.x_m, body.y_m)
+    if land.has_grass:
+        for number in range(len(cliques)):
+            body = cliques[number].body
+            _look_for_grass(body, land, tables.forage_kg, body.x_m, body.y_m)
 
 
 @called

@@ -37,6 +37,7 @@ STAGE = struct(
     fence="i4",  # among the shapes, as is the next
     area="i4",
     pasture=PASTURE,
+    core_cm="i4",
     has_water="?",
     water_route="i4",
     fragments="i4",
@@ -45,7 +46,13 @@ STAGE = struct(
     end_mark="i4",
 )
 
-CHANGE = struct(time_ms="i8", move="i4", stage="i4", route="i4")  # the route is to the new ground
+CHANGE = struct(
+    time_ms="i8",
+    move="i4",
+    stage="i4",
+    route="i4",  # to the new ground
+    is_closing="?",
+)
 
 MOVE = struct(
     start_ms="i8",

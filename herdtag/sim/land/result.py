@@ -57,6 +57,9 @@ class LandResult:
             "forage_used_fraction": eaten_kg / (eaten_kg + left_kg or 1) if has_grass else math.nan,
             "intake_kg_per_cow_day": intake_kg if has_grass else math.nan,
             "move_time_h": _mean_of_known(times_h),
+            "unfinished_moves": np.sum(
+                np.isfinite(times_h) & (self._moves["arrived"] < self._cows)
+            ),
             "cows_left_behind": _mean_of_known(left_behind),
             "fence_downlinks_per_cow_day": grazers["downlinks"].sum() / cow_days,
             "hours_without_water": grazers["dry_ms"].mean() / HOUR_MS,
@@ -108,8 +111,10 @@ class LandResult:
             intake = f"{figure['intake_kg_per_cow_day']:.1f} kg/cow/day"
             lines["grass used"] = f"{used:.0%} of what was offered  ({intake})"
         if not math.isnan(time_h := figure["move_time_h"]):
-            moves = len(self._moves) - 1
-            lines["moves"] = f"{moves}, taking {time_h:.1f} h each until the last cow arrived"
+            taking = f"taking {time_h:.1f} h each until the last cow arrived"
+            if unfinished := figure["unfinished_moves"]:
+                taking = f"of which {unfinished:.0f} ended before every cow had arrived"
+            lines["moves"] = f"{len(self._moves) - 1}, {taking}"
         if not math.isnan(left_behind := figure["cows_left_behind"]):
             lines["cows left behind"] = f"{left_behind:.1f} a move"
         if not math.isnan(thirst_h := figure["longest_thirst_h"]):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from herdtag.errors import InputError
+from herdtag.errors import InfeasibleError, InputError
 from herdtag.sim.land.features import Features, join
 from herdtag.sim.land.settings import Grazing
 from herdtag.sim.land.strips import cut_strips, default_direction_deg
@@ -38,14 +38,15 @@ def move_through_strips(
     assert grazing.strip_m is not None
     pieces = _grazable(features, name, features.land)
     country = features.within_wire(pieces[0])
-    ground = shapely.MultiPolygon([each for each in pieces if _is_mostly_in(each, country)])
+    reachable = [each for each in pieces[1:] if _is_mostly_in(each, country)]
+    ground = shapely.MultiPolygon([pieces[0], *reachable])
     _note_left_out(name, ground, pieces, "wire with no gate cuts off", notices)
     direction_deg = grazing.direction_deg
     if direction_deg is None:
         direction_deg = default_direction_deg(ground, features.water)
     strips = cut_strips(ground, grazing.strip_m, direction_deg)
     if (count := math.ceil((24 * days - grazing.move_at_h) / grazing.move_every_h)) > MAX_MOVES:
-        raise InputError(
+        raise InfeasibleError(
             f"The run has {count:,} moves, and the limit is {MAX_MOVES:,}. Give fewer days, or a "
             "longer grazing.move_every_h."
         )

@@ -9,6 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from herdtag.sim.land.features import WATER_REACH_M, Features
 from herdtag.sim.land.grid import Grid
+from herdtag.sim.land.stages import Stage
 from herdtag.sim.land.walking import mark_clear
 from herdtag.tag.geometry import Geometry, fill_distances_m
 
@@ -50,13 +51,14 @@ class Router:
         depth_m = shapely.distance(shapely.points(self._nodes_m[inside]), ground.boundary)
         return self._route(inside[depth_m >= min(_WELL_INSIDE_M, depth_m.max() / 2)], fence)
 
-    def to_water(
-        self, area: shapely.Polygon, has_water: bool, fence: Geometry
-    ) -> NDArray[np.float32]:
-        """Return the route to the area's water, or if it has none to the water outside it."""
-        water = self._features.water.buffer(WATER_REACH_M)
-        places = water & area if has_water else water
-        is_allowed = (self._are_in(area) == has_water) & self._is_linked
+    def to_water(self, stage: Stage, fence: Geometry) -> NDArray[np.float32]:
+        """Return the route to a stage's water, or if it has none, to any at all."""
+        places: BaseGeometry = self._features.water.buffer(WATER_REACH_M)
+        is_allowed = self._is_linked
+        if stage.has_water:
+            places, is_allowed = stage.drinking_places, self._are_in(stage.area)
+        elif self._features.drinking_places(stage.area).is_empty:
+            is_allowed = is_allowed & ~self._are_in(stage.area)
         goals = np.flatnonzero(is_allowed & self._are_in(places.buffer(0.75 * self._grid.cell_m)))
         if not goals.size:
             goals = self._nearest(places, np.flatnonzero(is_allowed))

@@ -10,8 +10,11 @@ PERIMETER = "perimeter"
 FORAGE_KG_PER_HA = 2500.0
 FILE_KEYS = ("wire", "exclude", "water", "forage_file")
 FORAGE_KEYS = (
-    *("residual_kg_per_ha", "ceiling_kg_per_ha", "growth_kg_per_ha_day"),
-    *("intake_kg_per_day", "forage_pull"),
+    "residual_kg_per_ha",
+    "ceiling_kg_per_ha",
+    "growth_kg_per_ha_day",
+    "intake_kg_per_day",
+    "forage_pull",
 )
 _STRIP_KEYS = ("move_every_h", "direction_deg")
 
@@ -90,7 +93,7 @@ class Grazing(Settings):
     )
     back_fence: bool = setting(True, "Close off the old ground after each move")
     close_after_h: float = setting(
-        6.0, "Time from a move until its back fence, and at most half that to the next", 0, 720
+        6.0, "Least time from a move until its back fence, within half the stay", 0, 720
     )
     move_at_h: float = setting(
         0.0, "Hour of the day for moves: it delays strips, and rows that have no time", 0, 24

@@ -11,9 +11,9 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from herdtag.errors import InputError
+from herdtag.errors import InfeasibleError, InputError
 from herdtag.sim.land import rotation
-from herdtag.sim.land.features import Features, without_options
+from herdtag.sim.land.features import TOLERANCE_M, Features, without_options
 from herdtag.sim.land.fences import fit_fence
 from herdtag.sim.land.rotation import Move
 from herdtag.tag.config import PREDICTIVE
@@ -24,7 +24,11 @@ if TYPE_CHECKING:
 
 MAX_DIFFERENT_MOVES = 250
 
+CORE_MARGIN_M = 5.0  # for GPS error
+
 _MARGIN_RANGE_M = (128, 2048)
+_BOLD_M = 3.0  # how far into the warning zone a cow gets before it is turned. Assumed
+_NEAR_WIRE_M, _NEAR_WIRE_LENGTH_M = 10.0, 60.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,20 @@ class Stage:
     lines: BaseGeometry
     """The area's virtual edges."""
     message: "FenceMessage"
+    drinking_places: BaseGeometry
+    """Where in the area a cow can drink without being cued away."""
     has_water: bool
+    """Whether there is such a place, or the farm has no water to look for."""
+
+    @functools.cached_property
+    def core_margin_m(self) -> float:
+        """How far inside a cow must be reported before its tag is sent this as a back fence."""
+        return min(CORE_MARGIN_M, shapely.maximum_inscribed_circle(self.area, 0.1).length / 2)
+
+    @property
+    def core(self) -> BaseGeometry:
+        """The area, less that margin."""
+        return self.area.buffer(-self.core_margin_m)
 
     def usable_fraction(self, warning_m: float) -> float:
         """Return the share of the area that lies outside the warning zone."""
@@ -76,14 +93,16 @@ def plan_stages(
 ) -> tuple[tuple[Stage, ...], tuple[Change, ...]]:
     """Return a plan's different fences, and the times at which they are sent."""
     if len(set(itertools.pairwise(move.name for move in moves))) > MAX_DIFFERENT_MOVES:
-        raise InputError(
+        raise InfeasibleError(
             f"The plan makes over {MAX_DIFFERENT_MOVES} different moves, which is the limit. "
             "Give fewer days, or wider strips."
         )
     rotation.check_gates(features, moves)
     areas = rotation.list_areas(features, moves, scenario.grazing.back_fence)
-    if scenario.land.water and not scenario.grazing.allow_no_water:
-        _check_water(features, moves, areas, scenario.grazing.back_fence)
+    needs_water = scenario.land.water is not None and not scenario.grazing.allow_no_water
+    if needs_water:  # before the fences too, since they are slow to draw
+        is_dry = {area: features.drinking_places(area).is_empty for area in set(areas)}
+        _refuse_dry(moves, [is_dry[area] for area in areas], "no water", scenario)
     stages: list[Stage] = []
 
     @functools.cache
@@ -92,8 +111,11 @@ def plan_stages(
             tag = fit_fence(area, features.wire, margin_m(scenario), features.origin)
         except InputError as error:
             raise InputError(f"{name}: {without_options(error.message)}") from None
-        has_water = features.water.is_empty or not features.drinking_places(area).is_empty
-        stages.append(Stage(name, tag.area, ground, tag.polygon, tag.lines, tag.message, has_water))
+        zone = tag.lines.buffer(scenario.controller.warning_m - _BOLD_M)
+        places = features.drinking_places(area) - zone
+        has_water = features.water.is_empty or not places.is_empty
+        shapes = (tag.area, ground, tag.polygon, tag.lines)
+        stages.append(Stage(name, *shapes, tag.message, places, has_water))
         return len(stages) - 1
 
     @functools.cache
@@ -122,21 +144,38 @@ def plan_stages(
         timeline.append(Change(time_s, number, stage if opening is None else opening, False))
         if opening is not None:
             timeline.append(Change(closing_s[number], number, stage, True))
+    if needs_water:
+        lasting = {change.move: stages[change.stage] for change in timeline}
+        is_cued = [not stage.has_water for stage in lasting.values()]
+        _refuse_dry(moves, is_cued, "water only inside the warning zone", scenario)
+    notices += _find_lines_near_wire(features, stages)
     return tuple(stages), tuple(timeline)
 
 
-def _check_water(
-    features: Features, moves: Sequence[Move], areas: Sequence[shapely.Polygon], back_fence: bool
+def _refuse_dry(
+    moves: Sequence[Move], is_dry: Sequence[bool], what: str, scenario: "Scenario"
 ) -> None:
-    is_dry = {area: features.drinking_places(area).is_empty for area in set(areas)}
-    names = (move.name for move, area in zip(moves, areas, strict=True) if is_dry[area])
-    if dry := list(dict.fromkeys(names)):
-        more = f" and {len(dry) - 3} more" * (len(dry) > 3)
-        leave_open = ", set grazing.back_fence=false" * (back_fence and moves[0].name not in dry)
-        raise InputError(
-            f"The herd would have no water in {', '.join(dry[:3])}{more}. Add troughs to "
-            f"land.water{leave_open}, or insist with grazing.allow_no_water=true."
-        )
+    if not (dry := list(dict.fromkeys(move.name for move in itertools.compress(moves, is_dry)))):
+        return
+    more = f" and {len(dry) - 3} more" if len(dry) > 3 else ""
+    could_stay_open = scenario.grazing.back_fence and not is_dry[0]
+    leave_open = ", set grazing.back_fence=false" if could_stay_open else ""
+    raise InfeasibleError(
+        f"The herd would have {what} in {', '.join(dry[:3])}{more}. Add troughs to "
+        f"land.water{leave_open}, or insist with grazing.allow_no_water=true."
+    )
+
+
+def _find_lines_near_wire(features: Features, stages: Sequence[Stage]) -> list[str]:
+    """Notice a boundary that was probably meant to be wired, but was drawn too far from it."""
+    near = features.land.boundary.buffer(0.5) & features.wire.buffer(_NEAR_WIRE_M)
+    length_m = max((stage.lines & near).length for stage in stages)
+    if length_m < _NEAR_WIRE_LENGTH_M:
+        return []
+    return [
+        f"Tags cue along {length_m:,.0f} m of boundary that is near wire, but over "
+        f"{TOLERANCE_M:g} m from it. If that is the same fence, draw the two lines together."
+    ]
 
 
 @functools.lru_cache(maxsize=1024)

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from herdtag.errors import InputError
+from herdtag.errors import InfeasibleError
 from herdtag.sim.land.features import GRID_M, polygons
 
 MAX_STRIPS = 2000
@@ -40,7 +40,7 @@ def cut_strips(ground: BaseGeometry, width_m: float, direction_deg: float) -> li
     corners = shapely.get_coordinates(ground) @ axes.T
     (first_m, left_m), (last_m, right_m) = corners.min(axis=0), corners.max(axis=0)
     if (count := math.ceil((last_m - first_m) / width_m)) > MAX_STRIPS:
-        raise InputError(
+        raise InfeasibleError(
             f"grazing.strip_m={width_m:g} makes {count:,} strips, and the limit is "
             f"{MAX_STRIPS:,}. Widen them, or choose a smaller paddock."
         )

@@ -111,9 +111,10 @@ def _build_shared(farm: Farm) -> _Shared:
         index_edges(fence, _edges(stage.fence.boundary), _INDEX_SHARE)
         index_edges(shapes[record["area"]], _edges(stage.area.boundary), _INDEX_SHARE)
         record["pasture"] = movement.new_pasture(Fence.from_polygon(stage.area, name=stage.name))
+        record["core_cm"] = 100 * stage.core_margin_m
         record["has_water"], record["water_route"] = stage.has_water, len(routes)
         if not farm.features.water.is_empty:
-            routes.append(router.to_water(stage.area, stage.has_water, fence))
+            routes.append(router.to_water(stage, fence))
 
     changes = np.zeros(len(farm.timeline), records.CHANGE)
     route_by_stage: dict[int, int] = {}
@@ -124,7 +125,7 @@ def _build_shared(farm: Farm) -> _Shared:
                 fence = shapes[stages["fence"][stage_number]]
                 routes.append(router.to_ground(farm.stages[stage_number].new_ground, fence))
             route = route_by_stage[stage_number]
-        changes[number] = (1000 * time_s, move, stage_number, route if move else 0)
+        changes[number] = (1000 * time_s, move, stage_number, route if move else 0, is_closing)
 
     country = farm.features.within_wire(farm.moves[0].ground).buffer(farm.grid.cell_m)
     tables = NO_TABLES._replace(

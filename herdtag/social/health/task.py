@@ -16,9 +16,9 @@ from herdtag.jit import source_digest
 from herdtag.settings import Settings
 from herdtag.sim import Fence, Scenario
 from herdtag.sim.caption import caption
+from herdtag.sim.loading import Setup as HerdSetup
+from herdtag.sim.loading import SetupLoader
 from herdtag.sim.response import DRAW_KEY
-from herdtag.sim.scenario import Setup as HerdSetup
-from herdtag.sim.scenario import SetupLoader
 from herdtag.social.health.episodes import (
     Case,
     Episode,

@@ -10,8 +10,8 @@ import pandas as pd
 
 from herdtag.files import write_csv
 from herdtag.sim import Herd, Scenario, SimResult
+from herdtag.sim.loading import Setup
 from herdtag.sim.running import finish
-from herdtag.sim.scenario import Setup
 
 _START = pd.Timestamp("2000-01-01", tz="UTC")  # plainly not a real trial's date
 

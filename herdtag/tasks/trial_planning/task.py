@@ -12,9 +12,9 @@ import xarray as xr
 from herdtag.errors import InputError, Option, did_you_mean
 from herdtag.jit import source_digest
 from herdtag.sim import Herd, Response, Scenario, caveats
+from herdtag.sim.loading import Setup
 from herdtag.sim.response import SHAPES
 from herdtag.sim.running import finish
-from herdtag.sim.scenario import Setup
 from herdtag.study.request import SEED
 from herdtag.study.summary import aggregate_seeds
 from herdtag.study.task import Outcome, Outcomes

@@ -1,5 +1,6 @@
 """Reading and checking a farm: strips, the polygons that tags hold, and plans that are refused."""
 
+import contextlib
 import dataclasses
 import datetime
 import itertools
@@ -14,7 +15,10 @@ from herdtag.errors import InputError
 from herdtag.sim import Fence, Grazing, Land, RadioModel, Scenario, caveats
 from herdtag.sim.land.stretches import list_stretches
 from herdtag.sim.land.strips import cut_strips
-from herdtag.sim.scenario import SetupLoader
+from herdtag.sim.loading import SetupLoader
+from herdtag.study.plan import find_limit_error
+from herdtag.study.request import Request
+from herdtag.tasks.registry import TASKS
 from tests.sim.land.helpers import FIELD, random_paddock, scenario, strips, write_plan, write_wkt
 
 CREEK = shapely.box(190, -10, 210, 130)
@@ -119,6 +123,7 @@ def test_a_run_starts_with_its_plan_or_in_the_middle_of_it(tmp_path):
     setup = SetupLoader().load(scenario(days=2.5, **keys))
     assert setup.scenario.start_date == datetime.date(2027, 5, 1)
     assert [move[:2] for move in setup.farm.moves] == [(0, "West"), (2 * 86_400, "Middle")]
+    assert "makes 1 of the plan's 2 moves. The last is on day 4" in setup.farm.notices[-1]
     farm = scenario(start="2027-05-03", **keys).load_farm(whole_plan=True)
     assert [move[:2] for move in farm.moves] == [(0, "Middle"), (86_400, "East")]
     with pytest.raises(InputError, match=r"before grazing\.file begins"):
@@ -143,6 +148,19 @@ def test_a_setup_is_known_by_what_its_files_hold(tmp_path):
 def test_a_faulty_plan_is_refused(tmp_path, rows, message):
     with pytest.raises(InputError, match=rf"grazing\.file: .*{message}"):
         scenario(**write_plan(tmp_path, rows, "start,end,paddock")).load_farm()
+
+
+def test_a_farms_files_may_also_cover_its_other_paddocks(tmp_path):
+    west = dataclasses.replace(write_plan(tmp_path)["fence"], name="West")
+    pond, troughs = shapely.box(380, 40, 400, 60), shapely.points([50, 350], 50)
+    land = Land(
+        exclude=write_wkt(tmp_path / "pond.wkt", pond),
+        water=write_wkt(tmp_path / "troughs.wkt", *troughs),
+    )
+    assert scenario(fence=west, land=land).load_farm().stages[0].has_water
+    write_wkt(tmp_path / "troughs.wkt", troughs[1])
+    with pytest.raises(InputError, match="no water in West"):
+        scenario(fence=west, land=land).load_farm()
 
 
 def test_wire_with_no_gate_is_refused(tmp_path):
@@ -192,6 +210,41 @@ def test_a_plan_that_cuts_off_water_is_refused_unless_the_user_insists(tmp_path)
 def test_a_key_that_would_do_nothing_is_refused(keys):
     with pytest.raises(InputError, match=r"needs|two different plans"):
         Scenario.from_mapping(keys)
+
+
+@pytest.mark.parametrize(("y_m", "is_refused"), [(-4, True), (0, True), (4, False)])
+def test_water_deep_in_the_warning_zone_is_no_water(tmp_path, y_m, is_refused):
+    water = write_wkt(tmp_path / "trough.wkt", shapely.Point(100, y_m))
+    assert scenario(land=Land(water=water, wire="perimeter")).load_farm(FIELD).stages[0].has_water
+    refusal = pytest.raises(InputError, match="water only inside the warning zone in Field")
+    with refusal if is_refused else contextlib.nullcontext():
+        scenario(land=Land(water=water)).load_farm(FIELD)
+
+
+@pytest.mark.parametrize("gap_m", [0, 1, 1.9])
+def test_wire_that_stops_just_short_of_another_is_joined_to_it(tmp_path, gap_m):
+    cross = [shapely.LineString([(x_m, gap_m), (x_m, 120)]) for x_m in (120, 210)]
+    wire = write_wkt(tmp_path / "wire.wkt", FIELD.polygon.exterior, *cross)
+    farm = scenario(days=3, **strips(60, wire, direction_deg=90)).load_farm(FIELD)
+    assert max(move.ground.bounds[2] for move in farm.moves) == pytest.approx(120, abs=0.1)
+    assert "wire with no gate cuts off" in farm.notices[0]
+
+
+@pytest.mark.parametrize(("apart_m", "notices"), [(1.5, 0), (2.5, 1)])
+def test_wire_that_is_drawn_too_far_from_the_boundary_is_noticed(tmp_path, apart_m, notices):
+    wire = write_wkt(tmp_path / "wire.wkt", FIELD.polygon.buffer(apart_m, join_style="mitre"))
+    farm = scenario(land=Land(wire=wire)).load_farm(FIELD)
+    assert len(farm.notices) == notices
+    assert farm.stages[0].lines.length == pytest.approx(840 * notices)
+
+
+def test_a_search_passes_over_plans_with_no_water(tmp_path):
+    water = write_wkt(tmp_path / "trough.wkt", shapely.Point(-150, 0), shapely.Point(150, 0))
+    keys = [f"land.water={water}", "grazing.strip_m=interval(150,250)", "grazing.direction_deg=90"]
+    request = Request([*keys, "days=3"], TASKS)
+    errors = [find_limit_error(request, {"grazing.strip_m": m}, {}) for m in (150, 200)]
+    assert "no water in Strip 2" in errors[0]
+    assert not errors[1]
 
 
 def test_a_plan_that_outruns_the_downlinks_is_noted():

@@ -123,7 +123,7 @@ def test_slicing_changes_nothing(whole_farm, herd):
         sliced.advance(time_s)
     assert whole.cows.tobytes() == sliced.cows.tobytes()
     for one, other in zip(whole.tables, sliced.tables, strict=True):
-        assert one.tobytes() == other.tobytes()
+        np.testing.assert_array_equal(one, other)
 
 
 @pytest.mark.parametrize("kind", ["standard", "predictive"])
@@ -154,16 +154,33 @@ def test_cows_walk_through_the_gate_to_new_ground_and_are_never_carried(whole_fa
     assert (entered_s.max() - DAY_S) / 3600 <= moves["move_time_h"][2]
 
 
-def test_a_cow_that_a_move_leaves_outside_is_not_cued_nor_counted_as_a_breach():
-    keys = strips(move_every_h=24, close_after_h=1, notice_h=0)
-    grazing = HerdModel(graze_chance=1, walk_chance=0, walk_speed_m_per_s=0.002)  # and so are late
-    result = simulate(record={"events", "tracks"}, cows=40, days=1.2, herd=grazing, **keys)
-    closed_s = DAY_S + 3600 + 1800
+@pytest.mark.parametrize("close_after_h", [0, 1])
+def test_a_cow_that_a_move_leaves_behind_is_not_cued_nor_counted_as_a_breach(close_after_h):
+    keys = strips(close_after_h=close_after_h, notice_h=0)
+    slow = HerdModel(graze_chance=1, walk_chance=0, walk_speed_m_per_s=0.002)
+    result = simulate(record={"events", "tracks"}, cows=40, days=1.2, herd=slow, **keys)
+    closed_s = DAY_S + 3600 * close_after_h + 1800
     x_m = result.tracks.query(f"time_s >= {closed_s}").groupby("animal")["x_m"].max()
     behind = x_m.index[x_m < 85]
     assert result.outcomes["cows_left_behind"] >= len(behind) > 5
-    events = result.events.query("time_s > @closed_s and animal in @behind")
+    assert result.outcomes["unfinished_moves"] == 1
+    events = result.events.query(f"time_s > {closed_s} and animal in @behind")
     assert not events["event"].isin(["cue", "true_breach", "brought_back"]).any()
+
+
+@pytest.mark.parametrize("kind", ["standard", "predictive"])
+def test_a_back_fence_traps_no_cow_behind_a_gate(whole_farm, kind):
+    result = simulate_farm(whole_farm, {"events"}, cows=30, days=2, controller=Config(kind=kind))
+    cues = result.events.query(f"event == 'cue' and time_s > {DAY_S + 3600}")
+    assert not (cues["x_m"] < 147).any()
+    assert result.outcomes["longest_thirst_h"] < 16
+    assert result.outcomes["cows_left_behind"] <= 1
+
+
+def test_a_cow_that_an_old_fence_holds_back_is_fetched():
+    result = simulate(cows=5, days=4, radio=RadioModel(loss_fraction=1), **strips(60))
+    assert result.totals["brought_back"] >= 5
+    assert result.land.moves["cows_left_behind"][1:].tolist() == [5] * 3
 
 
 def fence_times_s(herd, until_s, step_s=60):
@@ -196,6 +213,13 @@ def test_no_tag_is_sent_more_than_its_allowance():
     radio = RadioModel(fence_downlinks_per_day=3)
     result = simulate(days=3, cows=4, radio=radio, **strips(move_every_h=4))
     assert result.outcomes["fence_downlinks_per_cow_day"] == 3
+
+
+def test_a_late_opening_is_still_sent_before_its_back_fence():
+    radio = RadioModel(region="AS923", spreading_factor=7, fence_downlinks_per_day=100)
+    result = simulate(days=2, cows=5, radio=radio, **strips(close_after_h=0.5))
+    assert result.outcomes["cows_left_behind"] == 5
+    assert result.outcomes["unfinished_moves"] == 0
 
 
 def test_a_plan_goes_on_without_flat_tags():
@@ -264,7 +288,7 @@ def test_cows_drink_about_as_often_as_they_are_set_to(tmp_path):
 def test_hours_without_water_are_those_behind_the_back_fence(tmp_path):
     land = Land(wire="perimeter", water=write_wkt(tmp_path / "w.wkt", shapely.Point(40, 60)))
     result = simulate(days=3, land=land, grazing=Grazing(strip_m=100, allow_no_water=True))
-    assert result.outcomes["hours_without_water"] == pytest.approx(72 - 30, abs=1)
+    assert result.outcomes["hours_without_water"] == pytest.approx(72 - 31, abs=1)
     assert any("without a drink" in text for text in result.warnings)
 
 
@@ -285,8 +309,10 @@ def test_the_usable_fraction_is_weighted_by_time():
 
 
 def test_a_sweep_holds_the_lands_outcomes_only_where_there_is_land():
-    dataset = herdtag.sweep("grazing=none,strips cows=2 days=1.5 response=trained", jobs=1)
+    dataset = herdtag.sweep("grazing=none,strips cows=2 days=1.5 seed=1,2", jobs=1)
+    used = herdtag.compare(dataset).set_index("outcome").loc["forage_used_fraction"]
+    assert used["b"] == pytest.approx(dataset["forage_used_fraction"].mean().item())
     assert dataset["grazing"].attrs["role"] == "lever"
-    assert dataset["forage_used_fraction"].notnull().values.ravel().tolist() == [False, True]
+    assert dataset["forage_used_fraction"].notnull().all("seed").values.tolist() == [False, True]
     assert dataset.sizes["move"] == 2
     assert "move" not in herdtag.sweep("cows=2 days=0.1", jobs=1).dims
