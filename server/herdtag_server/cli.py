@@ -183,7 +183,8 @@ def _set_up_plan(db: "Database", new: "NewPlan | None") -> None:
     elif plan.state == "finished" or not plan.coming:
         print_notice("The grazing plan has no more changes to make.")
     else:
-        first, last = (format_time(to_ms(time)) for time in (plan.coming[0].time, plan.end))
+        times = (plan.coming[0].time, plan.end)
+        first, last = (format_time(to_ms(time), plan.timezone) for time in times)
         left = counted(plan.changes_left, "change")
         print_notice(f"The grazing plan {plan.name} has {left} left, from {first} until {last}.")
         for caution in (*plan.notices, *plan.cautions):

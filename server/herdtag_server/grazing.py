@@ -13,11 +13,14 @@ from herdtag.errors import InputError, Option
 from herdtag.readers.grazing_plans import read_grazing_plan
 from herdtag.readers.tables.times import find_zone
 from herdtag.sim import Scenario
+from herdtag.sim.land.stages import Stage
 from herdtag.study.overrides import split_override
 from herdtag.tag.config import Config
 from herdtag.tasks.fence import plan_one_herd
+from herdtag_server.store.cautions import MIN_QUIET_SHARE
 from herdtag_server.store.new_plans import NewPlan, PlannedChange
 from herdtag_server.store.shapes import to_geojson
+from herdtag_server.store.tags import name_some
 
 _DAY = datetime.timedelta(days=1)
 
@@ -60,6 +63,7 @@ def read_plan(
             "message": stage.message.encode(),
             "area_m2": stage.area.area,
             "has_water": stage.has_water,
+            "core": to_geojson(farm.to_degrees(stage.core)),
         }
         for stage in farm.stages
     ]
@@ -67,7 +71,20 @@ def read_plan(
         PlannedChange(time_ms, farm.moves[move].name, is_closing, **shapes[stage])
         for time_ms, (_, move, stage, is_closing) in zip(times_ms, farm.timeline, strict=True)
     ]
-    return NewPlan(farm.name, changes, end_ms, tag_ids, farm.notices)
+    cautions = _check_room(farm.stages, controller.warning_m)
+    zone_name = str(zone) if zone else None
+    return NewPlan(farm.name, changes, end_ms, tag_ids, farm.notices, cautions, zone_name)
+
+
+def _check_room(stages: Sequence[Stage], warning_m: float) -> list[str]:
+    names = (each.name for each in stages if each.usable_fraction(warning_m) < MIN_QUIET_SHARE)
+    if not (cramped := list(dict.fromkeys(names))):
+        return []
+    return [
+        f"Over {1 - MIN_QUIET_SHARE:.0%} of the ground is within the {warning_m:g} m warning zone "
+        f"in {name_some(cramped, 3)}, so cows would be cued almost wherever they went. Make the "
+        "strips or paddocks wider."
+    ]
 
 
 def _find_span(

@@ -2,6 +2,7 @@
 
 import functools
 
+import shapely
 from herdtag_server.store import new_plans, shapes
 from herdtag_server.store.clock import to_ms
 
@@ -9,6 +10,15 @@ from tests.server.helpers import at
 
 DAY, GAP = 24 * 60, 4 * 60  # minutes
 _STRIP_DEG = 0.002
+
+
+def middle(strip):
+    """Return the longitude of a strip's middle."""
+    return -96.55 + _STRIP_DEG * (strip - 1)
+
+
+def find_core(geometry):
+    return shapes.to_geojson(shapely.geometry.shape(geometry).buffer(-0.00005))
 
 
 def strips(first, last, north_deg=0.001):
@@ -19,14 +29,15 @@ def strips(first, last, north_deg=0.001):
 
 
 @functools.cache
-def make_plan(days=3, start=60, tag_ids=(), name="Rotation", **shape):
-    """One strip a day, from `at(start)`."""
+def make_plan(days=3, start=60, tag_ids=(), name="Rotation", shift=0, beyond_wire=0, **shape):
+    """One strip a day, from `at(start)`. `shift` and `beyond_wire` are in strips."""
 
     def change(minutes, first, last, is_closing=False):
-        fitted = shapes.fit_geojson(strips(first, last, **shape))
+        area = strips(first + shift, last + shift, **shape)
+        fitted = shapes.fit_geojson(strips(first + shift - beyond_wire, last + shift, **shape))
         return new_plans.PlannedChange(
             *(to_ms(at(start + minutes)), f"Strip {last}", is_closing),
-            *(fitted.geometry, fitted.message, fitted.area_m2, True),
+            *(fitted.geometry, fitted.message, fitted.area_m2, True, find_core(area)),
         )
 
     changes = [change(0, 1, 1)]

@@ -141,7 +141,7 @@ class FakeTag:
     """The part of a tag that takes fences and settings."""
 
     def __init__(self, client, tag="a"):
-        self.client, self.tag, self.minutes = client, tag, 0
+        self.client, self.tag, self.minutes, self.lon = client, tag, 0, -96.55
         self.assembler, self.fence = Assembler(FENCE_PORT), FenceMessage()
         self.settings_assembler, self.settings = Assembler(SETTINGS_PORT), None
 
@@ -149,7 +149,8 @@ class FakeTag:
         self.minutes += after_minutes
         flags = FLAG_FENCE_ACK * self.assembler.is_current
         flags |= FLAG_SETTINGS_ODD * ((self.settings_assembler.revision or 0) % 2)
-        send(self.client, self.tag, report(fence_id=self.fence.fence_id, flags=flags), self.minutes)
+        sent = report(fence_id=self.fence.fence_id, flags=flags, lon=self.lon)
+        send(self.client, self.tag, sent, self.minutes)
 
     def receive(self, payload):
         if (body := self.assembler.add(payload)) is not None:

@@ -8,16 +8,16 @@ from datetime import datetime, timedelta
 import httpx
 import pytest
 import shapely
-from herdtag_server.cli import app
+from herdtag_server.cli import _set_up_plan, app
 from herdtag_server.grazing import read_plan
-from herdtag_server.store import new_plans
+from herdtag_server.store import moves, new_plans
 from herdtag_server.store.clock import from_ms
 from typer.testing import CliRunner
 
 from herdtag.tag.config import Config
 from herdtag.tasks.fence import plan_one_herd
 from tests.server.grazing import make_plan, strips
-from tests.server.helpers import START, get, report, send, wait_until
+from tests.server.helpers import START, at, get, report, send, wait_until
 from tests.server.running import server_process
 
 FARM = "fence.file=farm.geojson"
@@ -53,6 +53,29 @@ def test_the_server_sends_the_fences_that_the_simulator_does():
     ]
     paddock = shapely.geometry.shape(strips(1, 1))
     assert shapely.geometry.shape(plan.changes[0].geometry).overlaps(paddock)
+    assert paddock.contains(shapely.geometry.shape(plan.changes[0].core))
+    assert not plan.cautions
+
+
+def test_a_plan_with_no_room_outside_the_warning_zone_gets_a_caution(client):
+    keys = [*STRIPS[:-1], "grazing.strip_m=10", "start=2099-04-01", "days=2"]
+    with pytest.warns(UserWarning, match="warning zone in Strip 1"):
+        _set_up_plan(client.app.state.db, read_plan(keys, Config(), (), "UTC"))
+    (caution,) = get(client, "plan")["cautions"]
+    assert "cued almost wherever" in caution
+
+
+@pytest.mark.parametrize(("timezone", "name"), [("America/Chicago", "CDT"), ("-5", "UTC-05:00")])
+def test_times_are_told_in_the_plans_zone(serve, clock, monkeypatch, capsys, timezone, name):
+    monkeypatch.setattr("herdtag_server.watch.follow_plan", lambda _: None)
+    client = serve()
+    keys = [*STRIPS, "start=2099-04-01", "days=1", "grazing.move_at_h=8"]
+    _set_up_plan(client.app.state.db, read_plan(keys, Config(), (), timezone))
+    clock.minutes = (datetime.fromisoformat("2099-04-01T14:00Z") - at(0)) / timedelta(minutes=1)
+    moves.follow_plan(client.app.state.db)
+    entries = {each["kind"]: each["detail"] for each in get(client, "history")["items"]}
+    for text in (capsys.readouterr().err, entries["plan_loaded"], entries["moved"]):
+        assert f"2099-04-01 08:00 {name}" in " ".join(text.split())
 
 
 @pytest.mark.parametrize("timezone", ["America/Chicago", None])
@@ -106,7 +129,7 @@ def test_the_same_command_twice_makes_a_move_once(tmp_path):
             server_process(tmp_path / "herd.db", *keys, "--plan-tag", "a") as (_, url),
             httpx.Client(base_url=url, timeout=60) as client,
         ):
-            wait_until(lambda: get(client, "plan")["area"] == "Strip 2")
+            wait_until(lambda: get(client, "plan")["changes_left"] == 2)
             assert get(client, "plan")["tags"] == ["a"]
             kinds = [entry["kind"] for entry in get(client, "history")["items"]]
-        assert sorted(kinds) == ["fence_created", "moved", "plan_loaded"]
+        assert sorted(kinds) == ["back_fence_closed", "fence_created", "moved", "plan_loaded"]

@@ -219,10 +219,11 @@ def _load_fences(db: Database, tag: Tag) -> list[Fence]:
     """Return a tag's fences, without the old lines that only other tags hold."""
     ids = (tag.assignment.fence if tag.assignment else None, tag.held_fence)
     found = [fences.get_fence(db, each) for each in dict.fromkeys(ids) if each is not None]
+    is_up_to_date = tag.fence_acked and not (tag.assignment and tag.assignment.earlier_shape)
     for fence in found:
-        if tag.fence_acked or fence.id != tag.held_fence:
+        if is_up_to_date or fence.id != tag.held_fence:
             fence.still_held = []
-        if not tag.fence_acked:
+        if not is_up_to_date:
             fence.tags_acked = 0
     return found
 

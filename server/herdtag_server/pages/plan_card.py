@@ -47,7 +47,8 @@ class PlanCard:
         if plan.cancelled:
             cautions = [f"{plan.cancelled} No more moves will be made."]
         elif plan.waiting_for:
-            cautions = [f"The back fence waits for {name_some(plan.waiting_for)}.", *cautions]
+            cows = name_some(plan.waiting_for)
+            cautions = [f"The back fence waits for {cows} to reach the new ground.", *cautions]
         self._cautions.text = " ".join(cautions)
         self._coming.show([_change_row(change) for change in plan.coming])
         self._coming.set_visibility(bool(plan.coming) and not plan.cancelled)

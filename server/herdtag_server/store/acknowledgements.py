@@ -50,14 +50,15 @@ def update_fence(
 ) -> None:
     """Update a tag's assignment from its newest report, unless both say that it has its fence."""
     tag = report[0]
-    fence, message, acked, shape = driver.execute(
-        "SELECT fence, message, acked, shape_number FROM assignments "
-        "LEFT JOIN fences ON id = fence WHERE tag = ?",
+    fence, message, acked, earlier, shape = driver.execute(
+        "SELECT fence, message, acked, earlier_shape, coalesce(earlier_shape, shape_number) "
+        "FROM assignments LEFT JOIN fences ON id = fence WHERE tag = ?",
         (tag,),
     ).fetchone()
     is_id_collision = holds_it and is_first and message[0]  # nobody knew what it held before
     if is_id_collision or acked:  # or else it was wiped, or sent another fence by hand
         fence_id = _reset_fence(driver, tag, fence, message, message[:1] if is_id_collision else [])
+        driver.execute("UPDATE assignments SET earlier_shape = ? WHERE tag = ?", (earlier, tag))
         why = "It showed that id already." if is_id_collision else "It no longer reported it."
         kind: EntryKind = "resent" if fence else "released"
         history.add_entry(driver, kind, "server", tag, shape=shape, fence_id=fence_id, detail=why)

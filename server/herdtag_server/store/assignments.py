@@ -16,7 +16,7 @@ from herdtag_server.store import history
 from herdtag_server.store.acknowledgements import queue_fence, queue_settings
 from herdtag_server.store.database import ConflictError, Database, NotFoundError, raw_connection
 from herdtag_server.store.models import SettingsPlan
-from herdtag_server.store.schema import assignments, fences, shapes, tag_settings, tags
+from herdtag_server.store.schema import assignments, fences, plans, shapes, tag_settings, tags
 from herdtag_server.store.tags import count_fragments, name_some, tag_number
 
 MAX_SETTINGS_CHARACTERS = 20_000
@@ -44,6 +44,9 @@ def assign_fence(
         is_under_way = (assignments.c.fence == fence) & (
             assignments.c.acked | ~assignments.c.stopped
         )
+        is_planned = sa.exists().where(plans.c.fence == fence, plans.c.cancelled.is_(None))
+        if not connection.scalar(sa.select(is_planned)):  # so nothing else will close a back fence
+            is_under_way &= assignments.c.earlier_shape.is_(None)
         has_it = set(connection.scalars(sa.select(assignments.c.tag).where(is_under_way)))
         queue_shape(connection, row, sorted(_numbers(connection, tag_ids) - has_it), source)
 
@@ -64,7 +67,7 @@ def release_tags(
             is_released = row and row.fence is None and not row.stopped
             if not is_released and (fence is None or (row and row.fence == fence)):
                 queue_fence(driver, tag, None, _NO_FENCE)
-                shape = row.shape_number if row else None
+                shape = (row.earlier_shape or row.shape_number) if row else None
                 history.add_entry(driver, "released", source, tag, shape=shape)
 
 

@@ -20,7 +20,7 @@ from herdtag_server.store.shapes import Shape, enforced_geometry, unwrap_geometr
 from herdtag_server.store.tags import name_some, tag_number
 
 _FAR_M = 2000  # further than a cow is likely to walk in from
-_MIN_QUIET_SHARE = 0.25
+MIN_QUIET_SHARE = 0.25
 
 
 def check_assignment(db: Database, fence: int, tag_ids: Sequence[str] | None) -> FenceCheck:
@@ -35,7 +35,8 @@ def check_assignment(db: Database, fence: int, tag_ids: Sequence[str] | None) ->
 def check_new_shape(db: Database, fence: int, shape: Shape) -> FenceCheck:
     """Check a new shape against the tags of its fence."""
     with db.reading() as connection:
-        check = check_message(db, connection, fence, shape.message)
+        its_tags = sa.select(assignments.c.tag).where(assignments.c.fence == fence)
+        check = _check(db, connection, shape.message, tags.c.number.in_(its_tags))
         if will_move(connection, fence):
             check.cautions.append("A new shape cancels the grazing plan, until you resume it.")
     return check
@@ -44,8 +45,10 @@ def check_new_shape(db: Database, fence: int, shape: Shape) -> FenceCheck:
 def check_message(
     db: Database, connection: sa.Connection, fence: int, message: bytes
 ) -> FenceCheck:
-    """Check a fence's message against the tags that are assigned the fence."""
-    its_tags = sa.select(assignments.c.tag).where(assignments.c.fence == fence)
+    """Check a fence's message against the tags that are sent its present shape."""
+    its_tags = sa.select(assignments.c.tag).where(
+        assignments.c.fence == fence, assignments.c.earlier_shape.is_(None)
+    )
     return _check(db, connection, message, tags.c.number.in_(its_tags))
 
 
@@ -95,7 +98,7 @@ def _check(
             "counts as escaped, and hears no cue until it walks in."
         )
     quiet_share = 1 - (unwrap_geometry(zone).area / line.area if zone["coordinates"] else 0)
-    if quiet_share < _MIN_QUIET_SHARE:
+    if quiet_share < MIN_QUIET_SHARE:
         share = "All" if quiet_share < 0.005 else f"{1 - quiet_share:.0%}"
         cautions.append(
             f"{share} of this fence is within its {warning_m:g} m warning zone, so cows would be "

@@ -22,19 +22,24 @@ from herdtag_server.store.tags import count_fragments
 MAX_NAME_CHARACTERS = 100
 
 _ASSIGNED = sa.select(sa.func.count()).where(assignments.c.fence == fences.c.id)
+_ACKED = _ASSIGNED.where(assignments.c.acked)
+_ACKED_EARLIER = _ACKED.where(assignments.c.earlier_shape.is_not(None))
 _SELECT = sa.select(
     fences,
     *shapes.c["geometry", "message", "area_m2", "error_m", "notices", "changed_ms"],
     _ASSIGNED.label("tags"),
-    _ASSIGNED.where(assignments.c.acked).label("tags_acked"),
+    (_ACKED.scalar_subquery() - _ACKED_EARLIER.scalar_subquery()).label("tags_acked"),  # by index
 ).join_from(fences, shapes, shapes.c.number == fences.c.shape_number)
 
-# A tag that has acknowledged holds its fence's present shape, so only the others are counted.
-_SELECT_UNACKNOWLEDGED = (
+# Any other tag holds its fence's present shape.
+_BEHIND = sa.union_all(
+    sa.select(assignments.c.tag).where(sa.text("NOT acked")),
+    sa.select(assignments.c.tag).where(sa.text("acked AND earlier_shape IS NOT NULL")),
+)
+_SELECT_HELD = (
     sa.select(*shapes.c["number", "fence", "name", "message"], sa.func.count().label("tags"))
-    .join_from(assignments, tags)
-    .join(shapes, shapes.c.number == tags.c.shape)
-    .where(sa.text("NOT assignments.acked"))
+    .join_from(tags, shapes, shapes.c.number == tags.c.shape)
+    .where(tags.c.number.in_(_BEHIND))
     .group_by(shapes.c.number)
 )
 
@@ -148,7 +153,7 @@ def _read_fence(db: Database, connection: sa.Connection, fence: int) -> Fence:
 
 def _read_held(db: Database, connection: sa.Connection) -> list[HeldShape]:
     held = []
-    for row in connection.execute(_SELECT_UNACKNOWLEDGED):
+    for row in connection.execute(_SELECT_HELD):
         _, enforced, zone = _decode_geometry(row.message, db.settings.controller.warning_m)
         held.append(
             HeldShape(**row._mapping, shape=row.number, enforced=enforced, warning_zone=zone)

@@ -69,6 +69,9 @@ class Assignment(Delivery):
     fence: int | None = Field(description="The fence's `id`. Null if the tag is to hold none.")
     fence_name: str | None
     fence_id: int = Field(description="What the tag will report once it holds it.")
+    earlier_shape: int | None = Field(
+        description="The shape that it keeps while a back fence waits for its cow, if any."
+    )
 
 
 class SentSettings(Delivery):
@@ -118,7 +121,7 @@ class Tag(BaseModel):
 
 
 class HeldShape(BaseModel):
-    """A line on which some tags still cue, though another fence or none is on its way to them."""
+    """A line on which some tags still cue, until they take a later one, or none."""
 
     shape: int
     fence: int = Field(description="The `id` of its fence, which may have been deleted.")
@@ -163,7 +166,7 @@ class FenceCheck(BaseModel):
 class ComingChange(BaseModel):
     """A change of fence that a grazing plan has yet to make."""
 
-    time: datetime = Field(description="As planned. A back fence may wait for its tags.")
+    time: datetime = Field(description="As planned. A back fence waits for each cow.")
     area: str = Field(description="The paddock or strip that the herd moves to.")
     is_closing: bool = Field(description="Whether it closes the back fence, and opens nothing.")
     area_m2: float = Field(description="The ground that cows may then use.")
@@ -181,9 +184,12 @@ class GrazingPlan(BaseModel):
     fence: int | None = Field(description="The `id` of the fence that it moves, once it has one.")
     area: str | None = Field(description="The paddock or strip of its last change.")
     end: datetime = Field(description="The fence then stays as it is.")
+    timezone: str | None = Field(description="The zone that it was loaded for, if one was named.")
     changes_left: int
     coming: list[ComingChange] = Field(description="The first of those, in order.")
-    waiting_for: list[str] = Field(description="The tags that hold up a back fence that is due.")
+    waiting_for: list[str] = Field(
+        description="The tags that keep the opening, until their cows are on the new ground."
+    )
     cautions: list[str]
     notices: list[str] = Field(description="What was left out or assumed in reading it.")
 

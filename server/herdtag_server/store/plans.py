@@ -1,6 +1,8 @@
 """The grazing plan: say what is to come, and cancel or resume it."""
 
+import zoneinfo
 from collections.abc import Sequence
+from datetime import datetime, tzinfo
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import sqlalchemy as sa
 
 from herdtag.words import counted
 from herdtag_server.store import history
-from herdtag_server.store.back_fences import list_unready_tags
+from herdtag_server.store.back_fences import list_waiting
 from herdtag_server.store.clock import DAY_MS, from_ms, wall_ms
 from herdtag_server.store.database import ConflictError, Database, NotFoundError, raw_connection
 from herdtag_server.store.models import ComingChange, EntryKind, GrazingPlan, PlanState
@@ -26,11 +28,9 @@ def get_plan(db: Database, limit: int = 100) -> GrazingPlan | None:
         rows = connection.execute(query.order_by(plan_changes.c.number)).all()
         left = rows[plan.made :]
         fragments = [count_fragments(row.size, db.settings.region) for row in left]
-        waiting_for = []
-        if left and left[0].is_closing and left[0].time_ms <= wall_ms() and not plan.cancelled:
-            gap_ms = left[0].time_ms - rows[plan.made - 1].time_ms
-            waiting_for = list_unready_tags(db, connection, plan, gap_ms)
+        waiting_for = [row.id for row in list_waiting(connection, plan.fence)]
         cautions = [
+            *plan.cautions,
             *_check_downlinks(db, [row.time_ms for row in left], fragments),
             *_check_tags(connection, plan.tag_ids),
         ]
@@ -45,6 +45,7 @@ def get_plan(db: Database, limit: int = 100) -> GrazingPlan | None:
         fence=plan.fence,
         area=rows[plan.made - 1].area if plan.made else None,
         end=from_ms(plan.end_ms),
+        timezone=plan.timezone,
         changes_left=len(left),
         coming=[
             ComingChange(**row._mapping, time=from_ms(row.time_ms), fragments=count)
@@ -81,7 +82,8 @@ def resume_plan(db: Database, *, source: str) -> None:
     with db.writing() as connection:
         plan = require_plan(read_plan(connection))
         if plan.end_ms <= wall_ms():
-            raise ConflictError(f"The grazing plan ended at {format_time(plan.end_ms)}.")
+            end = format_time(plan.end_ms, plan.timezone)
+            raise ConflictError(f"The grazing plan ended at {end}.")
         if plan.cancelled:
             connection.execute(plans.update().values(cancelled=None))
             record_entry(connection, "plan_resumed", source)
@@ -99,9 +101,18 @@ def require_plan(plan: Any) -> Any:
     return plan
 
 
-def format_time(time_ms: int) -> str:
-    """Return a time in the server's zone, as notifications give it."""
-    return f"{from_ms(time_ms).astimezone():%Y-%m-%d %H:%M %Z}"
+def format_time(time_ms: int, timezone: str | None) -> str:
+    """Return a time in a plan's zone, or with None in the server's.
+
+    >>> format_time(0, "America/Chicago"), format_time(0, "UTC-07:00")
+    ('1969-12-31 18:00 CST', '1969-12-31 17:00 UTC-07:00')
+    """
+    zone: tzinfo | None = None
+    if timezone and timezone.startswith(("UTC+", "UTC-")):
+        zone = datetime.strptime(timezone, "UTC%z").tzinfo
+    elif timezone:
+        zone = zoneinfo.ZoneInfo(timezone)
+    return f"{from_ms(time_ms).astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
 def stop_plan(connection: sa.Connection, why: str, source: str) -> None:

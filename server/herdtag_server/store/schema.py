@@ -213,7 +213,11 @@ assignments = Table(
     Column("fence", Integer, sa.ForeignKey("fences.id")),
     _required("fence_id", Integer),
     *_delivery(),
+    Column("earlier_shape", Integer),  # that it keeps while a back fence waits for its cow
     Index("assignments_by_fence", "fence", "acked"),
+    Index(
+        "assignments_behind", "fence", "acked", sqlite_where=sa.text("earlier_shape IS NOT NULL")
+    ),
     Index("assignments_waiting", "tag", sqlite_where=sa.text("NOT acked")),
 )
 
@@ -233,11 +237,12 @@ plans = Table(
     _required("name", Text),
     _required("tag_ids", JSON),  # those chosen, or none for every real tag
     _required("notices", JSON),
+    _required("cautions", JSON),  # those found in reading it
+    Column("timezone", Text),  # or none for this computer's
     _required("loaded_ms", Integer),
     _required("end_ms", Integer),
     Column("fence", Integer, sa.ForeignKey("fences.id", ondelete="SET NULL")),
     _count("made"),  # the number of the last change that was made
-    _count("made_ms"),
     Column("cancelled", Text),  # why
 )
 
@@ -252,6 +257,7 @@ plan_changes = Table(
     _required("message", LargeBinary),
     _required("area_m2", Float),
     _required("has_water", Boolean),
+    _required("core", JSON),  # the ground that cows may use, less a margin for GPS error
 )
 
 history = Table(

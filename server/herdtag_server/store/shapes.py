@@ -8,13 +8,14 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyproj
 import shapely
+from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InputError, Message, Option, Part
@@ -51,6 +52,13 @@ def unwrap_geometry(geometry: Geometry) -> BaseGeometry:
     corners = shapely.get_coordinates(shape)
     corners[:, 0] = unwrap_lon(corners[:, 0], corners[0, 0])
     return shapely.set_coordinates(shape, corners)
+
+
+def are_within(geometry: Geometry, lon_lats: Sequence[Sequence[float]]) -> NDArray[np.bool_]:
+    """Return whether each position is in an area."""
+    area = unwrap_geometry(geometry)
+    lon, lat = np.array(lon_lats).reshape(-1, 2).T
+    return np.asarray(shapely.intersects_xy(area, unwrap_lon(lon, area.bounds[0]), lat))
 
 
 def bounding_box(geometry: Geometry) -> Box:

@@ -201,7 +201,7 @@ def _select_tags() -> sa.Select[Any]:
     return (
         sa.select(
             tags,
-            assignments.c.fence,
+            *assignments.c["fence", "earlier_shape"],
             fences.c.name.label("fence_name"),
             shapes.c.fence.label("held_fence"),
             shapes.c.name.label("held_fence_name"),
@@ -304,6 +304,7 @@ def _make_tag(
             fence=row["fence"],
             fence_name=row["fence_name"],
             fence_id=fence_id,
+            earlier_shape=row["earlier_shape"],
         )
     if row["settings_message"] is not None:
         settings = SentSettings(**_delivery(db, row, "settings"), controller=row["controller"])

@@ -7,9 +7,11 @@ from herdtag_server.networks.notify import format_message
 from herdtag_server.store import history, moves, new_plans
 
 from herdtag.errors import InputError
-from tests.server.grazing import DAY, GAP, make_plan
+from herdtag.tag.wire import FenceMessage
+from tests.server.grazing import DAY, GAP, make_plan, middle
 from tests.server.helpers import (
     FakeTag,
+    assign,
     fake_time,
     get,
     iso,
@@ -46,9 +48,21 @@ class Trial:
             while tag.exchange():
                 pass
 
-    def hear(self, name, minutes):
-        self.tags[name].minutes = minutes
-        self.tags[name].report(0)
+    def walk(self, names, strip):
+        """Have some cows report from a strip now."""
+        for tag in map(self.tags.get, names):
+            tag.minutes, tag.lon = fake_time.minutes, middle(strip)
+            tag.report(0)
+
+    def holding(self, number, **options):
+        """Deliver what waits, and return the tags that then hold one of the plan's changes."""
+        moves.follow_plan(self.db)
+        self.deliver(self.tags)
+        message = make_plan(**options).changes[number].message
+        return "".join(n for n, tag in self.tags.items() if tag.fence.encode()[1:] == message[1:])
+
+    def waiting(self):
+        return "".join(get(self.client, "plan")["waiting_for"])
 
     def changes(self):
         entries = sorted(list_all(self.client, "history"), key=lambda entry: entry["id"])
@@ -79,6 +93,8 @@ def test_each_change_is_made_once_on_time_and_reaches_the_tags(trial):
         (START, OPENS, CLOSES, OPENS + DAY, CLOSES + DAY), make_plan().changes, strict=True
     ):
         assert trial.go_to(minutes - 0.1) == []
+        if change.is_closing:
+            trial.walk("ab", int(change.area[-1]))
         assert len(trial.go_to(minutes)) == 1
         trial.load()  # as at a restart
         assert trial.go_to(minutes) == []
@@ -88,7 +104,7 @@ def test_each_change_is_made_once_on_time_and_reaches_the_tags(trial):
     first, opening, closing, _, last = trial.changes()
     assert (first["source"], first["detail"], opening["detail"]) == ("grazing plan", "", "")
     assert closing["title"] == "Closed the back fence of Strip 2"
-    assert "shuts out 2 cows: a, b" in closing["detail"]
+    assert closing["detail"] == ""
     assert "last change" in last["detail"]
     assert len(list_all(trial.client, "history", kind="assigned", tag="a")) == 5
     assert len(list_all(trial.client, "history", kind="plan_loaded")) == 1
@@ -119,16 +135,17 @@ def test_after_downtime_the_present_move_opens_before_it_closes(trial):
     detail = trial.changes()[-1]["detail"]
     assert "It is late" in detail
     assert "skipped 2 earlier changes, including the move to Strip 2." in detail
-    assert get(trial.client, "plan")["waiting_for"] == ["a", "b"]  # though both seem silent
-    assert trial.go_to(back + GAP / 2 - 1) == []
-    assert trial.go_to(back + GAP / 2) == ["Closed the back fence of Strip 3"]
+    assert "shuts out 2 cows: a, b" in detail
+    assert trial.go_to(back) == ["Closed the back fence of Strip 3"]
+    assert (trial.waiting(), trial.holding(3)) == ("ab", "ab")
 
 
-def test_a_plan_that_is_under_way_starts_with_the_present_strip(trial):
+def test_a_plan_that_is_under_way_starts_with_the_present_opening(trial):
+    trial.walk("a", 2)
     trial.load(start=-DAY - GAP - 60)
     assert trial.go_to(0) == ["Moved to Strip 2"]
-    assert trial.changes()[0]["geometry"] == make_plan().changes[2].geometry
     assert "late" not in trial.changes()[0]["detail"]
+    assert (trial.holding(2), trial.holding(1)) == ("a", "b")
 
 
 def test_a_plan_that_is_over_is_refused_and_leaves_the_present_one(trial):
@@ -156,25 +173,92 @@ def test_nothing_moves_if_the_plan_ended_while_the_server_was_down(trial):
     assert trial.client.post("/api/plan/resume").status_code == 409
 
 
-def test_a_back_fence_waits_until_each_tag_has_had_the_opening_for_a_while(trial):
-    trial.begin()
+def close_behind_a(trial, **options):
+    """Both cows try the new strip, and b has gone back by the time that the back fence closes."""
+    trial.begin(**options)
     trial.go_to(OPENS)
-    trial.deliver("a")
-    trial.hear("b", CLOSES)
-    assert trial.go_to(CLOSES) == []
-    assert get(trial.client, "plan")["waiting_for"] == ["b"]
-    trial.deliver("b")
-    acknowledged = fake_time.minutes
-    assert trial.go_to(acknowledged + GAP / 2 - 1) == []
-    assert trial.go_to(acknowledged + GAP / 2) == ["Closed the back fence of Strip 2"]
-    assert "It is late" in trial.changes()[-1]["detail"]
-
-
-def test_a_silent_tag_holds_up_no_back_fence(trial):
-    trial.begin()
-    trial.go_to(OPENS)
-    trial.deliver("a")
+    trial.walk("ab", 2)
+    trial.deliver()
+    fake_time.minutes = CLOSES
+    trial.walk("a", 2)
+    trial.walk("b", 1)
     assert trial.go_to(CLOSES) == ["Closed the back fence of Strip 2"]
+
+
+@pytest.mark.parametrize("beyond_wire", [pytest.param(0, marks=pytest.mark.proof), 1])
+def test_a_back_fence_goes_to_each_tag_once_its_cow_is_on_the_new_ground(trial, beyond_wire):
+    close_behind_a(trial, beyond_wire=beyond_wire)
+    detail = trial.changes()[-1]["detail"]
+    assert detail == "It waits for 1 cow to report from the new ground: b."
+    assert (trial.holding(2, beyond_wire=beyond_wire), trial.waiting()) == ("a", "b")
+    fence = get(trial.client, "fences/1")
+    assert (fence["tags_acked"], fence["tags_holding"]) == (1, 2)
+    kept = get(trial.client, "tags/b")["assignment"]["earlier_shape"]
+    assert [each["shape"] for each in fence["still_held"]] == [kept]
+
+    trial.walk("b", 1.51)  # over the line, but within a fix's error of it
+    assert trial.holding(2, beyond_wire=beyond_wire) == "a"
+    trial.walk("b", 2)
+    assert (trial.holding(2, beyond_wire=beyond_wire), trial.waiting()) == ("ab", "")
+    assert get(trial.client, "fences/1")["tags_acked"] == 2
+
+
+def test_the_next_opening_waits_for_no_cow(trial):
+    close_behind_a(trial)
+    assert trial.go_to(OPENS + DAY) == ["Moved to Strip 3"]
+    assert (trial.holding(3), trial.waiting()) == ("ab", "")
+
+
+def test_a_silent_tag_keeps_the_opening_wherever_it_was_last_heard(trial):
+    trial.begin()
+    trial.go_to(OPENS)
+    trial.walk("ab", 2)
+    trial.go_to(CLOSES)
+    trial.walk("a", 2)
+    trial.go_to(CLOSES)
+    assert trial.waiting() == "b"
+
+
+def test_a_tag_that_is_wiped_or_new_is_sent_the_opening_while_on_the_old_ground(trial):
+    close_behind_a(trial)
+    trial.tags["b"].fence = FenceMessage()
+    trial.tags["c"] = FakeTag(trial.client, "c")
+    trial.walk("bc", 1)
+    assert (trial.holding(1), trial.waiting()) == ("bc", "bc")
+    assert get(trial.client, "fences/1")["still_held"][0]["tags"] == 2
+    trial.walk("bc", 2)
+    assert trial.holding(2) == "abc"
+
+
+def test_once_the_plan_is_cancelled_only_a_person_closes_the_back_fence(trial):
+    close_behind_a(trial)
+    assign(trial.client, {"id": 1}, "all")
+    trial.client.post("/api/plan/cancel")
+    trial.walk("b", 2)
+    assert trial.holding(2) == "a"
+    assign(trial.client, {"id": 1}, "all")
+    assert trial.holding(2) == "ab"
+
+
+@pytest.mark.parametrize("beyond_wire", [pytest.param(0, marks=pytest.mark.proof), 3])
+def test_an_edit_that_would_shut_the_herd_out_is_refused(trial, beyond_wire):
+    close_behind_a(trial)
+    edited = {"shift": 3, "beyond_wire": beyond_wire, "name": "Edited"}
+    with pytest.raises(InputError, match=r"shut out \d of the \d cows? now in Grazing plan"):
+        trial.load(**edited)
+    assert (get(trial.client, "plan")["name"], trial.holding(2)) == ("Rotation", "a")
+
+    trial.client.post("/api/fences/1/release", json={"tags": "all"}).raise_for_status()
+    trial.load(**edited)
+    assert trial.go_to(fake_time.minutes) == ["Moved to Strip 2"]
+
+
+def test_an_edit_that_moves_a_closed_strip_opens_the_way_to_it(trial):
+    close_behind_a(trial)
+    trial.walk("b", 2)
+    trial.load(shift=1)
+    assert trial.go_to(CLOSES) == ["Moved to Strip 2"]
+    assert (trial.holding(1, shift=1), trial.waiting()) == ("ab", "ab")
 
 
 def test_a_tag_that_a_person_takes_off_stays_off_even_if_the_plan_is_edited(trial):

@@ -40,12 +40,12 @@ CREATE INDEX history_by_tag ON history (tag, time_ms);
 CREATE INDEX history_ongoing ON history (kind, tag) WHERE end_ms IS NULL;
 
 CREATE TABLE plans (name TEXT NOT NULL, tag_ids JSON NOT NULL, notices JSON NOT NULL,
-    loaded_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL, fence INTEGER, made {_COUNT},
-    made_ms {_COUNT}, cancelled TEXT,
+    cautions JSON NOT NULL, timezone TEXT, loaded_ms INTEGER NOT NULL, end_ms INTEGER NOT NULL,
+    fence INTEGER, made {_COUNT}, cancelled TEXT,
     FOREIGN KEY (fence) REFERENCES fences (id) ON DELETE SET NULL);
 CREATE TABLE plan_changes (number INTEGER NOT NULL PRIMARY KEY, time_ms INTEGER NOT NULL,
     area TEXT NOT NULL, is_closing BOOLEAN NOT NULL, geometry JSON NOT NULL, message BLOB NOT NULL,
-    area_m2 FLOAT NOT NULL, has_water BOOLEAN NOT NULL);
+    area_m2 FLOAT NOT NULL, has_water BOOLEAN NOT NULL, core JSON NOT NULL);
 
 CREATE TABLE notified (digest TEXT NOT NULL PRIMARY KEY, entry INTEGER NOT NULL);
 CREATE TABLE sessions (digest TEXT NOT NULL PRIMARY KEY, expiry_ms INTEGER NOT NULL)
@@ -59,7 +59,10 @@ _ADDED = {
     "uplinks": ("claimed_ms INTEGER", f"simulated {_SWITCH}"),
     "reports": (f"spread_ms {_COUNT}", "shape INTEGER"),
     "fences": (f"version {_COUNT}",),
-    "assignments": (f"drops {_COUNT}", "drop_reason TEXT", f"stopped {_SWITCH}"),
+    "assignments": (
+        *(f"drops {_COUNT}", "drop_reason TEXT", f"stopped {_SWITCH}"),
+        "earlier_shape INTEGER",
+    ),
 }
 _DROPPED = {
     "tags": ("turns_day", "breaches_day"),
@@ -68,6 +71,7 @@ _DROPPED = {
 _INDEXES = f"""
 CREATE INDEX demo_tags ON tags (seen_ms) WHERE application = 'herdtag-demo';
 CREATE INDEX assignments_waiting ON assignments (tag) WHERE NOT acked;
+CREATE INDEX assignments_behind ON assignments (fence, acked) WHERE earlier_shape IS NOT NULL;
 CREATE INDEX uplinks_redated ON uplinks (time_ms) WHERE claimed_ms IS NOT NULL;
 CREATE INDEX marks_by_time ON reports (time_ms, uplink, flags, lat, lon, event)
     WHERE event != 'routine';
