@@ -36,8 +36,8 @@ _MAX_SETTINGS_IN_FULL = 40
 _MAX_FINDINGS = 6
 _NOTE = (
     "Grass used is the share eaten of what the herd was offered above the residual. A move's time "
-    "runs until its last cow arrives, and cows are left behind if they are off the new ground "
-    "when the back fence is sent. The foraging model has met no real grazing data."
+    "runs until its last cow arrives, and cows are left behind if they have not arrived "
+    "when the back fence is due. The foraging model has met no real grazing data."
 )
 
 _Row = Mapping[Any, Any]
