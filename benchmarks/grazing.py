@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.timing import best_times_s
-from herdtag.sim import Grazing, Herd, Land, PowerModel, Response, Scenario, SimResult
+from herdtag.sim import Grazing, Land, PowerModel, Response, Scenario, SimResult
 from herdtag.sim.loading import Setup, SetupLoader
 from herdtag.sim.running import finish
 from herdtag.sim.scenario import Paddock
@@ -36,7 +36,7 @@ _CASES: dict[str, dict[str, Any]] = {
 
 
 def _simulate(setup: Setup) -> SimResult:
-    return finish(Herd(setup.scenario, fence=setup.fence, farm=setup.farm))
+    return finish(setup.new_herd(setup.scenario))
 
 
 def grazing() -> None:
@@ -54,7 +54,7 @@ def grazing() -> None:
         for name, keys in _CASES.items():
             started_s = time.perf_counter()
             setup = SetupLoader().load(replace(usual, **keys))
-            Herd(setup.scenario, farm=setup.farm)
+            setup.new_herd(setup.scenario)
             once_s = time.perf_counter() - started_s
             plain_s, farm_s = best_times_s(partial(_simulate, plain), partial(_simulate, setup))
             fixes = _simulate(setup).totals["fixes"] / plain_fixes

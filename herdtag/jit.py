@@ -21,7 +21,7 @@ Records: TypeAlias = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
-_ENGINE_FOLDERS = ("tag", "sim", "sim/land")
+ENGINE_FOLDERS = ("tag", "sim", "sim/land")
 # The other folders that a package's kernels call into. The first prefix that matches is used.
 _CALLEE_FOLDERS = {
     "herdtag.shepherd.game.": ("shepherd/game", "shepherd/game/evolving"),
@@ -57,7 +57,7 @@ def copies(record: Record, count: int) -> Records:
 
 
 @functools.cache
-def source_digest(folders: tuple[str, ...] = _ENGINE_FOLDERS) -> str:
+def source_digest(folders: tuple[str, ...] = ENGINE_FOLDERS) -> str:
     """Return a hash of the source in some of herdtag's folders, leaving out their subfolders.
 
     The default is all that the engine may call.

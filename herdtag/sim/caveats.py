@@ -4,14 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
 from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.land.farm import Farm
 from herdtag.sim.response import BEST, SOUND, Response
 from herdtag.sim.scenario import Scenario
-from herdtag.tag.config import DAY_S
-from herdtag.tag.radio import RadioModel
+from herdtag.tag.radio import RadioModel, count_busiest_day
 from herdtag.words import counted
 
 MIN_COWS_AT_FENCE = 10
@@ -48,9 +45,9 @@ def about_farm(farm: Farm, radio: RadioModel) -> Iterator[str]:
     yield from farm.notices
     fragments = [len(stage.message.downlinks(0, radio.region)) for stage in farm.stages]
     sent = farm.timeline[1:]
-    totals = np.cumsum([0, *(fragments[change.stage] for change in sent)])
-    times_s = np.array([change.time_s for change in sent])
-    most = (totals[np.searchsorted(times_s, times_s + DAY_S)] - totals[:-1]).max(initial=0)
+    most = count_busiest_day(
+        [each.time_s for each in sent], [fragments[each.stage] for each in sent]
+    )
     if most > radio.fence_downlinks_per_day:
         yield (
             f"The plan's fences take up to {most} downlinks in a day, and "

@@ -159,7 +159,7 @@ class Herd:
             herd = (self.cows, self.mates, self._cliques)
             engine.run_schedule(*herd, self.world, NO_FENCE.base, NO_TABLES, self.days, self.daily)
         self._advance_groups(until_ms)
-        for (fence, _), group in self._groups:
+        for (fence, _), group in () if self.farm else self._groups:  # a farm has its timeline
             share = fence.usable_fraction(self.scenario.controller.warning_m) if fence else 1.0
             self._usable_ms[share] += len(self.cows[group]) * (until_ms - self.now_ms)
         self.now_ms = until_ms
@@ -210,14 +210,17 @@ class Herd:
         self.world["return_after_ms"] = self._return_after_ms if enclosure.brings_back else NEVER_MS
         if enclosure.brings_back:
             self.world["pasture"] = self._pastures[enclosure]
-        geometry = NO_FENCE if self.farm or not enclosure.fence else enclosure.fence.geometry
+        if self.farm:
+            shapes = self._shapes
+        else:  # a geometry's `base` is an array that holds it alone
+            shapes = (enclosure.fence.geometry if enclosure.fence else NO_FENCE).base
         while len(waiting):
             arrived = engine.advance_cows(
                 waiting,
                 self.mates,
                 self._cliques,
                 self.world,
-                self._shapes if self.farm else geometry.base,
+                shapes,
                 self.tables,
                 self.controller,
                 self.p_by_bursts(),

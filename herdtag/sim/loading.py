@@ -1,10 +1,12 @@
 """Read the files that scenarios name, once for all their runs."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from herdtag.files import read_text
 from herdtag.settings import Settings
+from herdtag.sim.herd import Herd
 from herdtag.sim.land.farm import Farm
 from herdtag.sim.land.settings import FILE_KEYS
 from herdtag.sim.land.stages import margin_m
@@ -22,6 +24,10 @@ class Setup(NamedTuple):
     fence: Fence
     weather: Weather | None = None
     farm: Farm | None = None
+
+    def new_herd(self, scenario: Scenario, record: Collection[str] = ()) -> Herd:
+        """Return a herd for a scenario that names the same files, such as another seed's."""
+        return Herd(scenario, fence=self.fence, weather=self.weather, farm=self.farm, record=record)
 
     def identity(self) -> str:
         """Return text that knows each file by its contents, since it may be moved or edited."""

@@ -216,8 +216,9 @@ class Scenario(Settings):
         Scenario
             A copy, or this one if the start is the same.
         """
-        is_other = farm is not None and farm.start != self.start_date
-        return replace(self, start=str(farm.start)) if farm and is_other else self
+        if farm is None or farm.start == self.start_date:
+            return self
+        return replace(self, start=str(farm.start))
 
     @property
     def lacks_site(self) -> bool:

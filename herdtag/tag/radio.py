@@ -1,12 +1,15 @@
 """LoRa time on air, and the rules that bound it."""
 
 import bisect
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from herdtag.errors import InputError, did_you_mean
 from herdtag.settings import Settings, setting
+from herdtag.tag.config import DAY_S
 
 _TTN = "The Things Network's public fair use"
 
@@ -51,6 +54,17 @@ def time_on_air_ms(frame_bytes: int, spreading_factor: int, bandwidth_khz: float
     bits_per_block = 4 * (spreading_factor - 2 * low_rate)
     blocks = max(0, math.ceil((8 * frame_bytes - 4 * spreading_factor + 44) / bits_per_block))
     return (20.25 + 5 * blocks) * symbol_ms
+
+
+def count_busiest_day(times_s: Sequence[float], downlinks: Sequence[int]) -> int:
+    """Return the most downlinks in any 24 hours, of messages that are sent at these rising times.
+
+    >>> count_busiest_day([0, 3600, 86_400], [2, 3, 4])
+    7
+    """
+    totals = [0, *itertools.accumulate(downlinks)]
+    day_ends = (bisect.bisect_left(times_s, time_s + DAY_S) for time_s in times_s)
+    return max((totals[end] - totals[first] for first, end in enumerate(day_ends)), default=0)
 
 
 @dataclass(frozen=True, kw_only=True)

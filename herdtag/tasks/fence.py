@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -115,7 +115,7 @@ def _new_herd(setup: Setup, seed: int) -> tuple[Herd, int | None]:
     response = setup.scenario.response.for_seed(seed)
     scenario = dataclasses.replace(setup.scenario, seed=seed, response=response)
     draw = None if response is setup.scenario.response else cast(int, response.draw)
-    return Herd(scenario, fence=setup.fence, weather=setup.weather, farm=setup.farm), draw
+    return setup.new_herd(scenario), draw
 
 
 def _run_herd(run: tuple[Herd, int | None]) -> tuple[Herd, int | None]:
@@ -216,6 +216,11 @@ class FenceTask:
         return found
 
 
+class _SettingsOnly(FenceTask):
+    def prepare(self, settings: Scenario) -> Any:
+        return settings
+
+
 def with_best_curves(plan: Plan) -> Plan:
     """Return a plan in which no seed takes a draw of its own."""
 
@@ -252,6 +257,12 @@ def plan_one_herd(
     return plan_single(overrides, {"fence": FenceTask}, config_dir, defaults, may_vary)
 
 
+def read_scenario(overrides: Iterable[str], config_dir: str | Path | None = None) -> Scenario:
+    """Return the one scenario that some overrides describe, without reading its land or weather."""
+    plan = plan_single(overrides, {"fence": _SettingsOnly}, config_dir)
+    return cast(Scenario, plan.points[0])
+
+
 def compare_responses(
     overrides: Iterable[str],
     config_dir: str | Path | None = None,
@@ -274,10 +285,7 @@ def compare_responses(
         check(scenario)
     is_too_long = scenario.has_farm and scenario.cows * scenario.days > MAX_TRACKED_COW_DAYS
     tables = ("tracks", "events") if record and not is_too_long else ()
-    herds = [
-        Herd(each.with_seed(plan.seeds[0]), fence=fence, weather=weather, farm=farm, record=tables)
-        for each, fence, weather, farm in plan.setups
-    ]
+    herds = [each.new_herd(each.scenario.with_seed(plan.seeds[0]), tables) for each in plan.setups]
     slices = sum(count_slices(herd.scenario) for herd in herds)
     with progress_bar("Simulating", slices, shown=slices > 2 * len(herds)) as advance:
         results = [finish(herd, advance) for herd in herds]

@@ -5,7 +5,7 @@ import datetime
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from shapely.geometry.polygon import orient
 
@@ -16,7 +16,7 @@ from herdtag.sim import Scenario
 from herdtag.sim.land.stages import Stage
 from herdtag.study.overrides import split_override
 from herdtag.tag.config import Config
-from herdtag.tasks.fence import plan_one_herd
+from herdtag.tasks.fence import read_scenario
 from herdtag_server.store.cautions import MIN_QUIET_SHARE
 from herdtag_server.store.new_plans import NewPlan, PlannedChange
 from herdtag_server.store.shapes import to_geojson
@@ -35,10 +35,9 @@ def read_plan(
         raise InputError(
             "A plan sends tags no settings. Say what they run with ", Option("controller"), "."
         )
-    planned = plan_one_herd(overrides)
-    scenario = dataclasses.replace(cast(Scenario, planned.points[0]), controller=controller)
+    scenario = dataclasses.replace(read_scenario(overrides), controller=controller)
     has_table = scenario.grazing.file is not None
-    farm = scenario.load_farm(None if has_table else planned.setups[0].fence, whole_plan=True)
+    farm = scenario.load_farm(whole_plan=True)
     if farm is None:
         raise InputError("These keys give no plan. Add grazing.file=FILE, or grazing=strips.")
     if farm.origin is None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from herdtag.errors import InputError
 from herdtag.sim.land import rotation
@@ -11,22 +10,15 @@ from herdtag.sim.land.farm import Farm
 from herdtag.sim.land.stages import MAX_DIFFERENT_MOVES
 from herdtag.sim.scenario import MAX_DAYS, Scenario
 from herdtag.study.overrides import split_override
-from herdtag.study.plan import plan_single
 from herdtag.tag.config import DAY_S
-from herdtag.tasks.fence import FenceTask
+from herdtag.tasks.fence import read_scenario
 
 _FIRST_MOVE_DAYS = 0.001
 
 
-class _SettingsOnly(FenceTask):
-    def prepare(self, settings: Scenario) -> Any:
-        """Read no files, since a run's checks would refuse a dry plan before it is drawn."""
-        return settings
-
-
 def load_plan(overrides: Sequence[str], config_dir: Path | None) -> tuple[Scenario, Farm]:
     """Return the settings and their farm, dry or not. With no `days`, that has the whole plan."""
-    (scenario,) = plan_single(overrides, {"fence": _SettingsOnly}, config_dir).setups
+    scenario = read_scenario(overrides, config_dir)
     lenient = replace(scenario, grazing=replace(scenario.grazing, allow_no_water=True))
     has_days = scenario.days != Scenario.days or "days" in dict(map(split_override, overrides))
     if scenario.grazing.strip_m is None or has_days:

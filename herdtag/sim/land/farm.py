@@ -16,8 +16,8 @@ from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InfeasibleError, InputError
 from herdtag.sim.land import rotation
-from herdtag.sim.land.features import Features, Origin, as_key, join, read_features, without_options
-from herdtag.sim.land.fences import projection
+from herdtag.sim.land.features import Features, Origin, as_key, join, read_features, word_as_keys
+from herdtag.sim.land.fences import NOMINAL_ORIGIN
 from herdtag.sim.land.grid import Grid, lay_grid
 from herdtag.sim.land.rotation import Move
 from herdtag.sim.land.stages import Change, Stage, plan_stages
@@ -68,8 +68,10 @@ class Farm:
 
     def to_degrees(self, shape: BaseGeometry) -> BaseGeometry:
         """Return a shape in longitude and latitude."""
-        unproject = functools.partial(projection(self.origin), inverse=True)
-        return shapely.transform(shape, lambda points_m: np.column_stack(unproject(*points_m.T)))
+        from herdtag.readers.boundaries.frames import frame_to_lonlat
+
+        origin = self.origin or NOMINAL_ORIGIN
+        return shapely.transform(shape, lambda points_m: frame_to_lonlat(points_m, origin))
 
     def stage_shares(self, until_s: float) -> NDArray[np.float64]:
         """Return the share of the time so far for which each stage was the plan's fence."""
@@ -145,7 +147,7 @@ def _read_plan(
         stays, found = read_grazing_plan(Path(scenario.grazing.file or "").expanduser())
         names = list(dict.fromkeys(stay.paddock for stay in stays))
         paddocks, others, origin, more = paddock.read_farm(names, fence.origin if fence else None)
-    notices += map(without_options, (*found, *more))
+    notices += map(word_as_keys, (*found, *more))
     land = join([*paddocks.values(), *others])
     features = read_features(scenario.land, paddock, land, origin, notices)
     start = scenario.start_date if scenario.start else stays[0].start.date()

@@ -89,7 +89,7 @@ def read_features(
             return {}
         with as_key(f"land.{key}"):
             found = read_shapes(Path(file).expanduser(), origin, crs=paddock.crs, rows_as=rows_as)
-        notices.extend(f"{Path(file).name}: {without_options(text)}" for text in found.notices)
+        notices.extend(f"{Path(file).name}: {word_as_keys(text)}" for text in found.notices)
         shapes = zip(found.names, found.geometries_m, strict=True)
         return {f"{name} (feature {n})": shape for n, (name, shape) in enumerate(shapes, 1)}
 
@@ -145,10 +145,10 @@ def as_key(key: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{key}: {without_options(error.message)}") from error.__cause__
+        raise InputError(f"{key}: {word_as_keys(error.message)}") from error.__cause__
 
 
-def without_options(text: str) -> str:
+def word_as_keys(text: str) -> str:
     """Word a reader's message for a file of which only the coordinate system can be given."""
     return Message(text).reworded(
         lambda option: f"fence.crs={option.value or ''}" if option.name == "crs" else None

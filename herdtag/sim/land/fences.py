@@ -17,9 +17,9 @@ from herdtag.errors import InputError
 from herdtag.sim.land.features import TOLERANCE_M, WIRE_HALF_WIDTH_M, Origin, cut_by_wire, polygons
 
 if TYPE_CHECKING:
-    import pyproj
-
     from herdtag.tag.wire import FenceMessage
+
+NOMINAL_ORIGIN = (0.0, 0.0)  # for a farm in plain metres, since a message needs a place
 
 _SAMPLE_M = 1.0
 _MAX_SAMPLES = 20_000
@@ -47,7 +47,8 @@ def fit_fence(
     area: shapely.Polygon, wire: BaseGeometry, margin_m: float, origin: Origin
 ) -> TagFence:
     """Draw an area's fence `margin_m` beyond any wire, and fit it to a tag."""
-    from herdtag.tag.wire.fence_message import MAX_CORNERS  # the package loads pyproj
+    from herdtag.readers.boundaries.crs import make_local_proj  # these load pyproj
+    from herdtag.tag.wire.fence_message import MAX_CORNERS
     from herdtag.tag.wire.simplify import MAX_ERROR_M, fit_to_tag
 
     segments, is_wired = _classify_edges(area, wire)
@@ -56,13 +57,14 @@ def fit_fence(
     drawn, max_error_m = area, MAX_ERROR_M
     if is_wired.any():  # beyond the wire, a corner may be cut by more
         drawn, max_error_m = _draw_beyond_wire(area, segments, is_wired, lines, margin_m), margin_m
-    message = fit_to_tag(drawn, origin or (0.0, 0.0), max_error_m=max_error_m).message
+    origin = origin or NOMINAL_ORIGIN
+    message = fit_to_tag(drawn, origin, max_error_m=max_error_m).message
     held = message.fence()
     assert held is not None
 
     def to_farm(points_m: _Points) -> _Points:
         lat, lon = message.projection.to_degrees(*(100 * points_m.T))
-        return np.column_stack(projection(origin)(lon, lat))
+        return np.column_stack(make_local_proj(origin)(lon, lat))
 
     # Its lines are straight in degrees, and so bend a little in the farm's metres.
     (polygon,) = polygons(shapely.transform(held.polygon.segmentize(200), to_farm).simplify(0.01))
@@ -76,15 +78,6 @@ def fit_fence(
         near = polygon & area.buffer(TOLERANCE_M + 0.5, join_style="mitre")
         allowed = max(polygons(cut_by_wire(near, wire)), key=lambda piece: (piece & area).area)
     return TagFence(message, polygon, allowed, lines)
-
-
-@functools.lru_cache(maxsize=8)
-def projection(origin: Origin) -> "pyproj.Proj":
-    """Return the projection from longitude and latitude to a farm's metres."""
-    import pyproj
-
-    lat, lon = origin or (0.0, 0.0)
-    return pyproj.Proj(proj="aeqd", lat_0=lat, lon_0=lon, ellps="WGS84")
 
 
 def _classify_edges(area: shapely.Polygon, wire: BaseGeometry) -> tuple[_Points, NDArray[np.bool_]]:
@@ -132,10 +125,10 @@ def _draw_beyond_wire(
     lines: BaseGeometry,
     margin_m: float,
 ) -> shapely.Polygon:
-    reach_m = margin_m / (1 - _SIMPLIFIED_SHARES[0])
-    country = area.minimum_rotated_rectangle.buffer(reach_m, join_style="mitre")
     if is_wired.all():
         return area.envelope.buffer(margin_m, join_style="mitre")
+    reach_m = margin_m / (1 - _SIMPLIFIED_SHARES[0])
+    country = area.minimum_rotated_rectangle.buffer(reach_m, join_style="mitre")
 
     # A point where wire ends counts as virtual, so that the fence leaves the wire at right angles.
     virtual = np.unique(segments[~is_wired].reshape(-1, 2), axis=0)

@@ -10,6 +10,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InfeasibleError, InputError
+from herdtag.sim import schedule
 from herdtag.sim.land.features import Features, join
 from herdtag.sim.land.settings import Grazing
 from herdtag.sim.land.strips import cut_strips, default_direction_deg
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from herdtag.readers.grazing_plans import Stay
 
 MAX_MOVES = 20_000
-STEP_S = 300  # moves fall on the engine's schedule
+STEP_S = schedule.STEP_MS // 1000  # moves fall on the engine's schedule
 
 _WORTH_NOTING = 0.01  # of a paddock's area
 

@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InfeasibleError, InputError
 from herdtag.sim.land import rotation
-from herdtag.sim.land.features import TOLERANCE_M, Features, without_options
+from herdtag.sim.land.features import TOLERANCE_M, Features, word_as_keys
 from herdtag.sim.land.fences import fit_fence
 from herdtag.sim.land.rotation import Move
 from herdtag.tag.config import PREDICTIVE
@@ -110,7 +110,7 @@ def plan_stages(
         try:
             tag = fit_fence(area, features.wire, margin_m(scenario), features.origin)
         except InputError as error:
-            raise InputError(f"{name}: {without_options(error.message)}") from None
+            raise InputError(f"{name}: {word_as_keys(error.message)}") from None
         zone = tag.lines.buffer(scenario.controller.warning_m - _BOLD_M)
         places = features.drinking_places(area) - zone
         has_water = features.water.is_empty or not places.is_empty

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from herdtag.errors import InputError
-from herdtag.jit import source_digest
+from herdtag.jit import ENGINE_FOLDERS, source_digest
 from herdtag.settings import Settings
 from herdtag.sim import Fence, Scenario
 from herdtag.sim.caption import caption
@@ -89,7 +89,7 @@ class HealthTask:
     draw_key = DRAW_KEY
 
     def __init__(self) -> None:
-        self.model_version = source_digest(("tag", "sim", "sim/land", "social", "social/health"))
+        self.model_version = source_digest((*ENGINE_FOLDERS, "social", "social/health"))
         self._loader = SetupLoader()
         self._models: dict[str | None, HealthModel] = {}
 

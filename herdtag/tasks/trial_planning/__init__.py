@@ -12,7 +12,6 @@ import xarray as xr
 
 from herdtag.errors import InputError, Option, warn
 from herdtag.files import write_atomically, write_csv
-from herdtag.sim import Herd
 from herdtag.study.execution import (
     SUMMARY_NAME,
     check_folder,
@@ -160,9 +159,8 @@ def run_designs(plan: Plan, folder: Path | None, workers: Workers) -> xr.Dataset
     if folder:
         check_folder(plan, folder, (SUMMARY_NAME, PLOT_NAME))
     if isinstance(workers, int):
-        scenario, fence, weather, farm = plan.setups[0]
-        # Compile here, and not in each process.
-        Herd(scenario, fence=fence, weather=weather, farm=farm).advance(0)
+        first = plan.setups[0]
+        first.new_herd(first.scenario).advance(0)  # compile here, and not in each process
     dataset = execute(plan, folder, workers).dataset
     if folder:
         from herdtag.plots.labels import replace_inf_with_never

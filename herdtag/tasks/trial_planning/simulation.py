@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from herdtag.files import write_csv
-from herdtag.sim import Herd, Scenario, SimResult
+from herdtag.sim import Scenario, SimResult
 from herdtag.sim.loading import Setup
 from herdtag.sim.running import finish
 
@@ -55,8 +55,7 @@ def run_trial(setup: Setup, seed: int) -> SimulatedTrial:
     """Run a scenario with its tags in trial mode, and make the log that they would record."""
     controller = dataclasses.replace(setup.scenario.controller, trial=True)
     scenario = dataclasses.replace(setup.scenario, controller=controller, seed=seed)
-    _, fence, weather, farm = setup
-    result = finish(Herd(scenario, fence=fence, weather=weather, farm=farm, record={"events"}))
+    result = finish(setup.new_herd(scenario, record={"events"}))
     events = result.events
     animal, event = events["animal"].to_numpy(), events["event"]
 

@@ -11,7 +11,7 @@ import xarray as xr
 
 from herdtag.errors import InputError, Option, did_you_mean
 from herdtag.jit import source_digest
-from herdtag.sim import Herd, Response, Scenario, caveats
+from herdtag.sim import Response, Scenario, caveats
 from herdtag.sim.loading import Setup
 from herdtag.sim.response import SHAPES
 from herdtag.sim.running import finish
@@ -105,8 +105,7 @@ class TrialTask(FenceTask):
         scenario = result.scenario
         no_shams = dataclasses.replace(scenario.controller, sham_fraction=0)
         without_shams = dataclasses.replace(scenario, controller=no_shams)
-        _, fence, weather, farm = setup
-        control = finish(Herd(without_shams, fence=fence, weather=weather, farm=farm))
+        control = finish(setup.new_herd(without_shams))
         # Cows that recover never near the asymptote, and a table has no tau.
         has_asymptote = truth.shape in ("exponential", "learning")
         return {

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
+from herdtag.tag.radio import count_busiest_day
 from herdtag.words import counted
 from herdtag_server.store import history
 from herdtag_server.store.back_fences import list_waiting
-from herdtag_server.store.clock import DAY_MS, from_ms, wall_ms
+from herdtag_server.store.clock import from_ms, wall_ms
 from herdtag_server.store.database import ConflictError, Database, NotFoundError, raw_connection
 from herdtag_server.store.models import ComingChange, EntryKind, GrazingPlan, PlanState
 from herdtag_server.store.schema import IS_DEMO_SQL, plan_changes, plans, tags
@@ -127,11 +127,8 @@ def record_entry(connection: sa.Connection, kind: EntryKind, source: str, detail
 
 
 def _check_downlinks(db: Database, times_ms: Sequence[int], fragments: Sequence[int]) -> list[str]:
-    if not times_ms:
-        return []
-    totals = np.cumsum([0, *fragments])
-    day_ends = np.searchsorted(times_ms, np.add(times_ms, DAY_MS))
-    most, allowed = int((totals[day_ends] - totals[:-1]).max()), db.settings.downlinks_per_day
+    most = count_busiest_day([time_ms / 1000 for time_ms in times_ms], fragments)
+    allowed = db.settings.downlinks_per_day
     return [
         f"The busiest 24 hours take {counted(most, 'downlink')}, and a tag is allowed {allowed}, "
         "so moves will reach tags late. Move less often, or allow more downlinks."
