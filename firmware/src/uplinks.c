@@ -24,7 +24,9 @@ ht_uplink ht_encode_report(const ht_report *report) {
                   7);
     ht_write_bits(&fields, report->state, 3);
     ht_write_bits(&fields, report->event, 2);
-    ht_write_bits(&fields, report->flags, 4);
+    // A routine report has no event to delay, so that flag's bit is free.
+    bool shows_fault = report->storage_fault && report->event == HT_EVENT_ROUTINE;
+    ht_write_bits(&fields, report->flags | (shows_fault ? HT_FLAG_DELAYED : 0u), 4);
     ht_write_bits(&fields, report->fence_id, 8);
     ht_write_bits(&fields, report->cues, 8);
     ht_write_bits(&fields, report->turns, 8);

@@ -36,6 +36,7 @@ typedef struct {
     bool has_fix;
     uint8_t battery_percent; // over 100 is sent as unknown
     uint8_t state, event, flags, fence_id, cues, turns;
+    bool storage_fault; // sent only in a routine report
 } ht_report;
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// A port's tens are the version, so that it costs none of the 11 bytes.
+// A port's tens are the major version, so that it costs none of the 11 bytes.
 #define HT_PROTOCOL_VERSION 1
 enum {
     HT_REPORT_PORT = 11,

@@ -39,7 +39,7 @@ static ht_uplink encode(size_t count) {
     if (is("report")) {
         return ht_encode_report(&(ht_report){(int32_t)n[0], (int32_t)n[1], n[2], (uint8_t)n[3],
                                              (uint8_t)n[4], (uint8_t)n[5], (uint8_t)n[6],
-                                             (uint8_t)n[7], (uint8_t)n[8], (uint8_t)n[9]});
+                                             (uint8_t)n[7], (uint8_t)n[8], (uint8_t)n[9], n[10]});
     }
     if (is("health")) {
         ht_health health = {(uint16_t)n[2], (uint16_t)n[3], (int16_t)n[4], (int16_t)n[5]};

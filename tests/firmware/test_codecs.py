@@ -15,7 +15,9 @@ from herdtag.tag.wire.packing import E7
 from herdtag.tag.wire.uplinks import EVENTS, STATES
 from tests.firmware import toolchain
 
-VECTORS = json.loads((Path(__file__).parents[1] / "formats" / "protocol-v1.json").read_text())
+FORMATS = Path(__file__).parents[1] / "formats"
+VECTORS = json.loads((FORMATS / "protocol-v1.json").read_text())
+VECTORS["uplinks"] += json.loads((FORMATS / "protocol-v1.1.json").read_text())["uplinks"]
 CODEC = (resources.files("herdtag.tag.wire") / "codec.js").read_text()
 
 
@@ -67,6 +69,8 @@ def as_console_shows(message):
         fields.pop("flags"),
         {"latitude": fields.pop("lat"), "longitude": fields.pop("lon")},
     )
+    if message.event != "routine":
+        del fields["storage_fault"]
     names = ("fence_ack", "settings_odd", "stale_fix", "delayed")
     fields |= {name: bool(flags >> bit & 1) for bit, name in enumerate(names)}
     return {"kind": "report", **fields, **(place if message.lat is not None else {})}
@@ -80,7 +84,7 @@ def in_c(tag, message):
     if isinstance(m, Report):
         place = known(m.lat, 0, E7), known(m.lon, 0, E7), m.lat is not None
         state = known(m.battery_percent, 255), STATES.index(m.state), EVENTS.index(m.event)
-        tag.command("report", *place, *state, m.flags, m.fence_id, m.cues, m.turns)
+        tag.command("report", *place, *state, m.flags, m.fence_id, m.cues, m.turns, m.storage_fault)
     elif isinstance(m, Health):
         counts = (known(each, 65535) for each in (m.activity_mg, m.rumination_min))
         degrees = (known(each, -32768, 100) for each in (m.mean_temperature_c, m.max_temperature_c))
@@ -97,6 +101,13 @@ def test_the_bytes_of_a_report_are_as_the_docs_lay_them_out():
     )
     bits = f"{0x800001:024b}{0xC00000:024b}" + "1100100" + "100" + "01" + "1001" + f"{7 << 16:024b}"
     assert report.encode() == int(bits, 2).to_bytes(11)
+
+
+def test_a_storage_fault_changes_only_a_bit_that_version_1_0_accepts_and_never_sends():
+    healthy = Report(lat=38.45, lon=-96.55, state="escaped", flags=7, fence_id=7, cues=9)
+    faulty = dataclasses.replace(healthy, storage_fault=True)
+    assert int.from_bytes(healthy.encode()) ^ int.from_bytes(faulty.encode()) == 8 << 24
+    assert not Report.decode(Report(flags=wire.FLAG_DELAYED).encode()).storage_fault
 
 
 @pytest.mark.parametrize(("message", "payload"), list(stored_uplinks()))

@@ -1,4 +1,4 @@
-"""The wire protocol, version 1. `docs/reference/protocol.md` gives the bytes."""
+"""The wire protocol, version 1.1. `docs/reference/protocol.md` gives the bytes."""
 
 from herdtag.tag.wire.fence_message import FenceMessage, Projection
 from herdtag.tag.wire.fragments import Assembler, fragment

@@ -1,4 +1,4 @@
-// herdtag payload codec, protocol version 1, for The Things Stack and ChirpStack. ES5.1.
+// herdtag payload codec, protocol version 1.1, for The Things Stack and ChirpStack. ES5.1.
 
 var STATES = ["no_fence", "unplaced", "inside", "warning", "escaped"];
 var EVENTS = ["routine", "breach", "returned", "cue_ignored"];
@@ -41,11 +41,14 @@ function decodeReport(take) {
     fence_ack: (flags & 1) !== 0,
     settings_odd: (flags & 2) !== 0,
     stale_fix: (flags & 4) !== 0,
-    delayed: (flags & 8) !== 0,
+    delayed: event !== 0 && (flags & 8) !== 0,
     fence_id: take(8),
     cues: take(8),
     turns: take(8)
   };
+  if (event === 0) {  // only a routine report says, in the bit that it has no other use for
+    data.storage_fault = (flags & 8) !== 0;
+  }
   if (hasFix) {  // consoles put any "latitude" on their map, so no fix has none
     data.latitude = (90 * lat) / 8388607;
     data.longitude = (180 * lon) / 8388608;

@@ -112,9 +112,14 @@ class Outbox:
         event = self._next_event()
         if event != "routine" or self.report_due:
             is_delayed = event != "routine" and now_ms > self._waiting_since_ms
-            flags = status.flags | FLAG_DELAYED * is_delayed
-            counts = {"cues": self.cues % 256, "turns": self.turns % 256}
-            return dataclasses.replace(status, event=event, flags=flags, **counts)  # type: ignore[arg-type]
+            return dataclasses.replace(
+                status,
+                event=event,
+                flags=status.flags | FLAG_DELAYED * is_delayed,
+                cues=self.cues % 256,
+                turns=self.turns % 256,
+                storage_fault=status.storage_fault and event == "routine",
+            )
         return self._next_trial_frame(now_ms // 1000, scoring) or self.health
 
     def sent(self, uplink: Report | TrialLog | Health | None, now_ms: int, airtime_ms: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from herdtag.errors import InputError
 
-# A port's tens are the version, so that it costs none of the 11 bytes.
+# A port's tens are the major version, so that it costs none of the 11 bytes.
 VERSION = 1
 REPORT_PORT, TRIAL_PORT, HEALTH_PORT, FENCE_PORT, SETTINGS_PORT = 11, 12, 13, 15, 16
 

@@ -27,6 +27,9 @@ FLAG_SETTINGS_ODD = 2  # the revision of its settings is odd
 FLAG_STALE_FIX = 4  # the last attempt failed, so the position is from an earlier one
 FLAG_DELAYED = 8  # the event had to wait; the rest of the report is as of now
 
+# A routine report has no event to delay, so version 1.0 never sets this bit in one, and ignores it.
+_STORAGE_FAULT = FLAG_DELAYED
+
 OLDEST_AGE_S = (1 << 17) - 1
 
 _POLE, _HALF_TURN = (1 << 23) - 1, 1 << 23
@@ -51,11 +54,14 @@ class Report:
     event
         "routine", "breach", "returned" or "cue_ignored".
     flags
-        Any of the `FLAG_*` bits.
+        Any of the `FLAG_*` bits. `FLAG_DELAYED` is sent only with an event.
     fence_id
         The fence in force, or 0 for none.
     cues, turns
         Bursts sounded, and episodes that ended in a turn, since the tag was new, modulo 256.
+    storage_fault
+        Whether the tag's storage is failing, so that it may neither cue nor take a fence or
+        settings. Only a "routine" report can say so: with another event, False is no recovery.
 
     Examples
     --------
@@ -74,6 +80,7 @@ class Report:
     fence_id: int = 0
     cues: int = 0
     turns: int = 0
+    storage_fault: bool = False
 
     def encode(self) -> bytes:
         """Return the payload. Positions are rounded to 1.2 m north and at most 2.4 m east.
@@ -99,7 +106,7 @@ class Report:
                 ("battery_percent", _NO_BATTERY if battery is None else battery, 7),
                 ("state", _get_index("state", self.state, STATES), 3),
                 ("event", _get_index("event", self.event, EVENTS), 2),
-                ("flags", self.flags, 4),
+                ("flags", self._flag_bits(), 4),
                 ("fence_id", self.fence_id, 8),
                 ("cues", self.cues % 256, 8),
                 ("turns", self.turns % 256, 8),
@@ -130,17 +137,30 @@ class Report:
         has_fix = lat != _NO_FIX
         if state >= len(STATES) or 100 < battery < _NO_BATTERY or (lon and not has_fix):
             raise DecodeError(f"{payload.hex()} holds a value that no report can.")
+        event, flags = EVENTS[read(2)], read(4)
+        fault_bit = flags & _STORAGE_FAULT if event == "routine" else 0
         return cls(
             lat=90 * lat / _POLE if has_fix else None,
             lon=180 * lon / _HALF_TURN if has_fix else None,
             battery_percent=None if battery == _NO_BATTERY else battery,
             state=STATES[state],
-            event=EVENTS[read(2)],
-            flags=read(4),
+            event=event,
+            flags=flags - fault_bit,
             fence_id=read(8),
             cues=read(8),
             turns=read(8),
+            storage_fault=bool(fault_bit),
         )
+
+    def _flag_bits(self) -> int:
+        if self.event == "routine":
+            return self.flags & ~FLAG_DELAYED | _STORAGE_FAULT * self.storage_fault
+        if self.storage_fault:
+            raise InputError(
+                f"storage_fault cannot be sent with event={self.event!r}. Only a routine report "
+                "says whether storage works."
+            )
+        return self.flags
 
     def _coordinates(self) -> tuple[int, int]:
         if self.lat is None and self.lon is None:

@@ -38,6 +38,7 @@ def test_no_fix_is_not_a_place():
         (Report(lat=1), "give neither"),
         (Report(battery_percent=101), "0 to 100"),
         (Report(state="escape"), "Did you mean escaped"),
+        (Report(event="breach", storage_fault=True), "Only a routine report"),
         (Report(fence_id=256), "from 0 to 255"),
         (wire.Health(sequence=0, period_min=1, max_temperature_c=float("inf")), "whole number"),
         (TrialLog(sequence=0, bursts=()), "1 to 4 bursts"),
