@@ -14,10 +14,11 @@ from herdtag.errors import InputError, check_format_version, did_you_mean
 from herdtag.files import read_text, write_atomically
 
 FORMAT_VERSION = 1
-FORMAT_VERSIONS = {"response": 2}  # the groups whose files have a later one
+FORMAT_VERSIONS = {"controller": 2, "response": 2}  # the groups whose files have a later one
 VERSION_KEY = "format_version"
 SUFFIXES = (".yaml", ".yml")
 
+_SEARCH_V1 = re.compile(r"# Point \d+ of: herdtag optimize.*\nformat_version: 1\s", re.DOTALL)
 _OCTAL = re.compile(r"^\s*[\w.]+:\s+(0[0-7]+)\s*(#.*)?$", re.MULTILINE)
 
 
@@ -39,7 +40,15 @@ def parse_preset(text: str, path: object, group: str = "") -> dict[str, Any]:
         raise InputError(f"{path}: YAML reads {octal[1]} as an octal number. Drop the leading 0.")
     newest = FORMAT_VERSIONS.get(group, FORMAT_VERSION)
     check_format_version(path, values.pop(VERSION_KEY, newest), newest)
-    return values
+    return omitted_intervals(text) | values
+
+
+def omitted_intervals(text: str) -> dict[str, float]:
+    """Return the intervals that a search's controller file of version 1 means, if it states none.
+
+    That version left out these values, whatever the controller's kind.
+    """
+    return {"near_interval_s": 2.0, "idle_interval_s": 60.0} if _SEARCH_V1.match(text) else {}
 
 
 def built_in_preset(group: str, name: str) -> dict[str, Any]:

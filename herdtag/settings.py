@@ -32,6 +32,26 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
+class ByKind(float):
+    """A default that depends on the group's `kind`: the usual number, and each kind's own.
+
+    It also marks a key as not given. Settings never hold one, so a number read from them counts
+    as given.
+    """
+
+    exceptions: Mapping[str, float]
+
+    def __new__(cls, usual: float, **exceptions: float) -> Self:
+        """Declare it, as `ByKind(2, predictive=1)`."""
+        default = super().__new__(cls, usual)
+        default.exceptions = exceptions
+        return default
+
+    def for_kind(self, kind: object) -> float:
+        """Return this kind's default."""
+        return float(self.exceptions.get(str(kind), self))
+
+
 class Rows(tuple[tuple[float, ...], ...]):
     """A setting that is a table of numbers."""
 
@@ -85,7 +105,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, key in self.keys().items():
-            if (value := getattr(self, name)) is not key.default:
+            value = getattr(self, name)
+            if isinstance(value, ByKind):
+                value = value.for_kind(vars(self)["kind"])
+            if value is not key.default:
                 object.__setattr__(self, name, key.checked(self.full_name(name), value))
 
     @classmethod

@@ -1,4 +1,3 @@
 # Sleeps the receiver while the accelerometer says that the cow cannot reach the warning zone.
+# Its defaults go with its kind, in herdtag.sim.Config.
 kind: predictive
-near_interval_s: 1
-idle_interval_s: 1800

@@ -23,7 +23,7 @@ def keys(
     Example: herdtag keys power
     """
     from herdtag.errors import InputError, did_you_mean
-    from herdtag.settings import Settings, unknown_key
+    from herdtag.settings import ByKind, Settings, unknown_key
     from herdtag.shepherd.learning.config import TRAINING, TrainingKeys
     from herdtag.study.presets import Presets
     from herdtag.tasks.registry import TASKS
@@ -44,6 +44,9 @@ def keys(
             meaning = key.metadata["meaning"]
             default = "never" if key.default == math.inf else key.default
             described[name] = {"default": default, "meaning": meaning, "source": source}
+            if isinstance(default, ByKind):
+                by_kind = {kind: default.for_kind(kind) for kind in default.exceptions}
+                described[name]["default_by_kind"] = by_kind
     described["task"] = {"presets": list(TASKS)}
     described["experiment"] = {"presets": list(presets["experiment"])}
     shown = {name: facts for name, facts in described.items() if containing in name}
@@ -58,10 +61,15 @@ def keys(
         if "presets" in facts
         else (
             name,
-            "" if facts["default"] is None else str(facts["default"]),
+            _format_default(facts),
             facts["meaning"],
             facts["source"],
         )
         for name, facts in shown.items()
     ]
     print_table(("key", "default", "meaning", "source"), rows, justify="left")
+
+
+def _format_default(facts: dict[str, Any]) -> str:
+    others = (f", {kind}: {value}" for kind, value in facts.get("default_by_kind", {}).items())
+    return "" if facts["default"] is None else f"{facts['default']}{''.join(others)}"

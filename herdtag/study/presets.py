@@ -16,7 +16,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from herdtag.errors import InputError, Option, did_you_mean
-from herdtag.preset_files import SUFFIXES, VERSION_KEY, read_preset
+from herdtag.files import read_text
+from herdtag.preset_files import SUFFIXES, VERSION_KEY, omitted_intervals, read_preset
+from herdtag.settings import ByKind
 from herdtag.study.response_v1 import hold_edits
 
 EXPERIMENT = "experiment"
@@ -71,6 +73,9 @@ class Presets:
         if (response_file := used.get("response")) and isinstance(values.get("response"), dict):
             hold_edits(response_file, values["response"])
         user_files = [p for p in used.values() if p and not p.is_relative_to(self._built_in)]
+        if (file := used.get("controller")) and isinstance(values.get("controller"), dict):
+            # Hydra reads only what a file states.
+            values["controller"] = omitted_intervals(read_text(file)) | values["controller"]
         return Composed(values, chosen, hydra_node["sweeper"].get("params") or {}, user_files)
 
     def _compose_named(self, choices: Mapping[str, str]) -> Any:
@@ -113,14 +118,26 @@ class Presets:
 
 def resolved(values: dict[str, Any]) -> dict[str, Any]:
     """Fill in interpolations such as `${controller.warning_m}`."""
-    if "${" not in (plain := json.dumps(values, default=str)):
+    if "${" not in json.dumps(values, default=str):
         return values
+    plain = json.dumps(_with_kinds_defaults(values), default=str)
     try:
         filled = OmegaConf.to_container(OmegaConf.create(json.loads(plain)), resolve=True)
     except OmegaConfBaseException as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"Cannot fill in {error.full_key}: {cause}.") from error
     return dict(_keep_float_identity(values, filled))
+
+
+def _with_kinds_defaults(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the numbers that the settings will hold, for interpolations to read."""
+    filled = dict(values)
+    for name, value in values.items():
+        if isinstance(value, dict):
+            filled[name] = _with_kinds_defaults(value)
+        elif isinstance(value, ByKind):
+            filled[name] = value.for_kind(values["kind"])
+    return filled
 
 
 def _keep_float_identity(value: Any, filled: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from herdtag.errors import InputError, Part, did_you_mean
 from herdtag.preset_files import read_preset
-from herdtag.settings import Settings, unknown_key
+from herdtag.settings import ByKind, Key, Settings, unknown_key
 from herdtag.study.overrides import Span, Values, parse_values, split_override
 from herdtag.study.presets import EXPERIMENT, Composed, Presets, resolved
 from herdtag.study.task import Task
@@ -97,7 +97,9 @@ class Request:
     def settings(self, choice: Choice) -> Settings:
         """Return the settings where the keys that vary have these values."""
         composed, chosen = self._composed(choice), self._value_overrides(choice)
-        return _settings(self.task.settings, composed, chosen, self._cleared, self._saved_keys)
+        return _settings(
+            self.task.settings, self._keys, composed, chosen, self._cleared, self._saved_keys
+        )
 
     def value(self, key: str, choice: Choice) -> Any:
         """Return a key's value there, or a group's preset, whether or not anything sets it."""
@@ -107,7 +109,7 @@ class Request:
 
     def changed_presets(self, choice: Choice) -> set[str]:
         """Return the groups whose preset has a value replaced there."""
-        return _changed_presets(self._composed(choice), self._value_overrides(choice))
+        return _changed_presets(self._composed(choice), self._value_overrides(choice), self._keys)
 
     def is_lever(self, key: str) -> bool:
         """Return whether a designer controls this key."""
@@ -215,6 +217,7 @@ def _with_experiment(
 
 def _settings(
     kind: type[Settings],
+    keys: Mapping[str, Key],
     composed: Composed,
     chosen: Mapping[str, Any],
     cleared: Iterable[str],
@@ -222,7 +225,7 @@ def _settings(
 ) -> Settings:
     """Lay the presets over the defaults, and the overrides over both."""
     values = {
-        name: dict(vars(key.default)) if isinstance(key.default, Settings) else key.default
+        name: _group_defaults(key.default) if isinstance(key.default, Settings) else key.default
         for name, key in kind.keys().items()
     }
     for name, value in composed.values.items():
@@ -233,13 +236,13 @@ def _settings(
         elif name != TASK:
             _assign(values, str(name), value)
     for key in cleared:
-        _assign(values, key, kind.flat_keys()[key].default)
+        _assign(values, key, keys[key].default)
     for key, value in chosen.items():
         _assign(values, key, value)
     for group, _, name in (key.partition(".") for key in (*saved, *cleared, *chosen)):
         if isinstance(own := values.get(group), dict) and isinstance(own.get(HELD), str):
             own[HELD] += f",{name}"
-    for group in _changed_presets(composed, chosen):
+    for group in _changed_presets(composed, chosen, keys):
         if LABEL in values[group] and f"{group}.{LABEL}" not in chosen:
             values[group][LABEL] += _CHANGED
     try:
@@ -251,11 +254,26 @@ def _settings(
         raise InputError(f"{files}: ", error.message) from error
 
 
-def _changed_presets(composed: Composed, keys: Iterable[str]) -> set[str]:
-    """Return the groups in which these keys replace a value that the preset sets."""
-    parts = (key.partition(".") for key in keys)
-    presets = {group: own for group, own in composed.values.items() if isinstance(own, dict)}
-    return {group for group, _, name in parts if name in presets.get(group, ())}
+def _group_defaults(group: Settings) -> dict[str, Any]:
+    """Return a group's values, with those that follow its kind left open for another kind."""
+    values = dict(vars(group))
+    for name, key in group.keys().items():
+        if isinstance(key.default, ByKind) and values[name] == key.default.for_kind(values["kind"]):
+            values[name] = key.default
+    return values
+
+
+def _changed_presets(composed: Composed, given: Iterable[str], keys: Mapping[str, Key]) -> set[str]:
+    """Return the groups in which given keys replace a value that the preset, or its kind, sets."""
+    changed = set()
+    for key in given:
+        group, _, name = key.partition(".")
+        if isinstance(preset := composed.values.get(group), dict):
+            default = keys[key].default
+            is_kinds = isinstance(default, ByKind) and str(preset.get("kind")) in default.exceptions
+            if name in preset or is_kinds:
+                changed.add(group)
+    return changed
 
 
 def _assign(values: dict[str, Any], key: str, value: Any) -> None:

@@ -53,14 +53,15 @@ def choice_at(dataset: xr.Dataset, place: Mapping[str, int]) -> dict[str, object
 
 
 def lever_presets(dataset: xr.Dataset) -> list[str]:
-    """Return the swept levers that choose a whole group, such as `controller`."""
-    return [key for key in swept_keys(dataset, "lever") if "." not in key]
+    """Return the swept levers that choose a whole group, such as `controller` or its `kind`."""
+    return [key for key in swept_keys(dataset, "lever") if "." not in key or key.endswith(".kind")]
 
 
 def compared_presets(dataset: xr.Dataset) -> list[str]:
     """Return the `lever_presets` whose presets each get a front, as other levers vary in each."""
-    tuned = {dataset[key].dims for key in swept_keys(dataset, "lever") if "." in key}
-    return [key for key in lever_presets(dataset) if tuned - {dataset[key].dims}]
+    presets = lever_presets(dataset)
+    tuned = {dataset[key].dims for key in swept_keys(dataset, "lever") if key not in presets}
+    return [key for key in presets if tuned - {dataset[key].dims}]
 
 
 def settings_table(dataset: xr.Dataset) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 from herdtag.errors import InputError, did_you_mean
 from herdtag.jit import Record, new_record
 from herdtag.preset_files import built_in_preset
-from herdtag.settings import Settings, setting
+from herdtag.settings import ByKind, Settings, setting
 
 DAY_S = 86_400
 STANDARD, PREDICTIVE = KINDS = ("standard", "predictive")
@@ -44,10 +44,11 @@ _SEARCH_SPACES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Settings):
-    """What a tag is set to do. The defaults are `controller=standard`, and are all assumed.
+    """What a tag is set to do. The defaults are those of its `kind`, and are all assumed.
 
     Each field is a keyword argument, in the unit that ends its name. `herdtag keys controller`
-    lists them with their meanings and defaults.
+    lists them with their meanings and defaults. `Config(kind="predictive")` is
+    `controller=predictive`. A copy by `dataclasses.replace` keeps every number, whatever its kind.
 
     Raises
     ------
@@ -59,8 +60,12 @@ class Config(Settings):
 
     kind: str = setting(STANDARD, "The controller: standard, predictive, or a .py file of your own")
     warning_m: float = setting(10.0, "Width of the warning zone, inside the fence", 0, 1000)
-    near_interval_s: float = setting(2.0, "Time between fixes near the fence", 0.1, 3600)
-    idle_interval_s: float = setting(60.0, "Longest time between fixes", 0.1, DAY_S)
+    near_interval_s: float = setting(
+        ByKind(2, predictive=1), "Time between fixes near the fence", 0.1, 3600
+    )
+    idle_interval_s: float = setting(
+        ByKind(60, predictive=1800), "Longest time between fixes", 0.1, DAY_S
+    )
 
     max_speed_m_per_s: float = setting(
         1.5, "standard: fastest approach to the fence that is allowed for", 0.01, 20

@@ -26,7 +26,8 @@ from herdtag.plots.labels import (
     format_value,
     replace_inf_with_never,
 )
-from herdtag.preset_files import write_preset
+from herdtag.preset_files import FORMAT_VERSIONS, write_preset
+from herdtag.settings import ByKind
 from herdtag.study import fronts, results
 from herdtag.study.execution import (
     SUMMARY_NAME,
@@ -290,7 +291,9 @@ def _write_controller(path: Path, search: Search, choice: Choice, notes: list[st
     values = {
         name: getattr(controller, name)
         for name, key in controller.keys().items()
-        if getattr(controller, name) != key.default or controller.full_name(name) in choice
+        if getattr(controller, name) != key.default
+        or isinstance(key.default, ByKind)  # so that a later default cannot change it
+        or controller.full_name(name) in choice
     }
     values.pop(LABEL, None)
     others = [
@@ -300,4 +303,4 @@ def _write_controller(path: Path, search: Search, choice: Choice, notes: list[st
     ]
     if others:
         notes = [*notes, f"It also needs: {shlex.join(others)}"]
-    write_preset(path, values, "\n".join(notes))
+    write_preset(path, values, "\n".join(notes), FORMAT_VERSIONS[controller.group])

@@ -129,7 +129,8 @@ def _read_settings(
     """Return what a file changes for these tags, and its message."""
     if len(text) > MAX_SETTINGS_CHARACTERS:
         raise InputError("That is too long for a controller's settings. Give its YAML file.")
-    wanted = Config.from_mapping(parse_preset(text.removeprefix("\ufeff"), "The controller's file"))
+    values = parse_preset(text.removeprefix("\ufeff"), "The controller's file", Config.group)
+    wanted = Config.from_mapping(values)
     body = SettingsMessage.between(None, wanted).encode()  # all, whatever a tag was built with
     fragments, new = count_fragments(len(body), db.settings.region), _format_keys(wanted)
     defaults = _format_keys(Config())
@@ -157,7 +158,13 @@ def _read_settings(
             f"They take {counted(fragments, 'downlink')}, and a tag is allowed "
             f"{db.settings.downlinks_per_day} a day."
         )
-    controller = " ".join(f"{key}={value}" for key, value in new.items() if value != defaults[key])
+    # Stored, so it must not rest on a kind's own defaults: a key left out is `standard`'s.
+    kinds_defaults = _format_keys(Config(kind=wanted.kind))
+    controller = " ".join(
+        f"{key}={value}"
+        for key, value in new.items()
+        if not value == defaults[key] == kinds_defaults[key]
+    )
     plan = SettingsPlan(
         controller=controller or "the defaults",
         changes=[f"{key}: {' or '.join(old)} to {new[key]}" for key, old in changed.items() if old],

@@ -130,3 +130,13 @@ def test_bad_settings_are_refused_and_nothing_is_queued(fake_tag, monkeypatch, t
     assert expected in reply.json()["detail"]
     assert "secret" not in reply.text
     assert not fake_tag.exchange()
+
+
+def test_a_kind_brings_its_own_intervals_and_the_record_states_them(fake_tag):
+    preset = Config.preset("predictive")
+    send_settings(fake_tag, "kind: predictive")
+    deliver(fake_tag)
+    assert fake_tag.settings == SettingsMessage.between(None, preset)
+    plan = send_settings(fake_tag, "kind: predictive\nidle_interval_s: 60").json()
+    assert plan["changes"] == [f"idle_interval_s: {preset.idle_interval_s:g} to 60"]
+    assert "idle_interval_s=60" in get(fake_tag.client, "tags/a")["settings"]["controller"]
