@@ -133,7 +133,7 @@ def init_herd(
         cow.wire_at_odometer_m = math.inf
 
 
-@typed_kernel(
+ADVANCE_TYPES = (
     numba.from_dtype(COW)[::1],
     numba.from_dtype(social_herd.MATE)[::1],
     numba.from_dtype(social_herd.CLIQUE)[::1],
@@ -148,6 +148,9 @@ def init_herd(
     numba.from_dtype(log.ROW)[::1],
     numba.int64,
 )
+
+
+@typed_kernel(*ADVANCE_TYPES)
 def advance_cows(
     cows: Records,
     mates: Records,
@@ -233,7 +236,7 @@ def _advance_each(
                 if walking.may_adjust(cow) and walking.adjust_leg(cow, world, shapes, tables):
                     motion = interface.WALKING
                 truth.schedule_check(cow.truth, cow.body)
-                _set_true_motion(cow, world, motion, now_ms)
+                set_true_motion(cow, world, motion, now_ms)
                 happened = log.LEG
             elif now_ms == truth_ms:
                 happened = _check_truth(cow, world, shapes[cow.area], tables, daily, now_ms)
@@ -277,7 +280,8 @@ def _check_truth(
 
 
 @inlined
-def _set_true_motion(cow: Record, world: Record, motion: int, now_ms: int) -> None:
+def set_true_motion(cow: Record, world: Record, motion: int, now_ms: int) -> None:
+    """Tell the accelerometer what the cow is doing from now."""
     if motion != cow.sensor.true_motion:
         accelerometer.set_true_motion(cow.sensor, world.classifier, motion, now_ms)
         _set_wake(cow)
@@ -367,7 +371,7 @@ def _apply_cue(
             walking.put_off_errands(cow, tables.grazers[cow.animal], now_ms)
             walking.keep_off_wire(cow, shapes[WIRE])
         truth.schedule_check(cow.truth, cow.body)
-        _set_true_motion(cow, world, interface.WALKING, now_ms)
+        set_true_motion(cow, world, interface.WALKING, now_ms)
         cow.tally.responses += 1
         happened |= log.RESPONDED | log.LEG
     cow.bursts_heard += 1
@@ -424,7 +428,7 @@ def _restart(cow: Record, world: Record, now_ms: int) -> None:
     tag.fixes_inside = tag.fixes_outside = tag.episode_bursts = tag.trial.score_at_ms = 0
     cow.receiver.acquiring_ms += world.cold_start_ms
     cow.fix_ms = tag.next_fix_ms = tag.next_report_ms = now_ms + world.cold_start_ms
-    _set_true_motion(cow, world, movement.MOTION_BY_MODE[cow.body.mode], now_ms)
+    set_true_motion(cow, world, movement.MOTION_BY_MODE[cow.body.mode], now_ms)
     _set_wake(cow)
 
 

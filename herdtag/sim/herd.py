@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -199,6 +199,9 @@ class Herd:
         self.mates["ailment"][animal] = (number, self.now_ms, *conditions.EFFECTS[condition])
         self.mates["severity"][animal] = self.cows["body"]["slowing"][animal] = 0
 
+    def _advance_cows(self, *arguments: Any) -> int:
+        return engine.advance_cows(*arguments)
+
     def _next_common_ms(self) -> int:
         return min(self.next_tick_ms, int(self.world["step_end_ms"]))
 
@@ -215,7 +218,7 @@ class Herd:
         else:  # a geometry's `base` is an array that holds it alone
             shapes = (enclosure.fence.geometry if enclosure.fence else NO_FENCE).base
         while len(waiting):
-            arrived = engine.advance_cows(
+            arrived = self._advance_cows(
                 waiting,
                 self.mates,
                 self._cliques,

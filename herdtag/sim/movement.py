@@ -158,7 +158,7 @@ def init_body(body: Record, gait: Record) -> None:
 @called
 def place_cow(body: Record, pasture: Record, fence: Geometry, now_ms: int) -> None:
     """Put the cow anywhere in the paddock that is clear of the fence, facing any way."""
-    _end_leg(body, now_ms)
+    end_leg(body, now_ms)
     stream = body.placement_stream
     while True:
         body.x_m = pasture.west_m + pasture.width_m * uniform(stream)
@@ -177,7 +177,7 @@ def take_step(body: Record, gait: Record) -> None:
         turned, steps = 0, (body.mode_end_ms - now_ms - 1) // STEP_MS + 1
     else:
         turned, steps = draw_turn(body, gait), 1
-    _end_leg(body, now_ms)
+    end_leg(body, now_ms)
     speed_m_per_ms = gait.speed_m_per_ms[body.mode]
     if body.is_social:
         speed_m_per_ms *= 1 - body.slowing
@@ -194,7 +194,7 @@ def update_mode(body: Record, gait: Record, now_ms: int) -> None:
 @called
 def retreat(body: Record, gait: Record, fence: Geometry, now_ms: int) -> None:
     """Set off in whichever direction ends furthest inside the fence."""
-    _end_leg(body, now_ms)
+    end_leg(body, now_ms)
     reach_m = gait.retreat_m_per_ms * gait.retreat_ms
     best_cm, best_heading = -NEVER_MS, 0
     for heading in range(0, FULL_TURN, FULL_TURN // _RETREAT_DIRECTIONS):
@@ -209,12 +209,13 @@ def retreat(body: Record, gait: Record, fence: Geometry, now_ms: int) -> None:
 @inlined
 def start_retreat(body: Record, gait: Record, heading: int, now_ms: int) -> None:
     """Set off at the pace of a retreat."""
-    _end_leg(body, now_ms)
+    end_leg(body, now_ms)
     start_leg(body, heading, gait.retreat_m_per_ms * (1 - body.slowing), now_ms + gait.retreat_ms)
 
 
 @inlined
-def _end_leg(body: Record, now_ms: int) -> None:
+def end_leg(body: Record, now_ms: int) -> None:
+    """Bring the position and the odometer up to now, where the next leg begins."""
     body.odometer_m = odometer_m(body, now_ms)
     body.x_m, body.y_m = position_m(body, now_ms)
     body.last_east_m_per_ms, body.last_north_m_per_ms = body.east_m_per_ms, body.north_m_per_ms
@@ -234,7 +235,7 @@ def start_leg(body: Record, heading: int, speed_m_per_ms: float, until_ms: int) 
 @called
 def _begin_mode(body: Record, gait: Record, chance: Record) -> None:
     rarely()
-    activity, moving = _activity(gait, body.mode_end_ms), chance[GRAZE] + chance[WALK]
+    activity, moving = compute_activity(gait, body.mode_end_ms), chance[GRAZE] + chance[WALK]
     draw = uniform(body.mode_stream) * (1 + (activity - 1) * moving)  # up to the sum of weights
     if draw < activity * chance[GRAZE]:
         body.mode = GRAZE
@@ -244,7 +245,7 @@ def _begin_mode(body: Record, gait: Record, chance: Record) -> None:
 
 
 @inlined
-def _activity(gait: Record, time_ms: int) -> float:
+def compute_activity(gait: Record, time_ms: int) -> float:
     """Return the daily rhythm's factor on the odds of moving. It is 1 at each end of the day."""
     if gait.night_activity == 1 and gait.midday_activity == 1:
         return 1.0

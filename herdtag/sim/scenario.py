@@ -53,17 +53,20 @@ class Paddock(Settings):
     def load(self) -> Fence:
         """Read the fence."""
         if self.file is not None:
-            from herdtag.readers.boundaries import read_boundary
-
-            path, columns = Path(self.file).expanduser(), self._headers()
-            try:
-                boundary = read_boundary(path, self.name, self.index, crs=self.crs, columns=columns)
-            except InputError as error:
-                raise InputError(error.message.reworded(_as_key)) from error.__cause__
-            return fence_of(boundary, _as_key)
+            return fence_of(self.read_boundary(), _as_key)
         if self != Paddock():
             raise InputError("The other fence keys describe a boundary file. Set fence.file too.")
         return Fence.default()
+
+    def read_boundary(self) -> "Boundary":
+        """Read the paddock as its file gives it."""
+        from herdtag.readers.boundaries import read_boundary
+
+        path, columns = Path(self.file or "").expanduser(), self._headers()
+        try:
+            return read_boundary(path, self.name, self.index, crs=self.crs, columns=columns)
+        except InputError as error:
+            raise InputError(error.message.reworded(_as_key)) from error.__cause__
 
     def read_farm(self, names: Sequence[str], origin: tuple[float, float] | None) -> "FarmMap":
         """Read all the file's paddocks, and pick out those with these names."""
