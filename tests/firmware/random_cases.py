@@ -57,7 +57,7 @@ def random_config(rng):
     values["accelerometer"] = [None, None, True, False][rng.integers(4)]
     for name, key in number_keys().items():
         is_changed = rng.random() < changed_share
-        values[name] = key.kind(_random_value(rng, key.metadata)) if is_changed else key.default
+        values[name] = key.kind(_random_value(rng, key.metadata) if is_changed else key.default)
     intervals = ("near_interval_s", "idle_interval_s")
     values.update(zip(intervals, sorted(values[name] for name in intervals), strict=True))
     return Config(**values)
