@@ -35,7 +35,7 @@ typedef struct {
     uint32_t seed;          // differs between tags: it decides which episodes are shams
     uint32_t silence_ratio; // silence owed for each unit of time on air: 99 at a duty cycle of 1%
 
-    // Milliseconds from any start. It may wrap, and must run during sleep.
+    // Milliseconds from any start. It may wrap, and must run during sleep. A leap does no harm.
     uint32_t (*clock_ms)(void *context);
 
     // Have one fix ready this long from now, or as soon after as can be, in place of any planned.

@@ -8,39 +8,71 @@
 #include "storage.h"
 #include "wire.h"
 
-#define SAVE_INTERVAL_MS HT_HOUR_MS // the most time that a reset can take from the caps' windows
+#define MIN_SAVE_INTERVAL_MS 10000
+#define MAX_SAVE_INTERVAL_MS HT_HOUR_MS
+#define SAVE_RETRY_MS (10 * HT_MINUTE_MS)
+#define FIX_TIMEOUT_MS (30 * HT_MINUTE_MS) // far beyond a cold start
 #define RADIO_RETRY_MS 3000
 #define MAX_UPLINK_MS 1975 // at SF12, with 15 bytes of MAC answers beside the payload
 
 // The guard's time moves only with its inputs, which are just those that the simulator gives it.
-static int64_t now_ms(const ht_device *device) {
-    uint32_t clock_ms = device->board->clock_ms(device->board->context);
-    return device->guard.now_ms + max(ht_elapsed_ms(clock_ms, device->guard.clock_ms), 0);
+static int64_t now_ms(ht_device *device) {
+    return ht_clock_update(&device->clock, device->board->clock_ms(device->board->context));
+}
+
+// A reset loses the time since the last save. While a cap or a cool-down may be waiting for time to
+// pass, saves therefore come often at first: two thirds of any run counts, for few writes.
+static void schedule_save(ht_device *device) {
+    int64_t time_ms = device->clock.now_ms, interval_ms = MAX_SAVE_INTERVAL_MS;
+    if (ht_guard_is_counting(&device->guard, time_ms)) {
+        interval_ms = clamp((time_ms - device->started_ms) / 2, MIN_SAVE_INTERVAL_MS, interval_ms);
+    }
+    device->next_save_ms =
+        time_ms + (device->failed_records ? min(interval_ms, SAVE_RETRY_MS) : interval_ms);
+}
+
+static bool note_write(ht_device *device, ht_record record, bool has_worked) {
+    unsigned others = device->failed_records & ~(1u << record);
+    device->failed_records = (uint8_t)(others | (unsigned)!has_worked << record);
+    return has_worked;
 }
 
 static bool save_checkpoint(ht_device *device, bool with_cue) {
-    device->next_save_ms = device->guard.now_ms + SAVE_INTERVAL_MS;
-    uint32_t cues = device->outbox.cues + with_cue;
-    return ht_checkpoint_save(device->board, &device->guard, &device->outbox, cues);
+    note_write(device, HT_CHECKPOINT_RECORD, true); // as it will be, if this copy is ever read
+    bool has_worked = ht_checkpoint_save(device, device->outbox.cues + with_cue);
+    note_write(device, HT_CHECKPOINT_RECORD, has_worked);
+    device->has_tried_storage = true;
+    schedule_save(device);
+    return has_worked;
+}
+
+// These saves also find a fault before a burst needs the storage, and find its end.
+static void poll_storage(ht_device *device) {
+    if (now_ms(device) >= device->next_save_ms) {
+        for (ht_record record = HT_FENCE_RECORD; record <= HT_SETTINGS_RECORD; record++) {
+            if (device->failed_records >> record & 1) {
+                note_write(device, record, ht_storage_rewrite(device->board, record));
+            }
+        }
+        save_checkpoint(device, false);
+    }
 }
 
 static uint32_t handle_input(ht_device *device, ht_input *given) {
     const ht_board *board = device->board;
     ht_guard *guard = &device->guard;
-    given->clock_ms = board->clock_ms(board->context);
+    given->clock_ms = (uint32_t)now_ms(device);
     uint32_t event_bits = ht_guard_handle(guard, &device->paddock.fence, given);
     // A burst that a reset could forget must not sound.
     if (event_bits & (HT_CUE | HT_SHAM) && !save_checkpoint(device, event_bits & HT_CUE)) {
         event_bits &= ~(HT_CUE | HT_SHAM);
-        guard->episode_bursts--; // the cow can neither respond to it nor ignore it
-        guard->trial.score_at_ms = 0;
+        ht_guard_undo_burst(guard);
     }
     if (event_bits & HT_CUE) {
         board->sound(board->context);
     }
     ht_outbox_note(&device->outbox, event_bits, guard->now_ms, guard->settings.trial_log);
-    if (event_bits & (HT_EPISODE_ENDED | HT_REPORTED_AT_ONCE) ||
-        guard->now_ms >= device->next_save_ms) {
+    if (event_bits & (HT_EPISODE_ENDED | HT_REPORTED_AT_ONCE)) {
         save_checkpoint(device, false);
     }
     return event_bits;
@@ -55,10 +87,9 @@ static void restart_controller(ht_device *device) {
 static void set_settings(ht_device *device, const ht_settings *settings) {
     ht_guard *guard = &device->guard;
     int64_t time_ms = now_ms(device);
+    ht_guard_cancel_episode(guard, time_ms); // a controller with no past would end it as turned
     guard->settings = *settings;
     restart_controller(device);
-    // Cancel any episode, which a controller with no past would end as turned.
-    guard->episode_bursts = 0;
     device->outbox.in_episode = false;
     guard->next_fix_ms = time_ms;
     guard->next_report_ms = min(guard->next_report_ms, time_ms + settings->report_interval_ms);
@@ -68,15 +99,27 @@ static void set_settings(ht_device *device, const ht_settings *settings) {
 }
 
 // Store a message before it takes effect, so that what is acknowledged outlasts a reset.
-static bool save_message(ht_device *device, ht_record record, const ht_assembler *assembler) {
+static bool save_message(ht_device *device, ht_record record, ht_assembler *assembler) {
     size_t length = HT_BODY_OFFSET + ht_assembler_body_length(assembler);
-    return ht_storage_save(device->board, record, assembler->bytes, length);
+    bool has_worked = ht_storage_save(device->board, record, assembler->bytes, length);
+    if (note_write(device, record, has_worked)) {
+        ht_assembler_accept(assembler);
+    }
+    save_checkpoint(device, false); // which holds the revisions taken, and any fault
+    return has_worked;
 }
 
 static bool load_message(ht_device *device, ht_record record, ht_assembler *assembler) {
     size_t length =
         ht_storage_load(device->board, record, assembler->bytes, sizeof assembler->bytes);
     return length == HT_BODY_OFFSET + ht_assembler_body_length(assembler);
+}
+
+// With no message in force, the sender must be able to send any again.
+static void forget_if_lost(ht_assembler *assembler) {
+    if (!assembler->has_arriving) {
+        assembler->revisions = (ht_revisions){0};
+    }
 }
 
 static void apply_fence(ht_device *device, bool is_new) {
@@ -146,6 +189,18 @@ static void poll_gps(ht_device *device) {
     device->planned_fix_ms = -1;
 }
 
+// A receiver that never answers would leave the tag silent, with its last position shown as fresh.
+static void plan_fix(ht_device *device) {
+    int64_t time_ms = now_ms(device), next_fix_ms = device->guard.next_fix_ms;
+    bool is_planned = next_fix_ms == device->planned_fix_ms;
+    if (!is_planned || time_ms >= device->fix_overdue_ms) {
+        device->fix_is_stale |= is_planned;
+        device->planned_fix_ms = next_fix_ms;
+        device->fix_overdue_ms = max(next_fix_ms, time_ms) + FIX_TIMEOUT_MS;
+        device->board->gps_plan(device->board->context, (uint32_t)max(next_fix_ms - time_ms, 0));
+    }
+}
+
 static void poll_accelerometer(ht_device *device) {
     if (device->guard.settings.accelerometer) {
         uint8_t motion = device->board->accelerometer_motion(device->board->context);
@@ -177,7 +232,7 @@ static uint8_t get_state(const ht_device *device) {
 
 static ht_report make_status_report(const ht_device *device) {
     int flags = (ht_assembler_is_current(&device->fence_parts) ? HT_FLAG_FENCE_ACK : 0) |
-                (device->settings_parts.revision & 1 ? HT_FLAG_SETTINGS_ODD : 0) |
+                (device->settings_parts.revisions.taken[0] & 1 ? HT_FLAG_SETTINGS_ODD : 0) |
                 (device->has_fix && device->fix_is_stale ? HT_FLAG_STALE_FIX : 0);
     return (ht_report){.lat_e7 = device->lat_e7,
                        .lon_e7 = device->lon_e7,
@@ -185,7 +240,13 @@ static ht_report make_status_report(const ht_device *device) {
                        .battery_percent = device->board->battery_percent(device->board->context),
                        .state = get_state(device),
                        .flags = (uint8_t)flags,
-                       .fence_id = device->paddock.fence_id};
+                       .fence_id = device->paddock.fence_id,
+                       .storage_fault = device->failed_records != 0};
+}
+
+// Only a routine report can say so, and one with an event may have taken its turn.
+static void report_any_change_of_fault(ht_device *device) {
+    device->outbox.report_due |= device->has_reported_fault != (device->failed_records != 0);
 }
 
 static bool is_scoring(const ht_device *device) { return device->guard.trial.score_at_ms != 0; }
@@ -193,11 +254,17 @@ static bool is_scoring(const ht_device *device) { return device->guard.trial.sco
 // Return whether an event went out.
 static bool send_uplink(ht_device *device, int64_t time_ms) {
     const ht_board *board = device->board;
+    if (!device->has_tried_storage) { // or each reset would report a recovery
+        save_checkpoint(device, false);
+    }
     ht_report status = make_status_report(device);
     ht_uplink uplink = ht_outbox_next(&device->outbox, &status, time_ms, is_scoring(device));
     ht_transmission transmission = board->radio_send(board->context, &uplink);
     if (transmission.delivered) {
         ht_outbox_sent(&device->outbox, uplink.port);
+        if (uplink.port == HT_REPORT_PORT && status.event == HT_EVENT_ROUTINE) {
+            device->has_reported_fault = status.storage_fault;
+        }
     }
     int64_t busy_ms = transmission.airtime_ms * (1 + (int64_t)board->silence_ratio);
     device->outbox.free_ms =
@@ -213,9 +280,13 @@ bool ht_device_start(ht_device *device, const ht_board *board, const ht_settings
     device->board = board;
     device->built_in = built_in;
     device->planned_fix_ms = -1;
-    ht_guard_init(&device->guard, built_in, board->clock_ms(board->context), board->seed);
-    ht_checkpoint_load(board, &device->guard, &device->outbox);
-    device->next_save_ms = device->guard.now_ms + SAVE_INTERVAL_MS;
+    ht_guard_init(&device->guard, built_in, 0, board->seed);
+    ht_checkpoint_load(device);
+    device->started_ms = device->guard.now_ms;
+    device->guard.clock_ms = (uint32_t)device->started_ms;
+    device->clock =
+        (ht_clock){.now_ms = device->started_ms, .reading_ms = board->clock_ms(board->context)};
+    schedule_save(device);
     set_settings(device, built_in);
     if (load_message(device, HT_SETTINGS_RECORD, &device->settings_parts)) {
         apply_settings(device, false);
@@ -223,6 +294,8 @@ bool ht_device_start(ht_device *device, const ht_board *board, const ht_settings
     if (load_message(device, HT_FENCE_RECORD, &device->fence_parts)) {
         apply_fence(device, false);
     }
+    forget_if_lost(&device->settings_parts);
+    forget_if_lost(&device->fence_parts);
     // It may have been sending when it was reset.
     device->outbox.free_ms = device->guard.now_ms + MAX_UPLINK_MS * (int64_t)board->silence_ratio;
     device->outbox.report_due = true;
@@ -240,18 +313,18 @@ uint32_t ht_device_poll(ht_device *device) {
     if (now_ms(device) >= device->next_health_ms) {
         summarise_health(device);
     }
-    // Before the radio, which may take seconds.
-    if (guard->next_fix_ms != device->planned_fix_ms) {
-        device->planned_fix_ms = guard->next_fix_ms;
-        int64_t wait_ms = max(guard->next_fix_ms - now_ms(device), 0);
-        device->board->gps_plan(device->board->context, (uint32_t)wait_ms);
-    }
+    plan_fix(device); // before the radio, which may take seconds
+    poll_storage(device);
+    report_any_change_of_fault(device);
     int64_t time_ms = now_ms(device);
     if (time_ms >= ht_outbox_due_ms(&device->outbox, is_scoring(device)) &&
         send_uplink(device, time_ms)) {
         save_checkpoint(device, false);
     }
-    int64_t due_ms = min(ht_outbox_due_ms(&device->outbox, is_scoring(device)),
-                         min(guard->next_report_ms, device->next_health_ms));
-    return (uint32_t)max(due_ms - now_ms(device), 0);
+    report_any_change_of_fault(device);
+    time_ms = now_ms(device);
+    device->clock.wake_ms =
+        min(min(ht_outbox_due_ms(&device->outbox, is_scoring(device)), device->next_save_ms),
+            min(guard->next_report_ms, device->next_health_ms));
+    return (uint32_t)max(device->clock.wake_ms - time_ms, 0);
 }

@@ -10,8 +10,18 @@ static uint32_t end_episode(ht_guard *tag, uint32_t cause) {
     if (tag->episode_bursts == 0) {
         return 0;
     }
-    tag->episode_bursts = 0;
+    tag->episode_bursts = tag->carried_bursts = 0;
     return cause | HT_EPISODE_ENDED;
+}
+
+uint32_t ht_guard_cancel_episode(ht_guard *tag, int64_t now_ms) {
+    if (tag->episode_bursts == 0) {
+        return 0;
+    }
+    tag->carried_bursts = (uint8_t)(tag->carried_bursts + tag->episode_bursts);
+    tag->carried_until_ms = now_ms + tag->settings.cooldown_ms;
+    tag->episode_bursts = 0;
+    return HT_CANCELLED | HT_EPISODE_ENDED;
 }
 
 static bool is_usable(const ht_input *fix, const ht_settings *limits) {
@@ -45,7 +55,7 @@ static uint32_t reset_place(ht_guard *tag, bool has_fence) {
         tag->place = HT_UNPLACED;
     }
     tag->fixes_inside = tag->fixes_outside = 0;
-    return end_episode(tag, HT_CANCELLED);
+    return ht_guard_cancel_episode(tag, tag->now_ms);
 }
 
 // Clear the slots that have begun since `last_slot`, and return the sum of all.
@@ -83,7 +93,10 @@ static uint32_t try_burst(ht_guard *tag, int32_t distance_cm) {
     if (tag->now_ms < tag->silent_until_ms) {
         return 0;
     }
-    if (tag->episode_bursts >= limits->bursts_per_episode) {
+    if (tag->episode_bursts == 0 && tag->now_ms >= tag->carried_until_ms) {
+        tag->carried_bursts = 0;
+    }
+    if (tag->episode_bursts + tag->carried_bursts >= limits->bursts_per_episode) {
         // Only now has the cow had time to respond to the last burst.
         tag->silent_until_ms = tag->now_ms + limits->cooldown_ms;
         return end_episode(tag, HT_CUE_IGNORED);
@@ -96,6 +109,19 @@ static uint32_t try_burst(ht_guard *tag, int32_t distance_cm) {
     tag->silent_until_ms = tag->now_ms + limits->burst_gap_ms;
     bool opens_episode = tag->episode_bursts == 1;
     return ht_trial_mode_start_burst(&tag->trial, limits, tag->now_ms, distance_cm, opens_episode);
+}
+
+void ht_guard_undo_burst(ht_guard *tag) {
+    tag->burst_counts.by_minute[tag->now_ms / HT_MINUTE_MS % HT_MINUTE_SLOTS]--;
+    tag->burst_counts.by_hour[tag->now_ms / HT_HOUR_MS % HT_HOUR_SLOTS]--;
+    tag->episode_bursts--; // the cow can neither respond to it nor ignore it
+    tag->trial.score_at_ms = 0;
+}
+
+bool ht_guard_is_counting(const ht_guard *tag, int64_t now_ms) {
+    int64_t counted_to_ms = tag->burst_counts.counted_to_ms; // 0 if it has never been asked
+    return now_ms < tag->silent_until_ms ||
+           (counted_to_ms > 0 && now_ms < counted_to_ms + HT_HOUR_SLOTS * HT_HOUR_MS);
 }
 
 static ht_output run_controller(ht_guard *tag, const ht_fence *fence, ht_input *given) {

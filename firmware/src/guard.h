@@ -47,11 +47,13 @@ typedef struct {
     int64_t next_fix_ms;
     int64_t next_report_ms;
     int64_t silent_until_ms;
+    int64_t carried_until_ms;
     uint32_t clock_ms;
     uint8_t place;
     uint8_t fixes_inside;
     uint8_t fixes_outside;
     uint8_t episode_bursts; // 0 when no episode is open
+    uint8_t carried_bursts; // of a cancelled episode: they count in one begun by carried_until_ms
     ht_settings settings;
     ht_burst_counts burst_counts;
     ht_trial trial;
@@ -65,5 +67,14 @@ void ht_guard_init(ht_guard *tag, const ht_settings *settings, uint32_t clock_ms
 // Act on an input, and return the bits of what the tag did. This fills in the rest of `given`, and
 // makes an unusable fix a failed one.
 uint32_t ht_guard_handle(ht_guard *tag, const ht_fence *fence, ht_input *given);
+
+// End any open episode, but count its bursts in the next, unless a cool-down's time passes first.
+uint32_t ht_guard_cancel_episode(ht_guard *tag, int64_t now_ms);
+
+// Take back the burst that the last input earned, since it will not sound.
+void ht_guard_undo_burst(ht_guard *tag);
+
+// Return whether a burst may still count toward a cap, or a silence has still to end.
+bool ht_guard_is_counting(const ht_guard *tag, int64_t now_ms);
 
 #endif

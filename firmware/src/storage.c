@@ -6,6 +6,10 @@
 #define CRC_BYTES 4
 #define CHUNK_BYTES 16
 
+// The format that each record is written in. Earlier ones are read too.
+static const uint8_t VERSIONS[] = {
+    [HT_FENCE_RECORD] = 1, [HT_SETTINGS_RECORD] = 1, [HT_CHECKPOINT_RECORD] = 2};
+
 typedef struct {
     int slot;
     bool is_valid;
@@ -19,7 +23,7 @@ static slot_info check_slot(const ht_board *board, int slot) {
     ht_bit_reader fields = {bytes, 0};
     uint32_t version = ht_read_bits(&fields, 8), sequence = ht_read_bits(&fields, 32);
     size_t length = ht_read_bits(&fields, 16), end = HEADER_BYTES + length;
-    if (version != HT_STORAGE_VERSION || length > HT_MAX_RECORD_BYTES) {
+    if (version < 1 || version > VERSIONS[slot / 2] || length > HT_MAX_RECORD_BYTES) {
         return (slot_info){.slot = slot};
     }
     uint32_t crc = ht_crc32(0, bytes, HEADER_BYTES);
@@ -45,7 +49,7 @@ bool ht_storage_save(const ht_board *board, ht_record record, const uint8_t *con
     int slot = last.slot ^ 1;
     uint8_t frame[HEADER_BYTES + CRC_BYTES] = {0};
     ht_bit_writer fields = {frame, 0};
-    ht_write_bits(&fields, HT_STORAGE_VERSION, 8);
+    ht_write_bits(&fields, VERSIONS[record], 8);
     ht_write_bits(&fields, last.sequence + 1, 32);
     ht_write_bits(&fields, (uint32_t)length, 16);
     ht_write_bits(&fields, ht_crc32(ht_crc32(0, frame, HEADER_BYTES), content, length), 32);
@@ -65,4 +69,10 @@ size_t ht_storage_load(const ht_board *board, ht_record record, uint8_t *content
     }
     board->storage_read(board->context, last.slot, HEADER_BYTES, content, last.length);
     return last.length;
+}
+
+bool ht_storage_rewrite(const ht_board *board, ht_record record) {
+    uint8_t content[HT_MAX_RECORD_BYTES];
+    size_t length = ht_storage_load(board, record, content, sizeof content);
+    return ht_storage_save(board, record, content, length);
 }

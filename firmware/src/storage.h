@@ -11,7 +11,6 @@
 
 #include "board.h"
 
-#define HT_STORAGE_VERSION 1
 #define HT_MAX_RECORD_BYTES (HT_SLOT_BYTES - 11)
 
 typedef enum { HT_FENCE_RECORD, HT_SETTINGS_RECORD, HT_CHECKPOINT_RECORD } ht_record;
@@ -19,6 +18,9 @@ typedef enum { HT_FENCE_RECORD, HT_SETTINGS_RECORD, HT_CHECKPOINT_RECORD } ht_re
 // Return whether it was written, and reads back whole.
 bool ht_storage_save(const ht_board *board, ht_record record, const uint8_t *content,
                      size_t length);
+
+// Write the newest good copy again, or an empty record. Return whether that worked.
+bool ht_storage_rewrite(const ht_board *board, ht_record record);
 
 // Return the length of the newest good copy, or 0 if there is none that fits.
 size_t ht_storage_load(const ht_board *board, ht_record record, uint8_t *content, size_t capacity);

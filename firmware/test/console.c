@@ -85,7 +85,9 @@ static bool run_command(size_t count) {
         fake.radio = (ht_transmission){n[0], (uint32_t)n[1]};
     } else if (is("flash_faults")) {
         fake.bytes_of_power = (long)n[0];
-        fake.is_worn = n[1];
+        fake.worn_slots = n[1] ? ~0u : 0;
+    } else if (is("worn_slots")) {
+        fake.worn_slots = (unsigned)n[0];
     } else if (is("flash")) {
         copy_bytes((uint8_t *)fake.flash, n, count);
         fputs("flash 0 ", fake.log);

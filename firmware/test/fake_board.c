@@ -76,11 +76,13 @@ static void program_byte(fake_board *fake, uint8_t *byte, uint8_t value) {
         *byte = (uint8_t)((*byte & 0x5A) | (value & 0xA5)); // half changed
         longjmp(fake->power_failure, 1);
     }
-    *byte = fake->is_worn ? *byte : value;
+    long slot = (byte - (uint8_t *)fake->flash) / HT_SLOT_BYTES;
+    *byte = fake->worn_slots >> slot & 1 ? *byte : value;
 }
 
 static void storage_erase(void *context, int slot) {
     uint8_t *address = flash_at(context, slot, 0, HT_SLOT_BYTES);
+    log_call(context, "erase", (unsigned long)slot);
     for (int at = HT_SLOT_BYTES - 1; at >= 0; at--) { // the header lasts longest: the worst case
         program_byte(context, &address[at], ERASED);
     }

@@ -19,7 +19,7 @@ typedef struct {
     uint32_t sounds;
 
     uint8_t flash[HT_SLOTS][HT_SLOT_BYTES];
-    bool is_worn;        // writes then change nothing
+    unsigned worn_slots; // a bit for each in which writes change nothing
     long bytes_of_power; // power fails at this many more bytes of flash; never if negative
     jmp_buf power_failure;
 } fake_board;

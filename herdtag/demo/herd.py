@@ -9,7 +9,7 @@ from herdtag.sim.herd import _Enclosure
 from herdtag.sim.weather import Weather
 from herdtag.tag.config import Config
 from herdtag.tag.controllers import load_controller
-from herdtag.tag.guard import init_tag
+from herdtag.tag.guard import cancel_episode, init_tag
 
 
 class DemoHerd(Herd):
@@ -34,7 +34,8 @@ class DemoHerd(Herd):
         """Do as `set_settings` in firmware/src/device.c. The count toward the caps stands."""
         cow, fresh = self.cows[animal], init_tag(config)
         tag = cow["tag"]
-        for part in ("limits", "config", "state", "episode_bursts"):
+        cancel_episode(tag, self.now_ms)
+        for part in ("limits", "config", "state"):
             tag[part] = fresh[part]
         tag["trial"]["config"] = fresh["trial"]["config"]
         tag["next_fix_ms"] = self.now_ms

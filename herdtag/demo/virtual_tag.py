@@ -210,8 +210,8 @@ class VirtualTag:
         silence_ratio = region_named(self._herd.scenario.radio.region).silence_ratio
         # It cannot know that it was not sending when it went off.
         self._outbox.restart(free_ms=time_ms + _MAX_UPLINK_MS * silence_ratio)
-        self._fence_parts = _after_reset(self._fence_parts)
-        self._settings_parts = _after_reset(self._settings_parts)
+        self._fence_parts.restart()
+        self._settings_parts.restart()
         self._fix_cm = None
         self.due_ms, self._routine_ms = time_ms, time_ms + self._interval_ms
         if self._sensors:
@@ -284,13 +284,6 @@ def _built_in_health_interval_s(herd: Herd) -> float:
     is_set = math.isfinite(config.health_interval_s)
     interval_s = config.health_interval_s if is_set else config.report_interval_s
     return max(interval_s, MINUTE_MS / 1000)  # a summary counts minutes
-
-
-def _after_reset(parts: wire.Assembler) -> wire.Assembler:
-    """The message in force is stored, and fragments of the next are not."""
-    fresh = wire.Assembler(parts.port)
-    fresh.revision = fresh.arriving = parts.revision
-    return fresh
 
 
 def _changed_by(message: wire.SettingsMessage, built_in: Config) -> Config:

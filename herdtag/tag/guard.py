@@ -61,11 +61,13 @@ TAG = struct(
     next_fix_ms="i8",
     next_report_ms="i8",
     silent_until_ms="i8",
+    carried_until_ms="i8",
     clock_ms="u4",
     place="u1",
     fixes_inside="u1",
     fixes_outside="u1",
     episode_bursts="u1",  # 0 when no episode is open
+    carried_bursts="u1",  # of a cancelled episode: they count in one begun by carried_until_ms
     limits=LIMITS,
     burst_counts=BURST_COUNTS,
     trial=trial_mode.TRIAL,
@@ -130,7 +132,7 @@ def handle(tag: Record, fence: Geometry, controller: Controller) -> int:
     kind, distance_cm = given.kind, given.distance_cm  # read now: the controller could change them
     advice, interval_ms = controller(tag.state, tag.config, fence, given)
     if advice == SOUND and kind == FIX and tag.place == INSIDE and fence.edge_count > 0:
-        event_bits |= _try_burst(tag, distance_cm)
+        event_bits |= try_burst(tag, distance_cm)
     elif tag.episode_bursts > 0 and advice == NOT_CLOSING:
         event_bits |= _end_episode(tag, events.TURNED)
 
@@ -174,22 +176,23 @@ def _reset_place(tag: Record, has_fence: bool) -> int:
     if tag.place == INSIDE or not has_fence:
         tag.place = UNPLACED
     tag.fixes_inside = tag.fixes_outside = 0
-    return _end_episode(tag, events.CANCELLED)
+    return cancel_episode(tag, tag.now_ms)
 
 
 @called
-def _try_burst(tag: Record, distance_cm: int) -> int:
+def try_burst(tag: Record, distance_cm: int) -> int:
+    """Start a burst, unless a silence or a cap forbids it. Return the bits of what happened."""
     rarely()
     limits = tag.limits
     if tag.now_ms < tag.silent_until_ms:
         return 0
-    if tag.episode_bursts >= limits.bursts_per_episode:
+    if tag.episode_bursts == 0 and tag.now_ms >= tag.carried_until_ms:
+        tag.carried_bursts = 0
+    if tag.episode_bursts + tag.carried_bursts >= limits.bursts_per_episode:
         # Only now has the cow had time to respond to the last burst.
         tag.silent_until_ms = tag.now_ms + limits.cooldown_ms
         return _end_episode(tag, events.CUE_IGNORED)
-    if not _count_burst(
-        tag.burst_counts, tag.now_ms, limits.bursts_per_hour, limits.bursts_per_day
-    ):
+    if not count_burst(tag.burst_counts, tag.now_ms, limits.bursts_per_hour, limits.bursts_per_day):
         return _end_episode(tag, events.CAPPED)
     tag.episode_bursts += 1
     tag.silent_until_ms = tag.now_ms + limits.burst_gap_ms
@@ -197,7 +200,7 @@ def _try_burst(tag: Record, distance_cm: int) -> int:
 
 
 @inlined
-def _count_burst(burst_counts: Record, now_ms: int, per_hour: int, per_day: int) -> bool:
+def count_burst(burst_counts: Record, now_ms: int, per_hour: int, per_day: int) -> bool:
     """Count one more burst, if both caps allow it. Return whether they did."""
     in_hour = _slide_window(
         burst_counts.by_minute, burst_counts.counted_to_ms // _MINUTE_MS, now_ms // _MINUTE_MS
@@ -228,8 +231,19 @@ def _slide_window(counts: Records, last_slot: int, slot: int) -> int:
 def _end_episode(tag: Record, cause: int) -> int:
     if tag.episode_bursts == 0:
         return 0
-    tag.episode_bursts = 0
+    tag.episode_bursts = tag.carried_bursts = 0
     return cause | events.EPISODE_ENDED
+
+
+@inlined
+def cancel_episode(tag: Record, now_ms: int) -> int:
+    """End any open episode, and count its bursts in one that begins within a cool-down."""
+    if tag.episode_bursts == 0:
+        return 0
+    tag.carried_bursts += tag.episode_bursts
+    tag.carried_until_ms = now_ms + tag.limits.cooldown_ms
+    tag.episode_bursts = 0
+    return events.CANCELLED | events.EPISODE_ENDED
 
 
 @inlined

@@ -27,7 +27,8 @@ class Tag:
         self.now_ms, self.fix_ms, self.poll_ms = 0, None, None
         self.is_on = self.accelerometer_is_on = False
         self.sounds_ms, self.uplinks = [], []
-        self.flash = b""
+        self.flash, self.erases = b"", 0
+        self._clock_offset_ms = -100_000
         self._set_clock(0)
 
     def close(self):
@@ -54,6 +55,8 @@ class Tag:
             self.accelerometer_is_on = bool(number)
         elif what == "flash":
             self.flash = content
+        elif what == "erase":
+            self.erases += 1
         elif what == "dead":
             self.is_on = False
         elif number >= 0:
@@ -62,7 +65,13 @@ class Tag:
 
     def _set_clock(self, time_ms):
         self.now_ms = time_ms
-        self.command("clock", (time_ms - 100_000) % 2**32)
+        self.command("clock", (time_ms + self._clock_offset_ms) % 2**32)
+
+    def shift_clock(self, leap_ms):
+        """Make its clock leap, though no time passes."""
+        self._clock_offset_ms += leap_ms
+        self._set_clock(self.now_ms)
+        self.command("poll")
 
     def start(self, config=None, silence_ratio=0, **raw):
         self.command("start", silence_ratio, *(to_tag_settings(config or Config()) | raw).values())

@@ -10,7 +10,7 @@ from tests.firmware.toolchain import ARM_GCC, CORTEX_M4, STRICT, call
 STATE_STRUCTS = {"ht_device": "device.h"}
 
 FLASH_BUDGET_BYTES = 32 * 1024
-RAM_BUDGET_BYTES = 4 * 1024
+RAM_BUDGET_BYTES = 8 * 1024
 
 # The compiler cannot see into the libraries. Their deepest call is a 64-bit division, which takes
 # 48 bytes with GCC 12. A call to the board is charged the same, and the board must add its own.

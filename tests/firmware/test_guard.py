@@ -80,6 +80,22 @@ def test_an_episode_has_its_bursts_and_then_the_whole_cool_down(run_script, inte
     assert times_of(events.CUE_IGNORED, script, event_bits) == [20_000]
 
 
+@pytest.mark.parametrize(("pause_ms", "bursts"), [(89_999, 2), (90_000, 4)])
+def test_bursts_before_a_new_fence_count_until_a_cool_down_has_passed(run_script, pause_ms, bursts):
+    script = [*approach(1000), (2000, NEW_FENCE), *approach(9000), (10_000, NEW_FENCE)]
+    script += [(20_000, FAR_CM), *((10_000 + pause_ms + 5000 * n, NEAR_CM - n) for n in range(9))]
+    event_bits = run_script(script, bursts_per_episode=4, cooldown_s=90)
+    assert len(times_of(events.CUE, script, event_bits)) == 2 + bursts
+    assert len(times_of(events.CUE_IGNORED, script, event_bits)) == 1
+
+
+def test_a_new_fence_after_an_episodes_last_burst_does_not_spare_the_cool_down(run_script):
+    script = [*approach(1000), (2000, NEW_FENCE), *approach(9000)]
+    script += [*approach(98_999), (99_000, NEAR_CM - 1)]
+    event_bits = run_script(script, bursts_per_episode=1, cooldown_s=90)
+    assert times_of(events.CUE, script, event_bits) == [1000, 99_000]
+
+
 @pytest.mark.parametrize("most", [1, 3])
 @pytest.mark.parametrize(
     ("cap", "slot_ms", "slots"),

@@ -104,6 +104,14 @@ def test_a_new_fence_cancels_the_episode_and_does_not_cue_the_shut_out():
     assert events(feed(tag, [10, 19, 9, 15, 9, 7, 6], start_s=20, every_s=6)) == ["breach"]
 
 
+def test_a_new_fence_in_mid_episode_earns_no_more_bursts():
+    tag = FenceController(FIELD)
+    decisions = feed(tag, creep(9.9, 5), every_s=5)
+    tag.set_fence(31, Fence([(-600, 0), (600, 0), (600, 1000), (-600, 1000)]))
+    decisions += feed(tag, creep(9, 12), start_s=35, every_s=5)
+    assert events(decisions) == [*["cue"] * 6, "cue_ignored"]
+
+
 def test_no_fence_no_cue():
     decisions = feed(FenceController(None), [30, 20, 9, 5, -10, -20])
     assert events(decisions) == []

@@ -97,6 +97,7 @@ def test_no_input_breaks_a_cap(controller, config, seed):
     assert most_in_any_window(cues_ms, 86_400_000) <= config.bursts_per_day
 
     bursts, escaped, seen_inside, quiet_until_ms, latest_ms = 0, False, False, 0, 0
+    carried, carried_until_ms = 0, 0
     for time_ms, given_input, fence, event_bits in history:
         is_good = (
             given_input["kind"] == interface.FIX
@@ -113,7 +114,7 @@ def test_no_input_breaks_a_cap(controller, config, seed):
             assert seen_inside
             assert not escaped
             assert time_ms >= quiet_until_ms
-            bursts += 1
+            bursts = 1 + (bursts or carried * (time_ms < carried_until_ms))
             assert bursts <= config.bursts_per_episode
         if fence and is_good and 0 <= given_input["y_cm"] - 100 * fence.bounds_m[1] <= 90_000:
             seen_inside = True
@@ -124,7 +125,8 @@ def test_no_input_breaks_a_cap(controller, config, seed):
         if bursts and event_bits & ends:
             assert event_bits & events.EPISODE_ENDED
             assert (event_bits & ends).bit_count() == 1
-            bursts = 0
+            carried = bursts if event_bits & events.CANCELLED else 0
+            bursts, carried_until_ms = 0, latest_ms + 1000 * config.cooldown_s
         else:
             assert not event_bits & (events.EPISODE_ENDED | ends & ~events.BREACH)
 

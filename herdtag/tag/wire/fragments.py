@@ -8,11 +8,17 @@ import zlib
 
 from herdtag.tag.radio import region_named
 from herdtag.tag.wire.packing import DecodeError, pack_bits
+from herdtag.tag.wire.revisions import add_taken, compute_lag_s, is_allowed
 
 HEADER_BYTES = 5  # revision, and offset in words
 WORD_BYTES = 2
 LENGTH_BYTES, CRC_BYTES = 2, 4
 MAX_MESSAGE_BYTES = 304
+
+# Part of a message holds off fragments that are this little older, until their message has begun
+# this many times with no more of its own. It is then a stray, and theirs is what the sender wants.
+_HOLD_OFF_S = 86_400
+_HOLD_OFF_SENDS = 5
 
 
 def fragment(port: int, body: bytes, revision: int, region: str = "US915") -> list[bytes]:
@@ -45,11 +51,6 @@ def fragment(port: int, body: bytes, revision: int, region: str = "US915") -> li
     ]
 
 
-def _is_newer(revision: int, other: int) -> bool:
-    """Compare revisions on a circle, so that no revision is the last that a tag will take."""
-    return 0 < (revision - other) % (1 << 32) < 1 << 31
-
-
 class Assembler:
     """Reassembles one port's fragments, as a tag does.
 
@@ -60,22 +61,34 @@ class Assembler:
 
     Attributes
     ----------
-    revision
-        That of the message in force, or None. Set it when you accept a body.
     arriving
-        The newest revision of which a fragment has come, or None.
+        The revision that is being put together, or else the one in force, or None.
     """
 
     def __init__(self, port: int) -> None:
         self.port = port
-        self.revision: int | None = None
         self.arriving: int | None = None
+        self._taken: list[int] = []
         self._words: dict[int, bytes] = {}
+        self._sends_held_off = 0
+
+    @property
+    def revision(self) -> int | None:
+        """That of the message in force, or None. Set it when you accept a body."""
+        return self._taken[0] if self._taken else None
+
+    @revision.setter
+    def revision(self, revision: int | None) -> None:
+        self._taken = [] if revision is None else add_taken(revision, self._taken)
 
     @property
     def is_current(self) -> bool:
-        """Whether a message is in force, and no fragment of a newer one has come."""
+        """Whether a message is in force, and no part of another is held."""
         return self.revision is not None and self.arriving == self.revision
+
+    def restart(self) -> None:
+        """Forget what a tag does in a reset: the fragments, but not the revisions taken."""
+        self._begin(self.revision)
 
     def add(self, payload: bytes) -> bytes | None:
         """Add a fragment.
@@ -101,15 +114,26 @@ class Assembler:
         revision, first = int.from_bytes(header), payload[HEADER_BYTES - 1]
         if first * WORD_BYTES + len(content) > MAX_MESSAGE_BYTES:
             raise DecodeError(f"A fragment reaches past {MAX_MESSAGE_BYTES} bytes.")
-        if self.revision is not None and not _is_newer(revision, self.revision):
+        is_in_force = revision == self.revision
+        if not (is_in_force or is_allowed(revision, self._taken)):
             return None
-        if self.arriving is None or _is_newer(revision, self.arriving):
-            self.arriving, self._words = revision, {}
         if revision != self.arriving:
+            if self.arriving is not None and (
+                is_in_force or compute_lag_s(revision, self.arriving) <= _HOLD_OFF_S
+            ):
+                self._sends_held_off += first == 0
+                if self._sends_held_off < _HOLD_OFF_SENDS:
+                    return None
+            self._begin(revision)
+        if is_in_force:
             return None
+        self._sends_held_off = 0
         for number, start in enumerate(range(0, len(content), WORD_BYTES), first):
             self._words[number] = content[start : start + WORD_BYTES]
         return self._check_complete(header)
+
+    def _begin(self, revision: int | None) -> None:
+        self.arriving, self._words, self._sends_held_off = revision, {}, 0
 
     def _check_complete(self, header: bytes) -> bytes | None:
         if 0 not in self._words:
