@@ -3,19 +3,15 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from herdtag.errors import InputError, did_you_mean
-from herdtag.jit import Record, new_record
 from herdtag.tag import events, guard, interface
+from herdtag.tag.caller_clock import CallerClock
 from herdtag.tag.config import Config, as_config
 from herdtag.tag.controllers import load_controller
 from herdtag.tag.fence import NO_FENCE, Fence, as_fence
 from herdtag.tag.geometry import MAX_RANGE_CM
-
-_CLOCK_PERIOD_MS = 1 << 32
-_MAX_STEP_MS = 1 << 30  # a longer step of the wrapping clock could pass for one backward
 
 
 @dataclass(frozen=True)
@@ -49,6 +45,9 @@ class Decision:
 class FenceController:
     """One tag. Give it fixes, and it decides when to cue, to report and to take the next fix.
 
+    An input that is dated over a minute after the next fix was due lifts no cap by itself. If the
+    inputs after it go back to the earlier time, so does the tag.
+
     Parameters
     ----------
     fence
@@ -78,16 +77,13 @@ class FenceController:
         seed: int = 1,
     ) -> None:
         self._fence = as_fence(fence)
-        self._config = as_config(config)
-        self._controller = load_controller(self._config, controller)
-        self._tag: Record = None
-        self._seed = seed
-        self._start_ms = 0
+        config = as_config(config)
+        self._clock = CallerClock(config, load_controller(config, controller), seed)
 
     @property
     def escaped(self) -> bool:
         """Whether the tag has declared a breach, and no return since."""
-        return self._tag is not None and bool(self._tag["place"] == guard.ESCAPED)
+        return bool(self._clock.tag["place"] == guard.ESCAPED)
 
     def on_fix(self, time_s: float, x_m: float, y_m: float, accuracy_m: float) -> Decision:
         """Handle a fix. One that is inaccurate, NaN, repeated or out of order is rejected.
@@ -182,33 +178,16 @@ class FenceController:
         return self._handle(time_s, interface.NEW_FENCE if changed else interface.TIMER)
 
     def _handle(self, time_s: float, kind: int, **fields: int) -> Decision:
-        time_ms = _to_ms(time_s)
-        if self._tag is None:
-            self._start_ms = time_ms
-            self._tag = guard.init_tag(self._config, time_ms % _CLOCK_PERIOD_MS, self._seed)
-        tag_time_ms = self._start_ms + int(self._tag["now_ms"])
-        ticks_ms = range(tag_time_ms + _MAX_STEP_MS, time_ms, _MAX_STEP_MS)
-        inputs = [_make_input(interface.TIMER, tick_ms) for tick_ms in ticks_ms]
-        inputs.append(_make_input(kind, max(time_ms, tag_time_ms - 1), **fields))
-
         geometry = self._fence.geometry if self._fence else NO_FENCE
-        bits_by_input = np.zeros(len(inputs), np.int32)
-        guard.replay(
-            self._tag, geometry, self._controller, np.array(inputs, interface.INPUT), bits_by_input
-        )
-        event_bits = int(np.bitwise_or.reduce(bits_by_input))
+        event_bits = self._clock.handle(_to_ms(time_s), geometry, kind, **fields)
         return Decision(
             cue=bool(event_bits & events.CUE),
             events=tuple(name for bit, name in events.NAMES.items() if event_bits & bit),
             uplink=bool(event_bits & events.UPLINK),
             rejected=bool(event_bits & events.REJECTED),
-            next_fix_s=(self._start_ms + int(self._tag["next_fix_ms"])) / 1000,
-            next_report_s=(self._start_ms + int(self._tag["next_report_ms"])) / 1000,
+            next_fix_s=self._clock.get_time_ms("next_fix_ms") / 1000,
+            next_report_s=self._clock.get_time_ms("next_report_ms") / 1000,
         )
-
-
-def _make_input(kind: int, time_ms: int, **fields: int) -> Record:
-    return new_record(interface.INPUT, kind=kind, clock_ms=time_ms % _CLOCK_PERIOD_MS, **fields)
 
 
 def _to_ms(time_s: float) -> int:
