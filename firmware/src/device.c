@@ -20,11 +20,18 @@ static int64_t now_ms(ht_device *device) {
     return ht_clock_update(&device->clock, device->board->clock_ms(device->board->context));
 }
 
+// Return whether a burst may still count toward a cap, or a silence has still to end.
+static bool is_counting(const ht_guard *guard, int64_t now_ms) {
+    int64_t counted_to_ms = guard->burst_counts.counted_to_ms; // 0 if it has never been asked
+    return now_ms < guard->silent_until_ms ||
+           (counted_to_ms > 0 && now_ms < counted_to_ms + HT_HOUR_SLOTS * HT_HOUR_MS);
+}
+
 // A reset loses the time since the last save. While a cap or a cool-down may be waiting for time to
 // pass, saves therefore come often at first: two thirds of any run counts, for few writes.
 static void schedule_save(ht_device *device) {
     int64_t time_ms = device->clock.now_ms, interval_ms = MAX_SAVE_INTERVAL_MS;
-    if (ht_guard_is_counting(&device->guard, time_ms)) {
+    if (is_counting(&device->guard, time_ms)) {
         interval_ms = clamp((time_ms - device->started_ms) / 2, MIN_SAVE_INTERVAL_MS, interval_ms);
     }
     device->next_save_ms =
@@ -58,6 +65,14 @@ static void poll_storage(ht_device *device) {
     }
 }
 
+// Take back the burst that the last input earned, since it will not sound.
+static void undo_burst(ht_guard *guard) {
+    guard->burst_counts.by_minute[guard->now_ms / HT_MINUTE_MS % HT_MINUTE_SLOTS]--;
+    guard->burst_counts.by_hour[guard->now_ms / HT_HOUR_MS % HT_HOUR_SLOTS]--;
+    guard->episode_bursts--; // the cow can neither respond to it nor ignore it
+    guard->trial.score_at_ms = 0;
+}
+
 static uint32_t handle_input(ht_device *device, ht_input *given) {
     const ht_board *board = device->board;
     ht_guard *guard = &device->guard;
@@ -66,7 +81,7 @@ static uint32_t handle_input(ht_device *device, ht_input *given) {
     // A burst that a reset could forget must not sound.
     if (event_bits & (HT_CUE | HT_SHAM) && !save_checkpoint(device, event_bits & HT_CUE)) {
         event_bits &= ~(HT_CUE | HT_SHAM);
-        ht_guard_undo_burst(guard);
+        undo_burst(guard);
     }
     if (event_bits & HT_CUE) {
         board->sound(board->context);

@@ -111,19 +111,6 @@ static uint32_t try_burst(ht_guard *tag, int32_t distance_cm) {
     return ht_trial_mode_start_burst(&tag->trial, limits, tag->now_ms, distance_cm, opens_episode);
 }
 
-void ht_guard_undo_burst(ht_guard *tag) {
-    tag->burst_counts.by_minute[tag->now_ms / HT_MINUTE_MS % HT_MINUTE_SLOTS]--;
-    tag->burst_counts.by_hour[tag->now_ms / HT_HOUR_MS % HT_HOUR_SLOTS]--;
-    tag->episode_bursts--; // the cow can neither respond to it nor ignore it
-    tag->trial.score_at_ms = 0;
-}
-
-bool ht_guard_is_counting(const ht_guard *tag, int64_t now_ms) {
-    int64_t counted_to_ms = tag->burst_counts.counted_to_ms; // 0 if it has never been asked
-    return now_ms < tag->silent_until_ms ||
-           (counted_to_ms > 0 && now_ms < counted_to_ms + HT_HOUR_SLOTS * HT_HOUR_MS);
-}
-
 static ht_output run_controller(ht_guard *tag, const ht_fence *fence, ht_input *given) {
     given->silent_ms = (int32_t)max(tag->silent_until_ms - tag->now_ms, 0);
     given->episode_bursts = tag->episode_bursts;

@@ -71,10 +71,4 @@ uint32_t ht_guard_handle(ht_guard *tag, const ht_fence *fence, ht_input *given);
 // End any open episode, but count its bursts in the next, unless a cool-down's time passes first.
 uint32_t ht_guard_cancel_episode(ht_guard *tag, int64_t now_ms);
 
-// Take back the burst that the last input earned, since it will not sound.
-void ht_guard_undo_burst(ht_guard *tag);
-
-// Return whether a burst may still count toward a cap, or a silence has still to end.
-bool ht_guard_is_counting(const ht_guard *tag, int64_t now_ms);
-
 #endif
