@@ -105,7 +105,7 @@ def _add_history(driver: sqlite3.Connection, herd: SyntheticHerd) -> None:
     """Rows go in as they would arrive, so that a tag's pages lie scattered through the file."""
     for f_cnt in range(1, herd.stored_rounds + 1):
         rows = herd.next_rows()
-        driver.executemany(f"INSERT INTO reports VALUES ({'?, ' * 14}0, 1)", rows)
+        driver.executemany(f"INSERT INTO reports VALUES ({'?, ' * 14}0, 1, 0)", rows)
         driver.executemany(
             "INSERT INTO uplinks (tag, time_ms, id, session, f_cnt, port, payload) "
             "VALUES (?, ?, ?, ?, ?, ?, zeroblob(11))",

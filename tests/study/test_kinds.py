@@ -77,6 +77,7 @@ def test_a_searchs_file_states_intervals_that_equal_standards():
     assert Config.from_mapping(read_preset(Path("best.yaml"), "controller")) == wanted
 
 
+@pytest.mark.proof
 def test_a_searchs_old_file_keeps_the_intervals_that_it_left_out():
     Path("controller").mkdir()
     sample = Path(__file__).parents[1] / "formats/controller-v1.yaml"

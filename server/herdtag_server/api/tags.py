@@ -38,7 +38,7 @@ def list_tags(
     sort: tags.SortKey = "id",
     descending: bool = False,
 ) -> Page[Tag]:
-    """List tags. Sorted by state, the escaped come first, and then the silent."""
+    """List tags. Sorted by state, the escaped come first, then storage faults, then the silent."""
     return tags.list_tags(db, after, limit, fence, containing, state, sort, descending)
 
 

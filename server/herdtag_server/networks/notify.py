@@ -29,7 +29,13 @@ FIRST_RETRY_S, _MAX_RETRY_S = 5.0, 300.0
 
 _MAX_ENTRIES = 50_000  # in one message
 _MAX_LINES, _MAX_NAMED = 20, 50
-_URGENT: tuple[EntryKind, ...] = ("breach", "silent", "health_alert", "low_battery")
+_URGENT: tuple[EntryKind, ...] = (
+    "breach",
+    "storage_fault",
+    "silent",
+    "health_alert",
+    "low_battery",
+)
 
 _log = logging.getLogger(__name__)
 

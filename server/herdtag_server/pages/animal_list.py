@@ -11,10 +11,10 @@ from herdtag_server.store.database import Database
 from herdtag_server.store.models import Page, Tag
 
 _PAGE_ROWS = 25
+_STATES = ("escaped", "storage_fault", "silent", "warning", "inside", "unplaced", "no_fence")
 _FILTERS = {
     "all": "Any",
-    **{key: formatting.STATES[key]["label"] for key in ("escaped", "silent", "warning", "inside")},
-    **{key: formatting.STATES[key]["label"] for key in ("unplaced", "no_fence")},
+    **{key: formatting.STATES[key]["label"] for key in _STATES},
     "low_battery": "Low battery",
     "awaiting": "Not acknowledged",
 }

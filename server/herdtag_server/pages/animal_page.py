@@ -15,7 +15,7 @@ from herdtag_server.pages.layout import AutoRefresh, page_frame
 from herdtag_server.pages.widgets import StatCard, box, card, heading, note, simulated_badge
 from herdtag_server.social.models import CowInHerd
 from herdtag_server.social.monitors import HerdMonitors
-from herdtag_server.store import exports, fences, overview, received, tags
+from herdtag_server.store import exports, fences, overview, received, storage_faults, tags
 from herdtag_server.store.database import Database, NotFoundError
 from herdtag_server.store.models import (
     Dot,
@@ -71,6 +71,7 @@ class _AnimalPage:
             self._simulated = simulated_badge()
             network = {"ttn": "The Things Stack", "chirpstack": "ChirpStack"}[tag.network]
             note(" · ".join(filter(None, [network, tag.application, tag.dev_eui]))).classes("aside")
+        self._fault = ui.label().classes("fault whole")
         self._redated = ui.label().classes("caution whole")
         with box("figures"):
             self._state = StatCard("State", is_text=True)
@@ -108,6 +109,7 @@ class _AnimalPage:
     def _show(self, data: _AnimalData) -> None:
         self._data = data
         self._simulated.set_visibility(data.tag.simulated)
+        self._fault.text = f"Storage fault. {storage_faults.ADVICE}" * data.tag.storage_fault
         redated = sum(fix.implausible_time for fix in data.fixes)
         self._redated.text = (
             f"Dated by arrival: {counted(redated, 'position')} whose own time could not be right."
@@ -137,9 +139,9 @@ class _AnimalPage:
         tag = data.tag
         state = table.state_cell(tag)
         self._state.show(
-            f"{state['text']} {state.get('note', '')}".strip(),
+            f"{state['text']} {state.get('note', '') * tag.silent}".strip(),
             f"Last heard {formatting.format_age(tag.last_seen, tag.now)}",
-            tag.silent or tag.state == "escaped",
+            tag.silent or tag.storage_fault or tag.state == "escaped",
         )
         fence, settings = table.fence_cell(tag), table.settings_cell(tag)
         self._fence.show(fence["text"], fence["note"], fence["tone"] == "bad")
@@ -167,8 +169,9 @@ class _AnimalPage:
                 id=tag.id,
                 lat=tag.lat,
                 lon=tag.lon,
-                state=overview.shown_state(tag.state, tag.silent),
+                state=overview.shown_state(tag.state, tag.silent, tag.storage_fault),
                 silent=tag.silent,
+                storage_fault=tag.storage_fault,
                 awaiting_fence=tag.assignment is not None and not tag.fence_acked,
                 simulated=tag.simulated,
                 trail=[(fix.lat, fix.lon) for fix in data.fixes],

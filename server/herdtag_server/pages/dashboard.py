@@ -30,6 +30,7 @@ _MAX_ROWS = 8
 class _DashboardData(NamedTuple):
     summary: Summary
     escaped: list[Tag]
+    faulty: list[Tag]
     dropped: list[Entry]
     undecoded: list[Undecoded]
     empty_exports: list[exports.ExportName]
@@ -43,13 +44,16 @@ async def build(db: Database) -> None:
 
 
 def _load(db: Database) -> _DashboardData:
-    summary, escaped = overview.get_summary(db), []
+    summary, escaped, faulty = overview.get_summary(db), [], []
     if summary.states.get("escaped"):
         escaped = tags.list_tags(db, limit=_MAX_ROWS, state="escaped").items
+    if summary.storage_faults:
+        faulty = tags.list_tags(db, limit=_MAX_ROWS, state="storage_fault").items
     since = summary.now - timedelta(days=1)
     return _DashboardData(
         summary,
         escaped,
+        faulty,
         history.list_history(db, ["downlink_failed"], start=since, limit=_MAX_ROWS).items,
         received.list_undecoded(db, limit=_MAX_ROWS).items,
         exports.list_empty_exports(db),
@@ -66,6 +70,7 @@ class _Dashboard:
         self._redated = ui.label().classes("caution whole")
         with box("figures"):
             self._escaped = StatCard("Escaped now", events_path("escapes", ongoing=True))
+            self._faults = StatCard("Storage faults", events_path("faults", ongoing=True))
             self._silent = StatCard("Silent tags", events_path("silences", ongoing=True))
             self._health = StatCard("Health alerts", events_path("health", ongoing=True))
             self._low = StatCard("Low batteries", events_path("batteries", ongoing=True))
@@ -76,6 +81,10 @@ class _Dashboard:
         with card("Escaped now", classes="whole") as self._escapes_card:
             self._escapes = table.Table("Tag", "State", "Fence", "Last heard")
             self._more_escapes = ui.link("All the escaped", "/animals?state=escaped")
+        about = "These tags may sound no cues, and so not hold their cows. Replace them"
+        with card("Storage faults", about, "whole") as self._faults_card:
+            self._faulty = table.Table("Tag", "State", "Fence", "Last heard")
+            self._more_faults = ui.link("All with a storage fault", "/animals?state=storage_fault")
         with card(
             "Dropped downlinks", "The network did not send these", "whole"
         ) as self._drops_card:
@@ -136,6 +145,9 @@ class _Dashboard:
         self._escapes_card.set_visibility(bool(herd.escaped))
         self._escapes.show([_tag_row(tag, table.fence_cell(tag)) for tag in herd.escaped])
         self._more_escapes.set_visibility(summary.states.get("escaped", 0) > len(herd.escaped))
+        self._faults_card.set_visibility(bool(herd.faulty))
+        self._faulty.show([_tag_row(tag, table.fence_cell(tag)) for tag in herd.faulty])
+        self._more_faults.set_visibility(summary.storage_faults > len(herd.faulty))
         self._silences.show(
             [_tag_row(tag, table.battery_cell(tag)) for tag in summary.longest_silent[:_MAX_ROWS]]
         )
@@ -165,6 +177,7 @@ class _Dashboard:
         near = f"{states.get('warning', 0):,} in a warning zone"
         self._escaped.show(f"{escaped:,}", near, alarming=escaped > 0)
         for figure, count in (
+            (self._faults, summary.storage_faults),
             (self._silent, summary.silent),
             (self._health, summary.health_alerts),
             (self._low, summary.low_batteries),

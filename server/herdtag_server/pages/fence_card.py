@@ -47,7 +47,9 @@ class FenceCard:
         ) * bool(behind)
         self.tags.show([_tag_row(tag) for tag in tags])
         has_more = max(fence.tags, fence.tags_holding) > len(tags)
-        self._more.text = "These are some: the escaped and the waiting come first." * has_more
+        self._more.text = (
+            "These are some: the escaped, the faulty and the waiting come first." * has_more
+        )
 
 
 def make_fence_row(fence: Fence) -> table.Row:

@@ -42,10 +42,13 @@ def _circle_path(radius_px: float) -> str:
     return f"M{-radius_px} 0{arc} {2 * radius_px} 0{arc} {-2 * radius_px} 0z"
 
 
+_CROSS_PATH = "M-5-9L0-4L5-9L9-5L4 0L9 5L5 9L0 4L-5 9L-9 5L-4 0L-9-5z"
+
 STATES: dict[str, Symbol] = {
     "inside": _filled_symbol("Inside", _circle_path(6.5), GREEN),
     "warning": _filled_symbol("In warning zone", "M0-9L8.5 6.5H-8.5z", AMBER),
     "escaped": _filled_symbol("Escaped", "M0-9.5L9.5 0L0 9.5L-9.5 0z", RED),
+    "storage_fault": _filled_symbol("Storage fault", _CROSS_PATH, "#1d1d1d"),
     "unplaced": _filled_symbol("Locating", "M0 9L8.5-6.5H-8.5z", "#8656b3"),
     "no_fence": _filled_symbol("No fence", "M-6-6H6V6H-6z", BLUE),
     "silent": {"label": "Silent", "path": _circle_path(5), "fill": "#fff", "stroke": GREY},

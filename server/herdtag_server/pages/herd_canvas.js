@@ -7,7 +7,7 @@ import { formatTime } from "local_time";
 const MAX_LABELS = 40;
 const CROWDED_COWS = 150; // cows in view, beyond which symbols shrink
 const HIT_RADIUS_PX = 14;
-const URGENCY = { escaped: 2, warning: 1 }; // the urgent are drawn last, on top
+const URGENCY = { escaped: 3, storage_fault: 2, warning: 1 }; // the urgent are drawn last, on top
 
 export const HerdCanvas = L.Layer.extend({
   initialize(symbols, awaiting) {

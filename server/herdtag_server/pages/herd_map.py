@@ -115,6 +115,8 @@ def _serialise_view(view: MapView) -> dict[str, object]:
                 int(dot.awaiting_fence),
                 [place(*each) for each in dot.trail],
                 ", and silent" * (dot.silent and dot.state != "silent")
+                + ", with a storage fault" * (dot.storage_fault and dot.state == "escaped")
+                + ", may not hold the cow" * (dot.state == "storage_fault")
                 + ", simulated" * dot.simulated,
             ]
             for dot in view.dots

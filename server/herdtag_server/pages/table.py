@@ -83,11 +83,18 @@ def heard_cell(tag: Tag) -> Cell:
 
 def state_cell(tag: Tag) -> Cell:
     """Return a tag's state with its symbol."""
-    if (name := shown_state(tag.state, tag.silent)) == "unplaced" and tag.state is None:
+    name = shown_state(tag.state, tag.silent, tag.storage_fault)
+    if name == "unplaced" and tag.state is None:
         return {"text": "No report yet"}
     symbol = formatting.STATES[name]
-    also = "and silent" if tag.silent and name != "silent" else ""
-    return {"text": symbol["label"], "symbol": symbol, "note": also}
+    also = (
+        "and silent" * (tag.silent and name != "silent"),
+        "with a storage fault" * (tag.storage_fault and name == "escaped"),
+    )
+    cell: Cell = {"text": symbol["label"], "symbol": symbol, "note": ", ".join(filter(None, also))}
+    if name == "storage_fault":
+        cell |= {"tone": "bad", "note": cell["note"] or "May not hold the cow"}
+    return cell
 
 
 def battery_cell(tag: Tag) -> Cell:
@@ -107,7 +114,9 @@ def dose_cell(cues: int, cap: int) -> Cell:
 def fence_cell(tag: Tag) -> Cell:
     """Return the fence that a tag holds, and what is on its way."""
     held, coming = formatting.format_fence(tag)
-    return {"text": held, "note": coming, "tone": _delivery_tone(tag.assignment)}
+    tone = _delivery_tone(tag.assignment)
+    is_idle = tag.storage_fault and tone == "good"  # it has the fence, and may not cue on it
+    return {"text": held, "note": coming, "tone": "" if is_idle else tone}
 
 
 def settings_cell(tag: Tag) -> Cell:

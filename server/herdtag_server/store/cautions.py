@@ -75,8 +75,8 @@ def _inline(numbers: list[int]) -> sa.BindParameter[Any]:
 def _check(
     db: Database, connection: sa.Connection, message: bytes, chosen: sa.ColumnElement[bool]
 ) -> FenceCheck:
-    query = sa.select(*tags.c["id", "lon", "lat", "warning_cm"]).where(chosen).order_by(tags.c.id)
-    rows = connection.execute(query).all()
+    query = sa.select(*tags.c["id", "lon", "lat", "warning_cm", "storage_fault"]).where(chosen)
+    rows = connection.execute(query.order_by(tags.c.id)).all()
     placed = [row for row in rows if row.lat is not None]
     usual_m = db.settings.controller.warning_m
     widths_m = (usual_m if row.warning_cm is None else row.warning_cm / 100 for row in rows)
@@ -96,6 +96,11 @@ def _check(
         cautions.append(
             f"It shuts out {counted(len(outside), 'cow')}: {name_some(outside)}. A cow outside "
             "counts as escaped, and hears no cue until it walks in."
+        )
+    if faulty := [row.id for row in rows if row.storage_fault]:
+        cautions.append(
+            f"It may not hold {counted(len(faulty), 'cow')}: {name_some(faulty)}. A tag with a "
+            "storage fault may sound no cues and take no fence."
         )
     quiet_share = 1 - (unwrap_geometry(zone).area / line.area if zone["coordinates"] else 0)
     if quiet_share < MIN_QUIET_SHARE:

@@ -71,9 +71,10 @@ def export_csv(
     query = query.order_by(*table.primary_key)
 
     placed = ("placed",) * (name == "events")
+    marks = ("storage_fault",) * (table is reports)
 
     def rows() -> _Rows:
-        yield ("animal", "time", *export.header, "simulated", "redated", *more, *placed)
+        yield ("animal", "time", *export.header, "simulated", "redated", *more, *marks, *placed)
         for number, animal in animals:
             # A slow download that held a transaction open would make the log grow without end.
             with db.reading() as connection:
@@ -81,7 +82,8 @@ def export_csv(
             for row, cells in zip(stored, export.rows(escape_formula(animal), stored), strict=True):
                 fence = (escape_formula(getattr(row, name)) for name in more)
                 flags = int(row.simulated), int(row.implausible_time)
-                yield *cells, *flags, *fence, *(int(is_placed(row)) for _ in placed)
+                marked = (int(getattr(row, name)) for name in marks)
+                yield *cells, *flags, *fence, *marked, *(int(is_placed(row)) for _ in placed)
 
     return _in_chunks(rows())
 

@@ -23,6 +23,8 @@ TITLES: dict[EntryKind, str] = {
     "heard": "Heard again",
     "low_battery": "Low battery",
     "battery_recovered": "Battery recovered",
+    "storage_fault": "Storage fault",
+    "storage_recovered": "Storage works again",
     "health_alert": "Health alert",
     "health_recovered": "Health alert ended",
     "fence_created": "Made {fence}",
@@ -50,7 +52,7 @@ ALERT_KINDS: tuple[EntryKind, ...] = tuple(
 """Those that someone who is away should hear of."""
 
 _ENDS = {"heard": "silent", "battery_recovered": "low_battery", "health_recovered": "health_alert"}
-_LASTING = ("breach", *_ENDS.values())
+_LASTING = ("breach", "storage_fault", *_ENDS.values())
 NEWS_MS = DAY_MS  # an import of last month's uplinks notifies nobody
 
 _SEEN_SQL = "SELECT max(seen_ms) FROM tags WHERE number = ?"

@@ -17,6 +17,8 @@ EntryKind = Literal[
     "heard",
     "low_battery",
     "battery_recovered",
+    "storage_fault",
+    "storage_recovered",
     "health_alert",
     "health_recovered",
     "fence_created",
@@ -41,6 +43,13 @@ EntryKind = Literal[
 Simulated = Annotated[bool, Field(description="From the demo, or made up in a network's console.")]
 ImplausibleTime = Annotated[
     bool, Field(description="The uplink's own time could not be right, so this is its arrival.")
+]
+StorageFault = Annotated[
+    bool,
+    Field(
+        description="The tag's storage is failing, so it may sound no cues and take no fence or "
+        "settings, whatever its state. As of its last routine report."
+    ),
 ]
 
 
@@ -105,6 +114,7 @@ class Tag(BaseModel):
     state: State | None
     silent: bool = Field(description="Whether the tag has missed three routine reports.")
     low_battery: bool
+    storage_fault: StorageFault
     assignment: Assignment | None
     settings: SentSettings | None
     cues_hour: int = Field(description="Bursts in the last hour.")
@@ -216,6 +226,7 @@ class Fix(BaseModel):
     fence_name: str | None
     shape: int | None
     stale: bool = Field(description="The tag's last attempt failed, so the position is older.")
+    storage_fault: StorageFault
     simulated: Simulated
     implausible_time: ImplausibleTime
 
@@ -231,6 +242,7 @@ class Event(BaseModel):
     placed: bool = Field(description="Whether the event itself happened at that position.")
     cues: int = Field(description="Bursts since the report before.")
     turns: int = Field(description="Episodes since then that ended in a turn, shams included.")
+    storage_fault: StorageFault
     simulated: Simulated
     implausible_time: ImplausibleTime
 
@@ -240,7 +252,9 @@ class Entry(BaseModel):
 
     id: int = Field(description="Rises in the order in which entries are recorded.")
     time: datetime
-    end: datetime | None = Field(description="Of a breach, silence, low battery or health alert.")
+    end: datetime | None = Field(
+        description="Of a breach, silence, low battery, storage fault or health alert."
+    )
     ongoing: bool = Field(description="Whether it is one of those, and has not ended.")
     kind: EntryKind
     title: str
@@ -292,9 +306,12 @@ class Summary(BaseModel):
     now: datetime = Field(description="The server's clock, or the demo's if no tag is real.")
     newest: datetime | None = Field(description="The time of the newest uplink.")
     tags: int
-    states: dict[str, int] = Field(description="Tags by state. Silent ones count only if escaped.")
+    states: dict[str, int] = Field(
+        description="Tags by state. Those that are silent or have a fault count only if escaped."
+    )
     silent: int
     low_batteries: int
+    storage_faults: int
     health_alerts: int
     breaches: int
     cues: int
@@ -319,8 +336,9 @@ class Dot(BaseModel):
     id: str
     lat: float
     lon: float
-    state: State | Literal["silent"]
+    state: State | Literal["silent", "storage_fault"]
     silent: bool = Field(description="An escaped cow keeps that state when its tag falls silent.")
+    storage_fault: StorageFault
     awaiting_fence: bool
     simulated: Simulated
     trail: list[tuple[float, float]] = Field(description="(lat, lon), oldest first.")

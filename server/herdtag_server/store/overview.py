@@ -41,19 +41,19 @@ def herd_extent(db: Database) -> Box | None:
 
 
 def get_map_view(db: Database, box: Box | None = None, limit: int = 500) -> MapView:
-    """Return up to `limit` cows, the escaped first, with the last day's newest marks."""
+    """Return up to `limit` cows, the escaped and faulty first, with the last day's newest marks."""
     with db.reading() as connection:
         clocks, in_view = read_clocks(db, connection), _in_box(tags, box)
         rows: Sequence[Any] = connection.execute(
             sa.select(
                 *tags.c["number", "id", "lat", "lon", "state", "application"],
-                *tags.c["seen_ms", "report_interval_ms", "simulated"],
+                *tags.c["seen_ms", "report_interval_ms", "simulated", "storage_fault"],
                 sa.select(assignments.c.acked)
                 .where(assignments.c.tag == tags.c.number)
                 .label("ok"),
             )
             .where(in_view)
-            .order_by(tags.c.state != "escaped", _SAMPLE_ORDER)
+            .order_by(tags.c.state != "escaped", ~tags.c.storage_fault, _SAMPLE_ORDER)
             .limit(limit)
         ).all()
         count = len(rows)
@@ -62,15 +62,16 @@ def get_map_view(db: Database, box: Box | None = None, limit: int = 500) -> MapV
         trails = _read_trails(connection, clocks, rows)
         dots = []
         for number, tag_id, lat, lon, state, application, *rest in sorted(rows):
-            seen_ms, every_ms, simulated, acked = rest
+            seen_ms, every_ms, simulated, storage_fault, acked = rest
             silent = is_silent(db, clocks.of(application), seen_ms, every_ms)
             dots.append(
                 Dot(
                     id=tag_id,
                     lat=lat,
                     lon=lon,
-                    state=shown_state(state, silent),
+                    state=shown_state(state, silent, storage_fault),
                     silent=silent,
+                    storage_fault=storage_fault,
                     awaiting_fence=acked is False,
                     simulated=simulated or application == DEMO_APPLICATION,
                     trail=trails.get(number, []),
@@ -93,15 +94,16 @@ def get_summary(db: Database) -> Summary:
         silent_sql = is_silent_sql(db, clocks)
         states: Counter[str] = Counter()
         tenths: Counter[int | None] = Counter()
-        silent = low_batteries = simulated = 0
+        silent = low_batteries = storage_faults = simulated = 0
         newest = []
-        for state, is_quiet, tenth, count, low, made_up, seen_ms in driver.execute(
-            f"SELECT state, {silent_sql}, min(battery / 10, 9), count(*), sum(low_battery), "
-            "sum(simulated), max(seen_ms) FROM tags GROUP BY 1, 2, 3"
+        for state, is_quiet, has_fault, tenth, count, low, made_up, seen_ms in driver.execute(
+            f"SELECT state, {silent_sql}, storage_fault, min(battery / 10, 9), count(*), "
+            "sum(low_battery), sum(simulated), max(seen_ms) FROM tags GROUP BY 1, 2, 3, 4"
         ):
-            states[shown_state(state, is_quiet)] += count
+            states[shown_state(state, is_quiet, has_fault)] += count
             tenths[tenth] += count
             silent, low_batteries = silent + count * is_quiet, low_batteries + low
+            storage_faults += count * has_fault
             simulated += made_up
             newest.append(seen_ms)
 
@@ -128,9 +130,14 @@ def get_summary(db: Database) -> Summary:
         now=from_ms(clocks.shown_ms),
         newest=from_ms(max(newest)) if newest else None,
         tags=states.total(),
-        states={state: count for state, count in states.items() if state != "silent"},
+        states={
+            state: count
+            for state, count in states.items()
+            if state not in ("silent", "storage_fault")
+        },
         silent=silent,
         low_batteries=low_batteries,
+        storage_faults=storage_faults,
         health_alerts=health_alerts,
         breaches=day.breaches,
         cues=day.cues,
@@ -157,9 +164,11 @@ def list_hours(db: Database, tag_id: str) -> list[Hour]:
         return counts.read_tag_hours(driver, tag, now_ms)
 
 
-def shown_state(state: Any, silent: bool) -> Any:
-    """Return the state to show. A cow that escaped and then went out of range is still escaped."""
-    return "silent" if silent and state != "escaped" else state or "unplaced"
+def shown_state(state: Any, silent: bool, storage_fault: bool) -> Any:
+    """Return the state to show. A cow that escaped is escaped, whatever has become of its tag."""
+    if state == "escaped":
+        return state
+    return "storage_fault" if storage_fault else "silent" if silent else state or "unplaced"
 
 
 def _find_most_cued(db: Database, connection: sa.Connection, clocks: Clocks) -> list[int]:

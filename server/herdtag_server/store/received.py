@@ -26,10 +26,20 @@ IS_PLACED_EVENT = sa.text(f"{IS_MARK_SQL} AND NOT reports.flags & {_UNPLACED_FLA
 
 IS_SIMULATED = (uplinks.c.simulated | (tags.c.application == DEMO_APPLICATION)).label("simulated")
 HAS_IMPLAUSIBLE_TIME = uplinks.c.claimed_ms.is_not(None).label("implausible_time")
+# A report of an event does not say, so it goes by the routine one before it.
+_HAS_STORAGE_FAULT = sa.literal_column(
+    "iif(reports.event = 'routine', reports.storage_fault, coalesce(("
+    "SELECT r.storage_fault FROM reports r CROSS JOIN uplinks u ON u.id = r.uplink "
+    "WHERE r.tag = reports.tag AND (r.time_ms, r.uplink) < (reports.time_ms, reports.uplink) "
+    "AND r.event = 'routine' AND NOT u.simulated ORDER BY r.time_ms DESC, r.uplink DESC LIMIT 1"
+    "), 0))",
+    sa.Boolean,
+).label("storage_fault")
 
 SELECT_REPORTS = (
     sa.select(
-        reports,
+        *(column for column in reports.c if column.name != _HAS_STORAGE_FAULT.name),
+        _HAS_STORAGE_FAULT,
         tags.c.id.label("tag_id"),
         shapes.c.fence,
         shapes.c.name.label("fence_name"),
@@ -134,6 +144,7 @@ def make_event(row: Any) -> Event:
         placed=is_placed(row),
         cues=row.new_cues,
         turns=row.new_turns,
+        storage_fault=row.storage_fault,
         simulated=row.simulated,
         implausible_time=row.implausible_time,
     )

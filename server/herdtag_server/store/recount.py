@@ -1,11 +1,11 @@
-"""Work out again all that is derived from the stored reports, after a migration."""
+"""Work out again all that is derived from the stored reports, after their times change."""
 
 import sqlite3
 
 import sqlalchemy as sa
 
 from herdtag.tag.wire import DecodeError
-from herdtag_server.store import counts, escapes, reports
+from herdtag_server.store import counts, escapes, reports, storage_faults
 from herdtag_server.store.database import raw_connection
 from herdtag_server.store.reports import Arrival
 from herdtag_server.store.schema import IS_DEMO_SQL, IS_REAL_REPORT_SQL
@@ -13,7 +13,7 @@ from herdtag_server.store.uplinks import decode_and_add
 
 
 def recount(connection: sa.Connection) -> None:
-    """Rebuild the counts, the escapes and each tag's summary. None of it is notified."""
+    """Rebuild the counts, escapes, faults and each tag's summary. None of it is notified."""
     driver = raw_connection(connection)
     driver.execute("DELETE FROM minutes")
     driver.execute("DELETE FROM history WHERE kind IN ('breach', 'returned')")
@@ -22,6 +22,7 @@ def recount(connection: sa.Connection) -> None:
         _summarise_tag(driver, tag)
         _recount_tag(driver, tag, is_demo)
         _decode_redated(driver, tag, is_demo)
+    storage_faults.rebuild_storage(driver)
     driver.execute("UPDATE history SET is_news = 0 WHERE id > ?", (last_entry,))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from herdtag.tag.wire import FLAG_FENCE_ACK, FLAG_SETTINGS_ODD, Report
 from herdtag.tag.wire.settings_message import CEILINGS
-from herdtag_server.store import acknowledgements, counts, escapes, history
+from herdtag_server.store import acknowledgements, counts, escapes, history, storage_faults
 from herdtag_server.store.clock import HOUR_MS
 from herdtag_server.store.counts import NewCounts
 from herdtag_server.store.models import EntryKind
@@ -57,13 +57,14 @@ def add_report(driver: sqlite3.Connection, arrival: Arrival, report: Report) -> 
     tag, time_ms, _, is_demo, simulated = arrival
     row = driver.execute(
         "SELECT report_ms, cues, turns, tags.fence_id, last_event, state, shape, simulated, "
-        "cues_day, low_battery, a.fence_id, a.acked, s.revision, s.acked FROM tags "
+        "cues_day, low_battery, storage_fault, a.fence_id, a.acked, s.revision, s.acked FROM tags "
         "LEFT JOIN assignments a ON a.tag = number LEFT JOIN tag_settings s ON s.tag = number "
         "WHERE number = ?",
         (tag,),
     ).fetchone()
     before = newest = None if row[0] is None or row[7] else Reported._make(row[:7])
-    has_cues, had_low_battery, assigned_id, fence_acked, revision, settings_acked = row[8:]
+    has_cues, had_low_battery, had_storage_fault = row[8:11]
+    assigned_id, fence_acked, revision, settings_acked = row[11:]
     if simulated:  # it says nothing of a real cow, or of what a real tag holds
         _insert(driver, arrival, report, NewCounts(), None)
         if not newest:
@@ -90,6 +91,8 @@ def add_report(driver: sqlite3.Connection, arrival: Arrival, report: Report) -> 
         _update_tag(driver, arrival, report, shape)
     if _may_change_escapes(before, this, is_late=bool(after)):
         escapes.update_escapes(driver, tag, is_demo, arrival[1:3])
+    if report.event == "routine" and (after or report.storage_fault != had_storage_fault):
+        storage_faults.update_storage(driver, arrival[:3], report.storage_fault)
     is_new_hour = before and before.time_ms // HOUR_MS != time_ms // HOUR_MS
     if after or new.cues or (has_cues and is_new_hour):
         counts.update_tag_doses(driver, tag, newest.time_ms if newest and after else time_ms)
@@ -160,11 +163,12 @@ def _insert(
 ) -> None:
     driver.execute(
         "INSERT INTO reports (tag, time_ms, uplink, lat, lon, battery, state, event, flags, "
-        "fence_id, cues, turns, new_cues, new_turns, spread_ms, shape) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "fence_id, cues, turns, new_cues, new_turns, spread_ms, shape, storage_fault) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(*arrival[:3], report.lat, report.lon, report.battery_percent, report.state),
             *(report.event, report.flags, report.fence_id, report.cues, report.turns, *new, shape),
+            report.storage_fault,
         ),
     )
 

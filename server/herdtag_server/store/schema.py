@@ -84,6 +84,7 @@ tags = Table(
         for name in ("report_interval_ms", "warning_cm", "cap_hour", "cap_day")
     ),
     _count("monitored_ms"),  # its health alerts are recorded up to this time
+    _switch("storage_fault"),  # as of its newest routine report
     Index("demo_tags", "seen_ms", sqlite_where=sa.text(IS_DEMO_SQL)),
     Index("tags_by_id", "id", unique=True),
     Index("tags_by_device", "network", "device", "application", unique=True),
@@ -124,6 +125,7 @@ reports = Table(
     _required("new_turns", Integer),
     _count("spread_ms"),  # the gap before it, if those counts are spread over it
     Column("shape", Integer),
+    _switch("storage_fault"),  # only a routine report says
     Index(
         "marks_by_time",
         *("time_ms", "uplink", "flags", "lat", "lon", "event"),
@@ -225,7 +227,7 @@ tag_settings = Table(
     "tag_settings",
     metadata,
     _tag(primary_key=True),
-    _required("controller", Text),  # the keys that differ from the defaults
+    _required("controller", Text),  # a key that it leaves out has `standard`'s default
     _switch("is_ambiguous"),  # the revision's parity could also acknowledge an earlier message
     *_delivery(),
 )

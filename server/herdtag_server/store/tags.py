@@ -30,7 +30,7 @@ from herdtag_server.store.schema import (
     tags,
 )
 
-Condition = State | Literal["silent", "low_battery", "awaiting"]
+Condition = State | Literal["silent", "storage_fault", "low_battery", "awaiting"]
 SortKey = Literal["id", "state", "fence", "battery", "last_seen", "cues_day"]
 
 _SILENT_AFTER_REPORTS = 3
@@ -81,14 +81,14 @@ def get_tag(db: Database, tag_id: str) -> Tag:
 
 
 def list_fence_tags(db: Database, fence: int, limit: int, with_leaving: bool = False) -> list[Tag]:
-    """Return a fence's tags: the escaped first, and if there are too many, those still waiting.
+    """Return a fence's tags: the escaped, the faulty, and if there are too many, the waiting.
 
     `with_leaving` adds those that hold it while another fence, or none, is on its way to them.
     """
     joined = "SELECT number FROM assignments JOIN tags ON number = tag WHERE"
     queries = [
-        "SELECT number FROM tags WHERE state = 'escaped' "
-        "AND (SELECT fence FROM assignments WHERE tag = number) = ?",
+        "SELECT number FROM tags WHERE (state = 'escaped' OR storage_fault) "
+        "AND (SELECT fence FROM assignments WHERE tag = number) = ? ORDER BY state != 'escaped'",
         f"{joined} fence = ? ORDER BY acked, tag",  # as indexed
     ]
     if with_leaving:
@@ -101,7 +101,7 @@ def list_fence_tags(db: Database, fence: int, limit: int, with_leaving: bool = F
         found = (n for query in queries for (n,) in run(f"{query} LIMIT ?", (fence, limit)))
         numbers = [*dict.fromkeys(found)][:limit]
         listed = read_tags(db, connection, read_clocks(db, connection), numbers)
-    return sorted(listed, key=lambda tag: (tag.state != "escaped", tag.id))
+    return sorted(listed, key=lambda tag: (tag.state != "escaped", not tag.storage_fault, tag.id))
 
 
 def read_assigned_fences(db: Database) -> dict[str, int | None]:
@@ -260,10 +260,11 @@ def _condition_sql(db: Database, clocks: Clocks, state: Condition) -> str:
     return {
         "silent": silent,
         "escaped": "state = 'escaped'",  # even if it has since gone out of range
+        "storage_fault": "storage_fault",
         "low_battery": "low_battery",
         "awaiting": "(NOT assignments.acked OR NOT tag_settings.acked)",
         **{
-            each: f"coalesce(state, 'unplaced') = '{each}' AND NOT {silent}"
+            each: f"coalesce(state, 'unplaced') = '{each}' AND NOT storage_fault AND NOT {silent}"
             for each in ("no_fence", "unplaced", "inside", "warning")
         },
     }[state]
@@ -278,10 +279,12 @@ def _sort_key(db: Database, clocks: Clocks, sort: SortKey) -> sa.ColumnElement[A
             now_ms = sa.case((sa.text(IS_DEMO_SQL), clocks.demo_ms), else_=clocks.real_ms)
         is_quiet = sa.literal_column(silent_from_sql(db)) < now_ms
         heard: sa.ColumnElement[int] = sa.literal_column(
-            "CASE state WHEN 'inside' THEN 4 WHEN 'warning' THEN 2 "
-            "WHEN 'no_fence' THEN 5 ELSE 3 END"
+            "CASE state WHEN 'inside' THEN 5 WHEN 'warning' THEN 3 "
+            "WHEN 'no_fence' THEN 6 ELSE 4 END"
         )
-        rank = sa.case((sa.text("state = 'escaped'"), 0), (is_quiet, 1), else_=heard)
+        rank = sa.case(
+            (sa.text("state = 'escaped'"), 0), (tags.c.storage_fault, 1), (is_quiet, 2), else_=heard
+        )
         return rank.label("sort_key")
     key = {
         "battery": "coalesce(battery, 101)",

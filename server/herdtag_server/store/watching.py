@@ -43,10 +43,11 @@ def record_silences(db: Database) -> None:
 
 
 def renew_ongoing(db: Database) -> None:
-    """Make news of an escape or a low battery that was recorded late, but is still going on."""
+    """Make news of an escape, a fault or a low battery that was recorded late, but goes on."""
     find = (
         "SELECT history.id FROM history INDEXED BY history_ongoing JOIN tags ON number = tag WHERE "
-        "end_ms IS NULL AND kind IN ('breach', 'low_battery') AND NOT is_news AND report_ms > ?"
+        "end_ms IS NULL AND kind IN ('breach', 'storage_fault', 'low_battery') AND NOT is_news "
+        "AND report_ms > ?"
     )
     columns = ", ".join(name for name in history.c.keys() if name not in ("id", "is_news"))  # noqa: SIM118
     since_ms = wall_ms() - NEWS_MS

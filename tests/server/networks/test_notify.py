@@ -98,3 +98,16 @@ def test_a_wrong_address_is_refused_without_showing_it(serve):
     with pytest.raises(InputError, match="Address 1 of HERDTAG_NOTIFY") as refusal:
         serve(notify=("nonsense://user:secret@",))
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.proof
+def test_a_storage_fault_is_told_once_and_so_is_its_end(serve, receiver):
+    client = serve(notify=(receiver.settings,))
+    send(client, "a", report(storage_fault=True), 15)
+    message = next_message(receiver)
+    assert (message["title"], message["type"]) == ("herdtag: Storage fault: 1 animal", "warning")
+    assert "not hold the cow" in message["message"]
+    for minutes in (30, 0):
+        send(client, "a", report(storage_fault=True), minutes)
+    send(client, "a", report(), 45)
+    assert next_message(receiver)["title"] == "herdtag: Storage works again: 1 animal"

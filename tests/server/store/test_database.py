@@ -45,7 +45,7 @@ def open_sample(serve, tmp_path, name, now):
     return serve(shutil.copy(FORMATS / f"database-{name}.sqlite", tmp_path / "old.db"))
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_each_version_opens_whole(serve, tmp_path, version):
     client = open_sample(serve, tmp_path, version, "08:52")
     for path, then in json.loads((FORMATS / f"database-{version}.json").read_text()).items():
@@ -62,6 +62,19 @@ def test_version_2_keeps_its_grazing_plan(serve, tmp_path):
     plan = get(open_sample(serve, tmp_path, "v2", "08:52"), "plan")
     assert (plan["tags"], plan["changes_left"]) == (["a"], 3)
     assert plan["coming"][0]["time"] == "2026-06-02T07:00:00Z"
+
+
+def test_version_2_gets_the_faults_and_intervals_that_it_stored_unknowingly(serve, tmp_path):
+    path = shutil.copy(FORMATS / "database-v2.sqlite", tmp_path / "old.db")
+    its_reports = "tag = (SELECT number FROM tags WHERE id = 'a') AND event = 'routine'"
+    execute(path, f"UPDATE reports SET flags = flags | 8 WHERE {its_reports}")
+    execute(path, "UPDATE tag_settings SET controller = 'kind=predictive near_interval_s=1'")
+    tag = get(client := serve(path), "tags/a")
+    assert tag["storage_fault"]
+    assert tag["settings"]["controller"] == "kind=predictive near_interval_s=1 idle_interval_s=60"
+    (entry,) = get(client, "alerts", kind="storage_fault")["items"]
+    assert (entry["tag"], entry["ongoing"]) == ("a", True)
+    assert not get(client, "tags/b")["storage_fault"]
 
 
 def test_version_1_gets_the_history_that_its_rows_show(serve, tmp_path):

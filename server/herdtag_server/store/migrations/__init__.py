@@ -25,8 +25,13 @@ def upgrade(connection: sa.Connection) -> None:
     if version and version not in known:
         raise InputError(f"a newer herdtag wrote this (format {version}). Upgrade herdtag.")
     command.upgrade(config, "head")
+    # A migration leaves these to today's code, which fits only the newest tables.
     if config.attributes.get("must_recount"):
-        # A migration leaves this to today's code, which fits only the newest tables.
         from herdtag_server.store.recount import recount
 
         recount(connection)
+    elif config.attributes.get("must_find_faults"):
+        from herdtag_server.store.database import raw_connection
+        from herdtag_server.store.storage_faults import rebuild_storage
+
+        rebuild_storage(raw_connection(connection))
