@@ -9,8 +9,10 @@ from herdtag_server.social.monitors import HerdMonitors
 from herdtag_server.store.database import Database
 from herdtag_server.store.moves import follow_plan
 from herdtag_server.store.watching import record_silences, renew_ongoing
+from herdtag_server.store.wrong_clock import correct_future_times
 
 _SILENCE_INTERVAL_S, _HEALTH_INTERVAL_S, _PLAN_INTERVAL_S = 2.0, 5.0, 2.0
+_CLOCK_INTERVAL_S, _DOUBTFUL_CLOCK_INTERVAL_S = 2.0, 10.0  # a doubt has every uplink read
 
 
 @contextlib.contextmanager
@@ -32,7 +34,11 @@ def watch_in_background(
         follow_plan(db)
         return _PLAN_INTERVAL_S
 
+    def check_clock(_: object) -> float:
+        return _DOUBTFUL_CLOCK_INTERVAL_S if correct_future_times(db) else _CLOCK_INTERVAL_S
+
     with contextlib.ExitStack() as running:
+        running.enter_context(repeating("Checking the clock", check_clock))
         running.enter_context(repeating("Looking for silent tags", check_silences))
         running.enter_context(repeating("Monitoring health", check_health))
         running.enter_context(repeating("Following the grazing plan", check_plan))

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from herdtag.tag.wire import FENCE_PORT, SETTINGS_PORT, fragment
 from herdtag_server.store import history
-from herdtag_server.store.clock import wall_ms
+from herdtag_server.store.clock import HOUR_MS, wall_ms
 from herdtag_server.store.database import Database, raw_connection
 from herdtag_server.store.schema import assignments, downlinks, tag_settings, tags
 from herdtag_server.store.senders import Sender, find_tag
@@ -18,6 +18,7 @@ from herdtag_server.store.tags import count_fragments, downlinks_today, tag_numb
 
 _TABLES = {FENCE_PORT: assignments, SETTINGS_PORT: tag_settings}
 _MAX_DROPPED_ROUNDS = 3
+_MAX_WAIT_MS = HOUR_MS  # a later retry was timed by a clock that was ahead
 
 
 class Batch(NamedTuple):
@@ -62,8 +63,9 @@ def list_due(
     batches = []
     with db.reading() as connection:
         for port, table in _TABLES.items():
+            must_wait = table.c.retry_ms.between(wall_ms() + 1, wall_ms() + _MAX_WAIT_MS)
             query = _select_waiting(db, port).where(
-                tags.c.network == network, table.c.windows_owed == 0, table.c.retry_ms <= wall_ms()
+                tags.c.network == network, table.c.windows_owed == 0, ~must_wait
             )
             if application is not None:
                 query = query.where(tags.c.application == application)

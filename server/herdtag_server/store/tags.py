@@ -189,8 +189,12 @@ def is_silent(db: Database, now_ms: int, seen_ms: int, report_interval_ms: int |
 def downlinks_today() -> sa.ScalarSelect[int]:
     """Count a tag's downlinks over the last 24 hours, by the demo's clock if that is ahead."""
     now_ms = sa.bindparam("wall_ms", type_=sa.Integer, callable_=wall_ms)
-    since_ms = sa.func.max(now_ms, tags.c.seen_ms) - DAY_MS
-    recent = (downlinks.c.tag == tags.c.number) & (downlinks.c.time_ms > since_ms)
+    latest_ms = sa.func.max(now_ms, tags.c.seen_ms)
+    recent = sa.and_(
+        downlinks.c.tag == tags.c.number,
+        downlinks.c.time_ms > latest_ms - DAY_MS,
+        downlinks.c.time_ms < latest_ms + DAY_MS,  # any later was dated by a wrong clock
+    )
     return sa.select(sa.func.count()).where(recent).correlate(tags).scalar_subquery()
 
 
