@@ -17,6 +17,7 @@ from benchmarks.fitting import fitting, shapes
 from benchmarks.grazing import grazing
 from benchmarks.plain import run_plain
 from benchmarks.reading import reading
+from benchmarks.replay import replay
 from benchmarks.search import search
 from benchmarks.season import season
 from benchmarks.serving import ingest, queries
@@ -158,7 +159,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(engine, season, grazing, cores, overhead, scaling, vertices, memory, startup),
-        *(fitting, shapes, reading, search, controllers, ingest, queries),
+        *(fitting, shapes, reading, search, controllers, replay, ingest, queries),
         *(social, social_herd, chance, shepherd),
     )
 }

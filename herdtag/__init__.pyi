@@ -21,6 +21,7 @@ from .trial.response.fitting import fit as fit
 from .workflows.compare import compare as compare
 from .workflows.optimize import front_table as front_table
 from .workflows.optimize import optimize as optimize
+from .workflows.replay import replay as replay
 from .workflows.sensitivity import sensitivity as sensitivity
 from .workflows.sweep import sweep as sweep
 

@@ -25,6 +25,7 @@ from herdtag.cli import (
     keys,
     optimize,
     plot,
+    replay,
     sensitivity,
     shepherd,
     sim,
@@ -50,6 +51,7 @@ app.command()(plot.plot)
 app.command()(fit.fit)
 app.command()(keys.keys)
 app.command()(tracks.tracks)
+app.command()(replay.replay)
 app.command()(social.social)
 app.command()(contacts.contacts)
 app.command()(demo.demo)

@@ -74,6 +74,20 @@ End = Annotated[
     str | None,
     typer.Option("--end", help="Use fixes before this day or time, in UTC.", metavar="YYYY-MM-DD"),
 ]
+FirstDay = Annotated[
+    str | None, typer.Option("--start", help="First local day to use.", metavar="YYYY-MM-DD")
+]
+LastDay = Annotated[
+    str | None, typer.Option("--end", help="Last local day to use.", metavar="YYYY-MM-DD")
+]
+UtcOffset = Annotated[
+    float | None,
+    typer.Option(
+        "--utc-offset-h",
+        help="Hours that local time is ahead of UTC, for the daily rhythm.",
+        show_default="solar time",
+    ),
+]
 
 
 def read_track_files(

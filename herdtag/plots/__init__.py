@@ -15,6 +15,7 @@ _EXPORTS = {
     "herdtag.plots.herd": ["plot_herd_fit"],
     "herdtag.plots.maps": ["plot_fence", "plot_tracks"],
     "herdtag.plots.real_tracks": ["plot_real_tracks"],
+    "herdtag.plots.replay": ["plot_replay"],
     "herdtag.plots.season": ["plot_charge"],
     "herdtag.plots.sensitivity": ["plot_sensitivity"],
     "herdtag.plots.sizing": ["plot_sizing"],

@@ -11,6 +11,7 @@ from herdtag.plots.herd import plot_herd_fit as plot_herd_fit
 from herdtag.plots.maps import plot_fence as plot_fence
 from herdtag.plots.maps import plot_tracks as plot_tracks
 from herdtag.plots.real_tracks import plot_real_tracks as plot_real_tracks
+from herdtag.plots.replay import plot_replay as plot_replay
 from herdtag.plots.season import plot_charge as plot_charge
 from herdtag.plots.sensitivity import plot_sensitivity as plot_sensitivity
 from herdtag.plots.sizing import plot_sizing as plot_sizing

@@ -1,7 +1,7 @@
 """Maps of a fence, and of what a herd did in it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -14,6 +14,9 @@ from herdtag.plots import land, style
 from herdtag.sim import Config, Fence, SimResult
 from herdtag.sim.caption import caption
 from herdtag.sim.land.farm import Farm
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MARKS: dict[str, dict[str, Any]] = {
     "cue": {"label": "cue", "marker": "o", "s": 7, "color": style.PALETTE[0], "linewidths": 0},
@@ -48,7 +51,7 @@ def plot_fence(fence: Fence, warning_m: float = Config.warning_m, ax: Axes | Non
         The figure drawn in.
     """
     figure, (axes,) = style.panels(ax, (6.6, 6.0))
-    _draw_fence(axes, fence, warning_m)
+    draw_fence(axes, fence, warning_m)
     corners_m = shapely.get_coordinates(fence.polygon)
     if fence.vertices < 300:
         axes.plot(*corners_m.T, ".", markersize=4, color=style.INK, zorder=3)
@@ -89,14 +92,12 @@ def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None
         if result.land:
             _draw_farm(axes, result.land.farm, warning_m)
         else:
-            _draw_fence(axes, result.fence, warning_m)
+            draw_fence(axes, result.fence, warning_m)
         gaps = np.flatnonzero(tracks["carried"] | (tracks["animal"].diff(-1) != 0)) + 1
         path_m = np.insert(tracks[["x_m", "y_m"]].to_numpy(), gaps, np.nan, axis=0)
         alpha = float(np.clip(1.5 / np.sqrt(result.cow_days), 0.08, 0.6))
         axes.plot(*path_m.T, color="#555555", linewidth=0.4, alpha=alpha, label="track")
-        for event, marker in _MARKS.items():
-            marked = events[events["event"] == event]
-            axes.scatter(marked["x_m"], marked["y_m"], zorder=4, **marker)
+        draw_events(axes, events)
         breaches, cues = result.per_cow_day["true_breaches"], result.per_cow_day["cues"]
         rates = f"{breaches:.2f} true breaches and {cues:.0f} cues a cow-day"
         axes.set_title(f"{result.scenario.response.label}\n{rates}")
@@ -107,7 +108,15 @@ def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None
     return figure
 
 
-def _draw_fence(axes: Axes, fence: Fence, warning_m: float) -> None:
+def draw_events(axes: Axes, events: "pd.DataFrame") -> None:
+    """Mark the cues and breaches in a table of events."""
+    for event, marker in _MARKS.items():
+        marked = events[events["event"] == event]
+        axes.scatter(marked["x_m"], marked["y_m"], zorder=4, **marker)
+
+
+def draw_fence(axes: Axes, fence: Fence, warning_m: float) -> None:
+    """Draw a fence and its warning zone, on axes in metres."""
     zone_label = f"{warning_m:g} m warning zone"
     axes.add_patch(
         PathPatch(land.area_path(fence.polygon), fc=land.WARNING_COLOUR, lw=0, label=zone_label)

@@ -8,7 +8,7 @@ import typer
 
 from herdtag.cli.apps import with_flags
 from herdtag.cli.common import AsJson, Out, print_footer, print_json, print_table
-from herdtag.cli.reading import Columns, Credit, DayFirst, Timezone
+from herdtag.cli.reading import Columns, Credit, DayFirst, FirstDay, LastDay, Timezone, UtcOffset
 
 if TYPE_CHECKING:
     from herdtag.trial.herd.fit import HerdFit
@@ -23,23 +23,13 @@ _HEADINGS = {
 
 def herd(
     files: Annotated[list[Path], typer.Argument(help="Files or folders of tracks.")],
-    start: Annotated[
-        str | None, typer.Option(help="First local day to use.", metavar="YYYY-MM-DD")
-    ] = None,
-    end: Annotated[
-        str | None, typer.Option(help="Last local day to use.", metavar="YYYY-MM-DD")
-    ] = None,
+    start: FirstDay = None,
+    end: LastDay = None,
     hold_out: Annotated[
         list[str] | None,
         typer.Option(help="An animal to compare with, not fit: its id, or a part.", metavar="ID"),
     ] = None,
-    utc_offset_h: Annotated[
-        float | None,
-        typer.Option(
-            help="Hours that local time is ahead of UTC, for the daily rhythm.",
-            show_default="solar time",
-        ),
-    ] = None,
+    utc_offset_h: UtcOffset = None,
     credit: Credit = "",
     columns: Columns = None,
     timezone: Timezone = None,

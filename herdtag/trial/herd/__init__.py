@@ -9,14 +9,14 @@ import pandas as pd
 from herdtag.console import progress_bar
 from herdtag.errors import InputError, Message, Option, warn
 from herdtag.readers.tables.times import ZONE_IGNORED, find_zone
-from herdtag.readers.tracks import read_tracks
+from herdtag.readers.tracks import Tracks, read_tracks
 from herdtag.sim.clock import DAY_MS, HOUR_MS
 from herdtag.trial.herd.estimation import SIMULATIONS, estimate_parameters
 from herdtag.trial.herd.fit import ALL_FITTED, HerdFit, compute_daily_km
 from herdtag.trial.herd.model import build_herd_model, build_logger_error
 from herdtag.trial.herd.series import EPOCH, MIN_INTERVAL_S, FixSeries, date_of
 
-_MIN_STEPS = 200
+MIN_STEPS = 200
 _MAX_MISFIT = 10.0  # real cows differ from day to day, which alone gives about 5
 _MAX_RELATIVE_ERROR = 0.25  # in the median daily distance or step
 _TRANSPORT_FACTOR = 5.0  # times the median day's distance
@@ -68,9 +68,34 @@ def calibrate_herd(
     InputError
         For bad input, or fewer than 200 steps between fixes.
     """
+    tracks = read_tracks(source, columns=columns, timezone=timezone, day_first=day_first)
+    fixes, utc_offset_h, notices = localise_fixes(tracks, start, end, utc_offset_h, timezone)
+    series = FixSeries.from_fixes(fixes)
+    names = [hold_out] if isinstance(hold_out, str) else map(str, hold_out)
+    held_out = frozenset(_match_animals(names, list(series.fixes["animal"].unique())))
+    if (steps := len(_without(series, held_out).starts())) < MIN_STEPS:
+        raise InputError(
+            f"{_source_name(source)}: only {steps} steps to fit, and {MIN_STEPS} are needed. "
+            f"A step joins fixes from {MIN_INTERVAL_S} s to 12 h apart. "
+            "Give more animals or days."
+        )
+    fit = fit_series(series, held_out, utc_offset_h, progress=progress)
+    fit.warnings.extend([*notices, *_fit_warnings(fit)])
+    for warning in fit.warnings:
+        warn(warning)
+    return fit
+
+
+def localise_fixes(
+    tracks: Tracks,
+    start: Day | None,
+    end: Day | None,
+    utc_offset_h: float | None,
+    timezone: str | None,
+) -> tuple[pd.DataFrame, float, list[str]]:
+    """Return a period's fixes with their `local_ms`, the offset from UTC, and all the notices."""
     if utc_offset_h is not None and not -14 <= utc_offset_h <= 14:
         raise InputError(Option("utc_offset_h"), f" must be from -14 to 14, not {utc_offset_h:g}.")
-    tracks = read_tracks(source, columns=columns, timezone=timezone, day_first=day_first)
     fixes, notices = tracks.fixes, list(tracks.notices)
     if utc_offset_h is None:
         utc_offset_h = _local_offset_h(fixes, find_zone(timezone))
@@ -87,33 +112,30 @@ def calibrate_herd(
 
     utc_ms = fixes["time"].dt.as_unit("ms").astype("int64")
     fixes = fixes[["animal", "x_m", "y_m"]].assign(local_ms=utc_ms + round(utc_offset_h * HOUR_MS))
-    series = FixSeries.from_fixes(_select_period(fixes, start, end))
-    names = [hold_out] if isinstance(hold_out, str) else map(str, hold_out)
-    held_out = frozenset(_match_animals(names, list(series.fixes["animal"].unique())))
-    fitted = series.subset(~series.fixes["animal"].isin(held_out))
-    if (steps := len(fitted.starts())) < _MIN_STEPS:
-        raise InputError(
-            f"{_source_name(source)}: only {steps} steps to fit, and {_MIN_STEPS} are needed. "
-            f"A step joins fixes from {MIN_INTERVAL_S} s to 12 h apart. "
-            "Give more animals or days."
-        )
+    return _select_period(fixes, start, end), utc_offset_h, notices
 
+
+def fit_series(
+    series: FixSeries, held_out: frozenset[str], utc_offset_h: float, *, progress: bool
+) -> HerdFit:
+    """Fit the model to the animals that are not held out, which have `MIN_STEPS` between them."""
     with progress_bar("Simulations", SIMULATIONS, shown=progress) as advance:
-        estimates, misfit = estimate_parameters(fitted, advance)
+        estimates, misfit = estimate_parameters(_without(series, held_out), advance)
     values = dict(zip(estimates.index, estimates["estimate"], strict=True))
-    fit = HerdFit(
-        build_herd_model(values),
-        build_logger_error(values),
-        estimates,
-        misfit,
-        series,
-        held_out,
-        utc_offset_h,
-    )
-    fit.warnings.extend([*notices, *_fit_warnings(fit)])
-    for warning in fit.warnings:
-        warn(warning)
-    return fit
+    herd, error = build_herd_model(values), build_logger_error(values)
+    return HerdFit(herd, error, estimates, misfit, series, held_out, utc_offset_h)
+
+
+def matches_poorly(fit: HerdFit) -> bool:
+    """Return whether the fitted tracks differ from the model by more than real cows usually do."""
+    ratio = fit.comparison.xs("model", axis=1, level=1) / fit.comparison.xs("data", axis=1, level=1)
+    relative_errors = (ratio.loc[[ALL_FITTED], ["daily_km", "step_50_m"]] - 1).abs()
+    is_far_out = (relative_errors > _MAX_RELATIVE_ERROR).to_numpy().any()
+    return bool(fit.misfit > _MAX_MISFIT or is_far_out)
+
+
+def _without(series: FixSeries, animals: frozenset[str]) -> FixSeries:
+    return series.subset(~series.fixes["animal"].isin(animals))
 
 
 def _fit_warnings(fit: HerdFit) -> Iterator[str]:
@@ -131,9 +153,7 @@ def _fit_warnings(fit: HerdFit) -> Iterator[str]:
                 ".",
             ),
         )
-    ratio = fit.comparison.xs("model", axis=1, level=1) / fit.comparison.xs("data", axis=1, level=1)
-    relative_errors = (ratio.loc[[ALL_FITTED], ["daily_km", "step_50_m"]] - 1).abs()
-    if fit.misfit > _MAX_MISFIT or (relative_errors > _MAX_RELATIVE_ERROR).to_numpy().any():
+    if matches_poorly(fit):
         yield (
             "The model does not match these tracks well: see the plot. Its cows are all alike, "
             "and have no pen, handlers or transport. Choose a steadier period or fewer animals."
