@@ -60,8 +60,8 @@ def check_thinning(folder: Path, seed: int, herd: str) -> None:
     truths = [finish(each.new_herd(each.scenario, ("tracks", "events"))) for each in setups]
     true = _pool([[each] for each in truths])
     print(
-        "\n  Truth: {:.1f} cues and {:.2f} true breaches a cow-day, and batteries of {:.1f} and "
-        "{:.1f} days\n".format(*true)
+        "\n  Truth: {:.1f} cues and {:.2f} true breaches a cow-day; "
+        "{:.1f} and {:.1f} mAh a day\n".format(*true)
     )
     rows = []
     for minutes in _INTERVALS_MIN:
@@ -72,7 +72,7 @@ def check_thinning(folder: Path, seed: int, herd: str) -> None:
         ):
             result = herdtag.replay(fixes, [*fence, _BOTH, f"seed={seed}"], utc_offset_h=0)
         rates = result.summary.iloc[0][["cues_per_cow_day", "true_breaches_per_cow_day"]]
-        bridged = np.array([*rates, *result.summary["battery_days"]]) / true
+        bridged = np.array([*rates, *result.summary["mah_per_day"]]) / true
         tracks = [track for _, track in fixes.groupby("animal")]
         lines = [
             [run_along(each, _join_straight(track), seed + n) for n, track in enumerate(tracks)]
@@ -88,8 +88,8 @@ def check_thinning(folder: Path, seed: int, herd: str) -> None:
                 f"{found:.0%}",
             ]
         )
-    batteries = [f"Battery, `{name}`" for name in _CONTROLLERS]
-    header = ["Fixes every", "Cues", "True breaches", *batteries, "Cues from raw fixes", "On time"]
+    charges = [f"mAh, `{name}`" for name in _CONTROLLERS]
+    header = ["Fixes every", "Cues", "True breaches", *charges, "Cues from raw fixes", "On time"]
     _print_table(header, rows)
 
 
@@ -147,13 +147,13 @@ def _load(overrides: list[str]) -> Setup:
 
 
 def _pool(by_controller: Sequence[Sequence[SimResult]]) -> Any:
-    """Return the first controller's cues and true breaches, and each one's battery life."""
+    """Return the first controller's cues and true breaches, and each one's mAh a day."""
     rates = [
         np.mean([each.per_cow_day[name] for each in by_controller[0]])
         for name in ("cues", "true_breaches")
     ]
-    lives = [np.median([each.battery_days for each in runs]) for runs in by_controller]
-    return np.array([*rates, *lives])
+    mah = [np.mean([sum(r.energy_mah_per_day.values()) for r in runs]) for runs in by_controller]
+    return np.array([*rates, *mah])
 
 
 def _seconds(table: pd.DataFrame) -> Any:

@@ -8,7 +8,6 @@ from herdtag.errors import InputError
 from herdtag.plots import style
 from herdtag.plots.labels import format_choice, format_number, spaced_indices
 from herdtag.plots.maps import draw_events, draw_fence
-from herdtag.sim.lifetime import days_text
 from herdtag.trial.replay.result import Replay
 
 _MAX_PANELS = 4
@@ -45,10 +44,12 @@ def plot_replay(result: Replay, ax: Axes | None = None) -> Figure:
         alpha = float(np.clip(2 / np.sqrt(row["cow_days"]), 0.15, 0.6))
         axes.plot(*path_m.T, color="#555555", linewidth=0.4, alpha=alpha, label="recorded track")
         draw_events(axes, result.events[result.events["setting"] == number])
+        days = row["battery_days"]
+        life = f"{format_number(days)} days" if days < np.inf else "never runs flat"
         axes.set_title(
             "\n".join(format_choice({key: each}) for key, each in result.settings[number].items())
-            + f"\n{format_number(row['cues_per_cow_day'], 2)} cues a cow-day; "
-            f"battery: {days_text(row['battery_days'])}"
+            + f"\n{format_number(row['cues_per_cow_day'])} cues a cow-day; "
+            f"battery: {life}"
         )
     for axes in panels[1:]:
         axes.set_ylabel("")

@@ -35,7 +35,10 @@ _advance_cows = inlined(engine.advance_cows.__wrapped__)  # type: ignore[attr-de
 
 
 def run_along(setup: Setup, legs: Records, seed: int, record: Collection[str] = ()) -> SimResult:
-    """Return what one tag does on a cow that follows these `LEG`s to their end."""
+    """Return what one tag does on a cow that follows these `LEG`s to their end.
+
+    The result's `by_cow` adds `last_flat_s`: when a cell last ran flat, or 0.
+    """
     end_ms = int(legs["end_ms"][-1])
     scenario = dataclasses.replace(
         setup.scenario,
@@ -49,7 +52,9 @@ def run_along(setup: Setup, legs: Records, seed: int, record: Collection[str] = 
     herd.legs, herd.next_leg = legs.copy(), np.zeros(1, np.int64)
     herd.legs["end_ms"][-1] = NEVER_MS  # so that no leg begins as the run ends
     herd.advance(end_ms / 1000)
-    return SimResult(herd)
+    result = SimResult(herd)
+    result.by_cow["last_flat_s"] = herd.cows["battery"]["flat_since_ms"] / 1000
+    return result
 
 
 class _ScriptedHerd(Herd):

@@ -15,10 +15,11 @@ from herdtag.sim import HerdModel, SimResult
 from herdtag.sim.clock import DAY_MS
 from herdtag.sim.loading import Setup
 from herdtag.sim.scripted import run_along
+from herdtag.tag.config import DAY_S
 from herdtag.trial.herd.model import LoggerError
 from herdtag.trial.herd.series import FixSeries, date_of
 from herdtag.trial.replay.bridge import draw_legs, measure_misses_m
-from herdtag.trial.replay.result import OUTCOMES
+from herdtag.trial.replay.result import BATTERY, OUTCOMES
 
 _MISS_M, _MISS_SIGMAS = 25.0, 10  # a path that is further than both from a fix has missed it
 _MAX_MISSED_SHARE = 0.1
@@ -84,7 +85,7 @@ def _replay_animal(
         record = ("events",) if keeps_events else ()
         result = run_along(setup._replace(scenario=dated), legs, tag_seed, record)
         labels = {"setting": number, "animal": animal}
-        replayed.rows.append({**labels, "seed": seed, **read_outcomes(result)})
+        replayed.rows.append({**labels, "seed": seed, **_read_outcomes(result)})
         if keeps_events:
             events = result.events[["time_s", "x_m", "y_m", "event"]]
             local_ms = _to_local_ms(series, 1000 * events["time_s"])
@@ -94,9 +95,11 @@ def _replay_animal(
     return replayed
 
 
-def read_outcomes(result: SimResult) -> dict[str, float]:
-    """Return what a replay keeps of a run."""
+def _read_outcomes(result: SimResult) -> dict[str, float]:
     found = result.outcomes | {"mah_per_day": sum(result.energy_mah_per_day.values())}
+    if result.totals["times_flat"] > 1 and result.scenario.power.replace_after_s == 0:
+        # The mean life of its cells, since the first saw only the start of the track.
+        found[BATTERY] = result.by_cow["last_flat_s"][0] / result.totals["times_flat"] / DAY_S
     return {name: found[name] for name in ("cow_days", *OUTCOMES)}
 
 
