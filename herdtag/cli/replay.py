@@ -24,6 +24,7 @@ _TITLES = {
     "outside_fraction": "% of time outside",
     "mah_per_day": "mAh a day",
     "battery_days": "battery, days",
+    "worst_battery_days": "the worst cow's",
 }
 _BY_ANIMAL = ("fixes_per_cow_day", "cues_per_cow_day", "true_breaches_per_cow_day", "battery_days")
 

@@ -58,7 +58,7 @@ def plot_replay(result: Replay, ax: Axes | None = None) -> Figure:
     style.add_caption(
         figure,
         ax,
-        f"{result.caption()} Marks are the first seed's. Recorded cows cannot respond, so breaches "
-        f"are those of cows that ignore every cue.{part * (len(shown) < len(result.settings))}",
+        f"{result.caption()} Marks are the first seed's. Recorded cows cannot respond, and cows "
+        f"that did would make fewer breaches.{part * (len(shown) < len(result.settings))}",
     )
     return figure

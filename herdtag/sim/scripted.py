@@ -37,7 +37,7 @@ _advance_cows = inlined(engine.advance_cows.__wrapped__)  # type: ignore[attr-de
 def run_along(setup: Setup, legs: Records, seed: int, record: Collection[str] = ()) -> SimResult:
     """Return what one tag does on a cow that follows these `LEG`s to their end.
 
-    The result's `by_cow` adds `last_flat_s`: when a cell last ran flat, or 0.
+    The result's `by_cow` adds `charge_left_mah`.
     """
     end_ms = int(legs["end_ms"][-1])
     scenario = dataclasses.replace(
@@ -53,7 +53,7 @@ def run_along(setup: Setup, legs: Records, seed: int, record: Collection[str] = 
     herd.legs["end_ms"][-1] = NEVER_MS  # so that no leg begins as the run ends
     herd.advance(end_ms / 1000)
     result = SimResult(herd)
-    result.by_cow["last_flat_s"] = herd.cows["battery"]["flat_since_ms"] / 1000
+    result.by_cow["charge_left_mah"] = herd.cows["battery"]["charge_mah"].copy()
     return result
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from herdtag.errors import InputError, warn
 from herdtag.readers.tracks import Tracks, read_tracks
-from herdtag.readers.tracks.cleaning import MAX_SPEED_M_PER_S
+from herdtag.readers.tracks.cleaning import IN_VEHICLE, MAX_SPEED_M_PER_S
 from herdtag.sim import HerdModel, PowerModel, Scenario, caveats
 from herdtag.sim.clock import DAY_MS
 from herdtag.sim.loading import SetupLoader
@@ -115,7 +115,7 @@ def replay(
     tracks = place_tracks(source, paddock, fence, crs)
     fixes, utc_offset_h, notices = localise_fixes(tracks, start, end, utc_offset_h, timezone)
     series, left_out_days, more_notices = select_runs(fixes, fence)
-    notices += more_notices
+    notices = [each for each in notices if IN_VEHICLE not in each] + more_notices  # not kept here
     for notice in notices:  # before the long wait
         warn(notice)
 

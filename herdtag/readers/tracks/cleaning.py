@@ -12,6 +12,7 @@ from herdtag.words import counted
 
 MAX_SPEED_M_PER_S = 10.0  # about a cow's gallop
 NOISE_M = 50.0  # GPS error alone moves a fix this far, however short the interval
+IN_VEHICLE = "the animals or their loggers may have been in a vehicle."
 _MAX_OUTLIER_RUN = 5  # fixes in a row
 
 
@@ -59,7 +60,7 @@ def drop_jumps(
     if fast_steps := is_fast.sum():
         notices.append(
             f"Kept {counted(fast_steps, 'step')} faster than {max_speed_m_per_s:g} m/s that did "
-            "not come straight back: the animals or their loggers may have been in a vehicle."
+            f"not come straight back: {IN_VEHICLE}"
         )
     return drop_rows(rows, {"impossible jump": ~kept}, dropped)
 

@@ -12,7 +12,7 @@ from herdtag.trial.herd.fit import HerdFit
 from herdtag.trial.herd.model import LoggerError
 from herdtag.words import counted
 
-BATTERY = "battery_days"
+BATTERY, _WORST = "battery_days", "worst_battery_days"
 OUTCOMES = (
     *("fixes_per_cow_day", "cues_per_cow_day", "breaches_per_cow_day"),
     *("true_breaches_per_cow_day", "outside_fraction", "uplinks_per_cow_day"),
@@ -20,11 +20,10 @@ OUTCOMES = (
 )
 
 BIAS = (
-    "Recorded cows cannot respond to a cue, so breaches and time outside are too high: they are "
-    "those of cows that ignore every one. Cues are too many for each approach, but a cow that "
-    "turned would come back for more, so their total and battery life may err either way. Where "
-    "wire held the cows, breaches come from GPS error and the filled gaps, and are too few for a "
-    "fence of sound alone."
+    "Recorded cows cannot respond to a cue. Cows that turned back would make fewer breaches, spend "
+    "less time outside, and usually hear fewer cues and have a longer battery life. But if wire or "
+    "another collar held these cows at the line, their breaches are mostly GPS error and filled "
+    "gaps, and sound alone may well let more through."
 )
 
 
@@ -70,7 +69,8 @@ class Replay:
     def summary(self) -> pd.DataFrame:
         """Each setting's outcomes for the herd, with their `_min` and `_max` over the seeds.
 
-        Rates are pooled over cow-days. Battery life is the median animal's, weighted by its days.
+        Rates are pooled over cow-days. Battery life is the cow-days for each cell that is used up,
+        and `worst_battery_days` is the shortest of any animal.
         """
         groups = self.runs.groupby(["setting", "seed"])[["cow_days", *OUTCOMES]]
         return self._over_seeds(groups.apply(_pool_animals).reset_index(), ["setting"])
@@ -107,8 +107,9 @@ class Replay:
     def _over_seeds(self, rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         groups = rows.groupby(keys)
         columns = {"cow_days": groups["cow_days"].first()}
-        for name in OUTCOMES:  # a life may be endless, which would swamp a mean
-            columns[name] = groups[name].agg("median" if name == BATTERY else "mean")
+        for name in filter(rows.__contains__, (*OUTCOMES, _WORST)):
+            # A life may be endless, which would swamp a mean.
+            columns[name] = groups[name].agg("median" if BATTERY in name else "mean")
             columns |= {f"{name}_{end}": groups[name].agg(end) for end in ("min", "max")}
         table = pd.DataFrame(columns).reset_index()
         values = pd.DataFrame([self.settings[number] for number in table["setting"]])
@@ -116,8 +117,8 @@ class Replay:
 
 
 def _pool_animals(rows: pd.DataFrame) -> "pd.Series[float]":
-    rows = rows.sort_values(BATTERY)
-    days = rows["cow_days"].to_numpy()
+    days = rows["cow_days"]
     rates = {name: np.average(rows[name], weights=days) for name in OUTCOMES if name != BATTERY}
-    middle = np.searchsorted(days.cumsum(), days.sum() / 2)
-    return pd.Series({"cow_days": days.sum(), **rates, BATTERY: rows[BATTERY].to_numpy()[middle]})
+    cells = (days / rows[BATTERY]).sum()
+    lives = {BATTERY: days.sum() / cells if cells else np.inf, _WORST: rows[BATTERY].min()}
+    return pd.Series({"cow_days": days.sum(), **rates, **lives})

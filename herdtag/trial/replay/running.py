@@ -15,7 +15,6 @@ from herdtag.sim import HerdModel, SimResult
 from herdtag.sim.clock import DAY_MS
 from herdtag.sim.loading import Setup
 from herdtag.sim.scripted import run_along
-from herdtag.tag.config import DAY_S
 from herdtag.trial.herd.model import LoggerError
 from herdtag.trial.herd.series import FixSeries, date_of
 from herdtag.trial.replay.bridge import draw_legs, measure_misses_m
@@ -97,9 +96,11 @@ def _replay_animal(
 
 def _read_outcomes(result: SimResult) -> dict[str, float]:
     found = result.outcomes | {"mah_per_day": sum(result.energy_mah_per_day.values())}
-    if result.totals["times_flat"] > 1 and result.scenario.power.replace_after_s == 0:
+    power = result.scenario.power
+    if result.totals["times_flat"] and power.replace_after_s == 0:
         # The mean life of its cells, since the first saw only the start of the track.
-        found[BATTERY] = result.by_cow["last_flat_s"][0] / result.totals["times_flat"] / DAY_S
+        last_used = 1 - result.by_cow["charge_left_mah"][0] / power.battery_mah
+        found[BATTERY] = result.days / (result.totals["times_flat"] + last_used)
     return {name: found[name] for name in ("cow_days", *OUTCOMES)}
 
 
