@@ -4,6 +4,7 @@ import functools
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -13,7 +14,9 @@ import pandas as pd
 import shapely
 
 import herdtag
+from herdtag.files import write_atomically
 from herdtag.readers.boundaries.frames import frame_to_lonlat
+from herdtag.readers.tracks import Tracks
 from herdtag.sim import FenceController, SimResult
 from herdtag.sim.loading import Setup, SetupLoader
 from herdtag.sim.movement import GRAZE, REST, WALK
@@ -23,21 +26,27 @@ from herdtag.tag.config import DAY_S
 from herdtag.tasks.fence import read_scenario
 from herdtag.trial.herd import estimation
 from herdtag.trial.replay import selection
+from herdtag.trial.replay.result import Replay
 
-SEED = 300_000  # the bridge was tuned, and the limit chosen, on other seeds
+SEED = 731_000  # used for no tuning
 BANNOCK = Path(__file__).parents[2] / "shared/data/tracks/bannock"
+PERIOD: dict[str, Any] = {"start": "2017-12-20", "end": "2018-01-16"}  # on the range
 
 _CONTROLLERS = ("standard", "predictive")
 _BOTH = f"controller={','.join(_CONTROLLERS)}"
 _INTERVALS_MIN = (2, 5, 15, 30, 60, 120)
-_COWS, _DAYS = 60, 5
+_LIMIT_MIN = selection.MAX_INTERVAL_MIN
 _SQUARE = "POLYGON ((-500 -500, 500 -500, 500 500, -500 500, -500 -500))"
 # Drawn to the middle and never fetched, so that they cross the fence now and then, and on foot.
-_TRUE_HERD = "response=none pull=1 herd.pull_x_m=0 herd.pull_y_m=0 herd.return_after_s=never"
+_TRUE_HERD = (
+    "cows=60 days=5 herd=range response=none "
+    "pull=1 herd.pull_x_m=0 herd.pull_y_m=0 herd.return_after_s=never"
+)
+_HELD = {"Simulated, `trained`": "response=trained", "Simulated, in wire": "land.wire=perimeter"}
+_HELD_INTERVAL_MIN = 15
 _LOGGER_SIGMA_M, _LOGGER_TAIL, _WILD_SHARE, _WILD_M = 4.0, 0.3, 0.001, 300.0
 _FOUND_WITHIN_S = 900.0
 _PASTURES = {"small": ("101", "108"), "large": ("102", "103", "104", "106")}
-_PERIOD = {"start": "2017-12-20", "end": "2018-01-16"}
 
 
 def replay() -> None:
@@ -46,78 +55,107 @@ def replay() -> None:
         tempfile.TemporaryDirectory() as folder,
         warnings.catch_warnings(action="ignore", category=herdtag.HerdtagWarning),
     ):
-        check_thinning(Path(folder), SEED, "range")
+        fence = write_square(Path(folder))
+        both = check_thinning(fence, SEED)
+        hard = check_held_cows(fence, SEED)
         if BANNOCK.exists():
-            compare_bannock(Path(folder))
+            pastures = [load_pasture(Path(folder), name) for name in _PASTURES]
+            results = [herdtag.replay(tracks, [at, _BOTH], **PERIOD) for tracks, at in pastures]
+            hard += check_bannock_thinning(*pastures[-1], results[-1])
+            for (_, at), result in zip(pastures, results, strict=True):
+                both += compare_with_range(at, result)
+        else:
+            print("Without ../shared/data, the Bannock rows are left out.\n")
+    _print_table(["Cows", "Path", "Cues", "True breaches", "mAh"], hard)
+    batteries = [f"`{name}`, days" for name in _CONTROLLERS]
+    _print_table(["Fence", "Cows", *batteries, "Fixes", "Cues", "True breaches"], both)
 
 
-def check_thinning(folder: Path, seed: int, herd: str) -> None:
-    """Print each way of filling gaps, as a ratio to what the tags did on the true paths."""
-    (path := folder / "square.wkt").write_text(_SQUARE)
-    fence = [f"fence.file={path}", "fence.crs=local"]
-    world = [*fence, *_TRUE_HERD.split(), f"herd={herd}", f"cows={_COWS}", f"days={_DAYS}"]
-    setups = [_load([*world, f"seed={seed}", f"controller={name}"]) for name in _CONTROLLERS]
-    truths = [finish(each.new_herd(each.scenario, ("tracks", "events"))) for each in setups]
-    true = _pool([[each] for each in truths])
-    print(
-        "\n  Truth: {:.1f} cues and {:.2f} true breaches a cow-day; "
-        "{:.1f} and {:.1f} mAh a day\n".format(*true)
-    )
+def write_square(folder: Path) -> list[str]:
+    """Write the simulated cows' fence, and return the overrides that name it."""
+    path = write_atomically(folder / "square.wkt", _SQUARE)
+    return [f"fence.file={path}", "fence.crs=local"]
+
+
+def simulate_truth(overrides: Sequence[str], seed: int) -> tuple[Setup, SimResult]:
+    """Run range cows that no cue turns, unless the overrides say otherwise."""
+    world = {word.partition("=")[0]: word for word in (*_TRUE_HERD.split(), *overrides)}
+    setup = _load([*world.values(), f"seed={seed}"])
+    return setup, finish(setup.new_herd(setup.scenario, ("tracks", "events")))
+
+
+def check_thinning(fence: list[str], seed: int) -> list[list[str]]:
+    """Print each way of filling gaps as a ratio to the truth. Return rows for both controllers."""
+    runs = [simulate_truth([*fence, f"controller={name}"], seed) for name in _CONTROLLERS]
+    setup, truth = runs[0]
+    true = _pool([truth])
+    print("\nTruth, a cow-day: {:.1f} cues, {:.2f} true breaches and {:.1f} mAh\n".format(*true))
+    both = [["100 ha", "Simulated, true paths", *_format_cells([run.outcomes for _, run in runs])]]
     rows = []
     for minutes in _INTERVALS_MIN:
-        fixes = log_fixes(truths[0], 60 * minutes, seed)
-        with (  # past the limit too, and with a quicker fit
-            mock.patch.multiple(selection, MAX_INTERVAL_MIN=np.inf, MAX_GAP_MIN=np.inf),
-            mock.patch.multiple(estimation, _MAX_DAYS=20, _MAX_FIXES=4000),
-        ):
-            result = herdtag.replay(fixes, [*fence, _BOTH, f"seed={seed}"], utc_offset_h=0)
-        rates = result.summary.iloc[0][["cues_per_cow_day", "true_breaches_per_cow_day"]]
-        bridged = np.array([*rates, *result.summary["mah_per_day"]]) / true
+        fixes, is_limit = log_fixes(truth, 60 * minutes, seed), minutes == _LIMIT_MIN
+        result = _replay_log(fixes, [*fence, _BOTH] if is_limit else fence, seed)
         tracks = [track for _, track in fixes.groupby("animal")]
-        lines = [
-            [run_along(each, _join_straight(track), seed + n) for n, track in enumerate(tracks)]
-            for each in setups
-        ]
-        raw = np.mean([_count_raw_cues(setups[0], track) for track in tracks]) / _DAYS / true[0]
-        found = _share_found(truths[0].events, result.events[result.events["setting"] == 0])
-        rows.append(
-            [
-                f"{minutes} min",
-                *(f"{a:.2f} / {b:.2f}" for a, b in zip(bridged, _pool(lines) / true, strict=True)),
-                f"{raw:.2f}",
-                f"{found:.0%}",
-            ]
-        )
-    charges = [f"mAh, `{name}`" for name in _CONTROLLERS]
-    header = ["Fixes every", "Cues", "True breaches", *charges, "Cues from raw fixes", "On time"]
+        lines = [run_along(setup, _join_straight(each), seed + n) for n, each in enumerate(tracks)]
+        ratios = zip(_read_rates(result) / true, _pool(lines) / true, strict=True)
+        cells = [f"{replayed:.2f} / {straight:.2f}" for replayed, straight in ratios]
+        raw = np.mean([_count_raw_cues(setup, each) for each in tracks]) / truth.days / true[0]
+        found = _share_found(truth.events, result.events[result.events["setting"] == 0])
+        rows.append([f"{minutes} min", *cells, f"{raw:.2f}", f"{found:.0%}"])
+        if is_limit:
+            cells = _format_cells(result.summary.to_dict("records"))
+            both.append(["100 ha", f"The same, replayed from {minutes}-minute fixes", *cells])
+    header = ["Fixes every", "Cues", "True breaches", "mAh", "Cues from raw fixes", "On time"]
     _print_table(header, rows)
+    return both
 
 
-def compare_bannock(folder: Path) -> None:
-    """Print the replayed cows of each pasture, and simulated ones in the same fence."""
+def check_held_cows(fence: list[str], seed: int) -> list[list[str]]:
+    """Return rows for cows that something held at the line, of which a replay knows nothing."""
     rows = []
-    for pasture, numbers in _PASTURES.items():
-        files = [path for number in numbers for path in BANNOCK.glob(f"*_{number}_*")]
-        tracks = herdtag.read_tracks(files, timezone="UTC")
-        (path := folder / f"{pasture}.wkt").write_text(derive_fence(tracks).wkt)
-        fence = f"fence.file={path}"
-        result = herdtag.replay(tracks, [fence, _BOTH], **_PERIOD)  # type: ignore[arg-type]
-        label = f"{result.fence.area_m2 / 1e4:.0f} ha"
-        cows = f"{len(files)} replayed, {result.summary['cow_days'][0]:.0f} cow-days"
-        rows.append([label, cows, *_format_cells(result.summary.to_dict("records"))])
-        for response in ("none", "trained"):
-            world = [fence, "herd=range", f"response={response}", "cows=100", "days=28"]
-            setups = [_load([*world, f"seed={SEED}", f"controller={n}"]) for n in _CONTROLLERS]
-            outcomes = [finish(each.new_herd(each.scenario)).outcomes for each in setups]
-            rows.append([label, f"`herd=range response={response}`", *_format_cells(outcomes)])
-    batteries = [f"`{name}`, days" for name in _CONTROLLERS]
-    _print_table(["Fence", "Cows", *batteries, "Fixes", "Cues", "True breaches"], rows)
+    for label, override in _HELD.items():
+        _, truth = simulate_truth([*fence, override], seed)
+        result = _replay_log(log_fixes(truth, 60 * _HELD_INTERVAL_MIN, seed), fence, seed)
+        rows.append([label, "True", *_format_rates(_pool([truth]))])
+        rows.append(["", f"{_HELD_INTERVAL_MIN}-minute fixes", *_format_rates(_read_rates(result))])
+    return rows
 
 
-def derive_fence(tracks: Any) -> shapely.Polygon:
+def load_pasture(folder: Path, name: str) -> tuple[Tracks, str]:
+    """Return a Bannock pasture's tracks, and the override that names a fence drawn round them."""
+    files = [path for number in _PASTURES[name] for path in BANNOCK.glob(f"*_{number}_*")]
+    tracks = herdtag.read_tracks(files, timezone="UTC")
+    return tracks, f"fence.file={write_atomically(folder / f'{name}.wkt', _draw_fence(tracks).wkt)}"
+
+
+def check_bannock_thinning(tracks: Tracks, fence: str, whole: Replay) -> list[list[str]]:
+    """Return rows for real cows, which the model did not make, with all fixes and a quarter."""
+    fixes = tracks.fixes[tracks.fixes.groupby("animal").cumcount() % 4 == 0]
+    thinned = herdtag.replay(replace(tracks, fixes=fixes), fence, **PERIOD)
+    label = f"Bannock, {whole.fence.area_m2 / 1e4:.0f} ha"
+    return [
+        [label, "Every fix", *_format_rates(_read_rates(whole))],
+        ["", "Every fourth fix", *_format_rates(_read_rates(thinned))],
+    ]
+
+
+def compare_with_range(fence: str, result: Replay) -> list[list[str]]:
+    """Return rows for a pasture's replayed cows, and for simulated ones in the same fence."""
+    label, herds = f"{result.fence.area_m2 / 1e4:.0f} ha", result.summary.to_dict("records")
+    cows = f"{result.runs['animal'].nunique()} Bannock cows, {herds[0]['cow_days']:.0f} cow-days"
+    rows = [[label, cows, *_format_cells(herds)]]
+    for response in ("none", "trained"):
+        world = [fence, "herd=range", f"response={response}", "cows=100", "days=28"]
+        setups = [_load([*world, f"seed={SEED}", f"controller={name}"]) for name in _CONTROLLERS]
+        outcomes = [finish(each.new_herd(each.scenario)).outcomes for each in setups]
+        rows.append([label, f"`herd=range response={response}`", *_format_cells(outcomes)])
+    return rows
+
+
+def _draw_fence(tracks: Tracks) -> shapely.Polygon:
     """Return the ground within every animal's convex hull, which no one stray fix can stretch."""
     days = tracks.fixes["time"].dt.strftime("%Y-%m-%d")
-    fixes = tracks.fixes[(days > _PERIOD["start"]) & (days <= _PERIOD["end"])]
+    fixes = tracks.fixes[(days > PERIOD["start"]) & (days <= PERIOD["end"])]
     hulls = [
         shapely.MultiPoint(track[["x_m", "y_m"]].to_numpy()).convex_hull
         for _, track in fixes.groupby("animal")
@@ -146,14 +184,29 @@ def _load(overrides: list[str]) -> Setup:
     return SetupLoader().load(read_scenario([*overrides, "power.replace_after_s=0"]))
 
 
-def _pool(by_controller: Sequence[Sequence[SimResult]]) -> Any:
-    """Return the first controller's cues and true breaches, and each one's mAh a day."""
-    rates = [
-        np.mean([each.per_cow_day[name] for each in by_controller[0]])
-        for name in ("cues", "true_breaches")
-    ]
-    mah = [np.mean([sum(r.energy_mah_per_day.values()) for r in runs]) for runs in by_controller]
-    return np.array([*rates, *mah])
+def _replay_log(fixes: pd.DataFrame, overrides: list[str], seed: int) -> Replay:
+    with (  # past the limit too, and with a quicker fit
+        mock.patch.multiple(selection, MAX_INTERVAL_MIN=np.inf, MAX_GAP_MIN=np.inf),
+        mock.patch.multiple(estimation, _MAX_DAYS=20, _MAX_FIXES=4000),
+    ):
+        return herdtag.replay(fixes, [*overrides, f"seed={seed}"], utc_offset_h=0)
+
+
+def _pool(runs: Sequence[SimResult]) -> Any:
+    """Return the mean cues, true breaches and mAh a cow-day."""
+    rates = [[run.per_cow_day[name] for name in ("cues", "true_breaches")] for run in runs]
+    mah = [sum(run.energy_mah_per_day.values()) for run in runs]
+    return np.column_stack([rates, mah]).mean(axis=0)
+
+
+def _read_rates(result: Replay) -> Any:
+    """Return the same for a replay's first setting."""
+    names = ["cues_per_cow_day", "true_breaches_per_cow_day", "mah_per_day"]
+    return result.summary[names].to_numpy()[0]
+
+
+def _format_rates(rates: Any) -> list[str]:
+    return [f"{rates[0]:.1f}", f"{rates[1]:.2f}", f"{rates[2]:.1f}"]
 
 
 def _seconds(table: pd.DataFrame) -> Any:
@@ -191,12 +244,7 @@ def _share_found(true: pd.DataFrame, replayed: pd.DataFrame) -> float:
 
 
 def _format_cells(by_controller: Sequence[Mapping[Any, float]]) -> list[str]:
-    lives = [
-        "{battery_days:.1f} ({battery_days_min:.1f}–{battery_days_max:.1f})".format(**row)
-        if "battery_days_min" in row
-        else f"{row['battery_days']:.1f}"
-        for row in by_controller
-    ]
+    lives = [f"{row['battery_days']:.1f}" for row in by_controller]
     formats = {"fixes": ",.0f", "cues": ".1f", "true_breaches": ".2f"}
     return lives + [
         " / ".join(format(row[f"{name}_per_cow_day"], spec) for row in by_controller)

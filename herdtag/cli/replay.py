@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from herdtag.trial.replay.result import Replay
 
 _OVERRIDE = re.compile(r"\+*[\w.]+=.*|~[\w.]+", re.DOTALL)
-_LISTED_ANIMALS = 30
+_SETTINGS_ACROSS = 3
 _TITLES = {
     "fixes_per_cow_day": "fixes a day",
     "cues_per_cow_day": "cues a day",
@@ -26,7 +26,6 @@ _TITLES = {
     "battery_days": "battery, days",
     "worst_battery_days": "the worst cow's",
 }
-_BY_ANIMAL = ("fixes_per_cow_day", "cues_per_cow_day", "true_breaches_per_cow_day", "battery_days")
 
 
 def replay(
@@ -64,10 +63,13 @@ def replay(
     if not files:
         raise InputError("No tracks are given. Name GPS logs, or a folder of them.")
 
+    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
     from herdtag.readers.columns import parse_columns
     from herdtag.readers.tracks.cleaning import MAX_SPEED_M_PER_S
     from herdtag.workflows.replay import replay
 
+    if out is not None:
+        output_folder(out)  # before the long wait, in case it cannot be made
     result = replay(
         files,
         [word for word in overrides if word not in files],
@@ -84,7 +86,6 @@ def replay(
         progress=True,
     )
 
-    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
     from herdtag.plots.labels import replace_inf_with_never
     from herdtag.plots.replay import plot_replay
     from herdtag.plots.style import to_png
@@ -107,7 +108,7 @@ def replay(
         return
     print(textwrap.fill(result.caption(), 100), end="\n\n")
     _print_tables(result)
-    print(f"\nBrackets hold the range over the seeds.\n{textwrap.fill(BIAS, 100)}\n")
+    print(f"Any brackets hold the range over the seeds.\n{textwrap.fill(BIAS, 100)}\n")
     common.print_footer({}, paths)
 
 
@@ -124,24 +125,18 @@ def _describe(result: "Replay") -> dict[str, Any]:
 def _print_tables(result: "Replay") -> None:
     from herdtag.plots.labels import format_choice
 
-    names = [format_choice(choice) for choice in result.settings]
+    names = [format_choice(choice).replace(", ", "\n") for choice in result.settings]
     herds = result.summary.to_dict("records")
-    common.print_table(
-        ["each cow", *(name.replace(", ", "\n") for name in names)],
-        ([title, *(_format_range(row, key) for row in herds)] for key, title in _TITLES.items()),
-    )
-    for name, (_, animals) in zip(names, result.by_animal.groupby("setting"), strict=True):
-        print()
+    for first in range(0, len(names), _SETTINGS_ACROSS):
+        shown = slice(first, first + _SETTINGS_ACROSS)
         common.print_table(
-            [name or "animal", "days", *(_TITLES[key] for key in _BY_ANIMAL)],
+            ["each cow", *names[shown]],
             (
-                [row["animal"], f"{row['cow_days']:.1f}"]
-                + [_format_range(row, key) for key in _BY_ANIMAL]
-                for row in animals.head(_LISTED_ANIMALS).to_dict("records")
+                [title, *(_format_range(row, key) for row in herds[shown])]
+                for key, title in _TITLES.items()
             ),
         )
-        if len(animals) > _LISTED_ANIMALS:
-            print(f"and {len(animals) - _LISTED_ANIMALS:,} more, which the table of animals lists")
+        print()
 
 
 def _format_range(row: dict[Any, Any], key: str) -> str:

@@ -41,9 +41,10 @@ def plot_replay(result: Replay, ax: Axes | None = None) -> Figure:
     for axes, number in zip(panels, shown, strict=True):
         row, config = result.summary.iloc[number], result.scenarios[number].controller
         draw_fence(axes, result.fence, config.warning_m)
-        alpha = float(np.clip(2 / np.sqrt(row["cow_days"]), 0.15, 0.6))
+        alpha = float(np.clip(2 / np.sqrt(row["cow_days"]), 0.3, 0.6))
         axes.plot(*path_m.T, color="#555555", linewidth=0.4, alpha=alpha, label="recorded track")
         draw_events(axes, result.events[result.events["setting"] == number])
+        axes.locator_params(axis="x", nbins=5)  # more labels would overlap on a range
         days = row["battery_days"]
         life = f"{format_number(days)} days" if days < np.inf else "never runs flat"
         axes.set_title(

@@ -28,7 +28,8 @@ def test_a_simulated_cows_own_path_gives_its_own_result(config):
 
     setup = Setup(Scenario(controller=as_config(config)), Fence.default())
     replayed = run_along(setup, legs, seed=3)
-    assert truth.totals["cues"] > 20 and truth.totals["true_breaches"] > 2
+    assert truth.totals["cues"] > 20
+    assert truth.totals["true_breaches"] > 2
     assert replayed.totals == pytest.approx(truth.totals, rel=1e-4, abs=0.05)
     assert replayed.battery_days == pytest.approx(truth.battery_days)
 

@@ -99,6 +99,16 @@ def measure_misses_m(series: FixSeries, legs: Records) -> NDArray[np.float64]:
     return np.asarray(np.abs(at["x_m"] + 1j * at["y_m"] - series.positions_m[starts]))
 
 
+def to_local_ms(series: FixSeries, path_ms: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the local times of moments on a drawn path, whose runs lie end to end."""
+    starts = series.starts()
+    at_ms = STEP_MS * _to_steps(series)
+    lengths_ms = np.diff(at_ms)[starts]
+    begins_ms = np.cumsum(lengths_ms) - lengths_ms
+    gap = np.searchsorted(begins_ms, path_ms, side="right") - 1
+    return np.asarray(path_ms + (at_ms[starts] - begins_ms)[gap])
+
+
 def estimate_error(series: FixSeries, herd: HerdModel) -> LoggerError:
     """Estimate the loggers' error from the shortest steps, which a resting cow makes."""
     steps_m = np.abs(np.diff(series.positions_m))[series.starts()]

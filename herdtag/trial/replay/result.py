@@ -90,7 +90,7 @@ class Replay:
         """
         first, last = (f"{time:%Y-%m-%d}" for time in self.fixes["time"].agg(["min", "max"]))
         gaps_s = self.fixes.groupby("run")["time"].diff().dt.total_seconds()
-        model = "fitted to these tracks" if self.fit else "of the herd keys"
+        model = "fitted to these tracks" if self.fit else "that was given"
         return (
             f"{counted(self.fixes['animal'].nunique(), 'recorded animal')} in {self.fence.name} "
             f"({self.fence.area_m2 / 1e4:,.1f} ha), {first} to {last} UTC: "

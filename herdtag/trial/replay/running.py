@@ -17,7 +17,7 @@ from herdtag.sim.loading import Setup
 from herdtag.sim.scripted import run_along
 from herdtag.trial.herd.model import LoggerError
 from herdtag.trial.herd.series import FixSeries, date_of
-from herdtag.trial.replay.bridge import draw_legs, measure_misses_m
+from herdtag.trial.replay.bridge import draw_legs, measure_misses_m, to_local_ms
 from herdtag.trial.replay.result import BATTERY, OUTCOMES
 
 _MISS_M, _MISS_SIGMAS = 25.0, 10  # a path that is further than both from a fix has missed it
@@ -87,7 +87,7 @@ def _replay_animal(
         replayed.rows.append({**labels, "seed": seed, **_read_outcomes(result)})
         if keeps_events:
             events = result.events[["time_s", "x_m", "y_m", "event"]]
-            local_ms = _to_local_ms(series, 1000 * events["time_s"])
+            local_ms = to_local_ms(series, 1000 * events["time_s"].to_numpy())
             replayed.events.append(
                 events.drop(columns="time_s").assign(**labels, local_ms=local_ms)
             )
@@ -102,15 +102,6 @@ def _read_outcomes(result: SimResult) -> dict[str, float]:
         last_used = 1 - result.by_cow["charge_left_mah"][0] / power.battery_mah
         found[BATTERY] = result.days / (result.totals["times_flat"] + last_used)
     return {name: found[name] for name in ("cow_days", *OUTCOMES)}
-
-
-def _to_local_ms(series: FixSeries, replayed_ms: "pd.Series[float]") -> Any:
-    """Put back the time that was cut out between runs."""
-    runs = series.fixes.groupby("run")["local_ms"].agg(["min", "max"])
-    lengths_ms = (runs["max"] - runs["min"]).to_numpy()
-    starts_ms = np.cumsum(lengths_ms) - lengths_ms
-    run = np.searchsorted(starts_ms, replayed_ms, side="right") - 1
-    return replayed_ms + (runs["min"].to_numpy() - starts_ms)[run]
 
 
 def _check_misses(share: float) -> None:

@@ -79,7 +79,8 @@ def select_runs(fixes: pd.DataFrame, fence: Fence) -> Selection:
 
 
 def _drop_sparse_animals(fixes: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
-    interval_min = _measure_steps(fixes)["gap_ms"].groupby(fixes["animal"]).median() / MINUTE_MS
+    gaps_min = _measure_steps(fixes)["gap_ms"] / MINUTE_MS
+    interval_min = gaps_min.groupby(fixes["animal"]).agg(_typical_gap_min)
     is_dense = interval_min <= _LATE * MAX_INTERVAL_MIN
     if interval_min.isna().all():
         raise InputError("No animal has two fixes a minute or more apart. Give longer tracks.")
@@ -96,6 +97,13 @@ def _drop_sparse_animals(fixes: pd.DataFrame, notices: list[str]) -> pd.DataFram
             f"{MAX_INTERVAL_MIN} minutes apart."
         )
     return fixes[fixes["animal"].map(is_dense).astype(bool)]
+
+
+def _typical_gap_min(gaps_min: "pd.Series[float]") -> float:
+    """Return the median gap, or if longer the median by time, which bursts of fixes cannot hide."""
+    filled = np.sort(gaps_min[gaps_min <= _LATE * MAX_GAP_MIN])
+    by_time = np.quantile(filled, 0.5, weights=filled, method="inverted_cdf") if len(filled) else 0
+    return float(np.maximum(gaps_min.median(), by_time))
 
 
 def _find_strays(fixes: pd.DataFrame) -> "pd.Series[bool]":
