@@ -46,6 +46,7 @@ _HELD = {"Simulated, `trained`": "response=trained", "Simulated, in wire": "land
 _HELD_INTERVAL_MIN = 15
 _LOGGER_SIGMA_M, _LOGGER_TAIL, _WILD_SHARE, _WILD_M = 4.0, 0.3, 0.001, 300.0
 _FOUND_WITHIN_S = 900.0
+_WALK_M_PER_S = 0.3  # between the range herd's grazing and walking speeds
 _PASTURES = {"small": ("101", "108"), "large": ("102", "103", "104", "106")}
 
 
@@ -80,7 +81,7 @@ def write_square(folder: Path) -> list[str]:
 def simulate_truth(overrides: Sequence[str], seed: int) -> tuple[Setup, SimResult]:
     """Run range cows that no cue turns, unless the overrides say otherwise."""
     world = {word.partition("=")[0]: word for word in (*_TRUE_HERD.split(), *overrides)}
-    setup = _load([*world.values(), f"seed={seed}"])
+    setup = _load(list(world.values()), seed)
     return setup, finish(setup.new_herd(setup.scenario, ("tracks", "events")))
 
 
@@ -90,7 +91,13 @@ def check_thinning(fence: list[str], seed: int) -> list[list[str]]:
     setup, truth = runs[0]
     true = _pool([truth])
     print("\nTruth, a cow-day: {:.1f} cues, {:.2f} true breaches and {:.1f} mAh\n".format(*true))
-    both = [["100 ha", "Simulated, true paths", *_format_cells([run.outcomes for _, run in runs])]]
+    both = [
+        [
+            "100 ha",
+            "Simulated, true paths",
+            *_format_cells([_read_outcomes(run) for _, run in runs]),
+        ]
+    ]
     rows = []
     for minutes in _INTERVALS_MIN:
         fixes, is_limit = log_fixes(truth, 60 * minutes, seed), minutes == _LIMIT_MIN
@@ -112,11 +119,14 @@ def check_thinning(fence: list[str], seed: int) -> list[list[str]]:
 
 def check_held_cows(fence: list[str], seed: int) -> list[list[str]]:
     """Return rows for cows that something held at the line, of which a replay knows nothing."""
-    rows = []
+    rows, setup = [], _load(fence, seed)
     for label, override in _HELD.items():
         _, truth = simulate_truth([*fence, override], seed)
         result = _replay_log(log_fixes(truth, 60 * _HELD_INTERVAL_MIN, seed), fence, seed)
-        rows.append([label, "True", *_format_rates(_pool([truth]))])
+        # The run's own tags will not do, as they give no cues along wire.
+        paths = [path for _, path in truth.tracks.groupby("animal")]
+        true = [run_along(setup, _join_corners(path), seed + n) for n, path in enumerate(paths)]
+        rows.append([label, "True", *_format_rates(_pool(true))])
         rows.append(["", f"{_HELD_INTERVAL_MIN}-minute fixes", *_format_rates(_read_rates(result))])
     return rows
 
@@ -146,8 +156,8 @@ def compare_with_range(fence: str, result: Replay) -> list[list[str]]:
     rows = [[label, cows, *_format_cells(herds)]]
     for response in ("none", "trained"):
         world = [fence, "herd=range", f"response={response}", "cows=100", "days=28"]
-        setups = [_load([*world, f"seed={SEED}", f"controller={name}"]) for name in _CONTROLLERS]
-        outcomes = [finish(each.new_herd(each.scenario)).outcomes for each in setups]
+        setups = [_load([*world, f"controller={name}"], SEED) for name in _CONTROLLERS]
+        outcomes = [_read_outcomes(finish(each.new_herd(each.scenario))) for each in setups]
         rows.append([label, f"`herd=range response={response}`", *_format_cells(outcomes)])
     return rows
 
@@ -180,8 +190,15 @@ def log_fixes(truth: SimResult, interval_s: float, seed: int) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _load(overrides: list[str]) -> Setup:
-    return SetupLoader().load(read_scenario([*overrides, "power.replace_after_s=0"]))
+def _load(overrides: list[str], seed: int) -> Setup:
+    scenario = read_scenario([*overrides, "power.replace_after_s=0"])
+    return SetupLoader().load(replace(scenario, seed=seed))
+
+
+def _read_outcomes(run: SimResult) -> dict[str, float]:
+    """Count battery life as a replay does, in cow-days for each cell, not by the median tag."""
+    days = run.scenario.power.battery_mah / sum(run.energy_mah_per_day.values())
+    return run.outcomes | {"battery_days": days}
 
 
 def _replay_log(fixes: pd.DataFrame, overrides: list[str], seed: int) -> Replay:
@@ -215,13 +232,18 @@ def _seconds(table: pd.DataFrame) -> Any:
 
 def _join_straight(track: pd.DataFrame) -> Any:
     """Go evenly from fix to fix, at rest if GPS error explains the step."""
-    legs, times_ms = np.zeros(len(track) - 1, LEG), 1000 * _seconds(track)
+    return _join_corners(track.assign(time_s=_seconds(track)), rest_m=4 * _LOGGER_SIGMA_M)
+
+
+def _join_corners(path: pd.DataFrame, rest_m: float = 0.0) -> Any:
+    path = path.drop_duplicates("time_s", keep="last")
+    legs, times_ms = np.zeros(len(path) - 1, LEG), (1000 * path["time_s"].to_numpy()).round()
     legs["end_ms"], legs["is_carried"][0] = times_ms[1:], True
     for axis, velocity in (("x_m", "east_m_per_ms"), ("y_m", "north_m_per_ms")):
-        legs[axis], legs[velocity] = track[axis][:-1], np.diff(track[axis]) / np.diff(times_ms)
-    step_m = np.hypot(np.diff(track["x_m"]), np.diff(track["y_m"]))
-    is_walk = step_m > 0.3 * np.diff(times_ms) / 1000
-    legs["mode"] = np.select([step_m < 4 * _LOGGER_SIGMA_M, is_walk], [REST, WALK], GRAZE)
+        legs[axis], legs[velocity] = path[axis][:-1], np.diff(path[axis]) / np.diff(times_ms)
+    step_m = np.hypot(np.diff(path["x_m"]), np.diff(path["y_m"]))
+    is_walk = step_m > _WALK_M_PER_S * np.diff(times_ms) / 1000
+    legs["mode"] = np.select([step_m <= rest_m, is_walk], [REST, WALK], GRAZE)
     return legs
 
 
