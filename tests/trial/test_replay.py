@@ -169,7 +169,7 @@ def test_results_depend_on_the_seed_but_not_on_workers_or_row_order(fence):
     overrides = [*fence, "herd=range", "seed=1,2"]
     runs = herdtag.replay(fixes, overrides, jobs=1).runs
     pd.testing.assert_frame_equal(herdtag.replay(fixes[::-1], overrides, jobs=2).runs, runs)
-    assert runs["fixes_per_cow_day"].nunique() == 4
+    assert runs["outside_fraction"].nunique() == 4
 
 
 @pytest.mark.proof
