@@ -12,6 +12,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 import herdtag
 from herdtag.files import write_atomically
@@ -162,7 +163,7 @@ def compare_with_range(fence: str, result: Replay) -> list[list[str]]:
     return rows
 
 
-def _draw_fence(tracks: Tracks) -> shapely.Polygon:
+def _draw_fence(tracks: Tracks) -> BaseGeometry:
     """Return the ground within every animal's convex hull, which no one stray fix can stretch."""
     days = tracks.fixes["time"].dt.strftime("%Y-%m-%d")
     fixes = tracks.fixes[(days > PERIOD["start"]) & (days <= PERIOD["end"])]
@@ -170,8 +171,9 @@ def _draw_fence(tracks: Tracks) -> shapely.Polygon:
         shapely.MultiPoint(track[["x_m", "y_m"]].to_numpy()).convex_hull
         for _, track in fixes.groupby("animal")
     ]
+    assert tracks.origin is not None
     to_lonlat = functools.partial(frame_to_lonlat, origin=tracks.origin)
-    return shapely.transform(shapely.Polygon(shapely.intersection_all(hulls)), to_lonlat)
+    return shapely.transform(shapely.intersection_all(hulls), to_lonlat)
 
 
 def log_fixes(truth: SimResult, interval_s: float, seed: int) -> pd.DataFrame:

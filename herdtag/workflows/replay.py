@@ -27,6 +27,7 @@ from herdtag.trial.replay.frames import place_tracks
 from herdtag.trial.replay.result import Replay
 from herdtag.trial.replay.running import replay_series
 from herdtag.trial.replay.selection import select_runs
+from herdtag.words import counted
 
 _SEEDS = range(1, 9)
 _MOVEMENT_KEYS = {"graze_chance", "walk_chance", *PARAMETERS}
@@ -116,6 +117,9 @@ def replay(
     fixes, utc_offset_h, notices = localise_fixes(tracks, start, end, utc_offset_h, timezone)
     series, left_out_days, more_notices = select_runs(fixes, fence)
     notices = [each for each in notices if IN_VEHICLE not in each] + more_notices  # not kept here
+    if tracks.dropped:
+        reasons = "; ".join(f"{reason}: {rows:,}" for reason, rows in tracks.dropped.items())
+        notices.append(f"Dropped {counted(sum(tracks.dropped.values()), 'row')} ({reasons}).")
     for notice in notices:  # before the long wait
         warn(notice)
 

@@ -169,7 +169,15 @@ def test_results_depend_on_the_seed_but_not_on_workers_or_row_order(fence):
     overrides = [*fence, "herd=range", "seed=1,2"]
     runs = herdtag.replay(fixes, overrides, jobs=1).runs
     pd.testing.assert_frame_equal(herdtag.replay(fixes[::-1], overrides, jobs=2).runs, runs)
-    assert runs["outside_fraction"].nunique() == 4
+    assert runs["mah_per_day"].nunique() == 4
+
+
+@pytest.mark.proof
+def test_rows_that_cannot_be_read_are_reported(fence):
+    fixes = dated(track(range(0, 200, 5))).astype({"x_m": object})
+    fixes.loc[10:12, "x_m"] = "(58.9)"
+    with pytest.warns(herdtag.HerdtagWarning, match="Dropped 3 rows"):
+        herdtag.replay(fixes, [*fence, "herd=range", "seed=1"])
 
 
 @pytest.mark.proof
