@@ -11,6 +11,7 @@ from herdtag.tag.energy import RATED_C, PowerModel, Usage
 POWER_PARAMS = struct(
     capacity_mah="f8",
     restart_mah="f8",
+    fuel_gauge="?",
     replace_after_ms="i8",
     shelf_life_ms="i8",
     cold_loss_per_c="f8",
@@ -23,6 +24,7 @@ POWER_PARAMS = struct(
     tracking_mah_per_ms="f8",
     cyclic_mah_per_ms="f8",
     acquiring_mah_per_ms="f8",
+    stale_mah_per_ms="f8",  # negative
     downlink_mah_per_ms="f8",
     uplink_mah="f8",
     burst_mah="f8",
@@ -55,6 +57,7 @@ def new_power_params(power: PowerModel, uplink_s: float, uses_accelerometer: boo
         POWER_PARAMS,
         capacity_mah=power.battery_mah,
         restart_mah=power.restart_fraction * power.battery_mah,
+        fuel_gauge=power.fuel_gauge,
         replace_after_ms=round(min(1000 * power.replace_after_s, NEVER_MS)),
         shelf_life_ms=round(power.shelf_life_days * DAY_MS),
         cold_loss_per_c=power.cold_loss_per_c,
@@ -66,6 +69,7 @@ def new_power_params(power: PowerModel, uplink_s: float, uses_accelerometer: boo
         tracking_mah_per_ms=cost_mah(gps_tracking_s=1) / 1000,
         cyclic_mah_per_ms=cost_mah(gps_cyclic_s=1) / 1000,
         acquiring_mah_per_ms=cost_mah(gps_acquiring_s=1) / 1000,
+        stale_mah_per_ms=cost_mah(gps_stale_s=1) / 1000,
         downlink_mah_per_ms=cost_mah(downlink_s=1) / 1000,
         uplink_mah=cost_mah(uplinks=1, airtime_s=uplink_s),
         burst_mah=cost_mah(bursts=1),
@@ -118,6 +122,9 @@ def update_charge(
     ):
         battery.is_flat = False
         battery.flat_ms += now_ms - battery.flat_since_ms
+    if power.fuel_gauge:
+        usable_percent = 100 * max(battery.charge_mah - unusable_mah, 0.0) / power.capacity_mah
+        cow.tag.given.discharge_percent = 100 - int(usable_percent)
     return bool(battery.is_flat != was_flat)
 
 
@@ -171,6 +178,7 @@ def _drawn_mah(cow: Record, power: Record, now_ms: int) -> float:
         + receiver.tracking_ms * power.tracking_mah_per_ms
         + receiver.cyclic_ms * power.cyclic_mah_per_ms
         + receiver.acquiring_ms * power.acquiring_mah_per_ms
+        + cow.ephemeris.stale_ms * power.stale_mah_per_ms
         + cow.link.downlink_ms * power.downlink_mah_per_ms
         + cow.link.uplinks * power.uplink_mah
         + cow.tally.cues * power.burst_mah

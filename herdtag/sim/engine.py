@@ -15,6 +15,7 @@ from herdtag.jit import Record, Records, called, hot_kernel, inlined, rarely, st
 from herdtag.sim import (
     accelerometer,
     battery,
+    ephemeris,
     gps,
     link,
     log,
@@ -66,6 +67,7 @@ COW = struct(
     errand_ms="i8",  # when the cow next wants water or new ground, or NEVER_MS
     wire_at_odometer_m="f8",  # it cannot come to wire before then
     receiver=gps.RECEIVER,
+    ephemeris=ephemeris.EPHEMERIS,
     sensor=accelerometer.SENSOR,
     tag=guard.TAG,
     wake_ms="i8",  # of the tag's next input
@@ -86,6 +88,7 @@ WORLD = struct(
     gait=movement.GAIT,
     pasture=movement.PASTURE,
     gps=gps.GPS_PARAMS,
+    ephemeris=ephemeris.EPHEMERIS_PARAMS,
     classifier=accelerometer.CLASSIFIER,
     social=social_herd.SOCIAL_STATE,
     power=battery.POWER_PARAMS,
@@ -93,7 +96,6 @@ WORLD = struct(
     queue=uplinks.QUEUE_PARAMS,
     recovery=recovery.RECOVERY,
     land=LAND,
-    cold_start_ms="i8",
     uses_accelerometer="?",
     blank_state=interface.STATE,  # a controller's, at switch-on
     herd_size="i8",
@@ -126,6 +128,7 @@ def init_herd(
         movement.init_body(cow.body, world.gait)
         movement.place_cow(cow.body, world.pasture, fence, 0)
         gps.init_receiver(cow.receiver, world.gps)
+        ephemeris.init_ephemeris(cow.ephemeris, 0)
         accelerometer.init_sensor(cow.sensor, world.classifier, 0)
         battery.init_battery(cow.battery, world.power)
         uplinks.reset(cow.queue, world.queue, 0)
@@ -291,7 +294,7 @@ def set_true_motion(cow: Record, world: Record, motion: int, now_ms: int) -> Non
 def _wake_tag(
     cow: Record, world: Record, fence: Geometry, controller: Controller, now_ms: int
 ) -> int:
-    if now_ms != cow.fix_ms or now_ms == cow.new_fence_ms:
+    if now_ms != cow.fix_ms or now_ms == cow.new_fence_ms or now_ms > cow.ephemeris.stale_from_ms:
         return _wake_between_fixes(cow, world, fence, controller, now_ms)
     given = cow.tag.given
     given.clock_ms = now_ms  # wraps
@@ -301,6 +304,7 @@ def _wake_tag(
 
     done = guard.handle(cow.tag, fence, controller)
     cow.fix_ms = gps.arrival_ms(cow.receiver, world.gps, cow.tag.next_fix_ms)
+    _follow_ephemeris_advice(cow, world, now_ms)
     _set_wake(cow)
     if done:
         _count(cow, world, done, now_ms)
@@ -325,15 +329,26 @@ def _wake_between_fixes(
         given.kind = interface.MOTION
         given.motion = cow.sensor.reported
         happened = log.MOTION
+    if now_ms == cow.fix_ms and now_ms > cow.ephemeris.stale_from_ms:
+        ephemeris.download(cow.ephemeris, world.ephemeris, now_ms)
 
     was_due_ms = cow.tag.next_fix_ms
     done = guard.handle(cow.tag, fence, controller)
     due_ms = cow.tag.next_fix_ms
     if due_ms != was_due_ms:
         cow.fix_ms = gps.rescheduled_ms(cow.receiver, world.gps, cow.fix_ms, due_ms, now_ms)
+    _follow_ephemeris_advice(cow, world, now_ms)
+    cow.fix_ms = max(cow.fix_ms, cow.ephemeris.ready_ms)
     _set_wake(cow)
     _count(cow, world, done, now_ms)
     return done | happened
+
+
+@inlined
+def _follow_ephemeris_advice(cow: Record, world: Record, now_ms: int) -> None:
+    is_allowed = cow.tag.state.allow_stale_ephemeris
+    if is_allowed != cow.ephemeris.may_go_stale:
+        ephemeris.allow_stale(cow.ephemeris, world.ephemeris, is_allowed, now_ms)
 
 
 @inlined
@@ -426,8 +441,9 @@ def _restart(cow: Record, world: Record, now_ms: int) -> None:
     tag.now_ms = tag.clock_ms = now_ms  # the second wraps
     tag.place = guard.UNPLACED
     tag.fixes_inside = tag.fixes_outside = tag.episode_bursts = tag.trial.score_at_ms = 0
-    cow.receiver.acquiring_ms += world.cold_start_ms
-    cow.fix_ms = tag.next_fix_ms = tag.next_report_ms = now_ms + world.cold_start_ms
+    ephemeris.init_ephemeris(cow.ephemeris, now_ms)
+    cow.receiver.acquiring_ms += world.ephemeris.download_ms
+    cow.fix_ms = tag.next_fix_ms = tag.next_report_ms = now_ms + world.ephemeris.download_ms
     set_true_motion(cow, world, movement.MOTION_BY_MODE[cow.body.mode], now_ms)
     _set_wake(cow)
 

@@ -7,6 +7,7 @@ from herdtag.sim import engine, recovery, schedule, social_herd
 from herdtag.sim.accelerometer import AccelerometerModel, new_classifier
 from herdtag.sim.battery import new_power_params
 from herdtag.sim.clock import NEVER_MS
+from herdtag.sim.ephemeris import new_ephemeris_params
 from herdtag.sim.gps import GpsModel, new_gps_params
 from herdtag.sim.herd_model import HerdModel
 from herdtag.sim.link import new_link_params
@@ -43,7 +44,7 @@ def new_world(
         power=new_power_params(power, radio.uplink_s, config.uses_accelerometer),
         link=new_link_params(radio),
         queue=new_queue_params(config, radio),
-        cold_start_ms=round(1000 * power.ephemeris_s),
+        ephemeris=new_ephemeris_params(power),
         uses_accelerometer=config.uses_accelerometer,
         herd_size=cows,
         step_end_ms=schedule.STEP_MS,

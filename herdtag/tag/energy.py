@@ -42,6 +42,8 @@ class Usage:
     """The radio receives a downlink."""
     bursts: float = 0.0
     accelerometer_s: float = 0.0
+    gps_stale_s: float = 0.0
+    """A refresh of the ephemeris is overdue, and the tag puts it off."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +66,7 @@ class PowerModel(Settings):
     restart_fraction: float = setting(
         0.05, "Share of full charge at which a flat tag restarts", 1e-4, 1
     )
+    fuel_gauge: bool = setting(True, "Let the controller read the charge, and so save what is left")
     shelf_life_days: float = setting(
         3650.0, "Life of the cell. A tag that outlasts it never runs flat", 1, 36_500
     )
@@ -181,7 +184,8 @@ class PowerModel(Settings):
         """
         refreshing_s = self.ephemeris_s * _DAY_S / self.ephemeris_interval_s
         # Continuous tracking hears the orbits anyway. Cyclic tracking does not.
-        acquiring_s = usage.gps_acquiring_s + refreshing_s * (1 - usage.gps_tracking_s / _DAY_S)
+        spared = (usage.gps_tracking_s + usage.gps_stale_s) / _DAY_S
+        acquiring_s = usage.gps_acquiring_s + refreshing_s * (1 - spared)
         listening_s = usage.uplinks * self.receive_s + usage.downlink_s
         asleep_ma = (self.gps_backup_ua + self.radio_sleep_ua + self.processor_ua) / 1000
         sensing_ma = (self.accelerometer_ua + self.classifier_ua) / 1000

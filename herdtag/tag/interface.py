@@ -26,6 +26,7 @@ MOTIONS = {"rest": RESTING, "graze": GRAZING, "walk": WALKING}
 INPUT = struct(
     kind="u1",
     motion="u1",  # with MOTION
+    discharge_percent="u1",  # of the cell: 0 when it is full, or cannot be read
     clock_ms="u4",  # wraps every 49.7 days: compare with elapsed_ms()
     x_cm="i4",
     y_cm="i4",
@@ -112,7 +113,12 @@ PREDICTIVE_STATE = struct(
 )
 
 # All of it starts at zero. `scratch` is for a controller of your own.
-STATE = struct(standard=STANDARD_STATE, predictive=PREDICTIVE_STATE, scratch=("f8", 16))
+STATE = struct(
+    standard=STANDARD_STATE,
+    predictive=PREDICTIVE_STATE,
+    allow_stale_ephemeris="?",  # saves its refreshes, but the next fix may then be half a minute late
+    scratch=("f8", 16),
+)
 
 # Advice. NOT_CLOSING ends an open episode as `turned`.
 WAIT, SOUND, NOT_CLOSING = range(3)
