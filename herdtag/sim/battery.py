@@ -12,6 +12,7 @@ POWER_PARAMS = struct(
     capacity_mah="f8",
     restart_mah="f8",
     fuel_gauge="?",
+    has_panel="?",
     replace_after_ms="i8",
     shelf_life_ms="i8",
     cold_loss_per_c="f8",
@@ -58,6 +59,7 @@ def new_power_params(power: PowerModel, uplink_s: float, uses_accelerometer: boo
         capacity_mah=power.battery_mah,
         restart_mah=power.restart_fraction * power.battery_mah,
         fuel_gauge=power.fuel_gauge,
+        has_panel=power.panel_cm2 > 0 or power.solar_mah_per_day > 0,
         replace_after_ms=round(min(1000 * power.replace_after_s, NEVER_MS)),
         shelf_life_ms=round(power.shelf_life_days * DAY_MS),
         cold_loss_per_c=power.cold_loss_per_c,
@@ -123,6 +125,7 @@ def update_charge(
         battery.is_flat = False
         battery.flat_ms += now_ms - battery.flat_since_ms
     if power.fuel_gauge:
+        cow.tag.given.has_panel = power.has_panel
         usable_percent = 100 * max(battery.charge_mah - unusable_mah, 0.0) / power.capacity_mah
         cow.tag.given.discharge_percent = 100 - int(usable_percent)
     return bool(battery.is_flat != was_flat)

@@ -64,7 +64,7 @@ class Config(Settings):
         ByKind(2, predictive=1), "Time between fixes near the fence", 0.1, 3600
     )
     idle_interval_s: float = setting(
-        ByKind(60, predictive=1800), "Longest time between fixes", 0.1, DAY_S
+        ByKind(60, predictive=1800), "Longest time between fixes, on a full cell", 0.1, DAY_S
     )
 
     max_speed_m_per_s: float = setting(

@@ -27,6 +27,7 @@ INPUT = struct(
     kind="u1",
     motion="u1",  # with MOTION
     discharge_percent="u1",  # of the cell: 0 when it is full, or cannot be read
+    has_panel="?",  # the cell is recharged
     clock_ms="u4",  # wraps every 49.7 days: compare with elapsed_ms()
     x_cm="i4",
     y_cm="i4",
@@ -83,18 +84,47 @@ TRACK = struct(
     error_variance="i4",  # on either axis, in the same units, as are the next two
     covariance="i4",
     velocity_variance="i4",
+    age_ms="i4",  # of the last fix
+    excess_error_mm="i4",  # learnt: how much more GPS error there is than `gps_error_mm`
+)
+
+# The state of `receiver`.
+RECEIVER_STATE = struct(
+    is_checking="?",  # the last fix came after sleep, and a second is due
+    wakes="u1",  # counted round, to check one now and then
+    checks="u1",
+    gap_ms="i4",  # since the last fix, good or not
+    due_ms="i4",  # the gap that was asked for, or 0 if lateness would tell nothing
+    x_cm="i4",  # the last fix after sleep
+    y_cm="i4",
+    late_ms="i4",  # learnt: the mean lateness of a fix after sleep
+    wake_step_cm="i4",  # learnt: the mean distance from such a fix to the second
+)
+
+# The state of `classifier`.
+CLASSIFIER_STATE = struct(
+    motion="u1",  # as last reported
+    confirmed_motion="u1",  # the last that outlasted its doubt, or that fixes showed
+    has_walked="?",  # by GPS, under this report
+    has_anchor="?",
+    spells="u1",  # that were measured
+    since_report_ms="i4",
+    since_anchor_ms="i4",
+    since_moved_ms="i4",
+    x_cm="i4",  # the anchor: a fix under this report, to measure movement from
+    y_cm="i4",
+    doubt_ms="i4",  # how much longer the report may be hiding a walk
+    spell_over_prior_ms="i4",  # learnt: the mean length of a false report of walking
+    walking_ms="i4",  # learnt: for how much of `counted_ms` walking was reported
+    counted_ms="i4",
 )
 
 # The state of `reachability`.
 REACH_STATE = struct(
-    motion="u1",  # as last reported
-    confirmed_motion="u1",  # the last report that lasted for `doubt_ms`
     walk_detected="?",  # by GPS
     walk_assumed="?",  # from a report that no fix has yet ruled out
     leaving="?",  # heading away from the fence, at the last fix
     since_fix_ms="i4",
-    since_report_ms="i4",
-    doubt_ms="i4",  # how much longer the report may be hiding a walk
     nominal_mm="i4",  # how far the cow may have gone since the fix, if the report is right
     worst_case_mm="i4",  # and if it is wrong
 )
@@ -104,11 +134,15 @@ PREDICTIVE_STATE = struct(
     has_track="?",
     failed_fixes="u1",  # consecutive
     episode_bursts="u1",  # at the last fix
+    saving_percent="u1",  # see `economy`
     since_burst_ms="i4",
     ignore_rate_q16="i4",  # the share of recent bursts that the cow ignored
     distance_cm="i4",  # of the last fix
+    filtered_fix_cm="i4",  # and of the last that was filtered
     closing_mm_per_s="i4",
     track=TRACK,
+    receiver=RECEIVER_STATE,
+    classifier=CLASSIFIER_STATE,
     reach=REACH_STATE,
 )
 
@@ -116,7 +150,7 @@ PREDICTIVE_STATE = struct(
 STATE = struct(
     standard=STANDARD_STATE,
     predictive=PREDICTIVE_STATE,
-    allow_stale_ephemeris="?",  # saves its refreshes, but the next fix may then be half a minute late
+    allow_stale_ephemeris="?",  # saves its refreshes, but the next fix may be 30 s late
     scratch=("f8", 16),
 )
 

@@ -15,10 +15,15 @@ Q16_ONE = 1 << 16  # in fixed point, with 16 bits of fraction
 VELOCITY_TIME_CONSTANT_MS = 120_000
 _LOOKAHEAD_S = 20
 
+_MEDIAN_NIS_X10 = 14  # of chi-squared with two degrees of freedom
+_LEARNING_FIXES = 400  # each moves the estimate of the GPS error by one part in this many
+_MAX_ERROR_FACTOR = 5
+
 # With the limits on the settings, these keep every product within an int64.
 _MAX_GAP_MS = 1_800_000
 _MAX_STEP_CM = 1_000_000
 _MAX_ESTIMATE = 1 << 18
+_MAX_ERROR_MM = 30_000
 _MIN_VARIANCE_MM2 = 10_000
 
 
@@ -32,23 +37,33 @@ def mul_q16(value: int, fraction: int) -> int:
 def reset(track: Record, config: Record, fix: Record) -> None:
     """Restart the filter at this fix, with an unknown velocity."""
     track.x_cm, track.y_cm = fix.x_cm, fix.y_cm
-    track.east_mm_per_s = track.north_mm_per_s = track.covariance = 0
-    track.error_variance = _prior_error_variance(config)
+    track.east_mm_per_s = track.north_mm_per_s = track.covariance = track.age_ms = 0
+    track.error_variance = _prior_error_variance(track, config)
     track.velocity_variance = _prior_velocity_variance(config)
 
 
 @inlined
-def update(track: Record, config: Record, fix: Record, gap_ms: int, gate: int) -> tuple[int, int]:
+def advance(track: Record, elapsed_ms: int) -> None:
+    """Count the time since the last fix that was filtered."""
+    track.age_ms = min(track.age_ms + elapsed_ms, _MAX_GAP_MS)
+
+
+@inlined
+def update(
+    track: Record, config: Record, fix: Record, gate: int, max_variance_mm2: int
+) -> tuple[int, int]:
     """Filter a fix as a grazing cow's, or reset if its `nis_x10` is over `gate`.
 
     Return `nis_x10`, ten times the normalised innovation squared (chi-squared with two degrees of
-    freedom while grazing), and the innovation's variance on each axis, in mm².
+    freedom while grazing), and the innovation's variance on each axis, in mm². If that is over
+    `max_variance_mm2`, the fix is left out.
     """
-    gap_ms = min(gap_ms, _MAX_GAP_MS)
+    gap_ms = track.age_ms
     velocity_decay = _compute_decay(gap_ms, VELOCITY_TIME_CONSTANT_MS)
     error_decay = _compute_decay(gap_ms, config.gps_memory_ms)
     error_decay -= error_decay * config.gps_jitter_ppm // 1_000_000
-    velocity_prior, error_prior = _prior_velocity_variance(config), _prior_error_variance(config)
+    velocity_prior = _prior_velocity_variance(config)
+    error_prior = _prior_error_variance(track, config)
     velocity_noise = mul_q16(velocity_prior, Q16_ONE - mul_q16(velocity_decay, velocity_decay))
     error_noise = mul_q16(error_prior, Q16_ONE - mul_q16(error_decay, error_decay))
 
@@ -70,6 +85,8 @@ def update(track: Record, config: Record, fix: Record, gap_ms: int, gate: int) -
     innovation_x -= mul_q16(track.error_x_mm, h_error)
     innovation_y -= mul_q16(track.error_y_mm, h_error)
     nis_x10 = 10 * (innovation_x * innovation_x + innovation_y * innovation_y) // variance_mm2
+    if variance_mm2 > max_variance_mm2:
+        return nis_x10, variance_mm2
     track.error_x_mm = mul_q16(track.error_x_mm, error_decay)
     track.error_y_mm = mul_q16(track.error_y_mm, error_decay)
     if nis_x10 > gate:
@@ -78,7 +95,7 @@ def update(track: Record, config: Record, fix: Record, gap_ms: int, gate: int) -
 
     velocity_gain = cov_velocity * Q16_ONE // variance_mm2
     error_gain = cov_error * Q16_ONE // variance_mm2
-    track.x_cm, track.y_cm = fix.x_cm, fix.y_cm
+    track.x_cm, track.y_cm, track.age_ms = fix.x_cm, fix.y_cm, 0
     track.error_x_mm = _saturate_estimate(track.error_x_mm + mul_q16(innovation_x, error_gain))
     track.error_y_mm = _saturate_estimate(track.error_y_mm + mul_q16(innovation_y, error_gain))
     east = mul_q16(track.east_mm_per_s, velocity_decay)
@@ -94,6 +111,20 @@ def update(track: Record, config: Record, fix: Record, gap_ms: int, gate: int) -
     track.velocity_variance = max(velocity_variance, 0)
     track.covariance = covariance - mul_q16(cov_velocity, error_gain)
     return nis_x10, variance_mm2
+
+
+@inlined
+def learn_error(track: Record, config: Record, nis_x10: int) -> None:
+    """Nudge the GPS error toward that at which half of all innovations are over their median."""
+    step_mm = get_error_mm(track, config) // _LEARNING_FIXES + 1
+    excess_mm = track.excess_error_mm + (step_mm if nis_x10 > _MEDIAN_NIS_X10 else -step_mm)
+    track.excess_error_mm = min(max(excess_mm, 0), (_MAX_ERROR_FACTOR - 1) * config.gps_error_mm)
+
+
+@inlined
+def get_error_mm(track: Record, config: Record) -> int:
+    """Return the standard deviation of the GPS error on each axis, as learnt so far."""
+    return int(min(config.gps_error_mm + track.excess_error_mm, _MAX_ERROR_MM))
 
 
 @inlined
@@ -130,8 +161,8 @@ def _saturate(value: int, limit: int) -> int:
 
 
 @inlined
-def _prior_error_variance(config: Record) -> int:
-    return int(config.gps_error_mm * config.gps_error_mm)
+def _prior_error_variance(track: Record, config: Record) -> int:
+    return get_error_mm(track, config) ** 2
 
 
 @inlined
