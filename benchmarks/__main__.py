@@ -12,7 +12,7 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.chance import chance
-from benchmarks.controllers import controllers
+from benchmarks.controllers import controllers, economy
 from benchmarks.fitting import fitting, shapes
 from benchmarks.grazing import grazing
 from benchmarks.plain import run_plain
@@ -159,7 +159,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(engine, season, grazing, cores, overhead, scaling, vertices, memory, startup),
-        *(fitting, shapes, reading, search, controllers, replay, ingest, queries),
+        *(fitting, shapes, reading, search, controllers, economy, replay, ingest, queries),
         *(social, social_herd, chance, shepherd),
     )
 }

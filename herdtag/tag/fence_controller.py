@@ -32,6 +32,8 @@ class Decision:
         When to take the next fix, in seconds on the caller's clock.
     next_report_s
         When the next routine uplink is due, on that clock. Call `tick` then.
+    allow_stale_ephemeris
+        Whether the receiver may skip its refreshes of the orbits. If so, that fix may be 30 s late.
     """
 
     cue: bool
@@ -40,6 +42,7 @@ class Decision:
     rejected: bool
     next_fix_s: float
     next_report_s: float
+    allow_stale_ephemeris: bool = False
 
 
 class FenceController:
@@ -79,6 +82,7 @@ class FenceController:
         self._fence = as_fence(fence)
         config = as_config(config)
         self._clock = CallerClock(config, load_controller(config, controller), seed)
+        self._charge: dict[str, int] = {}
 
     @property
     def escaped(self) -> bool:
@@ -177,9 +181,24 @@ class FenceController:
         changed, self._fence = fence != self._fence, fence
         return self._handle(time_s, interface.NEW_FENCE if changed else interface.TIMER)
 
+    def set_charge(self, charge_fraction: float, *, has_panel: bool = False) -> None:
+        """Tell the controller what is left in the cell, so that it can save it. It starts full.
+
+        Parameters
+        ----------
+        charge_fraction
+            The share of full charge, from 0 to 1.
+        has_panel
+            Whether the cell is recharged.
+        """
+        if not 0 <= charge_fraction <= 1:
+            raise InputError(f"charge_fraction={charge_fraction} is not valid. Give 0 to 1.")
+        discharge_percent = round(100 * (1 - charge_fraction))
+        self._charge = {"discharge_percent": discharge_percent, "has_panel": has_panel}
+
     def _handle(self, time_s: float, kind: int, **fields: int) -> Decision:
         geometry = self._fence.geometry if self._fence else NO_FENCE
-        event_bits = self._clock.handle(_to_ms(time_s), geometry, kind, **fields)
+        event_bits = self._clock.handle(_to_ms(time_s), geometry, kind, **fields, **self._charge)
         return Decision(
             cue=bool(event_bits & events.CUE),
             events=tuple(name for bit, name in events.NAMES.items() if event_bits & bit),
@@ -187,6 +206,7 @@ class FenceController:
             rejected=bool(event_bits & events.REJECTED),
             next_fix_s=self._clock.get_time_ms("next_fix_ms") / 1000,
             next_report_s=self._clock.get_time_ms("next_report_ms") / 1000,
+            allow_stale_ephemeris=bool(self._clock.tag["state"]["allow_stale_ephemeris"]),
         )
 
 
