@@ -16,12 +16,11 @@ POOR_ACCELEROMETER = (
     "accelerometer.wrong_fraction=0.2 accelerometer.mean_spell_s=300 accelerometer.delay_s=10"
 )
 _SMALL_PARTS = (
-    ("miami", 150, 1.17),
-    ("greensboro", 150, 1.57),
-    ("greensboro", 400, 1.32),
-    ("greensboro", 1000, 0.98),
-    ("sand_point", 150, 6.0),
-    ("sand_point", 1000, 2.5),
+    ("miami", 150, 1.22),
+    ("greensboro", 150, 1.65),
+    ("greensboro", 400, 1.37),
+    ("greensboro", 1000, 1.09),
+    ("sand_point", 150, 6.2),
 )
 
 

@@ -6,9 +6,10 @@ from herdtag.tag.geometry import Geometry
 from herdtag.tag.interface import NOT_CLOSING, RESTING, SOUND, WAIT
 from herdtag.tag.kalman import Q16_ONE, mul_q16
 
-RECENT_BURST_MS = 30_000
+# A cow that has heard no burst for this long may seem this far outside, and yet be inside.
+_UNCUED_MS = 600_000
+_LATE_CUE_CM = 700
 
-_LATE_CUE_CM = 700  # a cow that was not cued may seem this far outside, and yet be inside
 _RETREAT_MS = 12_000  # a walk reported this soon after a burst is a response to it
 _IGNORE_RATE_BURSTS = 8  # the ignore rate is a moving average over about this many
 _PRIOR_IGNORE_PERCENT = 15
@@ -56,7 +57,7 @@ def advise(state: Record, config: Record, fence: Geometry, fix: Record) -> int:
         cue_threshold = end_threshold = _compute_grazing_threshold(state, config, margin_q16, along)
         is_confident = not _is_responding(state)
     outside_cm = state.track.excess_error_mm // 10
-    if state.since_burst_ms > RECENT_BURST_MS:
+    if state.since_burst_ms > _UNCUED_MS:
         outside_cm = max(outside_cm, _LATE_CUE_CM)
     in_zone = (
         max(fix.distance_cm, filtered_cm) >= -outside_cm

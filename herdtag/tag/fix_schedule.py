@@ -2,7 +2,6 @@
 
 from herdtag.jit import Record, inlined
 from herdtag.tag import economy, reachability, receiver
-from herdtag.tag.cueing import RECENT_BURST_MS
 from herdtag.tag.kalman import Q16_ONE, mul_q16
 
 EPHEMERIS_MS = 29_000  # to download it
@@ -18,6 +17,7 @@ _NEGLIGIBLE_MM = 1000
 
 _WALKING_AWAY_PERCENT = 40  # of the fastest walk
 _WALKING_AWAY_INTERVAL_MS = 15_000
+_RECENT_BURST_MS = 30_000  # a cow that walks away within this time is retreating
 _RETURN_SPEED_PERCENT = 40  # of the fastest walk: a return may be detected late
 _OUTSIDE_INTERVAL_MS = 10_000
 
@@ -88,7 +88,7 @@ def _compute_walking_interval_ms(state: Record, config: Record) -> int:
     reach = state.reach
     leaving_speed = config.walk_speed_mm_per_s * _WALKING_AWAY_PERCENT // 100
     is_leaving = reach.walk_detected and state.closing_mm_per_s < -leaving_speed
-    if is_leaving and state.since_burst_ms < RECENT_BURST_MS:
+    if is_leaving and state.since_burst_ms < _RECENT_BURST_MS:
         return int(max(_WALKING_AWAY_INTERVAL_MS, config.near_interval_ms))
     is_new_report = state.classifier.since_report_ms < reach.since_fix_ms
     if is_new_report or (reach.walk_detected and state.closing_mm_per_s > 0):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from herdtag import InputError
+from herdtag.preset_files import built_in_preset
 from herdtag.sim import AccelerometerModel, Config, GpsModel, run
 from herdtag.tag.interface import KEEP_SCHEDULE, MOTION, TIMER, WAIT
 
@@ -48,6 +49,26 @@ def test_a_tenth_of_the_time_is_wrong_in_spells_of_a_minute_or_more():
     spells_s = np.concatenate([cow[1::2] - cow[: len(cow) // 2 * 2 : 2] for cow in edges])
     assert (spells_s >= 59).mean() > 0.99  # the rest are changes that ended within the delay
     assert spells_s.mean() == pytest.approx(120, rel=0.05)
+
+
+def test_the_measured_preset_gives_its_confusion_table():
+    keys = built_in_preset("accelerometer", "measured")
+    doing, reported = truth_and_reports(**keys)
+    table = pd.crosstab(doing[:, :-5].ravel(), reported[:, 5:].ravel(), normalize="index")
+    published = [[0.868, 0.006, 0.126], [0.033, 0.763, 0.204], [0.161, 0.089, 0.75]]
+    np.testing.assert_allclose(table, published, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"rest_as_graze_fraction": 0.5, "rest_as_walk_fraction": 0.5}, "add up to 1"),
+        (built_in_preset("accelerometer", "measured") | {"wrong_fraction": 0.2}, "no effect"),
+    ],
+)
+def test_a_confusion_table_that_cannot_hold_is_refused(keys, message):
+    with pytest.raises(InputError, match=message):
+        AccelerometerModel(**keys)
 
 
 def test_only_a_tag_that_uses_it_pays_for_it():

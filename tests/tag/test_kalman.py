@@ -22,7 +22,8 @@ def filter_fixes(track, config, fix, gaps_ms, fixes_cm, gate):
     kalman.reset(track, config, fix)
     for step in range(len(gaps_ms)):
         fix.x_cm, fix.y_cm = fixes_cm[step + 1]
-        rows[step, 0] = kalman.update(track, config, fix, gaps_ms[step], gate)[0]
+        kalman.advance(track, gaps_ms[step])
+        rows[step, 0] = kalman.update(track, config, fix, gate, NO_GATE)[0]
         rows[step, 1], rows[step, 2] = track.error_x_mm, track.east_mm_per_s
         rows[step, 3], rows[step, 4] = track.error_variance, track.velocity_variance
     return rows

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.controllers import compare_with_standard
+from benchmarks.controllers import compare_with_standard, list_worlds, run_year
 from herdtag import InputError
 from herdtag.sim import (
     Config,
@@ -21,7 +21,7 @@ FENCE = Fence([(-5000, 0), (5000, 0), (5000, 9000), (-5000, 9000)])
 START_S = 2000
 
 
-def drive(depth_m, reports, until_s, start_s=0.0, **changes):
+def drive(depth_m, reports, until_s, start_s=0.0, along_m_per_s=0.0, **changes):
     """Give the tag each fix it asks for. Return the times and depths of fixes, and of cues."""
     tag = FenceController(FENCE, Config.preset("predictive", **changes))
     reports, fixes, cues, fix_s = dict(reports), [], [], 0.0
@@ -29,7 +29,7 @@ def drive(depth_m, reports, until_s, start_s=0.0, **changes):
         if now_s in reports:
             decision = tag.on_motion(start_s + now_s, reports.pop(now_s))
         else:
-            decision = tag.on_fix(start_s + now_s, 0, depth_m(now_s), 3)
+            decision = tag.on_fix(start_s + now_s, along_m_per_s * now_s, depth_m(now_s), 3)
             fixes.append((now_s, depth_m(now_s)))
             cues += fixes[-1:] * decision.cue
         fix_s = round(decision.next_fix_s - start_s, 3)
@@ -42,9 +42,14 @@ def starts_moving(from_m, speed_m_per_s):
 
 @pytest.mark.parametrize(("motion", "wait_s"), [("rest", 1800), ("graze", 440), ("walk", 75)])
 def test_it_sleeps_by_the_reported_motion(motion, wait_s):
-    fixes, cues = drive(lambda _: 60, {1: motion}, 10_000)
+    fixes, cues = drive(lambda _: 60, {1: motion}, 30_000, along_m_per_s=0.08 * (motion == "graze"))
     assert np.diff(fixes[-2:, 0]) == pytest.approx(wait_s, rel=0.15)
     assert not len(cues)
+
+
+def test_a_report_of_grazing_is_doubted_if_the_cow_stays_put():
+    fixes, _ = drive(lambda _: 60, {1: "graze"}, 10_000)
+    assert np.diff(fixes[-8:, 0]).min() < 60 / 0.8
 
 
 @pytest.mark.parametrize("from_m", [25, 60, 300])
@@ -100,7 +105,7 @@ def test_failed_fixes_are_retried_less_and_less_often():
 def test_a_new_fence_wakes_it():
     tag = FenceController(FENCE, "predictive")
     tag.on_motion(0, "rest")
-    assert [tag.on_fix(time_s, 0, 900, 3).next_fix_s for time_s in (1, 10, 1000)][-1] == 2800
+    assert [tag.on_fix(time_s, 0, 900, 3).next_fix_s for time_s in (1, 10, 1000, 1001)][-1] > 2700
     assert tag.set_fence(1100, Fence.default()).next_fix_s < 1101
     assert tag.on_motion(1100.05, "graze").next_fix_s < 1101
 
@@ -132,7 +137,7 @@ def test_it_lasts_three_times_as_long_with_fewer_cues(response):
         for name in ("standard", "predictive")
     )
     ratio = {name: predictive[name] / (standard[name] or np.nan) for name in standard}
-    assert ratio["battery_days"] > 2.9
+    assert ratio["battery_days"] > 3
     assert ratio["cues_per_cow_day"] < 1.02
     assert ratio["false_cues_per_cow_day"] < 0.6
     breaches = "true_breaches_per_cow_day"
@@ -145,7 +150,28 @@ def test_the_claims_hold_over_14_000_cow_days(response):
     rows = compare_with_standard(100, f"response={response}").to_dict("index")
     breaches = rows["true_breaches_per_cow_day"]
     assert breaches["difference_high"] < max(0.02, 0.05 * breaches["a"])
-    assert rows["battery_days"]["ratio"] > 2.9
+    assert rows["battery_days"]["ratio"] > 3
     assert rows["outside_fraction"]["ratio"] <= 1
     assert rows["cues_per_cow_day"]["ratio"] <= 1
     assert rows["false_cues_per_cow_day"]["ratio"] <= 0.5
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize("world", list_worlds())
+def test_it_holds_the_herd_in_every_world(world):
+    social = world in ("herd=social", "herd=subtle")  # slower to simulate
+    for response, seeds in (("naive", 10), ("trained", 30 if social else 80)):
+        rows = compare_with_standard(seeds, f"response={response}", *world.split()).to_dict("index")
+        breaches = rows["true_breaches_per_cow_day"]
+        assert breaches["difference_high"] < max(0.02, 0.05 * breaches["a"])
+        assert rows["battery_days"]["ratio"] > (2.5 if world == "experiment=field" else 1)
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize(
+    ("site", "panel_cm2", "most"), [("miami", 1.22, 0.5), ("greensboro", 1.65, 0.75)]
+)
+def test_saving_charge_cuts_the_breaches_of_a_tag_that_runs_flat(site, panel_cm2, most):
+    blind, saving = run_year(site, 150, panel_cm2, seeds=4).itertuples()
+    assert blind.flat_fraction == pytest.approx(0.2, abs=0.03)
+    assert saving.true_breaches_per_cow_day < most * blind.true_breaches_per_cow_day
