@@ -45,6 +45,7 @@ def test_the_readmes_commands(tmp_path):
         smaller = {
             "optimize": "cows=5 seed=1,2 --budget 24 --fresh-seeds 4 --max-breaches 1",
             "demo": f"--server {url} --cows 4 --speed 3000 --duration 900",
+            "replay": "seed=1",
             "shepherd eval": "--seeds 2",
             "shepherd play": "--rate 1",
         }

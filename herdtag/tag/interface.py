@@ -3,8 +3,8 @@
 A controller is a function `step(state, config, fence, given) -> (advice, next_fix_ms)`. It only
 advises: the guard decides whether a burst sounds.
 
-Supported: the constants, `elapsed_ms`, and the fields of `INPUT`, `CONFIG` and `state.scratch`.
-The fields of the built-in controllers' state may change.
+Supported: the constants, `elapsed_ms`, the fields of `INPUT` and `CONFIG`, `state.scratch` and
+`state.allow_stale_ephemeris`. The fields of the built-in controllers' state may change.
 """
 
 from collections.abc import Callable

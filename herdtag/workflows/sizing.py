@@ -6,6 +6,7 @@ goes on. That design is therefore scaled up and down in small steps, and the ans
 with which every tag keeps a reserve through a whole year on every fresh seed.
 """
 
+import bisect
 import dataclasses
 import json
 import math
@@ -233,8 +234,19 @@ class _FrontSizer:
                 )
             by_mass, failing = by_mass[index + 1 :], _failing_seeds(years, self._sizing.limits)
             if not (by_mass and failing):
-                return designs
+                return designs + self._meet_ceiling(designs[-1], by_mass)
             index, _ = self._bisect(by_mass, failing, self._sizing.year)
+
+    def _meet_ceiling(self, design: Choice, larger: list[Choice]) -> list[Choice]:
+        """Return a larger design, if this one breaches too often only by saving its charge."""
+
+        def holds(each: Choice) -> bool:
+            years = self._run_years(each, self._search.fresh_seeds)
+            return self._holds(years, [], f"{BREACHES}_high")
+
+        if not (larger and self._search.ceiling) or holds(design) or not holds(larger[-1]):
+            return []
+        return [larger[bisect.bisect_left(larger, True, key=holds)]]
 
     def _balance(self, candidate: Choice, advance: Callable[[int], None]) -> Choice:
         """Return the lightest of some balances of cell and panel that holds in every short run."""

@@ -63,6 +63,18 @@ def test_the_answer_for_the_worst_site_is_near_the_lightest_of_a_grid():
     assert answer["mass_g"] == pytest.approx(lightest_g, rel=0.06)
 
 
+def test_parts_grow_until_saving_charge_costs_few_enough_breaches():
+    request = f"controller=predictive cows=6 seed=0 response=trained site=miami days=3 {CELL}=150"
+    loose, tight = (
+        herdtag.front_table(
+            herdtag.optimize(request, lightest=True, max_breaches=most, budget=20, fresh_seeds=4)
+        ).query("answer")
+        for most in (1, 0.025)
+    )
+    assert loose[BREACHES].item() > 0.025 > tight[BREACHES].item()
+    assert tight[PANEL].item() > loose[PANEL].item()
+
+
 def test_parts_for_cows_that_habituate_are_heavier_than_a_short_run_says():
     herdtag_(
         f"optimize {TAG} response=naive site=greensboro days=1 {CELL}=300 --lightest --budget 80 "
