@@ -15,6 +15,7 @@ PADDOCK = _ROOT.parent / "shared/data/boundaries/cper_pastures_2017_clip.shp"
 POOR_ACCELEROMETER = (
     "accelerometer.wrong_fraction=0.2 accelerometer.mean_spell_s=300 accelerometer.delay_s=10"
 )
+SOCIAL = ("herd=social", "herd=subtle")
 _SMALL_PARTS = (
     ("miami", 150, 1.22),
     ("greensboro", 150, 1.65),
@@ -53,7 +54,8 @@ def controllers() -> None:
     if PADDOCK.exists():
         worlds["19N"] = [f"fence.file={PADDOCK}", "fence.name=19N"]
     for name, overrides in worlds.items():
-        for response, seeds in (("naive", 100), ("trained", 200)):
+        # A social herd breaches together, so its seeds vary far more.
+        for response, seeds in (("naive", 600 if name in SOCIAL else 100), ("trained", 200)):
             table = compare_with_standard(seeds, f"response={response}", *overrides)
             _print_row(f"{name}, {response}", table)
 

@@ -71,7 +71,7 @@ def test_parts_grow_until_saving_charge_costs_few_enough_breaches():
         ).query("answer")
         for most in (1, 0.025)
     )
-    assert loose[BREACHES].item() > 0.025 > tight[BREACHES].item()
+    assert loose[f"{BREACHES}_high"].item() > 0.025 > tight[f"{BREACHES}_high"].item()
     assert tight[PANEL].item() > loose[PANEL].item()
 
 
