@@ -80,7 +80,7 @@ class AccelerometerModel(Settings):
     def _error_table(self) -> NDArray[np.float64]:
         """Return the share of each behaviour, by row, that is mistaken for each other one."""
         given = np.array(self._given_errors(), float).reshape(3, 3)
-        return np.nan_to_num(given, nan=self.wrong_fraction / 2)
+        return np.where(np.isnan(given), self.wrong_fraction / 2, given)
 
 
 CLASSIFIER = struct(
