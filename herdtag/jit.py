@@ -1,10 +1,11 @@
 """Compile hot loops with numba, and never load a stale one from its cache."""
 
+import ast
 import functools
 import hashlib
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -58,20 +59,53 @@ def copies(record: Record, count: int) -> Records:
 
 @functools.cache
 def source_digest(folders: tuple[str, ...] = ENGINE_FOLDERS) -> str:
-    """Return a hash of the source in some of herdtag's folders, leaving out their subfolders.
+    """Return a hash of the code in some of herdtag's folders, leaving out their subfolders.
 
     The default is all that the engine may call.
     """
+    return _hash(code_digest(path.read_bytes()).encode() for path in _list_sources(folders))
+
+
+def code_digest(source: str | bytes) -> str:
+    """Return a hash of Python code that ignores its comments, docstrings and layout.
+
+    It is the same in every version of Python, which `ast.dump` is not.
+
+    >>> code_digest("x = 1") == code_digest("'Set x.'\\nx = (1)  # one") != code_digest("x = 2")
+    True
+    """
+    return _hash([_describe(ast.parse(source)).encode()])
+
+
+def _describe(node: object) -> str:
+    if isinstance(node, list):
+        return ",".join(filter(None, map(_describe, node)))
+    if not isinstance(node, ast.AST):
+        return "" if node is None else ascii(node)
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return ""
+    fields = ((name, _describe(value)) for name, value in ast.iter_fields(node))
+    return f"{type(node).__name__}({''.join(f'{name}[{text}]' for name, text in fields if text)})"
+
+
+@functools.cache
+def _bytes_digest(folders: tuple[str, ...] = ENGINE_FOLDERS) -> str:
+    """Hash the same files without parsing them, which every command would wait for."""
+    return _hash(path.read_bytes() for path in _list_sources(folders))
+
+
+def _list_sources(folders: tuple[str, ...]) -> list[Path]:
     sources: list[Path] = []
     for name in folders:
         # A folder that was moved may linger for its __pycache__, so look for source in it.
         if not (found := list((_PACKAGE / name).glob("*.py"))):
             raise ValueError(f"{_PACKAGE / name} holds no Python source. Has it moved?")
         sources += found
-    digest = hashlib.sha256()
-    for path in [Path(__file__), *sorted(sources)]:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    return [Path(__file__), *sorted(sources)]
+
+
+def _hash(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
 def inlined(function: _Function) -> _Function:
@@ -136,8 +170,8 @@ def _cached_dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     # numba watches only the function's own file, not its callees'. It names cache files after
     # __qualname__, so a digest there makes an edit to any callee miss the cache.
     package = next(filter(function.__module__.startswith, _CALLEE_FOLDERS), None)
-    others = source_digest(_CALLEE_FOLDERS[package]) if package else ""
-    function.__qualname__ = f"{function.__name__}_{others}{source_digest()}"
+    others = _bytes_digest(_CALLEE_FOLDERS[package]) if package else ""
+    function.__qualname__ = f"{function.__name__}_{others}{_bytes_digest()}"
     options |= {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(function, cache=True, **options)
@@ -156,7 +190,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compilation: Any) -> None:
         dispatcher = compilation.data["dispatcher"]
-        if not self.is_shown and dispatcher.py_func.__qualname__.endswith(source_digest()):
+        if not self.is_shown and dispatcher.py_func.__qualname__.endswith(_bytes_digest()):
             self.is_shown = True
             is_cached = dispatcher.stats.cache_path is not None
             print(_COMPILING_ONCE if is_cached else _COMPILING_ALWAYS, file=sys.stderr)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from herdtag.files import read_text
+from herdtag.jit import code_digest
 from herdtag.settings import Settings
 from herdtag.sim.herd import Herd
 from herdtag.sim.land.farm import Farm
@@ -37,6 +38,8 @@ class Setup(NamedTuple):
             "land": _unnamed(scenario.land, *FILE_KEYS),
             "grazing": _unnamed(scenario.grazing, "file"),
         }
+        if source := scenario.controller.source:
+            unnamed["controller"] = replace(scenario.controller, source=code_digest(source))
         settings = repr(replace(scenario, fence=Paddock(), **unnamed))
         files = (self.fence, self.weather, self.farm)
         return settings + "".join(each.digest for each in files if each)

@@ -156,6 +156,8 @@ def test_an_edit_to_the_tag_or_the_simulator_is_another_model(tmp_path, monkeypa
     version = FenceTask().model_version
     monkeypatch.setattr(jit, "_PACKAGE", tmp_path)
     monkeypatch.setattr("herdtag.tasks.fence.source_digest", jit.source_digest.__wrapped__)
+    source = (tmp_path / edited).read_text()
+    (tmp_path / edited).write_text(source.replace('"""', '"""Reworded. ', 1) + "# a comment\n")
     assert FenceTask().model_version == version
     (tmp_path / edited).write_text("")
     assert FenceTask().model_version != version

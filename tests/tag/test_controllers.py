@@ -34,6 +34,9 @@ def test_the_example_sweeps_and_resumes_until_it_is_edited():
     assert eager > 2 * lazy
     assert standard == again
 
+    Path("pacer.py").write_text(EXAMPLE.replace("Cue a cow", "Warn a cow") + "# a note\n")
+    assert "16 reused" in CliRunner().invoke(app, command).stdout
+
     Path("pacer.py").write_text(EXAMPLE.replace("* 10 *", "* 20 *"))
     ended = CliRunner().invoke(app, command)
     assert ended.exit_code == 2

@@ -79,7 +79,7 @@ def test_an_edit_to_the_task_or_the_fit_changes_the_model_version(name, monkeypa
         "herdtag.tasks.trial_planning.task.source_digest", source_digest.__wrapped__
     )
     assert TrialTask().model_version == version
-    monkeypatch.setattr(Path, "read_bytes", lambda path: read_bytes(path) + b"#" * path.match(name))
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read_bytes(path) + b"x" * path.match(name))
     assert TrialTask().model_version != version
 
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from herdtag.cli import app
 from herdtag.errors import InputError
-from herdtag.jit import source_digest
+from herdtag.jit import _bytes_digest
 from herdtag.shepherd.game.course_file import BUILT_IN, load_course
 from herdtag.shepherd.game.evolving.network_file import SHIPPED, load_network
 from herdtag.shepherd.game.evolving.player import (
@@ -88,7 +88,7 @@ def test_a_wrong_rival(rival, message):
 
 
 def test_an_edit_to_the_sheep_or_the_senses_misses_the_cache():
-    digest = source_digest(("shepherd/game", "shepherd/game/evolving"))
+    digest = _bytes_digest(("shepherd/game", "shepherd/game/evolving"))
     assert digest in _roll_out.py_func.__qualname__
 
 
