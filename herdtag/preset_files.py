@@ -66,10 +66,12 @@ def write_preset(
     """Write settings that `GROUP=PATH` takes, under a comment that says where they came from."""
     lines = ["".join(filter(str.isprintable, line)) for line in comment.splitlines()]
     heading = "".join(f"# {line}".rstrip() + "\n" for line in lines)
-    body = yaml.dump(
-        {VERSION_KEY: version, **values}, Dumper=_Dumper, sort_keys=False, allow_unicode=True
-    )
-    return write_atomically(path, heading + body)
+    return write_atomically(path, heading + dump_yaml({VERSION_KEY: version, **values}))
+
+
+def dump_yaml(values: Mapping[str, Any]) -> str:
+    """Return settings as YAML, in their order."""
+    return yaml.dump(dict(values), Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -77,7 +79,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _represent_sequence(dumper: yaml.SafeDumper, items: Any) -> yaml.Node:
-    is_flat = not any(isinstance(item, list | tuple) for item in items)
+    is_flat = not any(isinstance(item, list | tuple | dict) for item in items)
     return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_flat)
 
 

@@ -20,6 +20,8 @@ INTERRUPTED = 130
 _PARAMETERS: contextvars.ContextVar[Sequence[Any]] = contextvars.ContextVar("parameters")
 """Those of the command that is running."""
 
+_HYDRA_FLAGS = ("-m", "--multirun", "--cfg", "-c", "--config-name", "-cn")
+
 # `sim` takes these as flags, so people try them on other commands.
 _KEY_AS_FLAG = re.compile(r"--(cows|days|pull|seed|response|\w+\.[\w.]+)")
 
@@ -36,7 +38,8 @@ def _as_flag(option: Option) -> str | None:
     found = (each for each in _PARAMETERS.get(()) if each.name == option.name)
     if (parameter := next(found, None)) is None:
         return None
-    flag, value = max(parameter.opts, key=len), option.value
+    flag = min(parameter.opts, key=lambda each: not each.startswith("--"))
+    value = option.value
     if not flag.startswith("-"):  # an argument
         flag = parameter.human_readable_name
     if value is None or value is True:
@@ -109,6 +112,13 @@ class _Command(TyperCommand):
 
 
 class _Group(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Take Hydra's flags, with no command, for a sweep."""
+        has_flag = any(word.partition("=")[0] in _HYDRA_FLAGS for word in args)
+        if has_flag and ctx.parent is None and args[0] not in self.commands:
+            args = ["sweep", *args]
+        return super().parse_args(ctx, args)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         """List each command's summary whole. Typer would cut it at the line's end."""
         for command in self.commands.values():

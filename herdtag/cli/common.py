@@ -45,7 +45,11 @@ DryRun = Annotated[
 ]
 ConfigDir = Annotated[
     Path | None,
-    typer.Option(help="Folder of your own presets, such as response/mine.yaml.", metavar="DIR"),
+    typer.Option(
+        *("--config-dir", "--config-path", "-cd", "-cp"),
+        help="Folder of your own presets, such as response/mine.yaml.",
+        metavar="DIR",
+    ),
 ]
 
 

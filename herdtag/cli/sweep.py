@@ -1,12 +1,14 @@
 """`herdtag sweep`"""
 
 import textwrap
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from herdtag.cli import common
 from herdtag.cli.apps import FAILED
+from herdtag.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,6 +38,19 @@ def sweep(
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
     config_dir: common.ConfigDir = None,
+    config_name: Annotated[
+        str | None,
+        typer.Option(
+            "--config-name",
+            "-cn",
+            help="A YAML file of your own settings, here or in --config-dir.",
+            metavar="FILE",
+        ),
+    ] = None,
+    cfg: Annotated[
+        Literal["job"] | None,
+        typer.Option("--cfg", "-c", help="Only print the composed settings.", metavar="job"),
+    ] = None,
     dry_run: common.DryRun = False,
     multirun: Annotated[
         bool, typer.Option("-m", "--multirun", help="Hydra's flag for a sweep. It has no effect.")
@@ -55,18 +70,27 @@ def sweep(
 
     Example: herdtag sweep response=naive,trained controller.warning_m=5,10,20 'seed=range(0,8)'
     """
+    from herdtag.study.config_file import format_config
     from herdtag.study.execution import RunOptions
-    from herdtag.study.plan import plan_sweep
-    from herdtag.study.request import as_overrides
+    from herdtag.study.hydra_settings import take_hydra_settings
+    from herdtag.study.plan import plan_request
+    from herdtag.study.request import Request, as_overrides
     from herdtag.tasks.registry import TASKS
     from herdtag.workflows.sweep import run_sweep
 
     typed = as_overrides(overrides or (), samples=samples, design=design, pair=pair)
-    if dry_run:
-        common.print_estimate(plan_sweep(typed, TASKS, config_dir), jobs, as_json)
+    if config_name is not None:
+        typed.append(f"experiment={_find_config(config_name, config_dir, typed)}")
+    options = RunOptions(out, jobs, scheduler, always_save=True)
+    if dry_run or cfg:
+        typed, options = take_hydra_settings(typed, config_dir, options)
+        plan = plan_request(request := Request(typed, TASKS, config_dir))
+        if cfg:
+            print(format_config(request, plan), end="")
+        else:
+            common.print_estimate(plan, options.jobs, as_json)
         return
 
-    options = RunOptions(out, jobs, scheduler, always_save=True)
     dataset, counts, paths = run_sweep(typed, config_dir, options)
     if as_json:
         common.print_json(counts | paths)
@@ -75,6 +99,20 @@ def sweep(
         common.print_footer(counts, paths)
     if counts["failed"]:
         raise typer.Exit(FAILED)
+
+
+def _find_config(name: str, config_dir: Path | None, overrides: list[str]) -> Path:
+    """Look for a file as Hydra does, with or without its suffix, and then in this folder."""
+    if any(text.lstrip("+").startswith("experiment=") for text in overrides):
+        raise InputError(
+            "--config-name and experiment= are both given. Name the experiment in the file's "
+            "`defaults` instead."
+        )
+    file = name if name.lower().endswith((".yaml", ".yml")) else f"{name}.yaml"
+    paths = [folder / file for folder in (config_dir, Path()) if folder]
+    if found := next((path for path in paths if path.expanduser().is_file()), None):
+        return found
+    raise InputError(f"--config-name {name}: there is no {' or '.join(map(str, paths))}.")
 
 
 def _print_summary(dataset: "xr.Dataset", report: "Report") -> None:

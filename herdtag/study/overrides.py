@@ -11,7 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 from numpy.typing import NDArray
 
-from herdtag.errors import InputError, Option, did_you_mean, warn
+from herdtag.errors import InputError, did_you_mean, warn
 from herdtag.settings import Key
 
 DESIGNS = ("lhs", "sobol")
@@ -101,11 +101,6 @@ def split_override(text: str) -> tuple[str, str | None]:
     key = key.strip()
     if key.startswith("~"):
         return key[1:], None
-    if key.startswith(("hydra.", "hydra/")):
-        raise InputError(
-            f"{text}: Hydra's own settings do not apply.",
-            cure=("Use ", Option("out"), " and ", Option("jobs"), "."),
-        )
     if not equals or not value.strip():
         raise InputError(f"{text!r} is not an override. Write KEY=VALUE, as in days=7 or seed=1,2.")
     return key.lstrip("+"), value.strip()

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import hydra
 import yaml
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
@@ -22,7 +23,9 @@ from herdtag.settings import ByKind
 from herdtag.study.response_v1 import hold_edits
 
 EXPERIMENT = "experiment"
+HYDRA_PREFIXES = ("hydra.", "hydra/")
 _MODULE = "herdtag.conf"
+_OWN_FILE = "_own_file"  # Hydra's name for an experiment that is given by its path
 
 
 class Composed(NamedTuple):
@@ -35,17 +38,26 @@ class Composed(NamedTuple):
     """The overrides that a saved sweep holds."""
     user_files: list[Path]
     """The user's files that went into it."""
+    hydra: dict[str, Any]
+    """Hydra's own settings."""
 
 
 class Presets:
-    """The config groups. `config_dir` has a folder for each group that it adds to."""
+    """The config groups. `config_dir` has a folder for each group that it adds to.
 
-    def __init__(self, config_dir: str | Path | None = None) -> None:
+    `experiment` may be the path of a config file, which brings the presets that lie beside it.
+    """
+
+    def __init__(self, config_dir: str | Path | None = None, experiment: str | None = None) -> None:
         self._built_in = Path(str(resources.files(_MODULE)))
         self.files = _preset_files(self._built_in)
-        self._search_path: list[str] = []
-        if config_dir is not None:
-            self._add_folder(Path(config_dir).expanduser())
+        self._folders: list[Path] = []
+        self._own_file: str | None = None
+        if experiment and experiment.lower().endswith(SUFFIXES):
+            self._add_own_file(experiment)
+        folder = Path(config_dir).expanduser() if config_dir is not None else None
+        if folder and folder.resolve() not in self._folders:
+            self._add_folder(folder)
 
     def compose(self, choices: Mapping[str, str]) -> Composed:
         """Compose the config for these presets, and the default ones of the other groups.
@@ -62,6 +74,8 @@ class Presets:
         hydra_node = values.pop("hydra")
         runtime_choices = hydra_node["runtime"]["choices"]
         chosen = {g.removesuffix("@_global_"): n for g, n in runtime_choices.items()}
+        if chosen.get(EXPERIMENT) == _OWN_FILE:
+            chosen[EXPERIMENT] = self._own_file
         for group, path in paths.items():
             preset = read_preset(path, group)
             is_nested = list(preset) == [group] and isinstance(preset[group], dict)
@@ -76,18 +90,24 @@ class Presets:
         if (file := used.get("controller")) and isinstance(values.get("controller"), dict):
             # Hydra reads only what a file states.
             values["controller"] = omitted_intervals(read_text(file)) | values["controller"]
-        return Composed(values, chosen, hydra_node["sweeper"].get("params") or {}, user_files)
+        sweeps = hydra_node["sweeper"].get("params") or {}
+        return Composed(values, chosen, sweeps, user_files, hydra_node)
 
     def _compose_named(self, choices: Mapping[str, str]) -> Any:
-        overrides = list(self._search_path)
+        folders = ",".join(_quoted(f"file://{folder}") for folder in self._folders)
+        overrides, own_config = [f"hydra.searchpath=[{folders}]"], {}
         for group, name in choices.items():
             if name not in self.files[group]:
                 hint = _file_hint(group, name) or did_you_mean(name, self.files[group])
                 raise InputError(f"There is no {group}={name}. {hint}")
-            read_preset(self.files[group][name], group)  # Hydra's messages do not name the file
-            overrides.append(f"{group}{'@_global_' * (group == EXPERIMENT)}={_quoted(name)}")
+            preset = read_preset(self.files[group][name], group)  # Hydra's errors name no file
+            is_own = (group, name) == (EXPERIMENT, self._own_file)
+            if is_own:
+                own_config = self._as_experiment(preset)
+            package = "@_global_" * (group == EXPERIMENT)
+            overrides.append(f"{group}{package}={_OWN_FILE if is_own else _quoted(name)}")
         try:
-            with _private_hydra():
+            with _private_hydra(own_config):
                 config = hydra.compose("config", overrides, return_hydra_config=True)
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
             files = ", ".join(str(self.files[group][name]) for group, name in choices.items())
@@ -113,7 +133,34 @@ class Presets:
             for name in files.keys() & self.files[group].keys():
                 raise InputError(f"{files[name]} has the name of a built-in preset. Rename it.")
             self.files[group].update(files)
-        self._search_path = [f"hydra.searchpath=[{_quoted(f'file://{folder.resolve()}')}]"]
+        self._folders.append(folder.resolve())
+
+    def _add_own_file(self, name: str) -> None:
+        path = Path(name).expanduser()
+        folder = path.parent.resolve()
+        self._own_file, self.files[EXPERIMENT][name] = name, path
+        if folder == self._built_in.resolve():
+            return
+        if _preset_files(folder).keys() & self.files.keys():
+            self._add_folder(folder)
+        else:
+            self._folders.append(folder)  # for other files that its `defaults` name
+
+    def _as_experiment(self, config: dict[str, Any]) -> dict[str, Any]:
+        """Rewrite a primary config's `defaults` to lay it over herdtag's own."""
+        includes, choices = [], []
+        entries = config.get("defaults") or []
+        for entry in entries if isinstance(entries, list) else [entries]:
+            if not isinstance(entry, dict):
+                if (name := str(entry).strip("/")) not in ("_self_", "config", "config.yaml"):
+                    includes.append(f"/{name}@_global_")
+                continue
+            for key, name in entry.items():
+                if (group := str(key).split()[-1].strip("/")).partition("@")[0] != EXPERIMENT:
+                    choices.append({f"override /{group}": name})
+                elif name is not None:
+                    includes.append(f"/{EXPERIMENT}/{name}@_global_")
+        return config | {"defaults": [*includes, "_self_", *choices]}
 
 
 def resolved(values: dict[str, Any]) -> dict[str, Any]:
@@ -172,14 +219,17 @@ def _quoted(text: str) -> str:
 
 
 @contextlib.contextmanager
-def _private_hydra() -> Iterator[None]:
+def _private_hydra(own_config: dict[str, Any]) -> Iterator[None]:
     """Hydra is a singleton, and the caller may be a Hydra application."""
     shared = GlobalHydra.instance()
     callers = shared.hydra
     shared.clear()
+    store = ConfigStore.instance()
+    callers_configs, store.repo = store.repo, store.repo | {EXPERIMENT: {}}
     try:
+        store.store(_OWN_FILE, own_config, EXPERIMENT)
         with warnings.catch_warnings(), hydra.initialize_config_module(_MODULE, version_base="1.3"):
             warnings.simplefilter("ignore", UserWarning)
             yield
     finally:
-        GlobalHydra.instance().hydra = callers
+        GlobalHydra.instance().hydra, store.repo = callers, callers_configs

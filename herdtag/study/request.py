@@ -11,7 +11,7 @@ from herdtag.errors import InputError, Part, did_you_mean
 from herdtag.preset_files import read_preset
 from herdtag.settings import ByKind, Key, Settings, unknown_key
 from herdtag.study.overrides import Span, Values, parse_values, split_override
-from herdtag.study.presets import EXPERIMENT, Composed, Presets, resolved
+from herdtag.study.presets import EXPERIMENT, HYDRA_PREFIXES, Composed, Presets, resolved
 from herdtag.study.task import Task
 
 SEED = "seed"
@@ -44,11 +44,14 @@ class Request:
         defaults: Iterable[str] = (),
     ) -> None:
         self.overrides = as_overrides(overrides)
-        if EXPERIMENT not in (keys := {split_override(text)[0] for text in self.overrides}):
-            self.overrides += [text for text in defaults if split_override(text)[0] not in keys]
-        self._presets = Presets(config_dir)
+        if EXPERIMENT not in (texts := dict(map(split_override, self.overrides))):
+            self.overrides += [text for text in defaults if split_override(text)[0] not in texts]
+        self._presets = Presets(config_dir, texts.get(EXPERIMENT))
         self._compose = functools.cache(lambda choices: self._presets.compose(dict(choices)))
         typed, self._experiment = _with_experiment(self.overrides, self._compose)
+
+        self.typed = dict(typed)
+        """Each key's unparsed value, a saved sweep's included."""
 
         name = typed.pop(TASK, None)
         if not name and self._experiment:  # composing is slow, and only a saved sweep names a task
@@ -63,6 +66,12 @@ class Request:
         for key in typed:
             if key not in self._keys:
                 raise self._unknown_key(key, tasks)
+            inner = {name for name in self._keys if name.startswith(f"{key}.")}
+            if inner and inner <= self.saved_keys:
+                raise InputError(
+                    f"{texts[EXPERIMENT]} sets every key of {key}, so {key}={typed[key]} would "
+                    f"change nothing. Delete its `{key}:` section."
+                )
 
         self._cleared = [key for key, text in typed.items() if text is None]
         given = {key: self.parse(key, text) for key, text in typed.items() if text is not None}
@@ -96,20 +105,20 @@ class Request:
 
     def settings(self, choice: Choice) -> Settings:
         """Return the settings where the keys that vary have these values."""
-        composed, chosen = self._composed(choice), self._value_overrides(choice)
+        composed, chosen = self.composed(choice), self._value_overrides(choice)
         return _settings(
-            self.task.settings, self._keys, composed, chosen, self._cleared, self._saved_keys
+            self.task.settings, self._keys, composed, chosen, self._cleared, self.saved_keys
         )
 
     def value(self, key: str, choice: Choice) -> Any:
         """Return a key's value there, or a group's preset, whether or not anything sets it."""
         if key in self._presets.files:
-            return (self.fixed | choice).get(key) or self._composed(choice).choices[key]
+            return (self.fixed | choice).get(key) or self.composed(choice).choices[key]
         return functools.reduce(getattr, key.split("."), self.settings(choice))
 
     def changed_presets(self, choice: Choice) -> set[str]:
         """Return the groups whose preset has a value replaced there."""
-        return _changed_presets(self._composed(choice), self._value_overrides(choice), self._keys)
+        return _changed_presets(self.composed(choice), self._value_overrides(choice), self._keys)
 
     def is_lever(self, key: str) -> bool:
         """Return whether a designer controls this key."""
@@ -117,7 +126,7 @@ class Request:
 
     def parse_unset_spans(self, space: Mapping[str, str]) -> dict[str, Span]:
         """Parse the intervals of those keys that neither an override nor a saved sweep sets."""
-        taken = {*self.order, *self._saved_keys}
+        taken = {*self.order, *self.saved_keys}
         parsed = {key: self.parse(key, text) for key, text in space.items() if key not in taken}
         return {key: span for key, span in parsed.items() if isinstance(span, Span)}
 
@@ -134,7 +143,7 @@ class Request:
             raise InputError(f"{name}={self.options[name]} does not apply: ", *reason)
 
     @functools.cached_property
-    def _saved_keys(self) -> set[str]:
+    def saved_keys(self) -> set[str]:
         """The keys to which a saved sweep gives one value."""
         keys = set()
         for group, name in self._experiment:
@@ -144,6 +153,8 @@ class Request:
 
     def _unknown_key(self, key: str, tasks: Mapping[str, Callable[[], Task]]) -> InputError:
         """Return an error that offers the nearest key, or the task that has this one."""
+        if key.startswith(HYDRA_PREFIXES):
+            return InputError(f"{key}: Hydra's own settings do not apply here.")
         known = [*self._keys, EXPERIMENT, TASK, *OPTIONS]
         # Other tasks are slow to import, so a plain typo is answered without them.
         if not difflib.get_close_matches(key, known, n=1, cutoff=_TYPO_SIMILARITY):
@@ -154,7 +165,8 @@ class Request:
                     )
         return unknown_key(key, known, f"herdtag keys --task {self.task_name}")
 
-    def _composed(self, choice: Choice) -> Composed:
+    def composed(self, choice: Choice) -> Composed:
+        """Return what the presets give there, before any key is overridden."""
         chosen = (self.fixed | choice).items()
         presets = self._task_presets | {g: name for g, name in chosen if g in self._presets.files}
         composed = self._compose(self._experiment + tuple(presets.items()))

@@ -38,6 +38,7 @@ from herdtag.study.execution import (
     raise_warnings,
 )
 from herdtag.study.fronts import ANSWER, CEILING, HOLDS, POINT
+from herdtag.study.hydra_settings import take_hydra_settings
 from herdtag.study.request import LABEL, Choice, Request, as_overrides
 from herdtag.study.search_plan import DEFAULT_BUDGET, DEFAULT_FRESH_SEEDS, Search, plan_search
 from herdtag.study.summary import MASS, summarise
@@ -187,6 +188,7 @@ def run_optimization(
 ) -> Completed:
     """Plan a search, run it, save its files if it has a folder, and raise its warnings."""
     _check_ceiling(max_breaches)
+    overrides, options = take_hydra_settings(as_overrides(overrides), config_dir, options)
     request = Request(overrides, TASKS, config_dir)
     check_has_goals(request, "optimize")
     limits = [where] if isinstance(where, str) else where

@@ -17,6 +17,7 @@ from herdtag.study.execution import (
     open_workspace,
     raise_warnings,
 )
+from herdtag.study.hydra_settings import take_hydra_settings
 from herdtag.study.plan import Plan
 from herdtag.study.request import Request, as_overrides
 from herdtag.study.sensitivity import NOTE, compute_sobol_indices, plan_sensitivity
@@ -89,6 +90,7 @@ def run_sensitivity(
     options: RunOptions,
 ) -> Completed:
     """Plan a study, run it, save its files if it has a folder, and raise its warnings."""
+    overrides, options = take_hydra_settings(overrides, config_dir, options)
     plan, factors, shown = plan_study(overrides, outcomes, config_dir)
     with open_workspace(plan.task, *options) as (folder, workers):
         if folder:

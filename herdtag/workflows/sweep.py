@@ -16,6 +16,7 @@ from herdtag.study.execution import (
     open_workspace,
     raise_warnings,
 )
+from herdtag.study.hydra_settings import take_hydra_settings
 from herdtag.study.plan import Plan, plan_sweep
 from herdtag.study.request import as_overrides
 from herdtag.study.results import FILE_NAME
@@ -76,6 +77,7 @@ def run_sweep(
     overrides: list[str], config_dir: str | Path | None, options: RunOptions
 ) -> Completed:
     """Plan a sweep, run it, save its files if it has a folder, and raise its warnings."""
+    overrides, options = take_hydra_settings(overrides, config_dir, options)
     plan = plan_sweep(overrides, TASKS, config_dir)
     if plan.task_name == "fence" and len(plan.seeds) == 1:  # one draw would be a poor estimate
         from herdtag.tasks.fence import with_best_curves

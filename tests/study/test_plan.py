@@ -160,7 +160,7 @@ def test_config_holds_each_value_of_a_key_that_follows_another():
         ("fence.name=North", "Set fence.file"),
         ("fence.file=missing.kml", "missing.kml"),
         ("days=${nothing}", "Cannot fill in days"),
-        ("hydra/launcher=joblib", "Use `out` and `jobs`."),
+        ("hydra/launcher=joblib", "do not apply here"),
     ],
 )
 def test_bad_overrides_are_refused(overrides, message):
