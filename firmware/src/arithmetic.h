@@ -11,6 +11,8 @@ static inline int64_t min(int64_t a, int64_t b) { return a < b ? a : b; }
 
 static inline int64_t max(int64_t a, int64_t b) { return a > b ? a : b; }
 
+static inline int64_t absolute(int64_t value) { return max(value, -value); }
+
 static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
     return min(max(value, low), high);
 }

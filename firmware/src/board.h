@@ -1,5 +1,5 @@
 // All that a port to a board must supply. Each function is handed `context`, and none may call
-// back into the tag.
+// back into the tag. Leave as zero the optional members that the board does not need.
 #ifndef HT_BOARD_H
 #define HT_BOARD_H
 
@@ -48,6 +48,7 @@ typedef struct {
     uint8_t (*accelerometer_motion)(void *context);
     // Summarise the time since the last call. Leave alone what the board cannot measure.
     void (*health_read)(void *context, ht_health *health);
+    // The charge that is left, or over 100 if unknown. `predictive` takes fewer fixes as it falls.
     uint8_t (*battery_percent)(void *context);
 
     // Send an unconfirmed LoRaWAN uplink.
@@ -64,6 +65,14 @@ typedef struct {
     void (*storage_write)(void *context, int slot, size_t offset, const uint8_t *bytes,
                           size_t length);
     void (*storage_read)(void *context, int slot, size_t offset, uint8_t *bytes, size_t length);
+
+    // Optional. New members go at the end, so that older ports still build.
+    bool has_panel; // the cell is recharged, so it pays to save hard until the sun returns
+    // While this is allowed, the receiver may skip its refreshes of the orbits, and download them
+    // when the fix is due, which may make that 30 s late. When it no longer is, make up for a
+    // skipped refresh at once. Called with false at the start, and then before gps_plan on a
+    // change.
+    void (*allow_stale_ephemeris)(void *context, bool is_allowed);
 } ht_board;
 
 #endif

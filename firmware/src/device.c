@@ -11,7 +11,8 @@
 #define MIN_SAVE_INTERVAL_MS 10000
 #define MAX_SAVE_INTERVAL_MS HT_HOUR_MS
 #define SAVE_RETRY_MS (10 * HT_MINUTE_MS)
-#define FIX_TIMEOUT_MS (30 * HT_MINUTE_MS) // far beyond a cold start
+#define FIX_TIMEOUT_MS (30 * HT_MINUTE_MS)   // far beyond a cold start
+#define GAUGE_INTERVAL_MS (5 * HT_MINUTE_MS) // as in the simulator
 #define RADIO_RETRY_MS 3000
 #define MAX_UPLINK_MS 1975 // at SF12, with 15 bytes of MAC answers beside the payload
 
@@ -73,10 +74,23 @@ static void undo_burst(ht_guard *guard) {
     guard->trial.score_at_ms = 0;
 }
 
+// Return the charge in percent. A reading for a report serves the controller too.
+static uint8_t read_gauge(ht_device *device) {
+    uint8_t charge_percent = device->board->battery_percent(device->board->context);
+    device->discharge_percent = (uint8_t)max(100 - charge_percent, 0);
+    device->next_gauge_ms = device->clock.now_ms + GAUGE_INTERVAL_MS;
+    return charge_percent;
+}
+
 static uint32_t handle_input(ht_device *device, ht_input *given) {
     const ht_board *board = device->board;
     ht_guard *guard = &device->guard;
     given->clock_ms = (uint32_t)now_ms(device);
+    if (guard->settings.kind == HT_PREDICTIVE && device->clock.now_ms >= device->next_gauge_ms) {
+        read_gauge(device);
+    }
+    given->discharge_percent = device->discharge_percent;
+    given->has_panel = board->has_panel;
     uint32_t event_bits = ht_guard_handle(guard, &device->paddock.fence, given);
     // A burst that a reset could forget must not sound.
     if (event_bits & (HT_CUE | HT_SHAM) && !save_checkpoint(device, event_bits & HT_CUE)) {
@@ -96,6 +110,8 @@ static uint32_t handle_input(ht_device *device, ht_input *given) {
 // The next poll reports the cow's motion again.
 static void restart_controller(ht_device *device) {
     memset(&device->guard.state, 0, sizeof device->guard.state);
+    // Or it would learn from all the time since zero, as one long false report of a walk.
+    device->guard.state.predictive.clock_ms = (uint32_t)now_ms(device);
     device->motion = HT_UNKNOWN;
 }
 
@@ -204,6 +220,14 @@ static void poll_gps(ht_device *device) {
     device->planned_fix_ms = -1;
 }
 
+static void advise_receiver(ht_device *device) {
+    const ht_board *board = device->board;
+    device->allows_stale_ephemeris = device->guard.state.allow_stale_ephemeris;
+    if (board->allow_stale_ephemeris) {
+        board->allow_stale_ephemeris(board->context, device->allows_stale_ephemeris);
+    }
+}
+
 // A receiver that never answers would leave the tag silent, with its last position shown as fresh.
 static void plan_fix(ht_device *device) {
     int64_t time_ms = now_ms(device), next_fix_ms = device->guard.next_fix_ms;
@@ -245,14 +269,14 @@ static uint8_t get_state(const ht_device *device) {
     return device->guard.place == HT_ESCAPED ? HT_STATE_ESCAPED : HT_STATE_UNPLACED;
 }
 
-static ht_report make_status_report(const ht_device *device) {
+static ht_report make_status_report(ht_device *device) {
     int flags = (ht_assembler_is_current(&device->fence_parts) ? HT_FLAG_FENCE_ACK : 0) |
                 (device->settings_parts.revisions.taken[0] & 1 ? HT_FLAG_SETTINGS_ODD : 0) |
                 (device->has_fix && device->fix_is_stale ? HT_FLAG_STALE_FIX : 0);
     return (ht_report){.lat_e7 = device->lat_e7,
                        .lon_e7 = device->lon_e7,
                        .has_fix = device->has_fix,
-                       .battery_percent = device->board->battery_percent(device->board->context),
+                       .battery_percent = read_gauge(device),
                        .state = get_state(device),
                        .flags = (uint8_t)flags,
                        .fence_id = device->paddock.fence_id,
@@ -311,6 +335,7 @@ bool ht_device_start(ht_device *device, const ht_board *board, const ht_settings
     }
     forget_if_lost(&device->settings_parts);
     forget_if_lost(&device->fence_parts);
+    advise_receiver(device); // which may have kept its power, and advice from before the reset
     // It may have been sending when it was reset.
     device->outbox.free_ms = device->guard.now_ms + MAX_UPLINK_MS * (int64_t)board->silence_ratio;
     device->outbox.report_due = true;
@@ -327,6 +352,9 @@ uint32_t ht_device_poll(ht_device *device) {
     }
     if (now_ms(device) >= device->next_health_ms) {
         summarise_health(device);
+    }
+    if (guard->state.allow_stale_ephemeris != device->allows_stale_ephemeris) {
+        advise_receiver(device);
     }
     plan_fix(device); // before the radio, which may take seconds
     poll_storage(device);

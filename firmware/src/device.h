@@ -27,11 +27,12 @@ typedef struct {
     ht_outbox outbox;
     ht_assembler fence_parts, settings_parts;
     int64_t planned_fix_ms; // as the receiver was last told, or -1
-    int64_t fix_overdue_ms, next_health_ms, next_save_ms;
+    int64_t fix_overdue_ms, next_health_ms, next_save_ms, next_gauge_ms;
     int64_t started_ms;
     int32_t lat_e7, lon_e7; // the last good fix
     bool has_fix, fix_is_stale, in_zone;
-    uint8_t motion, health_sequence;
+    bool allows_stale_ephemeris; // as the receiver was last told
+    uint8_t motion, discharge_percent, health_sequence;
     uint8_t failed_records; // a bit for each ht_record whose last write failed
     bool has_tried_storage, has_reported_fault;
 } ht_device;

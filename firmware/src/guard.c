@@ -116,7 +116,8 @@ static ht_output run_controller(ht_guard *tag, const ht_fence *fence, ht_input *
     given->episode_bursts = tag->episode_bursts;
     given->armed = tag->place == HT_INSIDE;
     if (tag->settings.kind == HT_PREDICTIVE) {
-        return ht_predictive(&tag->state.predictive, &tag->settings, fence, given);
+        return ht_predictive(&tag->state.predictive, &tag->state.allow_stale_ephemeris,
+                             &tag->settings, fence, given);
     }
     return ht_standard(&tag->state.standard, &tag->settings, given);
 }

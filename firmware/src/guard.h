@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     ht_standard_state standard;
     ht_predictive_state predictive;
+    bool allow_stale_ephemeris; // saves its refreshes, but the next fix may be 30 s late
 } ht_state;
 
 typedef struct {

@@ -15,8 +15,10 @@ enum { HT_UNKNOWN, HT_RESTING, HT_GRAZING, HT_WALKING };
 
 typedef struct {
     uint8_t kind;
-    uint8_t motion;    // with HT_MOTION
-    uint32_t clock_ms; // wraps every 49.7 days: compare with ht_elapsed_ms()
+    uint8_t motion;            // with HT_MOTION
+    uint8_t discharge_percent; // of the cell: 0 when it is full, or cannot be read
+    bool has_panel;            // the cell is recharged
+    uint32_t clock_ms;         // wraps every 49.7 days: compare with ht_elapsed_ms()
     int32_t x_cm;
     int32_t y_cm;
     int32_t accuracy_cm;

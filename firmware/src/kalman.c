@@ -5,10 +5,15 @@
 #define VELOCITY_TIME_CONSTANT_MS 120000
 #define LOOKAHEAD_S 20
 
+#define MEDIAN_NIS_X10 14  // of chi-squared with two degrees of freedom
+#define LEARNING_FIXES 400 // each moves the estimate of the GPS error by one part in this many
+#define MAX_ERROR_FACTOR 5
+
 // With the limits on the settings, these keep every product within an int64.
 #define MAX_GAP_MS 1800000
 #define MAX_STEP_CM 1000000
 #define MAX_ESTIMATE (INT32_C(1) << 18)
+#define MAX_ERROR_MM 30000
 #define MIN_VARIANCE_MM2 10000
 
 // What the filter expects of the step to the next fix.
@@ -28,8 +33,9 @@ static int32_t saturate_estimate(int64_t estimate) { return saturate(estimate, M
 
 static int32_t to_step_mm(int32_t step_cm) { return 10 * saturate(step_cm, MAX_STEP_CM); }
 
-static int32_t prior_error_variance(const ht_settings *config) {
-    return config->gps_error_mm * config->gps_error_mm;
+static int32_t prior_error_variance(const ht_track *track, const ht_settings *config) {
+    int32_t error_mm = ht_kalman_get_error_mm(track, config);
+    return error_mm * error_mm;
 }
 
 // On each axis, a cow grazes at about half the fastest speed allowed for.
@@ -45,15 +51,16 @@ static int64_t compute_decay(int64_t gap_ms, int64_t time_constant_ms) {
     return mul_q16(square, square);
 }
 
-static prediction predict(const ht_track *track, const ht_settings *config, int64_t gap_ms) {
+static prediction predict(const ht_track *track, const ht_settings *config) {
+    int64_t gap_ms = track->age_ms;
     prediction p;
     p.velocity_decay = compute_decay(gap_ms, VELOCITY_TIME_CONSTANT_MS);
     p.error_decay = compute_decay(gap_ms, config->gps_memory_ms);
     p.error_decay -= p.error_decay * config->gps_jitter_ppm / 1000000;
     p.velocity_noise = mul_q16(prior_velocity_variance(config),
                                Q16_ONE - mul_q16(p.velocity_decay, p.velocity_decay));
-    p.error_noise =
-        mul_q16(prior_error_variance(config), Q16_ONE - mul_q16(p.error_decay, p.error_decay));
+    p.error_noise = mul_q16(prior_error_variance(track, config),
+                            Q16_ONE - mul_q16(p.error_decay, p.error_decay));
 
     // A step is h_velocity * velocity + h_error * error, plus the process noise of each. The
     // velocity changes midway. Each cov_* is a state's covariance with the step.
@@ -100,14 +107,18 @@ static void correct(ht_track *track, const prediction *p, int64_t innovation_x,
 void ht_kalman_reset(ht_track *track, const ht_settings *config, const ht_input *fix) {
     track->x_cm = fix->x_cm;
     track->y_cm = fix->y_cm;
-    track->east_mm_per_s = track->north_mm_per_s = track->covariance = 0;
-    track->error_variance = prior_error_variance(config);
+    track->east_mm_per_s = track->north_mm_per_s = track->covariance = track->age_ms = 0;
+    track->error_variance = prior_error_variance(track, config);
     track->velocity_variance = prior_velocity_variance(config);
 }
 
+void ht_kalman_advance(ht_track *track, int64_t elapsed_ms) {
+    track->age_ms = (int32_t)min(track->age_ms + elapsed_ms, MAX_GAP_MS);
+}
+
 ht_innovation ht_kalman_update(ht_track *track, const ht_settings *config, const ht_input *fix,
-                               int32_t gap_ms, int32_t gate) {
-    prediction p = predict(track, config, min(gap_ms, MAX_GAP_MS));
+                               int32_t gate, int64_t max_variance_mm2) {
+    prediction p = predict(track, config);
     int64_t innovation_x =
         to_step_mm(fix->x_cm - track->x_cm) - mul_q16(track->east_mm_per_s, p.h_velocity);
     int64_t innovation_y =
@@ -116,6 +127,9 @@ ht_innovation ht_kalman_update(ht_track *track, const ht_settings *config, const
     innovation_y -= mul_q16(track->error_y_mm, p.h_error);
     int64_t nis_x10 =
         10 * (innovation_x * innovation_x + innovation_y * innovation_y) / p.variance_mm2;
+    if (p.variance_mm2 > max_variance_mm2) {
+        return (ht_innovation){nis_x10, p.variance_mm2};
+    }
     track->error_x_mm = (int32_t)mul_q16(track->error_x_mm, p.error_decay);
     track->error_y_mm = (int32_t)mul_q16(track->error_y_mm, p.error_decay);
     if (nis_x10 > gate) {
@@ -123,9 +137,21 @@ ht_innovation ht_kalman_update(ht_track *track, const ht_settings *config, const
     } else {
         track->x_cm = fix->x_cm;
         track->y_cm = fix->y_cm;
+        track->age_ms = 0;
         correct(track, &p, innovation_x, innovation_y);
     }
     return (ht_innovation){nis_x10, p.variance_mm2};
+}
+
+void ht_kalman_learn_error(ht_track *track, const ht_settings *config, int64_t nis_x10) {
+    int32_t step_mm = ht_kalman_get_error_mm(track, config) / LEARNING_FIXES + 1;
+    int32_t excess_mm = track->excess_error_mm + (nis_x10 > MEDIAN_NIS_X10 ? step_mm : -step_mm);
+    track->excess_error_mm =
+        (int32_t)clamp(excess_mm, 0, (MAX_ERROR_FACTOR - 1) * config->gps_error_mm);
+}
+
+int32_t ht_kalman_get_error_mm(const ht_track *track, const ht_settings *config) {
+    return (int32_t)min(config->gps_error_mm + track->excess_error_mm, MAX_ERROR_MM);
 }
 
 static int32_t compute_distance_cm(const ht_fence *fence, int64_t x_mm, int64_t y_mm) {

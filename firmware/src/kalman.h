@@ -19,6 +19,8 @@ typedef struct {
     int32_t error_variance; // on either axis, in the same units, as are the next two
     int32_t covariance;
     int32_t velocity_variance;
+    int32_t age_ms;          // of the last fix
+    int32_t excess_error_mm; // learnt: how much more GPS error there is than `gps_error_mm`
 } ht_track;
 
 typedef struct {
@@ -35,9 +37,19 @@ typedef struct {
 // Restart the filter at this fix, with an unknown velocity.
 void ht_kalman_reset(ht_track *track, const ht_settings *config, const ht_input *fix);
 
-// Filter a fix as a grazing cow's, or reset if its `nis_x10` is over `gate`.
+// Count the time since the last fix that was filtered.
+void ht_kalman_advance(ht_track *track, int64_t elapsed_ms);
+
+// Filter a fix as a grazing cow's, or reset if its `nis_x10` is over `gate`. If its variance is
+// over `max_variance_mm2`, the fix is left out.
 ht_innovation ht_kalman_update(ht_track *track, const ht_settings *config, const ht_input *fix,
-                               int32_t gap_ms, int32_t gate);
+                               int32_t gate, int64_t max_variance_mm2);
+
+// Nudge the GPS error toward that at which half of all innovations are over their median.
+void ht_kalman_learn_error(ht_track *track, const ht_settings *config, int64_t nis_x10);
+
+// Return the standard deviation of the GPS error on each axis, as learnt so far.
+int32_t ht_kalman_get_error_mm(const ht_track *track, const ht_settings *config);
 
 ht_approach ht_kalman_compute_approach(const ht_track *track, const ht_fence *fence);
 

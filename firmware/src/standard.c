@@ -32,7 +32,7 @@ static ht_advice advise(ht_standard_state *state, const ht_settings *config, con
 
 // Sleep for as long as a fast cow needs to reach the warning zone, from either side.
 static int32_t compute_fix_interval_ms(const ht_settings *config, int64_t distance_cm) {
-    int64_t clear_cm = max(distance_cm, -distance_cm) - config->warning_cm;
+    int64_t clear_cm = absolute(distance_cm) - config->warning_cm;
     int64_t speed = config->max_speed_cm_per_s;
     if (clear_cm * 1000 <= config->near_interval_ms * speed) {
         return config->near_interval_ms;

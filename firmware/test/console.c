@@ -62,6 +62,15 @@ static bool run_command(size_t count) {
         fake.clock_ms = (uint32_t)n[0];
         return false;
     }
+    if (is("battery")) {
+        fake.battery_percent = (uint8_t)n[0];
+        fake.board.has_panel = n[1];
+        return false;
+    }
+    if (is("no_ephemeris_control")) {
+        fake.board.allow_stale_ephemeris = NULL;
+        return false;
+    }
     if (is("start")) {
         int32_t values[sizeof built_in / sizeof(int32_t)];
         require(count == 1 + sizeof values / sizeof *values, "not one number for each setting");

@@ -33,6 +33,11 @@ static bool gps_read(void *context, ht_fix *fix) {
     return had_fix;
 }
 
+static void allow_stale_ephemeris(void *context, bool is_allowed) {
+    ((fake_board *)context)->allows_stale_ephemeris = is_allowed;
+    log_call(context, "stale", is_allowed);
+}
+
 static void accelerometer_power(void *context, bool on) { log_call(context, "accelerometer", on); }
 
 static uint8_t accelerometer_motion(void *context) { return ((fake_board *)context)->motion; }
@@ -44,8 +49,9 @@ static void health_read(void *context, ht_health *health) {
 }
 
 static uint8_t battery_percent(void *context) {
-    (void)context;
-    return 87;
+    fake_board *fake = context;
+    log_call(context, "gauge", fake->battery_percent);
+    return fake->battery_percent;
 }
 
 static ht_transmission radio_send(void *context, const ht_uplink *uplink) {
@@ -101,7 +107,8 @@ static void storage_read(void *context, int slot, size_t offset, uint8_t *bytes,
 }
 
 void fake_board_init(fake_board *fake, FILE *log) {
-    *fake = (fake_board){.log = log, .radio = {true, 371}, .bytes_of_power = -1};
+    *fake =
+        (fake_board){.log = log, .battery_percent = 87, .radio = {true, 371}, .bytes_of_power = -1};
     memset(fake->flash, ERASED, sizeof fake->flash);
     fake->board = (ht_board){.context = fake,
                              .seed = 1,
@@ -117,5 +124,6 @@ void fake_board_init(fake_board *fake, FILE *log) {
                              .sound = sound,
                              .storage_erase = storage_erase,
                              .storage_write = storage_write,
-                             .storage_read = storage_read};
+                             .storage_read = storage_read,
+                             .allow_stale_ephemeris = allow_stale_ephemeris};
 }

@@ -14,7 +14,8 @@ typedef struct {
     bool has_fix, has_downlink;
     ht_fix fix;
     ht_downlink downlink;
-    uint8_t motion;
+    uint8_t motion, battery_percent;
+    bool allows_stale_ephemeris;
     ht_transmission radio; // what each send gives
     uint32_t sounds;
 

@@ -9,7 +9,7 @@
 #include "settings_message.h"
 #include "wire.h"
 
-enum { RAW, WITH_CRC, FIX, MOTION, WAIT, RESET, POWER_CUT, STEPS };
+enum { RAW, WITH_CRC, FIX, MOTION, WAIT, RESET, POWER_CUT, BATTERY, STEPS };
 
 static const ht_settings built_in = HT_BUILT_IN_SETTINGS;
 static fake_board fake;
@@ -34,6 +34,8 @@ static void poll(void) {
     }
     require(ht_settings_are_allowed(&device.guard.settings), "the settings are out of range");
     require(!device.paddock.fence_id == !device.paddock.fence.edge_count, "half a fence");
+    require(fake.allows_stale_ephemeris == device.guard.state.allow_stale_ephemeris,
+            "the receiver has old advice");
 }
 
 // The bytes end where their block does, so that reading past them is caught.
@@ -98,6 +100,9 @@ static void step(void) {
         require(memcmp(&before, &device.paddock, sizeof before) == 0, "a reset changed the fence");
     } else if (kind == POWER_CUT) {
         fake.bytes_of_power = (long)next(2);
+    } else if (kind == BATTERY) {
+        fake.battery_percent = (uint8_t)next(1);
+        fake.board.has_panel = next(1) & 1;
     }
     uint32_t wait_ms = kind == WAIT ? next(3) : kind == FIX ? 100 * next(1) : 0;
     fake.clock_ms += wait_ms;

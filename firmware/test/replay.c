@@ -17,6 +17,7 @@ typedef struct {
     uint32_t event_bits;
     int32_t distance_cm;
     int64_t next_fix_ms, next_report_ms;
+    int64_t allow_stale_ephemeris; // wide, to leave no padding
 } decision;
 
 static void read_fence(harness files, ht_fence *fence, uint32_t edges) {
@@ -38,11 +39,13 @@ static void replay_segment(harness files, ht_guard *tag) {
         ht_input given;
         harness_read(files, &given, sizeof given);
         uint32_t event_bits = ht_guard_handle(tag, &fence, &given);
-        decision made = {event_bits, given.distance_cm, tag->next_fix_ms, tag->next_report_ms};
+        decision made = {event_bits, given.distance_cm, tag->next_fix_ms, tag->next_report_ms,
+                         tag->state.allow_stale_ephemeris};
         harness_write(files, &made, sizeof made);
     }
     harness_write(files, &tag->burst_counts, sizeof tag->burst_counts);
-    harness_write(files, &tag->state, sizeof tag->state);
+    harness_write(files, &tag->state.standard, sizeof tag->state.standard);
+    harness_write(files, &tag->state.predictive, sizeof tag->state.predictive);
     harness_write(files, &fence, sizeof fence);
 }
 
