@@ -27,6 +27,7 @@ class Tag:
         self.now_ms, self.fix_ms, self.poll_ms = 0, None, None
         self.is_on = self.accelerometer_is_on = False
         self.sounds_ms, self.uplinks = [], []
+        self.gauge_readings_ms, self.stale_advice = [], []
         self.flash, self.erases = b"", 0
         self._clock_offset_ms = -100_000
         self._set_clock(0)
@@ -53,6 +54,10 @@ class Tag:
             self.uplinks.append((self.now_ms, number, content))
         elif what == "accelerometer":
             self.accelerometer_is_on = bool(number)
+        elif what == "gauge":
+            self.gauge_readings_ms.append(self.now_ms)
+        elif what == "stale":
+            self.stale_advice.append(bool(number))
         elif what == "flash":
             self.flash = content
         elif what == "erase":

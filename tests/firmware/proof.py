@@ -25,8 +25,10 @@ def check_seed(program, seed):
     except AssertionError as error:
         error.add_note(f"To repeat: python -m tests.firmware.proof --first-seed {seed} --fixes 1")
         raise
-    event_bits = np.concatenate([outcome.decisions["event_bits"] for outcome in replay.outcomes])
+    decisions = np.concatenate([outcome.decisions for outcome in replay.outcomes])
+    event_bits = decisions["event_bits"]
     counts = {"fixes": replay.fixes, "inputs": len(event_bits), "tags": len(replay.cases)}
+    counts["allow_stale_ephemeris"] = np.count_nonzero(decisions["allow_stale_ephemeris"])
     return counts | {name: np.count_nonzero(event_bits & bit) for bit, name in events.NAMES.items()}
 
 

@@ -7,7 +7,19 @@ import numpy as np
 import shapely
 
 from herdtag.errors import InputError
-from herdtag.sim import Config, Fence, GpsModel, Herd, HerdModel, Response, Scenario, log
+from herdtag.preset_files import built_in_preset
+from herdtag.sim import (
+    AccelerometerModel,
+    Config,
+    Fence,
+    GpsModel,
+    Herd,
+    HerdModel,
+    PowerModel,
+    Response,
+    Scenario,
+    log,
+)
 from herdtag.tag import interface
 from herdtag.tag.config import DAY_S, KINDS
 from herdtag.tag.fence import NO_FENCE
@@ -18,6 +30,18 @@ from tests.firmware.twin import MAX_CORNERS, Case, Segment, count_fixes
 _SYNTHETIC_SHARE = 0.25  # of cases
 _PADDOCKS = 24  # shared by the cases of one seed, since an index takes long to build
 _MAX_SEGMENT_S = 10 * DAY_S
+_RECEIVERS = [
+    *(GpsModel(sigma_m=sigma_m) for sigma_m in (0, 0.5, 2.12, 2.12, 6)),
+    *(
+        GpsModel.from_mapping(built_in_preset("gps", name))
+        for name in ("duty_cycled", "collar_canopy", "slow_wake")
+    ),
+]
+_ACCELEROMETERS = [
+    AccelerometerModel(),
+    AccelerometerModel.from_mapping(built_in_preset("accelerometer", "measured")),
+    AccelerometerModel(delay_s=10, wrong_fraction=0.2, mean_spell_s=300),  # a poor one
+]
 _EXTREMES = [
     -(2**31),
     -MAX_RANGE_CM - 1,
@@ -111,25 +135,39 @@ def _simulate_segments(rng, config, paddock, count):
         pull=rng.uniform(0, 0.6),
         seed=int(rng.integers(2**32)),
         controller=config,
-        gps=GpsModel(sigma_m=rng.choice([0, 0.5, 2.12, 2.12, 6])),
+        gps=rng.choice(_RECEIVERS),
+        accelerometer=rng.choice(_ACCELEROMETERS),
+        power=PowerModel(fuel_gauge=False),  # so that the charge set below is the one it acts on
         herd=HerdModel(return_after_s=rng.choice([60, 1800])),
         response=Response(p_initial=rng.random(), p_asymptote=rng.random()),
     )
     herd = Herd(scenario, fence=paddock[0], record=("fixes", "motions"))
     fences = [paddock[number % 2] for number in range(rng.integers(1, 5))]
-    starts_ms = [_run_under(herd, fence, count) for fence in fences]
+    charges = [_random_charge(rng) for _ in fences]
+    starts_ms = [_run_under(herd, *each, count) for each in zip(fences, charges, strict=True)]
     rows = herd.log_rows()
     parts = np.split(rows, np.searchsorted(rows["time_ms"], starts_ms[1:], "right"))
-    for fence, start_ms, part in zip(fences, starts_ms, parts, strict=True):
+    for fence, charge, start_ms, part in zip(fences, charges, starts_ms, parts, strict=True):
         inputs = _logged_inputs(part[: 4 * count], start_ms)
+        _set_charge(inputs, charge)
         if rng.random() < 0.05:
             yield Segment(np.zeros((0, 4)), NO_FENCE, inputs)
         else:
             yield Segment(_ends_cm(_rings_cm(fence)), fence.geometry, inputs)
 
 
-def _run_under(herd, fence, fixes):
+def _random_charge(rng):
+    """Return the depth of discharge, and whether there is a panel."""
+    return rng.choice([0, rng.integers(101)]), rng.random() < 0.7
+
+
+def _set_charge(inputs, charge):
+    inputs["discharge_percent"], inputs["has_panel"] = charge
+
+
+def _run_under(herd, fence, charge, fixes):
     """Move the fence, and run on for about this many fixes. Return when it was moved."""
+    _set_charge(herd.cows["tag"]["given"], charge)
     herd.set_fence(fence)
     attempts = herd.cows["receiver"]["attempts"]
     start_ms, enough = herd.now_ms, attempts[0] + fixes
@@ -175,6 +213,7 @@ def _synthesise_segments(rng, count):
         inputs["kind"] = rng.choice(kinds, count, p=[0.85, 0.02, 0.1, 0.03])
         inputs["kind"][0] = interface.NEW_FENCE
         inputs["motion"] = rng.integers(4, size=count)
+        _set_charge(inputs, _random_charge(rng))
 
         longest_ms = rng.choice([3000, 10_000, 100_000, 2**22, 2**31])
         steps = _log_uniform(rng, 1, longest_ms / tick_ms, count).astype(np.int64)
@@ -226,6 +265,7 @@ def _add_faults(rng, segment, config, clock_ms, bad_share):
     corrupt("y_cm", _EXTREMES)
     corrupt("kind", [interface.FAILED_FIX, interface.TIMER] * 3 + [interface.NEW_FENCE, 255])
     corrupt("motion", [interface.UNKNOWN, 255])
+    corrupt("discharge_percent", [0, 100, 255])
     for start in some(bad_share / 20):  # an outage
         inputs["kind"][start:][: rng.integers(30)] = interface.FAILED_FIX
     late = some()

@@ -15,6 +15,8 @@ from tests.firmware.console import make_square
 
 pytestmark = pytest.mark.proof
 
+CHARGE_PERCENT = 65  # low enough to save
+
 
 class Twin:
     """What Python makes of the same inputs."""
@@ -27,6 +29,7 @@ class Twin:
 
     def give(self, time_ms, kind, **fields):
         inputs, event_bits = np.zeros(1, interface.INPUT), np.zeros(1, np.int32)
+        inputs["discharge_percent"], inputs["has_panel"] = 100 - CHARGE_PERCENT, True
         for name, value in {"kind": kind, "clock_ms": time_ms, **fields}.items():
             inputs[name] = value
         guard.replay(self.state, self.geometry, load_controller(self.config), inputs, event_bits)
@@ -53,6 +56,7 @@ def run_side_by_side(tag, config, silence_ratio):
         zip(1000 * day.motions["time_s"], day.motions["reported"].cat.codes, strict=True)
     )
     twin = Twin(config, fence, silence_ratio)
+    tag.command("battery", CHARGE_PERCENT, True)
     tag.start(config, silence_ratio)
     twin.outbox.report_due = True
     twin.expect(tag.uplinks)
@@ -79,6 +83,7 @@ def run_side_by_side(tag, config, silence_ratio):
             if time_ms >= twin.state["next_report_ms"]:
                 twin.give(time_ms, interface.TIMER)
         assert tag.fix_ms == twin.state["next_fix_ms"]
+        assert tag.stale_advice[-1] == twin.state["state"]["allow_stale_ephemeris"]
         twin.expect(tag.uplinks[checked:])
     return twin
 

@@ -1,5 +1,6 @@
 """The C makes every decision that the Python makes, and the replay would show it if it did not."""
 
+import itertools
 import json
 import re
 import shutil
@@ -10,6 +11,7 @@ import pytest
 from herdtag.sim import Config
 from herdtag.tag import events, interface
 from herdtag.tag.config import KINDS
+from herdtag.tag.fence import NO_FENCE
 from herdtag.tag.geometry import MAX_RANGE_CM, make_edges
 from herdtag.tag.spatial_index import build_plain_geometry
 from tests.firmware import toolchain, twin
@@ -20,7 +22,10 @@ FIXES = 1_000_000
 SAMPLE_FIXES = 200_000  # for QEMU, which is slower
 
 # The modules of herdtag.tag that have a twin.
-CORE = ("geometry", "guard", "kalman", "predictive", "reachability", "standard", "trial_mode")
+CORE = (
+    *("classifier", "cueing", "economy", "fix_schedule", "geometry", "guard", "kalman"),
+    *("predictive", "reachability", "receiver", "standard", "tracking", "trial_mode"),
+)
 
 FAULTS = {
     "a division that rounds toward zero": ("arithmetic.h", "~(~dividend /", "(dividend /"),
@@ -31,7 +36,7 @@ FAULTS = {
 
 @pytest.fixture(scope="module")
 def replay():
-    return Replay([make_bad_edge_case(), *make_random_cases(0, FIXES)])
+    return Replay([make_bad_edge_case(), *make_extreme_cases(), *make_random_cases(0, FIXES)])
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +56,26 @@ def make_bad_edge_case():
         ends_cm, build_plain_geometry(make_edges(ring_cm)), np.zeros(1, interface.INPUT)
     )
     return Case(Config(), 0, 2**32 - 1, [segment])
+
+
+def make_extreme_cases():
+    """Yield the longest waits: a resting cow on an empty cell, whose fixes come ever later."""
+    inputs = np.zeros(400, interface.INPUT)
+    inputs["kind"][0], inputs["motion"] = interface.MOTION, interface.RESTING
+    inputs["discharge_percent"], inputs["has_panel"] = 100, True
+    inputs["clock_ms"] = np.cumsum([0, 1000, 1000, 1000, *[2**31 - 1] * 396]) % 2**32
+    inputs["kind"][5::2] = interface.MOTION
+    inputs["clock_ms"][5::2] = inputs["clock_ms"][4::2] + 2**30
+    for walk, graze in itertools.product((0.1, 20), (0.01, 1)):
+        config = Config(
+            kind="predictive",
+            idle_interval_s=86_400,
+            outside_interval_s=86_400,
+            walk_speed_m_per_s=walk,
+            graze_speed_m_per_s=graze,
+            doubt_s=0,
+        )
+        yield Case(config, 0, 1, [Segment(np.zeros((0, 4)), NO_FENCE, inputs)])
 
 
 @pytest.mark.proof
@@ -78,6 +103,20 @@ def test_each_controller_meets_every_event(replay, kind):
     )
     bits = {name: bit for name, bit in vars(events).items() if name.isupper() and name != "NAMES"}
     assert {name for name, bit in bits.items() if np.count_nonzero(event_bits & bit) < 10} == set()
+
+
+def test_the_replay_lets_the_ephemeris_go_stale_and_learns_poor_sensors(replay):
+    allowed = np.concatenate([o.decisions["allow_stale_ephemeris"] for o in replay.outcomes])
+    assert np.count_nonzero(np.diff(allowed)) > 1000
+    states = np.array([outcome.final_state["predictive"] for outcome in replay.outcomes])
+    assert {0, 6, 100} <= set(states["saving_percent"])
+    for part, name, least in [
+        ("receiver", "late_ms", 3000),
+        ("receiver", "wake_step_cm", 250),
+        ("track", "excess_error_mm", 1000),
+        ("classifier", "spell_over_prior_ms", 50_000),
+    ]:
+        assert np.count_nonzero(states[part][name] > least) >= 10, name
 
 
 def test_the_replay_takes_each_setting_to_both_its_limits(replay):

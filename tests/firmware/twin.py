@@ -17,7 +17,13 @@ _GROUPS = (guard.LIMITS, interface.CONFIG, trial_mode.TRIAL_CONFIG)
 _NUMBERS = struct(**{n: "i4" for group in _GROUPS for n in group.names if group[n].kind != "f"})
 SETTING_NAMES = ("kind", "accelerometer", *_NUMBERS.names, "trial_log", "health_interval_ms")
 
-DECISION = struct(event_bits="u4", distance_cm="i4", next_fix_ms="i8", next_report_ms="i8")
+DECISION = struct(
+    event_bits="u4",
+    distance_cm="i4",
+    next_fix_ms="i8",
+    next_report_ms="i8",
+    allow_stale_ephemeris="i8",
+)
 
 # A wrong rounding may take long to change a decision, so what the tag remembers is compared too.
 FINAL_STATE = np.dtype(
@@ -142,3 +148,4 @@ def _decide(tag, fence, controller, inputs, decisions):
         decision.distance_cm = tag.given.distance_cm
         decision.next_fix_ms = tag.next_fix_ms
         decision.next_report_ms = tag.next_report_ms
+        decision.allow_stale_ephemeris = tag.state.allow_stale_ephemeris
