@@ -4,7 +4,10 @@
 #include "economy.h"
 #include "tracking.h"
 
-#define LATE_CUE_CM 700      // a cow that was not cued may seem this far outside, and yet be inside
+// A cow that has heard no burst for this long may seem this far outside, and yet be inside.
+#define UNCUED_MS 600000
+#define LATE_CUE_CM 700
+
 #define RETREAT_MS 12000     // a walk reported this soon after a burst is a response to it
 #define IGNORE_RATE_BURSTS 8 // the ignore rate is a moving average over about this many
 #define PRIOR_IGNORE_PERCENT 15
@@ -101,7 +104,7 @@ ht_advice ht_cueing_advise(ht_predictive_state *state, const ht_settings *config
         is_confident = !is_responding(state);
     }
     int64_t outside_cm = state->track.excess_error_mm / 10;
-    if (state->since_burst_ms > HT_RECENT_BURST_MS) {
+    if (state->since_burst_ms > UNCUED_MS) {
         outside_cm = max(outside_cm, LATE_CUE_CM);
     }
     bool in_zone = max(fix->distance_cm, filtered_cm) >= -outside_cm &&

@@ -10,8 +10,6 @@
 #include "predictive.h"
 #include "settings.h"
 
-#define HT_RECENT_BURST_MS 30000
-
 // Take in a fix, and return the advice to the guard.
 ht_advice ht_cueing_advise(ht_predictive_state *state, const ht_settings *config,
                            const ht_fence *fence, const ht_input *fix);

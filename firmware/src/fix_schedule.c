@@ -1,7 +1,6 @@
 #include "fix_schedule.h"
 
 #include "arithmetic.h"
-#include "cueing.h"
 #include "economy.h"
 
 #define QUICK_RETRIES 4  // after these, each failed fix doubles the wait
@@ -15,6 +14,7 @@
 
 #define WALKING_AWAY_PERCENT 40 // of the fastest walk
 #define WALKING_AWAY_INTERVAL_MS 15000
+#define RECENT_BURST_MS 30000   // a cow that walks away within this time is retreating
 #define RETURN_SPEED_PERCENT 40 // of the fastest walk: a return may be detected late
 #define OUTSIDE_INTERVAL_MS 10000
 
@@ -32,7 +32,7 @@ static int64_t compute_walking_interval_ms(const ht_predictive_state *state,
     const ht_reach *reach = &state->reach;
     int64_t leaving_speed = percent(config->walk_speed_mm_per_s, WALKING_AWAY_PERCENT);
     bool is_leaving = reach->walk_detected && state->closing_mm_per_s < -leaving_speed;
-    if (is_leaving && state->since_burst_ms < HT_RECENT_BURST_MS) {
+    if (is_leaving && state->since_burst_ms < RECENT_BURST_MS) {
         return max(WALKING_AWAY_INTERVAL_MS, config->near_interval_ms);
     }
     bool is_new_report = state->classifier.since_report_ms < reach->since_fix_ms;
