@@ -59,17 +59,18 @@ def make_bad_edge_case():
 
 
 def make_extreme_cases():
-    """Yield the longest waits: a resting cow on an empty cell, whose fixes come ever later."""
+    """Yield the limits of a wait: a resting cow with no fence, an empty cell and weeks of gap."""
     inputs = np.zeros(400, interface.INPUT)
     inputs["kind"][0], inputs["motion"] = interface.MOTION, interface.RESTING
     inputs["discharge_percent"], inputs["has_panel"] = 100, True
     inputs["clock_ms"] = np.cumsum([0, 1000, 1000, 1000, *[2**31 - 1] * 396]) % 2**32
     inputs["kind"][5::2] = interface.MOTION
     inputs["clock_ms"][5::2] = inputs["clock_ms"][4::2] + 2**30
-    for walk, graze in itertools.product((0.1, 20), (0.01, 1)):
+    for idle_s, walk, graze in itertools.product((0.1, 86_400), (0.1, 20), (0.01, 1)):
         config = Config(
             kind="predictive",
-            idle_interval_s=86_400,
+            near_interval_s=0.1,
+            idle_interval_s=idle_s,
             outside_interval_s=86_400,
             walk_speed_m_per_s=walk,
             graze_speed_m_per_s=graze,
