@@ -110,8 +110,6 @@ static uint32_t handle_input(ht_device *device, ht_input *given) {
 // The next poll reports the cow's motion again.
 static void restart_controller(ht_device *device) {
     memset(&device->guard.state, 0, sizeof device->guard.state);
-    // Or it would learn from all the time since zero, as one long false report of a walk.
-    device->guard.state.predictive.clock_ms = (uint32_t)now_ms(device);
     device->motion = HT_UNKNOWN;
 }
 

@@ -55,7 +55,9 @@ static ht_output handle(ht_predictive_state *state, const ht_settings *config,
 
 ht_output ht_predictive(ht_predictive_state *state, bool *allow_stale_ephemeris,
                         const ht_settings *config, const ht_fence *fence, const ht_input *given) {
-    int64_t step_ms = max(ht_elapsed_ms(given->clock_ms, state->clock_ms), 0);
+    int64_t step_ms =
+        state->has_clock ? max(ht_elapsed_ms(given->clock_ms, state->clock_ms), 0) : 0;
+    state->has_clock = true;
     state->clock_ms = given->clock_ms;
     state->since_burst_ms = (int32_t)min(state->since_burst_ms + step_ms, HT_MAX_ELAPSED_MS);
     state->saving_percent = ht_economy_compute_saving_percent(given);

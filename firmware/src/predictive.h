@@ -20,6 +20,7 @@
 // All of it starts at zero.
 typedef struct {
     uint32_t clock_ms;
+    bool has_clock; // it has had an input
     bool has_track;
     uint8_t failed_fixes;   // consecutive
     uint8_t episode_bursts; // at the last fix

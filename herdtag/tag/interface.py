@@ -131,6 +131,7 @@ REACH_STATE = struct(
 
 PREDICTIVE_STATE = struct(
     clock_ms="u4",
+    has_clock="?",  # it has had an input
     has_track="?",
     failed_fixes="u1",  # consecutive
     episode_bursts="u1",  # at the last fix

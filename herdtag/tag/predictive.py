@@ -28,8 +28,8 @@ _MAX_FAILED_FIXES = 20
 def predictive(states: Record, config: Record, fence: Geometry, given: Record) -> tuple[int, int]:
     """Return advice, and the time until the next fix."""
     state = states.predictive
-    step_ms = max(elapsed_ms(given.clock_ms, state.clock_ms), 0)
-    state.clock_ms = given.clock_ms
+    step_ms = max(elapsed_ms(given.clock_ms, state.clock_ms), 0) if state.has_clock else 0
+    state.has_clock, state.clock_ms = True, given.clock_ms
     state.since_burst_ms = min(state.since_burst_ms + step_ms, classifier.MAX_ELAPSED_MS)
     state.saving_percent = economy.compute_saving_percent(given)
     reachability.advance(state.reach, state.classifier, config, step_ms)

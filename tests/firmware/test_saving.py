@@ -95,7 +95,7 @@ def test_the_longest_wait_is_a_day_and_a_fix_that_a_download_delays_is_taken(tag
     config = Config.preset("predictive", idle_interval_s=86_400, report_interval_s=86_400)
     tag.start(config)  # with no fence, the cow is as far inside as can be
     assert max(give_planned_fix(tag, late_s=30) for _ in range(6)) == 86_400
-    assert tag.stale_advice[-1]
+    assert any(tag.stale_advice)
     assert not any(report.flags & wire.FLAG_STALE_FIX for _, report in tag.messages(Report))
 
 

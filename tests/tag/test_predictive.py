@@ -93,6 +93,11 @@ def test_the_clock_may_wrap():
         np.testing.assert_allclose(plain, wrapped)
 
 
+def test_the_clocks_first_reading_changes_nothing():
+    walk = starts_moving(40, 0.7), {1: "rest", 900: "graze", 1000: "rest"}, START_S + 600
+    np.testing.assert_allclose(drive(*walk)[0], drive(*walk, 1_000_000)[0])
+
+
 def test_failed_fixes_are_retried_less_and_less_often():
     tag, time_s, waits_s = FenceController(FENCE, "predictive"), 0.0, []
     for _ in range(30):
