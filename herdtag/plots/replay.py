@@ -49,7 +49,7 @@ def plot_replay(result: Replay, ax: Axes | None = None) -> Figure:
         life = f"{format_number(days)} days" if days < np.inf else "never runs flat"
         axes.set_title(
             "\n".join(format_choice({key: each}) for key, each in result.settings[number].items())
-            + f"\n{format_number(row['cues_per_cow_day'])} cues a cow-day; "
+            + f"\n{format_number(row['cues_per_cow_day'])} cues a cow-day\n"
             f"battery: {life}"
         )
     for axes in panels[1:]:

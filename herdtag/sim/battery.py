@@ -59,7 +59,8 @@ def new_power_params(power: PowerModel, uplink_s: float, uses_accelerometer: boo
         capacity_mah=power.battery_mah,
         restart_mah=power.restart_fraction * power.battery_mah,
         fuel_gauge=power.fuel_gauge,
-        has_panel=power.panel_cm2 > 0 or power.solar_mah_per_day > 0,
+        # A cell that is changed at once has no dark spell to last through.
+        has_panel=power.replace_after_s > 0 and power.panel_cm2 + power.solar_mah_per_day > 0,
         replace_after_ms=round(min(1000 * power.replace_after_s, NEVER_MS)),
         shelf_life_ms=round(power.shelf_life_days * DAY_MS),
         cold_loss_per_c=power.cold_loss_per_c,

@@ -8,7 +8,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from herdtag.errors import InputError, Option, Part
-from herdtag.preset_files import SUFFIXES
+from herdtag.preset_files import SUFFIXES, read_preset
 from herdtag.study.execution import RunOptions
 from herdtag.study.overrides import split_override
 from herdtag.study.presets import EXPERIMENT, HYDRA_PREFIXES, Presets
@@ -40,9 +40,9 @@ def take_hydra_settings(
     given = _read_saved(dict(pairs).get(EXPERIMENT), config_dir) | typed
     if options.out is None and _FOLDER in given:
         options = options._replace(out=_fill_in(_FOLDER, given[_FOLDER]))
-    if options.jobs is None and given.get(_LAUNCHER) == "basic":
-        options = options._replace(jobs=1)
-    elif options.jobs is None and _JOBS in given:
+    if given.get(_LAUNCHER) == "basic" and _JOBS not in typed:
+        given[_JOBS] = 1
+    if options.jobs is None and _JOBS in given:
         options = options._replace(jobs=_count_jobs(_fill_in(_JOBS, given[_JOBS])))
     return others, options
 
@@ -65,8 +65,11 @@ def _parse(key: str, text: str | None) -> str:
 def _read_saved(experiment: str | None, config_dir: str | Path | None) -> dict[str, Any]:
     if experiment is None or (config_dir is None and not experiment.lower().endswith(SUFFIXES)):
         return {}  # no built-in one has any, and composing is slow
-    hydra = Presets(config_dir, experiment).compose({EXPERIMENT: experiment}).hydra
+    presets = Presets(config_dir, experiment)
+    hydra = presets.compose({EXPERIMENT: experiment}).hydra
     saved = {_FOLDER: hydra["sweep"]["dir"], _JOBS: hydra["launcher"].get("n_jobs")}
+    if _LAUNCHER in str(read_preset(presets.files[EXPERIMENT][experiment]).get("defaults")):
+        saved[_LAUNCHER] = hydra["runtime"]["choices"][_LAUNCHER]  # else basic, but not by choice
     return {key: value for key, value in saved.items() if value not in (None, _HYDRAS_FOLDER)}
 
 

@@ -3,7 +3,7 @@
 import difflib
 import functools
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -233,7 +233,7 @@ def _settings(
     composed: Composed,
     chosen: Mapping[str, Any],
     cleared: Iterable[str],
-    saved: Iterable[str],
+    saved: Collection[str],
 ) -> Settings:
     """Lay the presets over the defaults, and the overrides over both."""
     values = {
@@ -247,6 +247,12 @@ def _settings(
             values[name].update(value)
         elif name != TASK:
             _assign(values, str(name), value)
+    for key in saved:  # a printed config states its kind's defaults, which stay only that kind's
+        group, _, name = key.partition(".")
+        if key in keys and isinstance(default := keys[key].default, ByKind):
+            is_printed = f"{group}.kind" in saved
+            if is_printed and values[group][name] == default.for_kind(values[group]["kind"]):
+                values[group][name] = default
     for key in cleared:
         _assign(values, key, keys[key].default)
     for key, value in chosen.items():

@@ -2,7 +2,8 @@
 
 The guard's time only rises, so such an input would have it reject every later fix. A leap is
 therefore taken on trial. It lifts no cap until a later input bears it out, and it is undone by an
-input that falls in the gap, where nothing has been seen and so nothing can be a replay.
+input that falls in the gap, where nothing has been seen and so nothing can be a replay. A leap
+within a planned sleep is likelier to be real, so it lifts caps, and takes two such inputs to undo.
 """
 
 import math
@@ -34,6 +35,8 @@ class _Leap:
     to_ms: int
     tag_before: Record
     holds_silence: bool = False
+    is_planned: bool = False
+    doubted_ms: float = math.inf  # the last input that fell in the gap
     bursts: int = 0
     times_ms: list[int] = field(default_factory=list)
     news: dict[int, dict[str, int]] = field(default_factory=dict)  # the last motion and fence
@@ -63,6 +66,8 @@ class CallerClock:
         expected_ms = max(self.get_time_ms("next_fix_ms"), now_ms + self._cadence_ms)
         if time_ms <= expected_ms + _TOLERANCE_MS:
             self._settle_leaps(time_ms, kind)
+            if time_ms > now_ms + _TOLERANCE_MS:
+                self._leaps.append(_Leap(now_ms, time_ms, _copy(self.tag), is_planned=True))
         elif time_ms in self._undone_ms:
             time_ms = now_ms - 1  # a replay, and so no better than any input that is out of order
         else:
@@ -120,6 +125,9 @@ class CallerClock:
         """Go back to before a leap, but keep all that the cow heard and the caller was told."""
         gaps = (each for each in self._leaps if each.from_ms < time_ms < each.to_ms - _TOLERANCE_MS)
         if (leap := next(gaps, None)) is None:
+            return
+        if leap.is_planned and time_ms <= leap.doubted_ms:
+            leap.doubted_ms = time_ms
             return
         while self._leaps.pop() is not leap:
             pass

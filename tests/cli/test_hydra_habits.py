@@ -76,9 +76,11 @@ def test_the_printed_config_plans_the_same_sweep(overrides):
         assert replace(ours, seed=0) == replace(theirs, seed=0)
 
 
-def test_a_preset_that_a_printed_config_would_hide_is_refused():
+def test_a_printed_config_hides_no_preset_or_kind():
     write("mine.yaml", printed_config(""))
     assert "Delete its `gps:` section" in invoke("-cn mine gps=slow_wake").stderr
+    (point,) = plan_sweep("experiment=mine.yaml controller.kind=predictive", TASKS).points
+    assert point.controller.idle_interval_s == 1800
 
 
 @pytest.mark.parametrize(
@@ -122,6 +124,8 @@ def test_hydras_settings_give_the_folder_and_the_jobs():
     )
     assert take("experiment=mine.yaml")[1] == RunOptions("b", 3)
     assert take("experiment=mine.yaml", "hydra.sweep.dir=c", jobs=1)[1] == RunOptions("c", 1)
+    write("serial.yaml", "defaults: [{override hydra/launcher: basic}]")
+    assert take("experiment=serial.yaml")[1].jobs == 1
     with pytest.raises(InputError, match="Give only one"):
         take("hydra.sweep.dir=c", out="d")
 

@@ -12,6 +12,7 @@ from herdtag.sim import (
     FenceController,
     GpsModel,
     Herd,
+    PowerModel,
     Response,
     Scenario,
 )
@@ -101,6 +102,14 @@ def test_it_takes_fewer_fixes_as_the_charge_falls(motion):
     for gaps_s in (plain_s, solar_s):
         assert gaps_s[0] == gaps_s[1] < gaps_s[2] < gaps_s[3] == gaps_s[4]
     assert solar_s[-1] > 1.3 * plain_s[-1]
+
+
+def test_a_cell_that_is_changed_at_once_is_hardly_spared():
+    def saving_percent(replace_after_s):
+        power = PowerModel(battery_mah=45, solar_mah_per_day=1, replace_after_s=replace_after_s)
+        return learn(power=power)["saving_percent"].max()
+
+    assert (saving_percent(0), saving_percent(np.inf)) == (6, 100)
 
 
 @pytest.mark.parametrize("charge_fraction", [-0.1, 50, np.nan])

@@ -98,6 +98,20 @@ def test_the_clocks_first_reading_changes_nothing():
     np.testing.assert_allclose(drive(*walk)[0], drive(*walk, 1_000_000)[0])
 
 
+@pytest.mark.parametrize("ahead_s", [100, 600, 1800])
+@pytest.mark.parametrize("accuracy_m", [3, 500])
+def test_a_fix_from_later_in_a_long_sleep_does_not_blind_it(ahead_s, accuracy_m):
+    tag, time_s = FenceController(FENCE, "predictive"), 1.0
+    tag.on_motion(0, "rest")
+    while (due_s := tag.on_fix(time_s, 0, 200, 3).next_fix_s) < time_s + 1700:
+        time_s = due_s
+    tag.on_fix(time_s + ahead_s, 0, 200, accuracy_m)
+    walk = [tag.on_fix(time_s + step, 0, 200 - step, 3) for step in range(2, 300, 2)]
+    assert [each.rejected for each in walk[:3]] == [True, False, False]
+    assert any(each.cue for each in walk)
+    assert tag.escaped
+
+
 def test_failed_fixes_are_retried_less_and_less_often():
     tag, time_s, waits_s = FenceController(FENCE, "predictive"), 0.0, []
     for _ in range(30):
