@@ -66,7 +66,7 @@ class PowerModel(Settings):
     restart_fraction: float = setting(
         0.05, "Share of full charge at which a flat tag restarts", 1e-4, 1
     )
-    fuel_gauge: bool = setting(True, "Let the controller read the charge, and so save what is left")
+    fuel_gauge: bool = setting(True, "Let the tag read its charge, and so save what is left")
     shelf_life_days: float = setting(
         3650.0, "Life of the cell. A tag that outlasts it never runs flat", 1, 36_500
     )
