@@ -8,6 +8,7 @@ import datetime
 import errno
 import itertools
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 OVERWRITE_CURE = ("Move it, or choose another ", Option("out"), ".")
 """The cure for a file that a result would overwrite."""
 
+# Only well-known endings, since a folder may be called `pull-0.5` or `v1.final`.
+_FILE_SUFFIXES = re.compile(
+    r"\.(pdf|svg|png|eps|jpe?g|tiff?|gif|html?|md|tex|txt|csv|xlsx|json|ya?ml|nc|npz)", re.I
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _WHY_NO_FOLDER: dict[int | None, str] = {
     errno.EEXIST: "a file is in the way",
@@ -70,6 +75,19 @@ def write_atomically(path: Path, content: bytes | memoryview | str) -> Path:
     return path
 
 
+def write_unless_same(path: Path, content: bytes) -> Path:
+    """Write to `path` or the next free name, unless one of those holds this content already."""
+    for candidate in _numbered(path):
+        if not candidate.exists() or (candidate.is_file() and candidate.read_bytes() == content):
+            break
+    return candidate if candidate.exists() else write_atomically(candidate, content)
+
+
+def names_a_file(out: str | Path) -> bool:
+    """Return whether a path was plainly meant as a file, and is no folder already."""
+    return bool(_FILE_SUFFIXES.fullmatch(Path(out).suffix)) and not Path(out).is_dir()
+
+
 def escape_formula(cell: Any) -> Any:
     """Mark text that a spreadsheet would take for a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
@@ -102,13 +120,19 @@ def output_folder(out: str | Path | None) -> Path:
     Parameters
     ----------
     out
-        The folder, which may exist already. None makes a new `outputs/<date>/<time>`.
+        The folder, which may exist already. None makes a new `outputs/<date>/<time>`. A new name
+        that is plainly a file's, such as `figure.pdf`, is refused.
 
     Returns
     -------
     Path
         The folder.
     """
+    if out is not None and names_a_file(out) and not Path(out).exists():
+        raise InputError(
+            f"{out} is the name of a file, but these results need a folder.",
+            cure=("Give one, as ", Option("out", Path(out).with_suffix("")), "."),
+        )
     try:
         if out is not None:
             Path(out).mkdir(parents=True, exist_ok=True)
