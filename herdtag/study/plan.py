@@ -43,6 +43,8 @@ class Plan:
     seed_shifts: Sequence[int] = ()
     """What each point adds to the seeds, if they do not all meet the same ones."""
     warnings: Sequence[str] = ()
+    presets: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    """The presets that are not the default, by group."""
 
     @property
     def runs(self) -> int:
@@ -163,9 +165,10 @@ def plan_grid(request: Request, dims: Dimensions, seeds: list[int] | None) -> Pl
         }
     seeds = seeds or [getattr(points[0], SEED)]
     setups = [request.task.prepare(point) for point in points]
-    return Plan(
+    plan = Plan(
         request.task_name, request.task, request.overrides, axes, shared, seeds, points, setups
     )
+    return dataclasses.replace(plan, presets=request.name_presets(choices))
 
 
 def listed_dimensions(request: Request) -> Dimensions:

@@ -11,6 +11,7 @@ from herdtag.errors import InputError, Part, did_you_mean
 from herdtag.preset_files import read_preset
 from herdtag.settings import ByKind, Key, Settings, unknown_key
 from herdtag.study.overrides import Span, Values, parse_values, split_override
+from herdtag.study.preset_names import default_presets
 from herdtag.study.presets import EXPERIMENT, HYDRA_PREFIXES, Composed, Presets, resolved
 from herdtag.study.task import Task
 
@@ -119,6 +120,18 @@ class Request:
     def changed_presets(self, choice: Choice) -> set[str]:
         """Return the groups whose preset has a value replaced there."""
         return _changed_presets(self.composed(choice), self._value_overrides(choice), self._keys)
+
+    def name_presets(self, choices: Iterable[Choice]) -> dict[str, list[str]]:
+        """Return the saved sweep, and each group's presets unless all choices have the default."""
+        groups = [group for group in self._presets.files if group in self._keys]
+        distinct = {tuple((g, each[g]) for g in groups if g in each) for each in choices}
+        named = {group: [name] for group, name in self._experiment}
+        for group in groups:
+            used = {self.value(group, dict(each)) for each in distinct}
+            if used != {default_presets().get(group)}:
+                typed = [name for name in self.lists.get(group, ()) if name in used]
+                named[group] = list(dict.fromkeys([*typed, *sorted(used)]))
+        return named
 
     def is_lever(self, key: str) -> bool:
         """Return whether a designer controls this key."""

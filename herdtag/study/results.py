@@ -18,6 +18,7 @@ from herdtag.files import write_atomically
 from herdtag.study import draws
 from herdtag.study.journal import Identity, RunResult
 from herdtag.study.plan import SAMPLE, Plan
+from herdtag.study.preset_names import format_presets
 from herdtag.study.request import SEED
 from herdtag.study.task import Outcome
 
@@ -84,7 +85,7 @@ class ResultCollector:
                 dataset.coords[outcome.along] = np.arange(1, values.shape[1] + 1)
         failed_attrs = {"units": "1", "long_name": "Failed runs", "over_seeds": "sum"}
         dataset[FAILED] = ([*axes], ~self.succeeded.reshape(shape), failed_attrs)
-        caption = plan.task.caption(plan.setups)
+        caption = plan.task.caption(plan.setups) + format_presets(plan.presets)
         if draws.DRAW in self._values:
             attrs = {"long_name": "The fit's draw that each run took"}
             dataset.coords[draws.DRAW] = ([*axes], self._values[draws.DRAW].reshape(shape), attrs)
