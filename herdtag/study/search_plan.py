@@ -20,7 +20,7 @@ DEFAULT_FRESH_SEEDS = 32
 POPULATION = 20
 MAX_POINTS = 24  # of each front, to score again
 
-_DEFAULT_SEEDS = list(range(8))
+DEFAULT_SEEDS = list(range(8))
 _DIGITS = 2  # a few hundred steps a key: finer than the runs can tell, and short to read
 _PROBES = 256  # tries at finding a setting that breaks no joint limit
 
@@ -91,7 +91,7 @@ def plan_search(
     limits = [Limit.parse(text, outcomes) for text in where]
 
     levers, worlds = _levers_and_worlds(request)
-    seeds = request.seeds or _DEFAULT_SEEDS
+    seeds = request.seeds or DEFAULT_SEEDS
     max_runs = budget * len(seeds) + MAX_POINTS * fresh_seeds
     plans.check_size(max_runs, *map(len, (levers | worlds).values()))
     fresh = list(range(max(seeds) + 1, max(seeds) + 1 + fresh_seeds))

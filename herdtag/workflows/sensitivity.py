@@ -27,7 +27,7 @@ from herdtag.workflows.optimize import check_has_goals, default_space
 PLOT_NAME = "sensitivity.png"
 _TABLE_NAME = "sensitivity.csv"
 _RUNS_NAME = "runs.nc"
-_DEFAULT_OUTCOMES = (BREACHES, BATTERY)
+DEFAULT_OUTCOMES = (BREACHES, BATTERY)
 
 
 class SensitivityStudy(NamedTuple):
@@ -109,7 +109,7 @@ def plan_study(
     """Check a study, before anything runs."""
     request = Request(overrides, TASKS, config_dir)
     check_has_goals(request, "sensitivity")
-    shown = [outcomes] if isinstance(outcomes, str) else list(outcomes or _DEFAULT_OUTCOMES)
+    shown = [outcomes] if isinstance(outcomes, str) else list(outcomes or DEFAULT_OUTCOMES)
     for name in shown:
         check_outcome(name, [n for n, each in request.task.outcomes.items() if not each.along])
     return SensitivityStudy(*plan_sensitivity(request, default_space), shown)

@@ -49,7 +49,7 @@ CHARGE_OUTCOMES = (BATTERY, WORST_BATTERY, FLAT, LOWEST_CHARGE)
 
 _RECORD = "sizing"  # the attribute that holds what was tried, which `plot_sizing` reads too
 _DEFAULT_SPACE = {CELL: "tag(log,interval(10,5000))", PANEL: "tag(log,interval(0.5,100))"}
-_NEVER_FLAT = (f"{BATTERY}>=never", f"{FLAT}<=0")
+NEVER_FLAT = (f"{BATTERY}>=never", f"{FLAT}<=0")
 # In a short run the hungriest tag is mostly noise, so only whole years are held to these.
 _NO_TAG_FLAT = Limit(WORST_BATTERY, ">=", math.inf)
 _RESERVE = Limit(LOWEST_CHARGE, ">=", RESERVE_FRACTION)
@@ -130,7 +130,7 @@ def plan_sizing(
     if "days" in request.lists:
         raise InputError("days has several values. Give one: the answer is run for a whole year.")
     _make_mass_the_goal(request)
-    where = [*where, *_NEVER_FLAT]
+    where = [*where, *NEVER_FLAT]
     search = plan_search(
         request, lambda _: {}, where, ceiling, budget, fresh_seeds, optimizer_seed, "lightest"
     )
