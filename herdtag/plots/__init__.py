@@ -5,6 +5,7 @@ import importlib
 # Each module is imported on first use. Some plots live with their features, above this package,
 # which lazy_loader cannot export from. __init__.pyi lists the same names for type checkers.
 _EXPORTS = {
+    "herdtag.plots.export": ["save_figure"],
     "herdtag.plots.fits": ["plot_fit", "plot_shapes"],
     "herdtag.plots.gps": ["plot_gps_autocorrelation", "plot_gps_fit"],
     "herdtag.plots.grazing.animation": ["animate_rotation"],
@@ -14,6 +15,7 @@ _EXPORTS = {
     "herdtag.plots.grazing.tradeoff": ["plot_grazing_tradeoff"],
     "herdtag.plots.herd": ["plot_herd_fit"],
     "herdtag.plots.maps": ["plot_fence", "plot_tracks"],
+    "herdtag.plots.paper": ["paper_style"],
     "herdtag.plots.real_tracks": ["plot_real_tracks"],
     "herdtag.plots.replay": ["plot_replay"],
     "herdtag.plots.season": ["plot_charge"],

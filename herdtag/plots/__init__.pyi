@@ -1,3 +1,4 @@
+from herdtag.plots.export import save_figure as save_figure
 from herdtag.plots.fits import plot_fit as plot_fit
 from herdtag.plots.fits import plot_shapes as plot_shapes
 from herdtag.plots.gps import plot_gps_autocorrelation as plot_gps_autocorrelation
@@ -10,6 +11,7 @@ from herdtag.plots.grazing.tradeoff import plot_grazing_tradeoff as plot_grazing
 from herdtag.plots.herd import plot_herd_fit as plot_herd_fit
 from herdtag.plots.maps import plot_fence as plot_fence
 from herdtag.plots.maps import plot_tracks as plot_tracks
+from herdtag.plots.paper import paper_style as paper_style
 from herdtag.plots.real_tracks import plot_real_tracks as plot_real_tracks
 from herdtag.plots.replay import plot_replay as plot_replay
 from herdtag.plots.season import plot_charge as plot_charge

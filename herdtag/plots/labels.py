@@ -11,9 +11,11 @@ import pandas as pd
 import xarray as xr
 
 from herdtag.errors import InputError, did_you_mean
+from herdtag.plots.run_counts import count_runs
 from herdtag.sim.scenario import DEFAULT_START
 from herdtag.study.fronts import POINT, limits_of
 from herdtag.study.plan import SAMPLE
+from herdtag.study.preset_names import complete_caption
 from herdtag.study.request import SEED
 from herdtag.study.summary import (
     PARETO,
@@ -23,7 +25,6 @@ from herdtag.study.summary import (
     summarise,
     swept_keys,
 )
-from herdtag.words import counted
 
 BREACHES = "true_breaches_per_cow_day"
 BATTERY = "battery_days"
@@ -50,6 +51,24 @@ GRAZING_OUTCOMES = {GRASS_USED: False, INTAKE: False, "move_time_h": True, "cows
 _MAX_PATH_LENGTH = 32
 _UNITS = {
     "_m_per_s": "m/s",
+    "_rad_per_s": "rad/s",
+    "_kg_per_ha_day": "kg/ha a day",
+    "_kg_per_ha": "kg/ha",
+    "_kg_per_day": "kg a day",
+    "_mah_per_day": "mAh a day",
+    "_g_per_mah": "g/mAh",
+    "_g_per_cm2": "g/cm²",
+    "_per_c": "per °C",
+    "_per_deg": "",
+    "_c": "°C",
+    "_v": "V",
+    "_deg": "degrees",
+    "latitude": "degrees",
+    "longitude": "degrees",
+    "_khz": "kHz",
+    "_bytes": "bytes",
+    "_bursts": "bursts",
+    "days": "days",
     "_m": "m",
     "_s": "s",
     "_h": "h",
@@ -136,7 +155,7 @@ def listed_worlds(dataset: xr.Dataset) -> list[str]:
     return [key for key in swept_keys(dataset, "uncertainty") if key not in sampled]
 
 
-def outcome_label(outcome: xr.DataArray) -> str:
+def outcome_label(outcome: xr.DataArray | xr.Dataset) -> str:
     """Return an axis label such as "Battery life (days)"."""
     name, units = outcome.attrs["long_name"], outcome.attrs["units"]
     if units == "1":
@@ -148,14 +167,14 @@ def format_caption(dataset: xr.Dataset) -> str:
     """Return the sweep's caption, and what `dataset.sel` has since picked from it."""
     picked = {str(key): value.item() for key, value in dataset.coords.items() if value.ndim == 0}
     shown = ", ".join(f"{key}={format_value(value)}" for key, value in picked.items())
-    return f"{dataset.attrs['caption']}{f' Shown: only {shown}.' if picked else ''}"
+    return f"{complete_caption(dataset.attrs)}{f' Shown: only {shown}.' if picked else ''}"
 
 
 def format_interval_note(dataset: xr.Dataset) -> str:
     """Say what the intervals cover."""
-    seeds = dataset.sizes.get(SEED, 1)
+    seeds = count_runs(dataset).format_seeds()
     draws = [f" and {dataset.sizes[key]} draws from the fit" for key in swept_keys(dataset, "draw")]
-    return f"95% intervals over {counted(seeds, 'seed')}{''.join(draws)}"
+    return f"95% intervals over {seeds}{''.join(draws)}"
 
 
 def format_search_caption(dataset: xr.Dataset) -> str:
@@ -188,10 +207,14 @@ def format_value(value: object) -> str:
     return f"…{ending[ending.index('/') :] if ending.count('/') > 1 else ending}"
 
 
+def unit_of(key: str) -> str:
+    """Return the unit that ends a key, if one does."""
+    return next((unit for suffix, unit in _UNITS.items() if key.endswith(suffix)), "")
+
+
 def format_with_unit(key: str, value: object) -> str:
     """Return a setting's value with the unit that ends its key."""
-    unit = next((unit for suffix, unit in _UNITS.items() if key.endswith(suffix)), "")
-    text = format_value(value)
+    unit, text = unit_of(key), format_value(value)
     return f"{text} {unit}" if unit and text != NEVER else text
 
 

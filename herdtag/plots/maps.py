@@ -11,8 +11,8 @@ from matplotlib.patches import PathPatch
 
 from herdtag.errors import InputError
 from herdtag.plots import land, style
+from herdtag.plots.run_captions import format_run_caption
 from herdtag.sim import Config, Fence, SimResult
-from herdtag.sim.caption import caption
 from herdtag.sim.land.farm import Farm
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def plot_tracks(results: SimResult | Sequence[SimResult], ax: Axes | None = None
     for axes in panels[1:]:
         axes.set_ylabel("")
     style.add_legend(panels[-1])
-    style.add_caption(figure, ax, caption([(result.scenario, result.fence) for result in results]))
+    style.add_caption(figure, ax, format_run_caption(results))
     return figure
 
 

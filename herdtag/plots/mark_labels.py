@@ -28,8 +28,8 @@ def place_label(
     taken: list[Bbox],
     lines: Sequence[Path],
     points: NDArray[np.float64],
-) -> None:
-    """Label the mark `at`, and add the label's box to `taken`. With no clear place, leave it out.
+) -> bool:
+    """Label the mark `at` if there is a clear place, add its box to `taken`, and return whether.
 
     `taken`, `lines` and `points`, which are the marks of the same colour, are in pixels.
     """
@@ -39,11 +39,28 @@ def place_label(
         label.set(ha=across, va=up, fontsize=7, color=colour, in_layout=False)
         box = label.get_window_extent()
         on_line = any(line.intersects_bbox(box, filled=False) for line in lines)
-        is_clear = not (on_line or box.count_overlaps(taken) or box.x1 > axes.bbox.x1 + 10)
+        is_outside = box.x0 < axes.bbox.x0 or box.x1 > min(axes.bbox.x1 + 10, axes.figure.bbox.x1)
+        is_clear = not (on_line or box.count_overlaps(taken) or is_outside)
         if is_clear and _belongs_to(box, own, points):
             taken.append(box.padded(4, 0))
-            return
+            return True
         label.remove()
+    return False
+
+
+def format_label_note(placed: Sequence[bool], what: str) -> str:
+    """Say what the labels give, and promise no more of them than were placed.
+
+    >>> format_label_note([True, False], "pull")
+    'Labels give pull, where there is room.'
+    """
+    if not any(placed):
+        return f"Marks vary {what}."
+    return f"Labels give {what}{'' if all(placed) else ', where there is room'}."
+
+
+SOME_PLACED = (True, False)
+"""Gives the longest note, which holds the caption's room until the labels are placed."""
 
 
 def _belongs_to(box: Bbox, own: int, points: NDArray[np.float64]) -> bool:

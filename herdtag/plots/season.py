@@ -18,6 +18,9 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.plots import style
+from herdtag.plots.columns import count_columns
+from herdtag.plots.hover import describe_marks, setting_facts
+from herdtag.plots.key_labels import label_choice
 from herdtag.plots.labels import (
     CELL,
     FLAT,
@@ -25,11 +28,13 @@ from herdtag.plots.labels import (
     StoredSettings,
     check_breaches,
     format_caption,
-    format_choice,
+    format_number,
     format_share,
 )
+from herdtag.plots.paper import PAPER
+from herdtag.plots.run_captions import format_run_caption
+from herdtag.plots.run_counts import count_runs
 from herdtag.plots.slices import select_positions
-from herdtag.study.request import SEED
 from herdtag.study.summary import aggregate_seeds, choice_at, swept_dims, swept_keys
 from herdtag.tag.energy import format_parts
 
@@ -47,6 +52,7 @@ _CHARGE_LIMITS = (-0.62, 1.05)  # the room below zero is for the breaches
 _BREACH_SHARE = 0.29  # of a panel's height
 _MAX_PANELS = 16
 _MAX_COLUMNS = 4
+_ROOMY_PANEL_IN = 3
 _MIN_DAYS = 3
 _NOTE = "Charge is each day's lowest, as a share of the cell. Cold makes some of it unusable."
 
@@ -54,6 +60,7 @@ _NOTE = "Charge is each day's lowest, as a share of the cell. Cold makes some of
 class _Panel(NamedTuple):
     """One setting's days."""
 
+    choice: dict[str, object]
     title: str
     start: datetime.date | None
     flat_fraction: float
@@ -89,11 +96,14 @@ def plot_charge(
     else:
         results = list(dataset) if isinstance(dataset, Sequence) else [dataset]
         panels, columns, caption = _panels_of_runs(results[:limit])
+    if width_in := PAPER.get().width_in:  # only the ends of a row have labels
+        columns = count_columns(columns, len(panels), width_in)
     figure, grid = _make_grid(ax, len(panels), columns)
+    is_narrow = PAPER.get().is_narrow(columns, _ROOMY_PANEL_IN)
     top = float(np.nanmax([0, *np.concatenate([panel.breaches for panel in panels])])) or 1.0
     for number, (axes, panel) in enumerate(zip(grid, panels, strict=True)):
         is_last = number % columns == columns - 1 or number == len(panels) - 1
-        _draw_charge(axes, panel, is_labelled=number % columns == 0)
+        _draw_charge(axes, panel, is_labelled=number % columns == 0, is_narrow=is_narrow)
         _draw_breaches(axes, panel, top, is_labelled=is_last)
     handles = [
         Line2D([], [], label="Typical tag", **_TYPICAL),
@@ -132,24 +142,23 @@ def _panels_of_sweep(dataset: xr.Dataset, limit: int) -> tuple[list[_Panel], int
     panels = []
     for place in places:
         choice = choice_at(dataset, place)
-        others = format_choice({key: choice[key] for key in choice if key not in (CELL, PANEL)})
-        lines = [*textwrap.wrap(others.replace("controller.", ""), 40)]
+        others = label_choice({key: choice[key] for key in choice if key not in (CELL, PANEL)})
+        lines = [*textwrap.wrap(others, 40)]
         title = "\n".join([*lines, format_parts(*settings.parts(choice))])
         days = (each.isel(place).values for each in series)
-        panels.append(_Panel(title, settings.start(choice), flat.isel(place).item(), *days))
-    if (seeds := dataset.sizes.get(SEED, 1)) > 1:
+        panels.append(_Panel(choice, title, settings.start(choice), flat.isel(place).item(), *days))
+    if (counts := count_runs(dataset)).most_seeds > 1:
         notes.append(
-            f"The typical tag and the breaches are means of {seeds} seeds, and the worst tag is "
-            "the lowest of any on each day."
+            f"The typical tag and the breaches are means of {counts.format_seeds()}, and the worst "
+            "tag is the lowest of any on each day."
         )
     return panels, columns, " ".join([format_caption(dataset), *notes])
 
 
 def _panels_of_runs(results: "list[SimResult]") -> tuple[list[_Panel], int, str]:
-    from herdtag.sim.caption import caption
-
     panels = [
         _Panel(
+            {},
             f"{result.scenario.response.label}\n"
             f"{format_parts(result.scenario.power.battery_mah, result.scenario.power.panel_cm2)}",
             result.scenario.start_date,
@@ -158,15 +167,14 @@ def _panels_of_runs(results: "list[SimResult]") -> tuple[list[_Panel], int, str]
         )
         for result in results
     ]
-    text = caption([(result.scenario, result.fence) for result in results])
-    return panels, min(len(panels), _MAX_COLUMNS), text
+    return panels, min(len(panels), _MAX_COLUMNS), format_run_caption(results)
 
 
 def _make_grid(ax: Axes | None, count: int, columns: int) -> tuple[Figure, list[Axes]]:
     if ax is not None or count == 1:
         return style.panels(ax, (7.6, 4.6))
     rows = math.ceil(count / columns)
-    size_in = (max(3.4 * columns + 0.8, 8.6), 2.25 * rows + 1.2)
+    size_in = (max(3.4 * columns + 0.8, 0 if PAPER.get().width_in else 8.6), 2.25 * rows + 1.2)
     figure = plt.figure(figsize=size_in, layout="constrained")
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
@@ -178,37 +186,56 @@ def _day_edges(panel: _Panel) -> NDArray[np.float64]:
     return np.asarray(first + np.arange(len(panel.typical) + 1), float)
 
 
-def _draw_charge(axes: Axes, panel: _Panel, is_labelled: bool) -> None:
+def _draw_charge(axes: Axes, panel: _Panel, is_labelled: bool, is_narrow: bool) -> None:
     edges = _day_edges(panel)
     dots: Any = {"marker": "o", "ms": 3} if len(edges) <= 15 else {}
     axes.plot(edges[1:] - 0.5, panel.typical, **_TYPICAL, **dots)
     axes.plot(edges[1:] - 0.5, panel.worst, **_WORST, **dots)
+    describe_marks(axes, edges[1:] - 0.5, panel.typical, lambda day: _list_facts(panel, day))
     axes.set(xlim=edges[[0, -1]], ylim=_CHARGE_LIMITS)
     axes.set_yticks([0, 0.5, 1], ["0", "50%", "100%"])
     axes.spines["left"].set_bounds(0, 1)
-    axes.tick_params(labelsize=8, labelleft=is_labelled)
+    axes.tick_params(labelsize=7 if is_narrow else 8, labelleft=is_labelled)
     if is_labelled:
         axes.set_ylabel("Charge", y=0.67)
-    axes.set_title(panel.title, loc="left", fontsize=8.5)
+    axes.set_title(panel.title, loc="left", fontsize=6.5 if is_narrow else 8.5)
     if panel.flat_fraction > 0:
         flat = f"flat {format_share(panel.flat_fraction, 0)}"
-        axes.set_title(flat, loc="right", fontsize=8.5, color=_FLAT_INK, fontweight="bold")
+        ink: Any = {"color": _FLAT_INK, "fontweight": "bold"}
+        if is_narrow:  # the title fills its line
+            axes.text(1, 0.8, flat, transform=axes.transAxes, ha="right", fontsize=6.5, **ink)
+        else:
+            axes.set_title(flat, loc="right", fontsize=8.5, **ink)
     if panel.start:
-        _use_dates(axes, len(panel.typical))
+        _use_dates(axes, len(panel.typical), ticks=2 if is_narrow else 5)
     else:
         axes.set_xlabel("Day")
 
 
-def _use_dates(axes: Axes, days: int) -> None:
+def _list_facts(panel: _Panel, day: int) -> dict[str, str]:
+    return setting_facts(panel.choice) | {
+        "day": str(panel.start + datetime.timedelta(day) if panel.start else day + 1),
+        "typical tag's charge": format_share(panel.typical[day]),
+        "worst tag's charge": format_share(panel.worst[day]),
+        "true breaches /cow-day": format_number(panel.breaches[day]),
+    }
+
+
+def _use_dates(axes: Axes, days: int, ticks: int) -> None:
     """Tick whole days or months, few enough for a small panel."""
     calendar: Any = dates
     if days > 90:
-        step = next(months for months in (1, 3, 6, 12, 24) if days <= 160 * months)
+        step = next(
+            months for months in (1, 3, 6, 12, 24) if days <= 32 * ticks * months or months == 24
+        )
         months = calendar.MonthLocator(range(1, 13, step))
         locator, pattern = months if step <= 12 else calendar.YearLocator(2), "%b\n%Y"
     else:
         first, last = axes.get_xlim()
-        locator, pattern = ticker.FixedLocator(range(int(first), int(last), -(-days // 5))), "%d %b"
+        locator, pattern = (
+            ticker.FixedLocator(range(int(first), int(last), -(-days // ticks))),
+            "%d %b",
+        )
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(calendar.DateFormatter(pattern))
 

@@ -1,5 +1,6 @@
 """Which keys an outcome depends on."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,13 +13,16 @@ from matplotlib.patches import Patch
 
 from herdtag.errors import InputError
 from herdtag.plots import style
+from herdtag.plots.key_labels import key_name
 from herdtag.plots.labels import check_outcome
+from herdtag.study.preset_names import complete_caption
 from herdtag.study.sensitivity import outcome_note
 
 _BARS = {
     "first_order": ("Alone (first order)", style.PALETTE[0], -0.19),
     "total": ("With its interactions (total)", style.PALETTE[5], 0.19),
 }
+_LABEL_CHARACTERS = 30
 _NOISE_COLOUR = "#999999"
 
 
@@ -51,7 +55,7 @@ def plot_sensitivity(
     indices = indices.sortby(-indices["total"].sel(outcome=names).max("outcome").fillna(0))
     count = indices.sizes["key"]
     figure, panels = style.panels(
-        ax, (3.4 + 2 / len(names), 1.9 + 0.36 * count), len(names), sharey=True
+        ax, (3.4 + 2 / len(names), 1.9 + 0.45 * count), len(names), sharey=True
     )
     remarks = []
     for axes, name in zip(panels, names, strict=True):
@@ -68,7 +72,9 @@ def plot_sensitivity(
             title += ", ranked"
         axes.set(title=title, xlabel="Share of the variance between runs")
         axes.set(xlim=(0, 1), ylim=(count + 0.6, -0.6))
-        axes.set_yticks(range(count + 1), [*indices["key"].values, "seed noise"])
+        axes.set_yticks(
+            range(count + 1), [*map(_label_factor, indices["key"].values), "Seed noise"]
+        )
         axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
         axes.grid(False, axis="y")
     handles = [Patch(color=colour, label=label) for label, colour, _ in _BARS.values()]
@@ -79,8 +85,12 @@ def plot_sensitivity(
     attrs = indices.attrs
     notes = f"Sobol indices from {attrs['runs']:,} runs, with 95% bootstrap intervals."
     notes += f" The keys' shares hold no noise.{''.join(remarks)}"
-    style.add_caption(figure, ax, f"{attrs['caption']} {notes}")
+    style.add_caption(figure, ax, f"{complete_caption(attrs)} {notes}")
     return figure
+
+
+def _label_factor(factor: str) -> str:
+    return textwrap.fill(" + ".join(map(key_name, factor.split(" + "))), _LABEL_CHARACTERS)
 
 
 def _draw_bars(axes: Axes, places: Any, shares: xr.Dataset, part: str, colour: str) -> None:

@@ -14,12 +14,12 @@ from matplotlib.lines import Line2D
 
 from herdtag.errors import InputError
 from herdtag.plots import style
+from herdtag.plots.key_labels import key_label, label_choice
 from herdtag.plots.labels import (
     CELL,
     PANEL,
     format_breaches,
     format_caption,
-    format_choice,
     format_value,
 )
 from herdtag.study.fronts import ANSWER, POINT, front_keys, front_table, limits_of
@@ -61,7 +61,7 @@ def plot_sizing(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     figure, panels = style.panels(ax, (7.4 if len(groups) == 1 else 5.4, 5.2), len(groups))
     for axes, (choice, rows), tried in zip(panels, groups, record["fronts"], strict=False):
         _draw_front(axes, rows, tried)
-        axes.set_title("\n".join(filter(None, [format_choice(choice), _format_answer(rows)])))
+        axes.set_title("\n".join(filter(None, [label_choice(choice), _format_answer(rows)])))
 
     marks = {"Runs flat": _FLAT, "Never flat in the search": _NEVER_FLAT}
     if not table[ANSWER].all():
@@ -88,7 +88,7 @@ def _draw_front(axes: Axes, rows: pd.DataFrame, tried: Mapping[str, Any]) -> Non
         min(_VIEW * last[key] or np.inf, 1.05 * max(values.max(), last[key])) or 1
         for key, values in ((CELL, cells), (PANEL, areas))
     )
-    axes.set(xlim=(0, right), ylim=(0, top), xlabel="Cell (mAh)", ylabel="Panel (cm²)")
+    axes.set(xlim=(0, right), ylim=(0, top), xlabel=key_label(CELL), ylabel=key_label(PANEL))
     axes.grid(visible=False)
     _draw_mass_lines(axes, tried["cell_g_per_mah"], tried["panel_g_per_cm2"])
 

@@ -6,7 +6,7 @@ Use `dataset.sel` to hold it elsewhere. Samples that it does not show are averag
 
 import itertools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +18,8 @@ from matplotlib.patches import Rectangle
 
 from herdtag.errors import InputError
 from herdtag.plots import style
+from herdtag.plots.hover import describe_marks, format_estimate, setting_facts
+from herdtag.plots.key_labels import key_label, label_choice
 from herdtag.plots.labels import (
     BREACHES,
     FLAT,
@@ -50,6 +52,7 @@ Series: TypeAlias = list[tuple[dict[str, object], xr.Dataset]]
 
 
 RAN_FLAT = "ran_flat"  # beside each series' estimate and bounds
+_HELD = "held"  # the attribute of a series that has the values of the keys not shown
 _MAX_LINES = 12
 _MAX_PANELS = 4
 _MAX_TICKS = 12
@@ -111,22 +114,23 @@ def plot_scatter(
     check_names(dataset, [key], outcome)
     dim = str(dataset[key].dims[0])
     series, held = split_into_series(dataset, outcome, [dim], _MAX_SCATTER_SERIES)
-    series, never = _place_infinities(series)
+    estimates, (series, never) = series, _place_infinities(series)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     colours = style.series_colours([world for world, _ in series])
-    for (world, summary), colour in zip(series, colours, strict=True):
+    for (world, summary), colour, (_, true) in zip(series, colours, estimates, strict=True):
         places = dataset[key].sel({dim: summary[dim]}).values
         if places.dtype.kind not in "if" or not np.isfinite(places).all():
             places = np.array([format_value(value) for value in places.tolist()])
         axes.vlines(places, summary["low"], summary["high"], colors=colour, lw=0.7, alpha=0.35)
-        marks: Any = {"ms": 3.5, "color": colour, "label": format_choice(world), "clip_on": False}
+        marks: Any = {"ms": 3.5, "color": colour, "label": label_choice(world), "clip_on": False}
         axes.plot(places, summary["estimate"], "o", **marks)
+        describe_marks(axes, places, summary["estimate"], list_facts(dataset, world, true))
         ran_flat = summary[RAN_FLAT].values
         mark_flat(axes, places[ran_flat], summary["estimate"].values[ran_flat], size_pt=9)
     if dataset[key].attrs.get("scale") == "log":
         axes.set_xscale("log")
         style.use_plain_log_ticks(axes.xaxis)
-    axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]))
+    axes.set(xlabel=key_label(key), ylabel=outcome_label(dataset[outcome]))
     top = _MAX_HEADROOM * max(float(summary["estimate"].max()) for _, summary in series)
     is_cut = not never and 0 < top < max(float(summary["high"].max()) for _, summary in series)
     axes.set_ylim(0, top if is_cut else None)
@@ -202,14 +206,16 @@ def plot_heatmap(
         summary = summary.transpose(y, x)
         image = axes.imshow(summary["estimate"], "YlGnBu", scale, aspect="auto", origin="lower")
         _mark_cells(axes, summary)
-        axes.set(title=format_choice(world), xlabel=x)
+        rows, columns = np.indices(summary["estimate"].shape).reshape(2, -1)
+        describe_marks(axes, columns, rows, list_facts(dataset, world, summary))
+        axes.set(title=label_choice(world), xlabel=key_label(x))
         axes.grid(False)
         for axis, key in ((axes.xaxis, x), (axes.yaxis, y)):
             places = range(0, summary.sizes[key], -(-summary.sizes[key] // 8))
             axis.set_ticks(places, [format_value(summary[key].values[place]) for place in places])
         if summary.sizes[x] <= 6 and summary.sizes[y] <= 12:
             _write_cells(axes, summary, scale)
-    panels[0].set_ylabel(y)
+    panels[0].set_ylabel(key_label(y))
     bar = figure.colorbar(image, ax=panels, label=outcome_label(dataset[outcome]), pad=0.02)
     if not np.isfinite(everything).any():
         bar.set_ticks([])
@@ -222,24 +228,25 @@ def plot_heatmap(
 
 def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) -> Figure:
     series, held = split_into_series(dataset, outcome, [key], _MAX_LINES)
-    series, never = _place_infinities(series)
+    estimates, (series, never) = series, _place_infinities(series)
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     values = series[0][1][key].values
     is_scale = values.dtype.kind in "if" and np.isfinite(values).all()
     places = values if is_scale else np.arange(len(values))
     colours = style.series_colours([world for world, _ in series])
-    for (world, summary), colour in zip(series, colours, strict=True):
+    for (world, summary), colour, (_, true) in zip(series, colours, estimates, strict=True):
         estimate, low, high = summary["estimate"], summary["low"], summary["high"]
         line: Any = {
             "linestyle": "-" if is_scale else "",
             "markersize": 4 if len(places) < 40 else 0,
         }
-        label, ran_flat = format_choice(world), summary[RAN_FLAT].values
+        label, ran_flat = label_choice(world), summary[RAN_FLAT].values
         if key != "day":
             mark_flat(axes, places[ran_flat], estimate.values[ran_flat])
         elif ran_flat.any():
             label = f"{label} (ran flat)" if label else "Tags ran flat"
         axes.plot(places, estimate, marker="o", color=colour, label=label, **line)
+        describe_marks(axes, places, estimate, list_facts(dataset, world, true))
         if is_scale and len(places) > 1 and not never:
             axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=0)
         else:
@@ -250,7 +257,9 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
         axes.set_xlim(-0.5, len(places) - 0.5)
         if sum(len(format_value(value)) + 2 for value in values) > _MAX_TICK_CHARACTERS:
             axes.tick_params("x", labelrotation=90)
-    axes.set(xlabel=key, ylabel=outcome_label(dataset[outcome]).replace(" on each day", ""))
+    axes.set(
+        xlabel=key_label(key), ylabel=outcome_label(dataset[outcome]).replace(" on each day", "")
+    )
     axes.set_ylim(0, None)
     if never:
         never.draw(axes, "y")
@@ -260,6 +269,33 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
     notes += [] if key == "day" else [_flat_note(series)]
     style.add_caption(figure, ax, " ".join(filter(None, notes)))
     return figure
+
+
+def list_facts(
+    dataset: xr.Dataset, world: Mapping[str, object], summary: xr.Dataset
+) -> Callable[[int], dict[str, str]]:
+    """Return what gives the settings and the outcome of a series' nth mark, counting by rows."""
+    estimate = summary["estimate"]
+    parts = [summary[part].transpose(*estimate.dims).values for part in ("estimate", "low", "high")]
+    columns = [
+        {
+            key: dataset[key].sel({dim: summary[dim]}).values.tolist()
+            for key in keys_along(dataset, dim) or [dim]
+        }
+        for dim in map(str, estimate.dims)
+    ]
+    fixed, title = {**world, **summary.attrs[_HELD]}, outcome_label(summary)
+
+    def facts(number: int) -> dict[str, str]:
+        at = np.unravel_index(number, estimate.shape)
+        own = {
+            key: values[i]
+            for each, i in zip(columns, at, strict=True)
+            for key, values in each.items()
+        }
+        return setting_facts(fixed | own) | {title: format_estimate(*(each[at] for each in parts))}
+
+    return facts
 
 
 def _place_infinities(series: Series) -> tuple[Series, NeverBand | None]:
@@ -343,12 +379,15 @@ def split_into_series(
         if dim not in (*shown, *varied) and count <= limit:
             varied.append(dim)
     others = [dim for dim in swept_dims(dataset) if dim not in (*shown, *varied)]
-    if held := {dim: (dataset.sizes[dim] - 1) // 2 for dim in others}:
-        notes.append(f"Held at {format_choice(choice_at(dataset, held))}.")
+    held = {dim: (dataset.sizes[dim] - 1) // 2 for dim in others}
+    if held_at := choice_at(dataset, held):
+        notes.append(f"Held at {format_choice(held_at)}.")
     series = []
     for indices in itertools.product(*(range(dataset.sizes[dim]) for dim in varied)):
         place = dict(zip(varied, indices, strict=True))
-        series.append((choice_at(dataset, place), summary.isel(held | place)))
+        series.append(
+            (choice_at(dataset, place), summary.isel(held | place).assign_attrs({_HELD: held_at}))
+        )
     is_mixed = (np.isfinite(each["estimate"]) & np.isposinf(each["high"]) for _, each in series)
     if _is_mean_of_lives(dataset[outcome]) and any(each.any() for each in is_mixed):
         notes.append("Where only some runs are never, the mean of the others is shown.")

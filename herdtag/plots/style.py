@@ -14,10 +14,16 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from herdtag.plots import columns
+from herdtag.plots.paper import PAPER
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
+DPI = 200
+_ROOM_FOR_DATES_IN = 6
 INK = "#222222"
 MUTED = "#666666"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -38,6 +44,14 @@ _STYLE: Any = {
     "legend.title_fontsize": 8.5,
     "text.parse_math": False,  # a paddock may be called "$5 field"
 }
+_COLUMN_STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
+    "legend.title_fontsize": 7,
+}
 
 
 def styled(draw: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -46,10 +60,16 @@ def styled(draw: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]
     @functools.wraps(draw)
     def in_style(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
         # Not `rc_context`: it would undo the interactive mode that Jupyter's first figure turns on.
-        before = {key: mpl.rcParams[key] for key in _STYLE}
-        mpl.rcParams.update(_STYLE)
+        width_in = PAPER.get().width_in
+        wanted = _STYLE | _COLUMN_STYLE if width_in else _STYLE
+        before = {key: mpl.rcParams[key] for key in wanted}
+        mpl.rcParams.update(wanted)
         try:
-            return draw(*args, **kwargs)
+            drawn = draw(*args, **kwargs)
+            is_own = not any(isinstance(each, Axes) for each in (*args, *kwargs.values()))
+            if width_in and is_own and isinstance(drawn, Figure):
+                columns.fit_to_column(drawn, width_in)
+            return drawn
         finally:
             mpl.rcParams.update(before)
 
@@ -69,15 +89,42 @@ def panels(
     return figure, list(np.atleast_1d(grid))
 
 
-def add_caption(figure: Figure, ax: Axes | None, text: str) -> None:
-    """Put small print under a figure of our own, or under the caller's axes."""
-    width_in = figure.get_figwidth() * (ax.get_position().width if ax else 1)
-    wrapped = textwrap.fill(text, max(int(width_in * 17), 30))
+def add_caption(figure: Figure, ax: Axes | None, text: str) -> Text | None:
+    """Put small print under a figure of our own, or under the caller's axes.
+
+    Call it once the panels and legends are there: it settles the layout for `paper_style`.
+    """
+    width_in, has_caption = PAPER.get()
+    if width_in and ax is None:
+        columns.fit_to_column(figure, width_in)
+    if not has_caption:
+        return None
     if ax is None:
-        figure.supxlabel(wrapped, x=0.012, ha="left", fontsize=7.5, color=MUTED)
+        caption = figure.supxlabel("", x=0.012, ha="left", color=MUTED)
+        caption.set_fontsize(7 if width_in else 7.5)
     else:
         below: Any = {"xycoords": ("axes fraction", ax.xaxis.label), "textcoords": "offset points"}
-        ax.annotate(wrapped, (0, 0), (0, -4), va="top", fontsize=7, color=MUTED, **below)
+        caption = ax.annotate("", (0, 0), (0, -4), va="top", fontsize=7, color=MUTED, **below)
+    set_caption(caption, text)
+    if width_in and ax is None:
+        height_in = caption.get_window_extent().height / figure.dpi
+        figure.set_figheight(figure.get_figheight() + height_in + 0.08)
+        figure.draw_without_rendering()  # a map's layout takes two passes to settle
+    return caption
+
+
+def set_caption(caption: Text | None, text: str) -> None:
+    """Give new words to what `add_caption` returned."""
+    if caption is None:
+        return
+    figure, ax = caption.get_figure(root=True), caption.axes
+    assert figure is not None
+    width_in = figure.get_figwidth() * (ax.get_position().width if isinstance(ax, Axes) else 1)
+    if figure.get_gid() == columns.FITTED:  # it cannot grow round its text when it is saved
+        caption.set_text(text)
+        columns.wrap_to_width(caption, 0.97 * figure.bbox.width)
+    else:
+        caption.set_text(textwrap.fill(text, max(int(width_in * 17), 30)))
 
 
 def add_legend(axes: Axes, *entries: Any, **options: Any) -> None:
@@ -110,7 +157,8 @@ def use_plain_log_ticks(axis: Axis) -> None:
 def use_calendar_ticks(axis: Axis) -> None:
     """Label an axis of times with only as much of each date as changes."""
     calendar: Any = dates  # which has no types
-    axis.set_major_locator(locator := calendar.AutoDateLocator())
+    few = {"minticks": 2, "maxticks": 5} if PAPER.get().is_narrow(1, _ROOM_FOR_DATES_IN) else {}
+    axis.set_major_locator(locator := calendar.AutoDateLocator(**few))
     axis.set_major_formatter(calendar.ConciseDateFormatter(locator))
 
 
@@ -121,7 +169,7 @@ def to_png(figure: Figure) -> bytes:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(
-            content, format="png", dpi=200, bbox_inches="tight", metadata={"Software": None}
+            content, format="png", dpi=DPI, bbox_inches="tight", metadata={"Software": None}
         )
     plt.close(figure)
     return content.getvalue()

@@ -1,6 +1,7 @@
 """True breaches against battery life: every setting of a sweep, or the fronts of a search."""
 
 import itertools
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,21 +16,24 @@ from matplotlib.path import Path
 from matplotlib.transforms import Bbox
 
 from herdtag.plots import style
+from herdtag.plots.columns import HEADING
+from herdtag.plots.hover import describe_marks, setting_facts
+from herdtag.plots.key_labels import key_name, label_choice
 from herdtag.plots.labels import (
     BATTERY,
     BREACHES,
     FLAT,
     check_breaches,
     format_caption,
-    format_choice,
     format_interval_note,
+    format_outcome_cells,
     format_search_caption,
-    format_value,
+    format_share,
     format_with_unit,
     listed_worlds,
     outcome_label,
 )
-from herdtag.plots.mark_labels import place_label
+from herdtag.plots.mark_labels import SOME_PLACED, format_label_note, place_label
 from herdtag.plots.never import NeverBand, flat_legend_entry, mark_flat
 from herdtag.study.fronts import ANSWER, CEILING, HOLDS, POINT, front_keys, front_table
 from herdtag.study.summary import (
@@ -53,6 +57,7 @@ _ARROW_DOWN = Path(
     [Path.MOVETO, Path.LINETO, Path.MOVETO, Path.LINETO, Path.LINETO],
 )
 _MAX_LABELS = 30
+_HEADING_CHARACTERS = 16
 _MAX_SERIES_IN_LEGEND = 20
 _HEIGHT = "height"  # where a setting is drawn: at its rate, or at the bound if it had no breach
 _ARROW_NOTE = "An arrow means no breach was seen: the mark is the 95% upper bound."
@@ -79,7 +84,9 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
     """
     check_breaches(dataset)
     figure, (axes,) = style.panels(ax, (7.6, 5.6))
-    table, never = _place_lives(_with_heights(summarise(dataset)))
+    estimates = _with_heights(summarise(dataset))
+    table, never = _place_lives(estimates)
+    _describe_settings(axes, dataset, estimates, table)
     worlds = listed_worlds(dataset)
     sampled_worlds = [key for key in swept_keys(dataset, "uncertainty") if key not in worlds]
     compared = lever_presets(dataset) if sampled_worlds else compared_presets(dataset)
@@ -115,12 +122,14 @@ def plot_breach_vs_battery(dataset: xr.Dataset, ax: Axes | None = None) -> Figur
     if (table[BREACHES] == 0).any():
         notes.append(_ARROW_NOTE)
     notes += _never_notes(table, never)
+
+    def words(placed: Sequence[bool]) -> str:
+        return " ".join(notes + [format_label_note(placed, ", ".join(levers))] * bool(levers))
+
     is_labelled = 0 < len(levers) <= 3 and 0 < table[PARETO].sum() <= _MAX_LABELS
-    if levers:
-        notes.append(f"{'Labels give' if is_labelled else 'Marks vary'} {', '.join(levers)}.")
-    style.add_caption(figure, ax, " ".join(notes))
+    caption = style.add_caption(figure, ax, words(SOME_PLACED if is_labelled else ()))
     if is_labelled:
-        _label_fronts(figure, axes, series, colours, levers)
+        style.set_caption(caption, words(_label_fronts(figure, axes, series, colours, levers)))
     return figure
 
 
@@ -150,7 +159,7 @@ def plot_fronts(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         _draw_series(axes, rows[rows[HOLDS]], colour)
         broken = rows[~rows[HOLDS]]
         axes.plot(broken[BATTERY], broken[_HEIGHT], color=colour, **_CROSS)
-        label = format_choice(choice).removeprefix("controller=") or "Pareto front"
+        label = label_choice(choice).removeprefix("Controller: ") or "Pareto front"
         legend.append(Line2D([], [], color=colour, marker="o", label=label))
     if not table[HOLDS].all():
         legend.append(Line2D([], [], color=style.MUTED, label="Breaks a limit", **_CROSS))
@@ -168,17 +177,35 @@ def plot_fronts(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
             )
     _add_headed_legend(axes, legend)
 
-    notes = [
-        format_search_caption(dataset),
-        "Labels number the points. Hollow ones are now beaten.",
-    ]
+    notes = [format_search_caption(dataset)]
+    if (table[HOLDS] & ~table[PARETO]).any():
+        notes.append("Hollow points are now beaten.")
     if (table[BREACHES] == 0).any():
         notes.append(_ARROW_NOTE)
     notes += _never_notes(table, never)
-    style.add_caption(figure, ax, " ".join(notes))
+
+    def words(placed: Sequence[bool]) -> str:
+        numbered = format_label_note(placed, "the number of each point on a front")
+        return " ".join(notes + [numbered] * any(placed))
+
+    caption = style.add_caption(figure, ax, words(SOME_PLACED if series else ()))
     if series:
-        _label_fronts(figure, axes, [rows for _, rows in series], colours, [POINT])
+        placed = _label_fronts(figure, axes, [rows for _, rows in series], colours, [POINT])
+        style.set_caption(caption, words(placed))
     return figure
+
+
+def _describe_settings(
+    axes: Axes, dataset: xr.Dataset, estimates: pd.DataFrame, drawn: pd.DataFrame
+) -> None:
+    keys, rows = swept_keys(dataset), estimates.to_dict("records")
+
+    def facts(at: int) -> dict[str, str]:
+        row = rows[at]
+        flat = {"time flat": format_share(row[FLAT])} if row.get(FLAT) else {}
+        return setting_facts({key: row[key] for key in keys}) | format_outcome_cells(row) | flat
+
+    describe_marks(axes, drawn[BATTERY], drawn[_HEIGHT], facts)
 
 
 def _with_heights(table: pd.DataFrame) -> pd.DataFrame:
@@ -220,9 +247,9 @@ def _mark_flat_settings(axes: Axes, table: pd.DataFrame) -> list[Line2D]:
 
 
 def _colour_legend(choices: Sequence[dict[str, object]], colours: Sequence[Any]) -> list[Line2D]:
-    legend = [_heading(", ".join(choices[0]))] if choices and choices[0] else []
+    legend = [_heading(", ".join(map(key_name, choices[0])))] if choices and choices[0] else []
     for choice, colour in list(zip(choices, colours, strict=True))[:_MAX_SERIES_IN_LEGEND]:
-        label = ", ".join(map(format_value, choice.values())) or "Pareto front"
+        label = ", ".join(format_with_unit(*each) for each in choice.items()) or "Pareto front"
         legend.append(Line2D([], [], color=colour, label=label))
     if (unlisted := len(choices) - _MAX_SERIES_IN_LEGEND) > 0:
         legend.append(Line2D([], [], linestyle="", label=f"and {unlisted} more: see summary.csv"))
@@ -244,7 +271,7 @@ def _choose_markers(
         dashes_of = dict(zip(values, itertools.cycle(_DASHES if has_lines else [""])))
         if has_lines:
             table["dashes"] = table[key].map(dashes_of)
-        legend.append(_heading(key))
+        legend.append(_heading(key_name(key)))
         for value, choice in marker_of.items():
             marker: Any = {"marker": choice} if column == "shape" else {"marker": "o", "ms": choice}
             marker |= {"ls": dashes_of[value], "color": style.INK, "lw": 1, "mfc": "white"}
@@ -310,7 +337,7 @@ def _set_axes(
 
 
 def _heading(text: str) -> Line2D:
-    return Line2D([], [], linestyle="", label=text, gid="heading")
+    return Line2D([], [], linestyle="", label=text, gid=HEADING)
 
 
 def _add_headed_legend(axes: Axes, handles: list[Line2D]) -> None:
@@ -319,10 +346,10 @@ def _add_headed_legend(axes: Axes, handles: list[Line2D]) -> None:
         handles=handles, loc="upper left", bbox_to_anchor=(1.04, 1), handlelength=2.4
     )
     for handle, text in zip(handles, legend.get_texts(), strict=True):
-        if handle.get_gid() == "heading":
-            text.set(
-                fontweight="bold", fontsize=8, text=text.get_text().removeprefix("controller.")
-            )
+        if handle.get_gid() == HEADING:
+            size_pt = min(float(text.get_fontsize()), 8)
+            words = textwrap.fill(text.get_text(), _HEADING_CHARACTERS)
+            text.set(fontweight="bold", fontsize=size_pt, text=words, gid=HEADING)
 
 
 def _label_fronts(
@@ -331,8 +358,8 @@ def _label_fronts(
     series: Sequence[pd.DataFrame],
     colours: Sequence[Any],
     levers: Sequence[str],
-) -> None:
-    """Write its settings beside each point of a front, wherever they cover nothing."""
+) -> list[bool]:
+    """Write its settings beside each point of a front, and return which had room for them."""
     figure.draw_without_rendering()
     shown = pd.concat(series)
     points = axes.transData.transform(shown[[BATTERY, _HEIGHT]].to_numpy())
@@ -348,10 +375,12 @@ def _label_fronts(
         for line in axes.lines
         if line.get_linestyle() in _DASHES and line.get_transform() == axes.transData
     ]
+    placed = []
     for rows, colour in zip(series, colours, strict=True):
         series_points = axes.transData.transform(rows[[BATTERY, _HEIGHT]].to_numpy())
         for own in np.flatnonzero(rows[PARETO]).tolist():
             row = rows.iloc[own]
             text = ", ".join(format_with_unit(key, row[key]) for key in levers)
             at = (row[BATTERY], row[_HEIGHT])
-            place_label(axes, text, at, colour, taken, fronts, series_points)
+            placed.append(place_label(axes, text, at, colour, taken, fronts, series_points))
+    return placed

@@ -6,7 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from herdtag.plots import style
-from herdtag.plots.labels import format_choice, format_value, outcome_label
+from herdtag.plots.key_labels import key_label, label_choice
+from herdtag.plots.labels import format_caption, format_value, outcome_label
 from herdtag.study.summary import group_rows, summarise, swept_keys
 from herdtag.trial.response import TARGET_POWER
 from herdtag.words import counted
@@ -45,7 +46,7 @@ def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = 
         for (family, rows), colour in zip(families, colours, strict=True):
             for number, (choice, line) in enumerate(group_rows(rows, others[1:])):
                 line = line.sort_values(x_key) if x_key else line
-                label = format_choice(family | choice).replace("controller.", "")
+                label = label_choice(family | choice)
                 dashes = _DASHES[number % len(_DASHES)]
                 x = line[x_key] if x_key else [0]
                 axes.plot(x, line[name], marker="o", ms=4, ls=dashes, c=colour, label=label)
@@ -53,7 +54,7 @@ def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = 
             axes.set_xticks([])
         elif dataset[x_key].dtype.kind in "if" and np.isfinite(dataset[x_key]).all():
             axes.set_xticks(dataset[x_key].values, map(format_value, dataset[x_key].values))
-        axes.set(xlabel=x_key, title=outcome_label(dataset[name]))
+        axes.set(xlabel=x_key and key_label(x_key), title=outcome_label(dataset[name]))
         axes.set_ylim(0, 1.03 if name.endswith("power") else None)
         if name.endswith("power"):
             axes.axhline(TARGET_POWER, color=style.MUTED, linewidth=0.8, zorder=1)
@@ -63,6 +64,6 @@ def plot_trial_plan(dataset: xr.Dataset, ax: Axes | None = None, outcome: str = 
     style.add_caption(
         figure,
         ax,
-        f"{dataset.attrs['caption']} Each point is the mean of {counted(trials, 'trial')}.",
+        f"{format_caption(dataset)} Each point is the mean of {counted(trials, 'trial')}.",
     )
     return figure

@@ -15,7 +15,9 @@ from herdtag.errors import InputError
 from herdtag.plots import style
 from herdtag.plots.grazing.plan_labels import shorten
 from herdtag.plots.grazing.runs import caption_runs, land_of, list_results
-from herdtag.plots.labels import format_caption, format_choice, format_interval_note
+from herdtag.plots.hover import describe_marks, format_estimate, setting_facts
+from herdtag.plots.key_labels import label_choice
+from herdtag.plots.labels import format_caption, format_interval_note
 from herdtag.plots.slices import RAN_FLAT, split_into_series
 from herdtag.sim import SimResult
 
@@ -113,10 +115,16 @@ def _lines_of_sweep(dataset: xr.Dataset) -> tuple[list[_Line], str]:
 def _draw_line(axes: Axes, line: _Line, outcome: str, colour: Any) -> None:
     estimate, low, high = line.values[outcome]
     moves = np.arange(1, len(estimate) + 1)
-    label = format_choice(line.choice) + " (ran flat)" * line.ran_flat
+    label = label_choice(line.choice) + " (ran flat)" * line.ran_flat
     size_pt = 4 if len(moves) < 40 else 1.5
     axes.plot(moves, estimate, marker="o", ms=size_pt, color=colour, label=label, clip_on=False)
     axes.fill_between(moves, low, high, color=colour, alpha=0.18, linewidth=0)
+
+    def facts(at: int) -> dict[str, str]:
+        value = {_OUTCOMES[outcome]: format_estimate(*line.values[outcome][:, at])}
+        return setting_facts(line.choice | {"move": at + 1}) | value
+
+    describe_marks(axes, moves, estimate, facts)
 
 
 def _label_moves(axes: Axes, names: list[str]) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from herdtag.errors import InputError
 from herdtag.plots.labels import format_share
+from herdtag.plots.run_captions import format_run_caption
 from herdtag.sim import SimResult
-from herdtag.sim.caption import caption
 from herdtag.sim.land.result import LandResult
 
 
@@ -26,7 +26,7 @@ def land_of(result: SimResult) -> LandResult:
 
 def caption_runs(results: Sequence[SimResult]) -> str:
     """Say what was simulated, and if tags ran flat, which would explain much of any map."""
-    text = caption([(result.scenario, result.fence) for result in results])
+    text = format_run_caption(results)
     if flat := max(result.outcomes["flat_fraction"] for result in results):
         text += f" Tags were flat for up to {format_share(flat, 0)} of the time."
     return text

@@ -7,7 +7,8 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from herdtag.plots import style
-from herdtag.plots.labels import format_caption, format_choice
+from herdtag.plots.key_labels import label_choice
+from herdtag.plots.labels import format_caption
 from herdtag.plots.slices import split_into_series
 
 _OUTCOMES = {"cues_by_stretch": "Cue bursts", "true_breaches_by_stretch": "True breaches"}
@@ -25,7 +26,7 @@ def plot_stretches(dataset: xr.Dataset) -> Figure:
         for (choice, summary), colour in zip(series, colours, strict=True):
             if np.isfinite(counts := summary["estimate"].values).any():
                 edges = np.arange(len(counts) + 1) + 0.5
-                axes.stairs(counts, edges, color=colour, label=format_choice(choice))
+                axes.stairs(counts, edges, color=colour, label=label_choice(choice))
         axes.set(ylabel=title, ylim=(0, None))
     panels[-1].set_xlabel("Stretch of fence")
     panels[-1].xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))

@@ -1,5 +1,6 @@
 """What grass used costs in cues, battery and breaches, over a sweep of grazing plans."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -17,6 +18,8 @@ from matplotlib.transforms import Bbox
 
 from herdtag.errors import InputError
 from herdtag.plots import style
+from herdtag.plots.hover import describe_marks, format_estimate, setting_facts
+from herdtag.plots.key_labels import key_label, label_choice
 from herdtag.plots.labels import (
     BATTERY,
     BREACHES,
@@ -24,15 +27,15 @@ from herdtag.plots.labels import (
     FLAT,
     GRASS_USED,
     format_caption,
-    format_choice,
     format_interval_note,
     format_with_unit,
     listed_worlds,
     outcome_label,
     spaced_indices,
 )
-from herdtag.plots.mark_labels import place_label
+from herdtag.plots.mark_labels import SOME_PLACED, format_label_note, place_label
 from herdtag.plots.never import NeverBand, flat_legend_entry, mark_flat
+from herdtag.plots.paper import PAPER
 from herdtag.study.plan import SAMPLE
 from herdtag.study.summary import (
     aggregate_seeds,
@@ -48,6 +51,7 @@ PLOT_NAME = "grazing.png"
 _COSTS = (CUES, BATTERY, BREACHES)
 _AREA, _AREAS_PT2 = "area_pt2", (6, 64)
 _SHAPES = "os^DPX*"
+_MIN_PANEL_IN = 2
 _MAX_ROWS, _MAX_LABELS = 4, 16
 _MAX_HEADROOM = 1.6  # times the highest mark: over two seeds, a bar can be many times as high
 
@@ -108,7 +112,7 @@ def plot_grazing_tradeoff(dataset: xr.Dataset, ax: Axes | None = None) -> Figure
     figure, grid = _make_grid(ax, len(worlds))
     shown, drawn = table.iloc[:0], {}
     for row, (world, rows) in zip(grid, worlds, strict=True):
-        row[0].set_title(format_choice(world), loc="left", fontweight="bold")
+        row[0].set_title(label_choice(world), loc="left", fontweight="bold")
         shown = pd.concat([shown, *(_rows_of(rows, choice) for choice in choices)])
     for column, cost in zip(grid.T, _COSTS, strict=False):
         never = NeverBand.beyond(shown[cost]) if np.isposinf(shown[f"{cost}_high"]).any() else None
@@ -117,12 +121,21 @@ def plot_grazing_tradeoff(dataset: xr.Dataset, ax: Axes | None = None) -> Figure
                 _draw_series(axes, _rows_of(rows, choice), cost, look, design, never)
                 for choice, look in zip(choices, looks, strict=True)
             ]
+            for series in drawn[axes]:
+                _describe_series(axes, dataset, series)
             _scale_axes(axes, shown, cost, never)
-            axes.set_ylabel(outcome_label(dataset[cost]))
-        column[-1].set_xlabel(outcome_label(dataset[GRASS_USED]))
+            axes.set(xlabel=outcome_label(dataset[GRASS_USED]), ylabel=outcome_label(dataset[cost]))
+            if ax is None and not axes.get_subplotspec().is_last_row():
+                axes.set_xlabel("")
+            if (
+                axes is not column[0]
+                and axes.get_subplotspec().rowspan == column[0].get_subplotspec().rowspan
+            ):
+                axes.set_ylabel("")
+                axes.tick_params(labelleft=False)
 
     entries = [
-        Line2D([], [], label=format_choice(choice), ls="" if design.shades else "-", **look)
+        Line2D([], [], label=label_choice(choice), ls="" if design.shades else "-", **look)
         for choice, look in zip(choices, looks, strict=True)
         if choice
     ] + [flat_legend_entry()] * bool((shown[FLAT] > 0).any())
@@ -131,14 +144,19 @@ def plot_grazing_tradeoff(dataset: xr.Dataset, ax: Axes | None = None) -> Figure
     elif entries:
         grid[0, 0].legend(handles=entries)
     if design.shades:
-        figure.colorbar(design.shades, ax=list(grid.flat), label=design.along[0], aspect=35)
+        figure.colorbar(
+            design.shades, ax=list(grid.flat), label=key_label(design.along[0]), aspect=35
+        )
     is_labelled = not design.shades and len(shown) <= _MAX_LABELS * len(worlds)
-    notes = _list_notes(dataset, design, is_labelled, len(shown), len(table), len(every))
-    style.add_caption(figure, ax, " ".join(notes))
+
+    def words(placed: Sequence[bool]) -> str:
+        return " ".join(_list_notes(dataset, design, placed, len(shown), len(table), len(every)))
+
+    caption = style.add_caption(figure, ax, words(SOME_PLACED if is_labelled else ()))
     if is_labelled and design.along:
         figure.draw_without_rendering()
-        for axes, series in drawn.items():
-            _label_marks(axes, design.along, series)
+        placed = [each for axes in drawn for each in _label_marks(axes, design.along, drawn[axes])]
+        style.set_caption(caption, words(placed))
     return figure
 
 
@@ -181,6 +199,12 @@ def _rows_of(table: pd.DataFrame, choice: dict[str, object]) -> pd.DataFrame:
 def _make_grid(ax: Axes | None, rows: int) -> tuple[Figure, np.ndarray]:
     if ax is not None:
         return style.panels(ax, (0, 0))[0], np.array([[ax]])
+    if PAPER.get().is_narrow(len(_COSTS), _MIN_PANEL_IN):  # the costs go down the page instead
+        size_in = (3.4 * rows, 8.4)
+        figure, grid = plt.subplots(
+            len(_COSTS), rows, figsize=size_in, layout="constrained", sharex=True, squeeze=False
+        )
+        return figure, grid.T
     size_in = (11.4, 2.9 * rows + 1.2)
     return plt.subplots(
         rows, len(_COSTS), figsize=size_in, layout="constrained", sharex=True, squeeze=False
@@ -207,6 +231,19 @@ def _draw_series(
     return _Drawn(rows, np.column_stack([x, y]), look["color"])
 
 
+def _describe_series(axes: Axes, dataset: xr.Dataset, series: _Drawn) -> None:
+    keys, rows = swept_keys(dataset), series.rows.to_dict("records")
+    titles = {name: outcome_label(dataset[name]) for name in (GRASS_USED, *_COSTS)}
+
+    def facts(at: int) -> dict[str, str]:
+        return setting_facts({key: rows[at][key] for key in keys}) | {
+            title: format_estimate(*(rows[at][name + end] for end in ("", "_low", "_high")))
+            for name, title in titles.items()
+        }
+
+    describe_marks(axes, series.places[:, 0], series.places[:, 1], facts)
+
+
 def _scale_axes(axes: Axes, shown: pd.DataFrame, cost: str, never: NeverBand | None) -> None:
     """Give every row the same scales, from zero."""
     axes.set_xlim(0, min(1.2 * shown[GRASS_USED].max() or 1, 1.02))
@@ -224,27 +261,34 @@ def _scale_axes(axes: Axes, shown: pd.DataFrame, cost: str, never: NeverBand | N
     axes.set_ylim(0, 1.12 * top)
 
 
-def _label_marks(axes: Axes, keys: list[str], drawn: list[_Drawn]) -> None:
-    """Write each mark's values of these keys beside it."""
+def _label_marks(axes: Axes, keys: list[str], drawn: list[_Drawn]) -> list[bool]:
+    """Write each mark's values of these keys beside it, and return which had room for them."""
     pixels = [axes.transData.transform(each.places) for each in drawn]
     radius = 3 * axes.figure.dpi / 72
     taken = [Bbox([point - radius, point + radius]) for point in np.concatenate(pixels)]
     lines = [Path(points) for points in pixels if len(points) > 1]
+    placed = []
     for (rows, places, colour), points in zip(drawn, pixels, strict=True):
         for row, at in zip(rows.to_dict("records"), places, strict=True):
             text = ", ".join(format_with_unit(key, row[key]) for key in keys)
-            place_label(axes, text, tuple(at), colour, taken, lines, points)
+            placed.append(place_label(axes, text, tuple(at), colour, taken, lines, points))
+    return placed
 
 
 def _list_notes(
-    dataset: xr.Dataset, design: _Design, is_labelled: bool, shown: int, grazed: int, every: int
+    dataset: xr.Dataset,
+    design: _Design,
+    placed: Sequence[bool],
+    shown: int,
+    grazed: int,
+    every: int,
 ) -> list[str]:
     notes = [
         format_caption(dataset),
         f"Bars, which marks may hide, are {format_interval_note(dataset)}.",
     ]
     if keys := ", ".join(design.along):
-        notes.append(f"{'Labels give' if is_labelled else 'Marks vary'} {keys}.")
+        notes.append(format_label_note(placed, keys))
     if design.shades and design.along[1:]:
         notes.append(f"Larger marks have a larger {design.along[1]}.")
     if shown < grazed:

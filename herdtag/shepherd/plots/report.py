@@ -1,7 +1,7 @@
 """What is shown of a sweep of the shepherd task."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 
 from herdtag.errors import InputError
 from herdtag.plots import style
+from herdtag.plots.hover import describe_marks, format_estimate, setting_facts
+from herdtag.plots.key_labels import label_choice
 from herdtag.plots.labels import format_caption, format_interval_note, format_value, spaced_indices
-from herdtag.plots.report import Report, draw_slices
+from herdtag.plots.report import Drawings, Report, draw_slices
 from herdtag.plots.slices import select_positions
 from herdtag.shepherd.task import MEASURES, SHEEP, TIME_NOTE, format_measure
 from herdtag.study.plan import SAMPLE
@@ -56,7 +58,16 @@ def plot_penning(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         for place, choice, colour, shift in zip(places, choices, colours, shifts, strict=True):
             estimate, low, high = (np.ravel(each) for each in summary.isel(place).values())
             axes.vlines(sizes + shift, low, high, colors=colour, linewidth=0.9)
-            axes.plot(sizes + shift, estimate, "o-", color=colour, ms=3.5, label=_label(choice))
+            axes.plot(
+                sizes + shift,
+                estimate,
+                "o-",
+                color=colour,
+                ms=3.5,
+                label=label_choice(choice, "\n"),
+            )
+            facts = _list_facts(choice, sizes.tolist() * by_size, name, estimate, low, high)
+            describe_marks(axes, sizes + shift, estimate, facts)
         axes.set(title=MEASURES[name].capitalize(), ylim=(0, 1.03 if name == "success" else None))
         if by_size:
             axes.set(xlabel="Sheep in the flock", xticks=sizes)
@@ -98,14 +109,16 @@ def _get_upper_bound(dataset: xr.Dataset, name: str) -> xr.DataArray:
     return xr.DataArray(np.max(json.loads(dataset.attrs["config"])[key]))
 
 
-def _label(choice: Mapping[str, object]) -> str:
-    return ",\n".join(
-        f"{key}={value:.4g}" if isinstance(value, float) else f"{key}={format_value(value)}"
-        for key, value in choice.items()
+def _list_facts(
+    choice: Mapping[str, object], sizes: Sequence[float], name: str, *estimates: np.ndarray
+) -> Callable[[int], dict[str, str]]:
+    return lambda at: (
+        setting_facts({**choice, **({SHEEP: sizes[at]} if sizes else {})})
+        | {MEASURES[name]: format_estimate(*(each[at] for each in estimates))}
     )
 
 
-def _draw_others(dataset: xr.Dataset) -> dict[str, bytes]:
+def _draw_others(dataset: xr.Dataset) -> Drawings:
     if set(swept_keys(dataset)) <= {SHEEP, "policy"}:  # the main plot has shown it all
         return {}
     return draw_slices(dataset, {"success": "success", "time_s": "time"})

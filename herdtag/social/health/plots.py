@@ -16,15 +16,16 @@ from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.plots import style
+from herdtag.plots.hover import describe_marks, setting_facts
+from herdtag.plots.key_labels import label_choice
 from herdtag.plots.labels import (
     format_caption,
-    format_choice,
     format_interval_note,
     format_number,
     format_value,
     spaced_indices,
 )
-from herdtag.plots.report import Report, draw_slices
+from herdtag.plots.report import Drawings, Report, draw_slices
 from herdtag.plots.slices import select_positions
 from herdtag.social.health.monitor import ALERT, WATCH
 from herdtag.social.health.scoring import SIMULATED_ONLY, HealthScores
@@ -138,7 +139,9 @@ def plot_detection(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     for axes, names in zip(panels, groups, strict=False):
         delays_min = dataset[[f"{name}_delay_min" for name in names]].to_dataarray()
         for place, choice, colour in zip(places, choices, colours, strict=True):
-            _draw_alerted(axes, delays_min.isel(place), color=colour, label=_label(choice))
+            _draw_alerted(
+                axes, delays_min.isel(place), color=colour, label=label_choice(choice, "\n")
+            )
         axes.set(title=", ".join(names), xlabel="Hours since it began", ylim=(-0.02, 1.02))
         axes.set(xlim=(0, 2 * ALERT_DEADLINE_MIN / 60), xticks=range(0, 25, 4))
         axes.axvline(ALERT_DEADLINE_MIN / 60, color=style.MUTED, linewidth=0.8, zorder=1)
@@ -151,6 +154,7 @@ def plot_detection(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
             rate = rates.isel(place)
             panels[-1].vlines(number, rate["low"], rate["high"], colors=colour, linewidth=1)
             panels[-1].plot(number, rate["estimate"], "o", color=colour, ms=4, clip_on=False)
+        _describe_settings(panels[-1], dataset, places)
         panels[-1].set(title="False alerts a healthy cow-day", xticks=[], ylim=(0, None))
         panels[-1].set_xlim(-0.5, len(places) - 0.5)
         notes.append(f"Bars are {format_interval_note(dataset)}.")
@@ -159,6 +163,22 @@ def plot_detection(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
         style.add_legend(panels[-1], *lines)
     style.add_caption(figure, ax, " ".join(notes + thinned))
     return figure
+
+
+def _describe_settings(axes: Axes, dataset: xr.Dataset, places: list[dict[str, int]]) -> None:
+    summaries = {name: aggregate_seeds(dataset, name) for name in TABLE_OUTCOMES}
+
+    def facts(at: int) -> dict[str, str]:
+        row = {
+            name + end: summary[part].isel(places[at]).item()
+            for name, summary in summaries.items()
+            for part, end in (("estimate", ""), ("low", "_low"), ("high", "_high"))
+        }
+        outcomes = {TITLES[name]: format_estimate(row, name) for name in summaries}
+        return setting_facts(choice_at(dataset, places[at])) | outcomes
+
+    rates = [summaries[_FALSE_ALERTS]["estimate"].isel(place).item() for place in places]
+    describe_marks(axes, range(len(places)), rates, facts)
 
 
 def format_estimate(row: Mapping[Any, Any], name: str) -> str:
@@ -213,12 +233,7 @@ def _draw_alerted(axes: Axes, delays_min: xr.DataArray, **line: Any) -> None:
     axes.step(edges_h, shares, where="post", linewidth=1.4, **line)
 
 
-def _label(choice: Mapping[str, object]) -> str:
-    rounded = {key: float(f"{v:.4g}") if isinstance(v, float) else v for key, v in choice.items()}
-    return format_choice(rounded).replace(", ", ",\n")
-
-
-def _draw_other_plots(dataset: xr.Dataset) -> dict[str, bytes]:
+def _draw_other_plots(dataset: xr.Dataset) -> Drawings:
     names = {"alerted_12h_fraction": "alerted", "capped_delay_min": "delay"}
     shown = names if dataset["cases"].sum() else {}
     return draw_slices(dataset, shown | {_FALSE_ALERTS: "false_alerts"})
