@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from herdtag.cli import figures
 from herdtag.cli.apps import with_flags
-from herdtag.cli.common import AsJson, Out, print_footer, print_json
+from herdtag.cli.common import AsJson, print_footer, print_json
 from herdtag.cli.reading import Columns, DayFirst, Timezone
+from herdtag.plots.formats import FigureFiles
 
 
 def fit(
@@ -38,7 +40,10 @@ def fit(
     columns: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
-    out: Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     as_json: AsJson = False,
 ) -> None:
     """Fit the response curve to a trial's log, draw it, and write it for sim and sweep.
@@ -49,10 +54,11 @@ def fit(
     Example: herdtag fit trial.csv --out fit && herdtag sim response=fit/response.yaml
     """
     from herdtag.errors import warn
-    from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
+    from herdtag.files import unused_input_path
     from herdtag.readers.columns import parse_columns
     from herdtag.trial.response import fitting
 
+    plots = FigureFiles(out, formats, width, caption)
     result = fitting.fit(
         file,
         shape=shape,
@@ -67,10 +73,9 @@ def fit(
         each.warnings = [with_flags(warning) for warning in each.warnings]  # for the YAML and JSON
 
     from herdtag.plots.fits import plot_fit
-    from herdtag.plots.style import to_png
 
-    png = to_png(plot_fit(result))
-    folder = output_folder(out)
+    plots.draw("fit.png", lambda: plot_fit(result))
+    folder = plots.folder
     curves = {"response": (result, "response.yaml")}
     for number, (name, group) in enumerate(result.groups.items(), 1):
         curves[f"response of {name}"] = group, f"group-{number}.yaml"
@@ -79,7 +84,7 @@ def fit(
         for kind, (each, name) in curves.items()
         if each.has_response
     }
-    paths["plot"] = write_atomically(unused_path(folder / "fit.png"), png)
+    paths["plot"] = plots.write_plots()[0]
 
     if as_json:
         print_json({**result.as_dict(), **dict.fromkeys(curves), **paths})

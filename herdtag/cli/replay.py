@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from herdtag.cli import common, reading
+from herdtag.cli import common, figures, reading
 from herdtag.cli.apps import with_flags
 from herdtag.errors import InputError
+from herdtag.plots.formats import FigureFiles
 
 if TYPE_CHECKING:
     from herdtag.trial.replay.result import Replay
@@ -47,7 +48,10 @@ def replay(
     timezone: reading.Timezone = None,
     day_first: reading.DayFirst = None,
     max_speed_m_per_s: reading.MaxSpeed = None,
-    out: common.Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     jobs: common.Jobs = None,
     config_dir: common.ConfigDir = None,
     as_json: common.AsJson = False,
@@ -59,17 +63,18 @@ def replay(
 
     Example: herdtag replay collars/ fence.file=farm.kml controller=standard,predictive
     """
+    plots = FigureFiles(out, formats, width, caption)
     files = [word for word in overrides if not _OVERRIDE.fullmatch(word) or os.path.lexists(word)]
     if not files:
         raise InputError("No tracks are given. Name GPS logs, or a folder of them.")
 
-    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
+    from herdtag.files import unused_path, write_csv
     from herdtag.readers.columns import parse_columns
     from herdtag.readers.tracks.cleaning import MAX_SPEED_M_PER_S
     from herdtag.workflows.replay import replay
 
     if out is not None:
-        output_folder(out)  # before the long wait, in case it cannot be made
+        _ = plots.folder  # made before the long wait, in case it cannot be made
     result = replay(
         files,
         [word for word in overrides if word not in files],
@@ -88,10 +93,10 @@ def replay(
 
     from herdtag.plots.labels import replace_inf_with_never
     from herdtag.plots.replay import plot_replay
-    from herdtag.plots.style import to_png
     from herdtag.trial.replay.result import BIAS
 
-    png, folder = to_png(plot_replay(result)), output_folder(out)
+    plots.draw("replay.png", lambda: plot_replay(result))
+    folder = plots.folder
     tables = {
         "summary": replace_inf_with_never(result.summary),
         "animals": replace_inf_with_never(result.by_animal),
@@ -101,7 +106,7 @@ def replay(
         name: write_csv(unused_path(folder / f"{name}.csv"), table)
         for name, table in (tables | {"events": events.round({"x_m": 1, "y_m": 1})}).items()
     }
-    paths["map"] = write_atomically(unused_path(folder / "replay.png"), png)
+    paths["map"] = plots.write_plots()[0]
     if as_json:
         records = {name: common.as_records(table) for name, table in tables.items()}
         common.print_json({**records, **_describe(result), "bias": BIAS, "files": paths})

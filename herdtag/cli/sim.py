@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from herdtag.cli.common import AsJson, ConfigDir, Out, Overrides, print_json
+from herdtag.cli import figures
+from herdtag.cli.common import AsJson, ConfigDir, Overrides, print_json
+from herdtag.plots.formats import FigureFiles
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +62,10 @@ def sim(
             help="Also draw a GIF of the last response's run on land or a grazing plan.",
         ),
     ] = False,
-    out: Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     config_dir: ConfigDir = None,
     as_json: AsJson = False,
 ) -> None:
@@ -70,20 +75,21 @@ def sim(
     """
     from herdtag.console import print_notice
     from herdtag.errors import warn
-    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
+    from herdtag.files import unused_path, write_csv
     from herdtag.tasks.fence import compare_responses
 
+    plots = FigureFiles(out, formats, width, caption)
     flags = {"response": response, "cows": cows, "days": days, "pull": pull, "seed": seed}
     typed = [f"{key}={value}" for key, value in flags.items() if value is not None]
-    drawing = plot or animate or out is not None
+    drawing = plot or animate or out is not None or not plots.is_default
     check = _need_farm if animate else None
     results = compare_responses(
         [*typed, *(overrides or ())], config_dir, record=drawing, check=check
     )
     pictures, tables = [], []
     if drawing:
-        drawn, folder = _draw(list(results.values()), animate), output_folder(out)
-        pictures = [write_atomically(unused_path(folder / name), drawn[name]) for name in drawn]
+        _draw(plots, list(results.values()), animate)
+        pictures, folder = plots.write(), plots.folder
         tables = [write_csv(unused_path(folder / name), rows) for name, rows in _tabulate(results)]
 
     if as_json:
@@ -107,30 +113,27 @@ def _need_farm(scenario: "Scenario") -> None:
         raise InputError("--animate needs land or a grazing plan. Add grazing=strips, say.")
 
 
-def _draw(results: "list[SimResult]", animate: bool) -> dict[str, bytes]:
+def _draw(files: FigureFiles, results: "list[SimResult]", animate: bool) -> None:
     from herdtag import plots
     from herdtag.console import print_notice
     from herdtag.plots import season
-    from herdtag.plots.style import to_png
 
-    pictures = {}
     if _has_tracks(results[0]):
-        pictures["tracks.png"] = to_png(plots.plot_tracks(results))
+        files.draw("tracks.png", lambda: plots.plot_tracks(results))
     else:
         print_notice("Tracks are left out, since the run has too many cow-days to keep them.")
     if land := results[0].land:
-        pictures["pressure.png"] = to_png(plots.plot_grazing_pressure(results))
+        files.draw("pressure.png", lambda: plots.plot_grazing_pressure(results))
         if len(land.moves) > 1:
-            pictures["moves.png"] = to_png(plots.plot_moves(results))
+            files.draw("moves.png", lambda: plots.plot_moves(results))
     if animate:
-        pictures["rotation.gif"] = plots.animate_rotation(results[-1])
+        files.add("rotation.gif", plots.animate_rotation(results[-1]))
     flat, harvest = (
         max(result.outcomes[name] for result in results)
         for name in ("flat_fraction", "panel_mah_per_day")
     )
     if season.should_plot_charge(len(results[0].charge_by_day), flat, harvest):
-        pictures[season.PLOT_NAME] = to_png(season.plot_charge(results))
-    return pictures
+        files.draw(season.PLOT_NAME, lambda: season.plot_charge(results))
 
 
 def _has_tracks(result: "SimResult") -> bool:

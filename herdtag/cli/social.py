@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from herdtag.cli import figures
 from herdtag.cli.apps import with_flags
 from herdtag.cli.common import (
     AsJson,
-    Out,
     as_records,
     print_footer,
     print_json,
@@ -24,6 +24,7 @@ from herdtag.cli.reading import (
     read_track_files,
 )
 from herdtag.errors import InputError
+from herdtag.plots.formats import FigureFiles
 from herdtag.words import counted
 
 if TYPE_CHECKING:
@@ -59,13 +60,17 @@ def social(
     timezone: Timezone = None,
     day_first: DayFirst = None,
     max_speed_m_per_s: MaxSpeed = None,
-    out: Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     as_json: AsJson = False,
 ) -> None:
     """Find who keeps company with whom in GPS tracks, and whether that exceeds chance.
 
     Example: herdtag social collars/ --radius 30 --half-life-h 24
     """
+    plots = FigureFiles(out, formats, width, caption)
     settings = graph_settings(radius_m, tick_s, half_life_h)
 
     from herdtag.social import analyse
@@ -81,18 +86,12 @@ def social(
         seed=seed,
     )
 
-    from herdtag.files import output_folder, unused_path, write_atomically
     from herdtag.plots import plot_social_history, plot_sociogram
-    from herdtag.plots.style import to_png
 
-    pngs = {
-        "sociogram": to_png(plot_sociogram(result)),
-        "strength": to_png(plot_social_history(result.history)),
-    }
-    folder = output_folder(out)
-    paths = result.save(folder)
-    for name, png in pngs.items():
-        paths[name] = write_atomically(unused_path(folder / f"{name}.png"), png)
+    plots.draw("sociogram.png", lambda: plot_sociogram(result))
+    plots.draw("strength.png", lambda: plot_social_history(result.history))
+    paths = result.save(plots.folder)
+    paths["sociogram"], paths["strength"] = plots.write_plots()
     if as_json:
         print_json(_to_json(result) | {"files": paths})
     else:

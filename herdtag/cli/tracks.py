@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from herdtag.cli import figures
 from herdtag.cli.apps import with_flags
-from herdtag.cli.common import AsJson, Out, print_json, print_table
+from herdtag.cli.common import AsJson, print_json, print_table
 from herdtag.cli.reading import Columns, DayFirst, MaxSpeed, Timezone, TrackFiles, read_track_files
+from herdtag.plots.formats import FigureFiles
 from herdtag.words import counted
 
 if TYPE_CHECKING:
@@ -24,23 +26,25 @@ def tracks(
     save: Annotated[
         bool, typer.Option("--save", help="Also write the clean fixes, to fixes.csv.")
     ] = False,
-    out: Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     as_json: AsJson = False,
 ) -> None:
     """Clean, summarise and draw real GPS tracks.
 
     Example: herdtag tracks collars/ --timezone America/Boise
     """
+    plots = FigureFiles(out, formats, width, caption)
     # Read first, so that bad input is refused before matplotlib loads.
     cleaned = read_track_files(files, columns, timezone, day_first, max_speed_m_per_s)
 
-    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
+    from herdtag.files import unused_path, write_csv
     from herdtag.plots import plot_real_tracks
-    from herdtag.plots.style import to_png
 
     by_animal = cleaned.by_animal()
-    png = to_png(plot_real_tracks(cleaned))
-    folder = output_folder(out)
+    plots.draw("tracks.png", lambda: plot_real_tracks(cleaned))
     summary = {
         "animals": len(by_animal),
         "rows_read": cleaned.rows_read,
@@ -50,10 +54,10 @@ def tracks(
         "end": by_animal["end"].max().isoformat(),
         "origin": cleaned.origin,
         "notices": [with_flags(notice) for notice in cleaned.notices],
-        "plot": write_atomically(unused_path(folder / "tracks.png"), png),
+        "plot": plots.write_plots()[0],
     }
     if save:
-        summary["table"] = write_csv(unused_path(folder / "fixes.csv"), cleaned.fixes)
+        summary["table"] = write_csv(unused_path(plots.folder / "fixes.csv"), cleaned.fixes)
     if as_json:
         print_json(summary | {"by_animal": _animals_as_json(by_animal)})
     else:

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from herdtag.cli.common import AsJson, Out, print_footer, print_json, print_table
+from herdtag.cli import figures
+from herdtag.cli.common import AsJson, print_footer, print_json, print_table
 from herdtag.cli.reading import Columns, Credit, DayFirst, Timezone
+from herdtag.plots.formats import FigureFiles
 
 if TYPE_CHECKING:
     from herdtag.trial.gps.fit import GpsFit
@@ -25,7 +27,10 @@ def gps(
     columns: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
-    out: Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     as_json: AsJson = False,
 ) -> None:
     """Fit the GPS model to measured errors, and write a file that gps=PATH takes.
@@ -34,10 +39,11 @@ def gps(
 
     Example: herdtag calibrate gps every-1s.csv every-60s.csv --out my-tag
     """
-    from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
+    from herdtag.files import unused_input_path
     from herdtag.readers.columns import parse_columns
     from herdtag.trial.gps import calibrate_gps
 
+    plots = FigureFiles(out, formats, width, caption)
     fit = calibrate_gps(
         files,
         select=select or (),
@@ -47,12 +53,10 @@ def gps(
     )
 
     from herdtag.plots.gps import plot_gps_fit
-    from herdtag.plots.style import to_png
 
-    png = to_png(plot_gps_fit(fit))
-    folder = output_folder(out)
-    preset = fit.save(unused_input_path(folder / "gps.yaml"), credit)
-    plot = write_atomically(unused_path(preset.with_suffix(".png")), png)
+    preset = fit.save(unused_input_path(plots.folder / "gps.yaml"), credit)
+    plots.draw(f"{preset.stem}.png", lambda: plot_gps_fit(fit))
+    (plot,) = plots.write_plots()
     if as_json:
         print_json(
             {

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from herdtag.cli import figures
 from herdtag.cli.apps import with_flags
-from herdtag.cli.common import AsJson, Out, print_footer, print_json, print_table
+from herdtag.cli.common import AsJson, print_footer, print_json, print_table
 from herdtag.cli.reading import Columns, Credit, DayFirst, FirstDay, LastDay, Timezone, UtcOffset
+from herdtag.plots.formats import FigureFiles
 
 if TYPE_CHECKING:
     from herdtag.trial.herd.fit import HerdFit
@@ -34,17 +36,21 @@ def herd(
     columns: Columns = None,
     timezone: Timezone = None,
     day_first: DayFirst = None,
-    out: Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     as_json: AsJson = False,
 ) -> None:
     """Fit speeds, time budget and daily rhythm to tracks, and write a file that herd=PATH takes.
 
     Example: herdtag calibrate herd collars/ --start 2024-05-01 --hold-out cow7 --out my-herd
     """
-    from herdtag.files import output_folder, unused_input_path, unused_path, write_atomically
+    from herdtag.files import unused_input_path
     from herdtag.readers.columns import parse_columns
     from herdtag.trial.herd import calibrate_herd
 
+    plots = FigureFiles(out, formats, width, caption)
     fit = calibrate_herd(
         files,
         start=start,
@@ -58,11 +64,10 @@ def herd(
     )
 
     from herdtag.plots.herd import plot_herd_fit
-    from herdtag.plots.style import to_png
 
-    png = to_png(plot_herd_fit(fit))
-    preset = fit.save(unused_input_path(output_folder(out) / "herd.yaml"), credit)
-    plot = write_atomically(unused_path(preset.with_suffix(".png")), png)
+    preset = fit.save(unused_input_path(plots.folder / "herd.yaml"), credit)
+    plots.draw(f"{preset.stem}.png", lambda: plot_herd_fit(fit))
+    (plot,) = plots.write_plots()
     if as_json:
         print_json({**_to_json(fit), "preset": preset, "plot": plot})
         return

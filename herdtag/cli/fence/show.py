@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from herdtag.cli.common import AsJson, Out, print_json
+from herdtag.cli import figures
+from herdtag.cli.common import AsJson, print_json
 from herdtag.cli.reading import Columns, Crs, Index, Name
+from herdtag.plots.formats import FigureFiles
 
 
 def show(
@@ -18,7 +20,10 @@ def show(
     index: Index = None,
     crs: Crs = None,
     columns: Columns = None,
-    out: Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     as_json: AsJson = False,
 ) -> None:
     """Describe and draw a paddock.
@@ -28,17 +33,16 @@ def show(
     from herdtag.readers.boundaries import read_boundary
     from herdtag.readers.columns import parse_columns
 
+    plots = FigureFiles(out, formats, width, caption)
     # Read first, so that bad input is refused before matplotlib and numba load.
     boundary = read_boundary(file, name, index, crs=crs, columns=parse_columns(columns or ()))
 
-    from herdtag.files import output_folder, unused_path, write_atomically
     from herdtag.plots import plot_fence
-    from herdtag.plots.style import to_png
     from herdtag.sim.scenario import fence_of
 
     fence = fence_of(boundary)
-    png = to_png(plot_fence(fence))
-    plot_path = write_atomically(unused_path(output_folder(out) / "fence.png"), png)
+    plots.draw("fence.png", lambda: plot_fence(fence))
+    (plot_path,) = plots.write_plots()
     summary = {
         "name": boundary.name,
         "area_m2": boundary.area_m2,

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from herdtag.cli import common
+from herdtag.cli import common, figures
+from herdtag.plots.formats import FigureFiles
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +25,10 @@ def show(
             help="The move whose fences on the tag are drawn.", show_default="2", metavar="N"
         ),
     ] = None,
-    out: common.Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     config_dir: common.ConfigDir = None,
     as_json: common.AsJson = False,
 ) -> None:
@@ -37,21 +41,21 @@ def show(
     """
     from herdtag.cli.grazing.loading import load_plan
 
+    plots = FigureFiles(out, formats, width, caption)
     scenario, farm = load_plan(overrides or (), config_dir)
 
     from herdtag.errors import InputError, warn
-    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
+    from herdtag.files import unused_path, write_csv
     from herdtag.plots.grazing.plan import plot_plan
     from herdtag.plots.grazing.plan_table import tabulate_plan
-    from herdtag.plots.style import to_png
     from herdtag.sim.caveats import about_farm
     from herdtag.sim.land.result import tabulate_stretches
 
-    png = to_png(plot_plan(farm, move=move))
-    moves, folder = tabulate_plan(farm, scenario.radio.region).reset_index(), output_folder(out)
+    plots.draw("plan.png", lambda: plot_plan(farm, move=move))
+    moves, folder = tabulate_plan(farm, scenario.radio.region).reset_index(), plots.folder
     stretches = tabulate_stretches(farm).reset_index()
     paths = {
-        "plot": write_atomically(unused_path(folder / "plan.png"), png),
+        "plot": plots.write_plots()[0],
         "plan": write_csv(
             unused_path(folder / "plan_moves.csv"),
             moves.round(dict.fromkeys(("area_ha", "fenced_ha"), 4)),

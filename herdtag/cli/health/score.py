@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from herdtag.cli import common
+from herdtag.cli import common, figures
 from herdtag.cli.apps import with_flags
 from herdtag.cli.reading import Columns, DayFirst, MaxSpeed, Timezone, TrackFiles, read_track_files
 from herdtag.errors import InputError, Message, Option
+from herdtag.plots.formats import FigureFiles
 
 if TYPE_CHECKING:
     from herdtag.readers.readings import Readings
@@ -56,7 +57,10 @@ def score(
     timezone: Timezone = None,
     day_first: DayFirst = None,
     max_speed_m_per_s: MaxSpeed = None,
-    out: common.Out = None,
+    out: figures.FigureOut = None,
+    formats: figures.Formats = None,
+    width: figures.Width = None,
+    caption: figures.Caption = True,
     as_json: common.AsJson = False,
 ) -> None:
     """List the watches and alerts in real tracks, with their reasons.
@@ -70,6 +74,7 @@ def score(
     from herdtag.social.health import HealthModel
     from herdtag.social.health.scoring import score_health
 
+    plots = FigureFiles(out, formats, width, caption)
     settings, loaded = GraphSettings(radius_m=radius_m), HealthModel.load(model)
     tracks = read_track_files(files, columns, timezone, day_first, max_speed_m_per_s)
     read = _read_readings(readings, readings_columns or [], timezone, day_first)
@@ -85,14 +90,13 @@ def score(
             tracks, read, model=loaded, ignore=ignore, settings=settings, on_tick=on_tick
         )
 
-    from herdtag.files import output_folder, unused_path, write_atomically, write_csv
-    from herdtag.plots.style import to_png
+    from herdtag.files import unused_path, write_csv
     from herdtag.social.health.plots import plot_alerts
 
-    png, folder = to_png(plot_alerts(scores)), output_folder(out)
+    plots.draw("alerts.png", lambda: plot_alerts(scores))
     paths = {
-        "table": write_csv(unused_path(folder / "alerts.csv"), scores.alerts),
-        "plot": write_atomically(unused_path(folder / "alerts.png"), png),
+        "table": write_csv(unused_path(plots.folder / "alerts.csv"), scores.alerts),
+        "plot": plots.write_plots()[0],
     }
     if as_json:
         common.print_json(_to_json(scores) | paths)

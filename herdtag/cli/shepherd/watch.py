@@ -33,19 +33,20 @@ def watch(
 
     Example: herdtag shepherd watch --policy strombom --flock 8 --seed 3
     """
-    from herdtag.files import output_folder, unused_path, write_atomically
+    from herdtag.files import folder_and_name, output_folder, unused_path, write_atomically
     from herdtag.shepherd.evaluation import compose_drive, with_option, with_simulator
     from herdtag.shepherd.review.recording import record_drive
 
     given = with_option(with_simulator(overrides, simulator), "policy", "policy", policy)
     given = with_option(given, "flock", "sheep", flock)
     drive = compose_drive(with_option(given, "seed", "seed", seed), config_dir)
+    folder, name = folder_and_name(out, "drive.gif")
     recording = record_drive(drive)
 
     from herdtag.shepherd.plots.animation import animate_drive
 
     gif = animate_drive(recording, speed=speed, width_px=width_px)
-    path = write_atomically(unused_path(output_folder(out) / "drive.gif"), gif)
+    path = write_atomically(unused_path(output_folder(folder) / name), gif)
     penned, time_s = int(recording.is_penned[-1].sum()), recording.time_s
     if as_json:
         facts = {"simulated": True, "simulator": drive.simulator}
