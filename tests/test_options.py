@@ -22,6 +22,9 @@ ALLOWED = {
     # Whole commands to run in a terminal, which read the same from every front end.
     "herdtag/demo/network.py": {". Run `herdtag-server --region "},
     "herdtag/study/request.py": {"herdtag keys --task "},
+    "herdtag/workflows/methods/command.py": {
+        *("--config-dir=", "--no-lightest", "--outcome=", "--where=")
+    },
 }
 
 
