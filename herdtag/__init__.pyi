@@ -19,8 +19,10 @@ from .trial.gps import calibrate_gps as calibrate_gps
 from .trial.herd import calibrate_herd as calibrate_herd
 from .trial.response.fitting import fit as fit
 from .workflows.compare import compare as compare
+from .workflows.methods import methods as methods
 from .workflows.optimize import front_table as front_table
 from .workflows.optimize import optimize as optimize
+from .workflows.plot import save_plots as save_plots
 from .workflows.replay import replay as replay
 from .workflows.sensitivity import sensitivity as sensitivity
 from .workflows.sweep import sweep as sweep

@@ -23,6 +23,7 @@ from herdtag.cli import (
     grazing,
     health,
     keys,
+    methods,
     optimize,
     plot,
     replay,
@@ -48,6 +49,7 @@ app.command()(sensitivity.sensitivity)
 app.command()(optimize.optimize)
 app.command()(compare.compare)
 app.command()(plot.plot)
+app.command()(methods.methods)
 app.command()(fit.fit)
 app.command()(keys.keys)
 app.command()(tracks.tracks)
