@@ -5,7 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from herdtag.errors import InputError, Option, warn
-from herdtag.files import names_a_file, output_folder, write_unless_same
+from herdtag.files import (
+    names_a_file,
+    output_folder,
+    unused_path,
+    write_atomically,
+    write_unless_same,
+)
 from herdtag.plots.paper import MM_PER_INCH, paper_style, parse_width_in
 
 if TYPE_CHECKING:
@@ -36,6 +42,8 @@ class FigureFiles:
         caption: bool = True,
     ) -> None:
         self.file = Path(out) if out is not None and names_a_file(out) else None
+        if self.file and self.file.exists() and self.file.suffix.lower()[1:] not in FORMATS:
+            self.file = None  # it is in a folder's way, which `output_folder` will say
         self._out = self.file.parent if self.file else out
         named = [format_of(self.file)] if self.file else []
         self.formats = list(dict.fromkeys(named + _parse_formats(formats))) or ["png"]
@@ -75,10 +83,18 @@ class FigureFiles:
         """Keep a file that is already drawn."""
         self._drawn[name] = content
 
-    def write(self) -> list[Path]:
-        """Write what was drawn, and return the paths in order. No different file is replaced."""
+    def write(self, reuse: bool = False) -> list[Path]:
+        """Write what was drawn under free names, and return the paths in order.
+
+        With `reuse`, or a named file, one that is there already is not written a second time.
+        """
         folder = self.folder
-        paths = [write_unless_same(folder / name, each) for name, each in self._drawn.items()]
+        paths = [
+            write_unless_same(folder / name, content)
+            if reuse or self.file
+            else write_atomically(unused_path(folder / name), content)
+            for name, content in self._drawn.items()
+        ]
         if self.file and self.file.name in self._drawn and paths[0].name != self.file.name:
             warn(f"{self.file} holds another figure, and is kept. This one is {paths[0]}.")
         return paths

@@ -74,7 +74,7 @@ def save_plots(
         for name in pictures if files.is_default and not page else ():
             files.add(name, pictures[name])
         files.add(page.name if page else REPORT_NAME, report.html(dataset, pictures).encode())
-    return files.write()
+    return files.write(reuse=True)
 
 
 def _list_plots(dataset: xr.Dataset) -> "Drawings":

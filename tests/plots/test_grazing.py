@@ -107,7 +107,9 @@ def test_the_tradeoff_joins_the_widths_at_each_rate(dataset):
             expected = means.sel({RATE: rate})
             np.testing.assert_allclose(line.get_data(), [expected[USED], expected[outcome]])
     assert figure.axes[3].get_title("left") == "trained"
-    assert all(text in figure_text(figure) for text in ("100 m", f"{RATE}=12", "no grazing data"))
+    assert all(
+        text in figure_text(figure) for text in ("100 m", "downlinks a day: 12", "no grazing data")
+    )
 
 
 def test_the_table_lists_every_plan_and_names_the_extremes(dataset):

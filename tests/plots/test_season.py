@@ -70,7 +70,7 @@ def test_each_setting_has_a_panel_of_its_charge_over_its_breaches(season):
     figure = plots.plot_charge(season)
     panels, feet = figure.axes[:12], figure.axes[12:]
     one = season.sel({"site": "sand_point", PANEL: 8, CELL: 150})
-    assert panels[7].get_title("left") == "site=sand_point\n150 mAh with 8 cm² of panel"
+    assert panels[7].get_title("left") == "Site: sand_point\n150 mAh with 8 cm² of panel"
     typical, worst = panels[7].lines
     np.testing.assert_allclose(typical.get_ydata(), one["charge_by_day"].mean("seed"))
     np.testing.assert_allclose(worst.get_ydata(), one["worst_charge_by_day"].min("seed"))
