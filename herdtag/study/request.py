@@ -121,6 +121,11 @@ class Request:
         """Return the groups whose preset has a value replaced there."""
         return _changed_presets(self.composed(choice), self._value_overrides(choice), self._keys)
 
+    @property
+    def preset_files(self) -> dict[str, dict[str, Path]]:
+        """The file of each preset that it can choose, by group and name."""
+        return self._presets.files
+
     def name_presets(self, choices: Iterable[Choice]) -> dict[str, list[str]]:
         """Return the saved sweep, and each group's presets unless all choices have the default."""
         groups = [group for group in self._presets.files if group in self._keys]
