@@ -108,7 +108,7 @@ def test_the_tradeoff_joins_the_widths_at_each_rate(dataset):
             np.testing.assert_allclose(line.get_data(), [expected[USED], expected[outcome]])
     assert figure.axes[3].get_title("left") == "trained"
     assert all(
-        text in figure_text(figure) for text in ("100 m", "downlinks a day: 12", "no grazing data")
+        text in figure_text(figure) for text in ("100 m", "each strip: 12 h", "no grazing data")
     )
 
 

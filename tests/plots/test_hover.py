@@ -56,7 +56,10 @@ def test_pointing_at_a_drawn_mark_gives_its_settings_and_outcome(open_report, wi
         facts = shown_facts(page)
         assert (facts["response"], facts[WARNING]) == ("naive", f"{width_m} m")
         mean = (
-            dataset["true_breaches_per_cow_day"].sel({"response": "naive", WARNING: width_m}).mean().item()
+            dataset["true_breaches_per_cow_day"]
+            .sel({"response": "naive", WARNING: width_m})
+            .mean()
+            .item()
         )
         assert float(facts["True breaches per cow-day"].split()[0]) == pytest.approx(
             mean, rel=0.005

@@ -142,6 +142,7 @@ def test_runs_are_counted_from_the_data():
     paragraph = herdtag.methods(fewer).paragraph
     assert "1 to 2 random seeds, for 5 runs" in paragraph
     assert "Another 1 run failed" in paragraph
+    assert "more than is held here" in herdtag.methods(fewer).notes[0]
 
 
 def test_files_are_written_and_none_is_replaced():

@@ -6,8 +6,10 @@ from collections import defaultdict
 from typing import Any
 
 from herdtag.plots.labels import PANEL
+from herdtag.plots.run_counts import count_runs
 from herdtag.preset_files import SUFFIXES
 from herdtag.study.overrides import split_override
+from herdtag.study.presets import EXPERIMENT
 from herdtag.workflows import sensitivity, sizing
 from herdtag.workflows.methods.record import TRIAL, Parameter, StudyRecord
 
@@ -35,6 +37,10 @@ def find_command(study: StudyRecord) -> tuple[str, list[str]]:
         )
     if files := _list_files(study):
         notes.append(f"It reads these files, which must be as they were: {', '.join(files)}.")
+    if study.kind == "sweep" and "precision" not in attrs:
+        counts = count_runs(study.dataset)
+        if counts.runs + counts.failed < counts.settings * len(study.config["seed"]):
+            notes.append("It runs every seed at every setting, which is more than is held here.")
     if pins:
         notes.append(f"A default or preset has changed since, so it states {', '.join(pins)}.")
     if loose := [key for key in changed if key not in pins]:
@@ -67,7 +73,7 @@ def _find_changed(study: StudyRecord) -> dict[str, list[Any]]:
     if study.request is None:
         return {}
     # These follow other keys, which a search may have chosen.
-    following = {key for key, text in map(split_override, study.overrides) if "${" in (text or "")}
+    following = {key for key, text in study.typed.items() if "${" in (text or "")}
     by_key: dict[str, list[Parameter]] = defaultdict(list)
     for each in study.parameters:
         is_derived = each.key.rpartition(".")[2] in _DERIVED or (
@@ -109,10 +115,10 @@ def _format_override(value: Any) -> str:
 
 def _list_files(study: StudyRecord) -> list[str]:
     named = (value for key in _FILE_KEYS for value in study.values(key))
-    presets = (study.preset_of(each) or "" for each in study.parameters)
+    presets = [study.typed.get(EXPERIMENT), *map(study.preset_of, study.parameters)]
     return list(
         dict.fromkeys(
             [value for value in named if isinstance(value, str) and "." in value]
-            + [name for name in presets if name.lower().endswith(SUFFIXES)]
+            + [name for name in presets if name and name.lower().endswith(SUFFIXES)]
         )
     )

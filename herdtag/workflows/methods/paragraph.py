@@ -78,22 +78,9 @@ def _describe_sweep(study: StudyRecord) -> list[str]:
         f"{'Each of the' if counts.settings > 1 else 'The'} {counted(counts.settings, 'setting')} "
         f"ran on {counts.format_seeds('random seed')}, for {counted(counts.runs, 'run')} in all.",
         "Settings that share a seed start from the same random streams." * (counts.settings > 1),
-        _describe_precision(study),
         _describe_failures(counts.failed),
         *_describe_intervals(study),
     ]
-
-
-def _describe_precision(study: StudyRecord) -> str:
-    for word in (*study.overrides, *study.flags):
-        key, _, value = word.removeprefix("--").partition("=")
-        if key == "precision":
-            return (
-                f"Seeds were added to each setting until its breach rate's interval met a "
-                f"precision of {value} or a floor, the setting was clearly off the Pareto front, "
-                "or the seeds ran out."
-            )
-    return ""
 
 
 def _describe_search(study: StudyRecord) -> list[str]:

@@ -3,9 +3,10 @@
 import functools
 import itertools
 import re
+from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
@@ -14,7 +15,6 @@ from herdtag.files import read_text
 from herdtag.plots.labels import NEVER, unit_of
 from herdtag.preset_files import SUFFIXES, read_preset
 from herdtag.settings import ASSUMED, ByKind
-from herdtag.study.overrides import split_override
 from herdtag.study.presets import EXPERIMENT
 from herdtag.workflows.methods.command import is_varied
 from herdtag.workflows.methods.record import Parameter, StudyRecord, as_stored
@@ -23,6 +23,7 @@ VARIED, CHOSEN, FITTED, CITED = "varied", "chosen", "fitted", "cited"
 INVENTED, UNKNOWN = "invented", "unknown"
 COLUMNS = ["key", "meaning", "value", "unit", "basis", "source"]
 
+_THIS_STUDY = "this study"
 _MAX_LISTED = 12
 _BOOKKEEPING = ("label", "held", "as_fitted", "source")
 _DESIGN = ("cows", "days", "sheep", "policy", "simulator", "controller.kind", "radio.region")
@@ -48,6 +49,9 @@ class _PresetFile(NamedTuple):
             return CITED
         is_assumed = self.is_built_in and re.search("assumed", self.heading, re.I)
         return ASSUMED if is_assumed else CHOSEN
+
+
+_Reader: TypeAlias = Callable[[str, str], _PresetFile | None]
 
 
 def tabulate_parameters(study: StudyRecord) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -83,46 +87,44 @@ def tabulate_parameters(study: StudyRecord) -> tuple[pd.DataFrame, dict[str, str
     return pd.DataFrame(lines, columns=COLUMNS), headings
 
 
-def _find_source(study: StudyRecord, parameter: Parameter, read: Any) -> tuple[str, str]:
+def _find_source(study: StudyRecord, parameter: Parameter, read: _Reader) -> tuple[str, str]:
     """Return a parameter's basis and source. A file counts only while it holds the stored value."""
-    key, group, name = study.keys.get(parameter.key), *parameter.key.rpartition(".")[::2]
+    group, _, name = parameter.key.rpartition(".")
     if is_varied(study, parameter):
-        return VARIED, "this study"
-    typed = dict(map(split_override, study.overrides))
+        return VARIED, _THIS_STUDY
     is_held = name in ",".join(study.values(f"{group}.held")).split(",")  # edited since its fit
-    if (
-        is_held
-        or parameter.key in typed
-        or (study.request and parameter.key in study.request.order)
-    ):
-        return CHOSEN, "this study"
-    if (experiment := typed.get(EXPERIMENT)) and (file := read(EXPERIMENT, experiment)):
-        values = file.values.get(group, {}) if group else file.values
-        if name in values and _is_same(values[name], parameter.value):
-            is_design = parameter.key in _DESIGN or not file.is_built_in
-            return CHOSEN if is_design else ASSUMED, f"{EXPERIMENT}={experiment}"
+    given = [*study.typed, *(study.request.order if study.request else ())]
+    if is_held or parameter.key in given:
+        return CHOSEN, _THIS_STUDY
     if preset := study.preset_of(parameter):
         if (file := read(group, preset)) is None:
             return UNKNOWN, f"{group}={preset}"
         if name in file.values and _is_same(file.values[name], parameter.value):
             return file.basis(name), f"{group}={preset}"
-    if key is None:
-        return UNKNOWN, "an earlier version"
-    default = getattr(getattr(study.task.settings, group), name) if group else key.default
-    defaults = [default]
+    if _is_default(study, parameter):
+        if (source := study.keys[parameter.key].metadata["source"]) != ASSUMED:
+            return CITED, source
+        return CHOSEN if parameter.key in _DESIGN else ASSUMED, "default"
+    # After the default, since a saved sweep may spell out every key.
+    if (experiment := study.typed.get(EXPERIMENT)) and (file := read(EXPERIMENT, experiment)):
+        values = file.values.get(group, {}) if group else file.values
+        if name in values and _is_same(values[name], parameter.value):
+            is_design = parameter.key in _DESIGN or not file.is_built_in
+            return CHOSEN if is_design else ASSUMED, f"{EXPERIMENT}={experiment}"
+    is_known = study.request is not None and parameter.key in study.keys
+    if name in ("days", "draw") or (is_known and study.value_today(parameter) == parameter.value):
+        return CHOSEN, _THIS_STUDY  # it follows from other settings
+    return UNKNOWN, "a default or preset of the time"
+
+
+def _is_default(study: StudyRecord, parameter: Parameter) -> bool:
+    if (key := study.keys.get(parameter.key)) is None:
+        return False
+    group, _, name = parameter.key.rpartition(".")
+    defaults = [getattr(getattr(study.task.settings, group), name) if group else key.default]
     if isinstance(key.default, ByKind):
         defaults += [key.default.for_kind(kind) for kind in study.values(f"{group}.kind")]
-    if parameter.value not in as_stored(defaults):
-        if study.request and study.value_today(parameter) == parameter.value:
-            return CHOSEN, "follows from other settings"
-        return (
-            (CHOSEN, "this study")
-            if name in ("days", "draw")
-            else (UNKNOWN, "a default or preset of the time")
-        )
-    if (source := key.metadata.get("source", ASSUMED)) != ASSUMED:
-        return CITED, source
-    return CHOSEN if parameter.key in _DESIGN else ASSUMED, "default"
+    return parameter.value in as_stored(defaults)
 
 
 def _is_same(written: Any, stored: Any) -> bool:

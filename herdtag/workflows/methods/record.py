@@ -12,6 +12,7 @@ import xarray as xr
 
 from herdtag.errors import InputError
 from herdtag.settings import Settings
+from herdtag.study.overrides import split_override
 from herdtag.study.presets import Presets
 from herdtag.study.request import SEED, TASK, Request
 from herdtag.study.results import STUDY
@@ -51,6 +52,7 @@ class StudyRecord:
         self.is_sizing = "sizing" in attrs
         words = shlex.split(attrs["overrides"])
         self.overrides = [word for word in words if not word.startswith("--")]
+        self.typed = dict(map(split_override, self.overrides))
         self.flags = [word for word in words if word.startswith("--")]
         self.task_name = "fence" if self.kind == TRIAL else attrs[TASK]
         self.task = TASKS[self.task_name]()
@@ -65,6 +67,7 @@ class StudyRecord:
         try:
             with warnings.catch_warnings(action="ignore"):
                 self.request = Request(self.overrides, TASKS, config_dir)
+                self.preset_files = self.request.preset_files
                 self._compose(self.request)
         except InputError as error:
             self.request, self.obstacle = None, error.message
@@ -89,8 +92,7 @@ class StudyRecord:
             return parameter.preset
         if self.request:
             return str(self.request.value(parameter.group, {}))
-        typed = dict(text.split("=", 1) for text in self.overrides if "=" in text)
-        return typed.get(parameter.group)
+        return self.typed.get(parameter.group)
 
     def _list_parameters(self) -> Iterator[Parameter]:
         for name, value in self.config.items():
