@@ -53,6 +53,7 @@ def listed():
     return sorted(str(path) for path in Path().rglob("*"))
 
 
+@pytest.mark.proof
 def test_a_named_pdf_is_one_file_of_a_columns_width_in_truetype():
     herdtag_(f"plot {GRID} --out fig.pdf --width single --no-caption")
     assert listed() == ["fig.pdf"]
@@ -147,6 +148,7 @@ def test_no_text_is_tiny_or_leaves_the_column(name, width):
         plt.close(figure)
 
 
+@pytest.mark.proof
 def test_a_style_ends_with_its_block_and_leaves_the_callers_axes_their_size():
     dataset, before = herdtag.load(GRID), dict(mpl.rcParams)
     figure, ax = plt.subplots(figsize=(5, 4))

@@ -145,6 +145,7 @@ def test_runs_are_counted_from_the_data():
     assert "more than is held here" in herdtag.methods(fewer).notes[0]
 
 
+@pytest.mark.proof
 def test_files_are_written_and_none_is_replaced():
     printed = herdtag_(f"methods {GRID} --out paper").stdout
     assert Path("paper/methods.md").read_text("utf-8") == printed
