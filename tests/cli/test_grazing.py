@@ -23,6 +23,11 @@ def example_farm(empty_folder):  # noqa: F811
     Path("farm").symlink_to(ROOT / "examples" / "farm")
 
 
+@pytest.mark.proof
+def test_show_takes_a_whole_rotation_of_the_default_strips():
+    assert len(as_json("grazing show grazing=strips --out .")["moves"]) > 3
+
+
 def test_show_gives_the_whole_plan_and_keeps_names_as_text():
     name = r"=$\bad$ [red]"
     Path("map.geojson").write_text(

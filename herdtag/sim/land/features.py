@@ -41,6 +41,7 @@ class Features:
 
     def grazable(self, ground: BaseGeometry) -> list[shapely.Polygon]:
         """Return the pieces that exclusions and wire leave of some ground, largest first."""
+        ground = areas_of(ground)
         left = cut_by_wire(shapely.difference(ground, self.exclusions, grid_size=GRID_M), self.wire)
         pieces = [each for each in polygons(left) if not each.buffer(-TOLERANCE_M / 2).is_empty]
         return sorted(pieces, key=lambda piece: -piece.area)
@@ -62,10 +63,15 @@ def polygons(shape: BaseGeometry) -> list[shapely.Polygon]:
     return [part for part in parts if isinstance(part, shapely.Polygon) and not part.is_empty]
 
 
+def areas_of(shape: BaseGeometry) -> shapely.MultiPolygon:
+    """Return a shape without its stray lines and points, which an overlay on a grid refuses."""
+    return shapely.MultiPolygon(polygons(shape))
+
+
 def cut_by_wire(ground: BaseGeometry, wire: BaseGeometry) -> BaseGeometry:
     """Return some ground with a slit along each wire."""
     slit = wire.buffer(WIRE_HALF_WIDTH_M, cap_style="square", join_style="mitre")
-    return shapely.difference(shapely.MultiPolygon(polygons(ground)), slit, grid_size=GRID_M)
+    return shapely.difference(areas_of(ground), slit, grid_size=GRID_M)
 
 
 def join(areas: Sequence[BaseGeometry]) -> BaseGeometry:

@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from herdtag.errors import InputError
-from herdtag.sim.land.features import TOLERANCE_M, WIRE_HALF_WIDTH_M, Origin, cut_by_wire, polygons
+from herdtag.sim.land.features import (
+    TOLERANCE_M,
+    WIRE_HALF_WIDTH_M,
+    Origin,
+    areas_of,
+    cut_by_wire,
+    polygons,
+)
 
 if TYPE_CHECKING:
     from herdtag.tag.wire import FenceMessage
@@ -138,7 +145,7 @@ def _draw_beyond_wire(
     sites += np.random.default_rng(0).uniform(-1e-5, 1e-5, sites.shape)  # no four on one circle
     cells = shapely.voronoi_polygons(shapely.multipoints(sites), extend_to=country, ordered=True)
     beyond = shapely.coverage_union_all(shapely.get_parts(cells)[: len(wired)])
-    exact = shapely.union(area, shapely.make_valid(beyond) & country, grid_size=0.001)
+    exact = shapely.union(area, areas_of(shapely.make_valid(beyond) & country), grid_size=0.001)
     exact = max(polygons(exact), key=lambda piece: (piece & area).area)
 
     # Each corner costs downlinks, so simplify as far as keeps the fence away from the wire.
