@@ -22,7 +22,13 @@ HELD = "held"  # and one with this key, which of its keys are overridden
 _CHANGED = " (changed)"
 _TYPO_SIMILARITY = 0.85
 # These shape a study, and are overrides so that a saved sweep can hold them.
-SAMPLES, DESIGN, PAIR = OPTIONS = ("samples", "design", "pair")
+SAMPLES, DESIGN, PAIR, PRECISION, FLOOR = OPTIONS = (
+    "samples",
+    "design",
+    "pair",
+    "precision",
+    "floor",
+)
 
 Choice: TypeAlias = dict[str, Any]
 """One value for each of some keys."""
