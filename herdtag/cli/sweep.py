@@ -1,5 +1,6 @@
 """`herdtag sweep`"""
 
+import dataclasses
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from herdtag.plots.report import Report
+    from herdtag.study.execution import Completed
+    from herdtag.study.plan import Plan
 
 _ROWS_PER_FRONT = 8
 _TEXT_WIDTH = 100
@@ -34,6 +37,21 @@ def sweep(
         ),
     ] = None,
     pair: common.Pair = None,
+    precision: Annotated[
+        str | None,
+        typer.Option(
+            help="Give each setting seeds until its breach rate is known this well, as 10%.",
+            metavar="SHARE",
+        ),
+    ] = None,
+    floor: Annotated[
+        float | None,
+        typer.Option(
+            help="With --precision, breaches a cow-day under which a rate needs no more seeds.",
+            show_default="0.01",
+            metavar="RATE",
+        ),
+    ] = None,
     out: common.Out = None,
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
@@ -66,39 +84,62 @@ def sweep(
 
     With task=health, it measures illness alerts instead, and with task=shepherd, a robot dog.
 
-    To resume a sweep that was stopped, give the same command with the same --out.
+    To resume a sweep that was stopped, give the same command with the same --out. With more seeds
+    or values, it runs only what is new.
 
     Example: herdtag sweep response=naive,trained controller.warning_m=5,10,20 'seed=range(0,8)'
     """
     from herdtag.study.config_file import format_config
     from herdtag.study.execution import RunOptions
     from herdtag.study.hydra_settings import take_hydra_settings
-    from herdtag.study.plan import plan_request
+    from herdtag.study.precision import plan_with_precision
     from herdtag.study.request import Request, as_overrides
     from herdtag.tasks.registry import TASKS
     from herdtag.workflows.sweep import run_sweep
 
-    typed = as_overrides(overrides or (), samples=samples, design=design, pair=pair)
+    typed = as_overrides(
+        overrides or (), samples=samples, design=design, pair=pair, precision=precision, floor=floor
+    )
     if config_name is not None:
         typed.append(f"experiment={_find_config(config_name, config_dir, typed)}")
     options = RunOptions(out, jobs, scheduler, always_save=True)
     if dry_run or cfg:
         typed, options = take_hydra_settings(typed, config_dir, options)
-        plan = plan_request(request := Request(typed, TASKS, config_dir))
+        plan, target = plan_with_precision(request := Request(typed, TASKS, config_dir))
         if cfg:
             print(format_config(request, plan), end="")
+        elif target:
+            _print_first_round(plan, options.jobs, as_json)
         else:
             common.print_estimate(plan, options.jobs, as_json)
         return
 
-    dataset, counts, paths = run_sweep(typed, config_dir, options)
+    completed = run_sweep(typed, config_dir, options)
+    print_sweep(completed, as_json)
+    if completed.counts["failed"]:
+        raise typer.Exit(FAILED)
+
+
+def print_sweep(completed: "Completed", as_json: bool) -> None:
+    """Print a sweep's table, its counts and its files."""
+    from herdtag.tasks.registry import TASKS
+
+    dataset, counts, paths = completed
     if as_json:
         common.print_json(counts | paths)
     else:
         _print_summary(dataset, TASKS[dataset.attrs["task"]].report())
         common.print_footer(counts, paths)
-    if counts["failed"]:
-        raise typer.Exit(FAILED)
+
+
+def _print_first_round(plan: "Plan", jobs: int | None, as_json: bool) -> None:
+    from herdtag.study.precision import FIRST_SEEDS
+
+    common.print_estimate(dataclasses.replace(plan, seeds=plan.seeds[:FIRST_SEEDS]), jobs, as_json)
+    if not as_json:
+        print(
+            f"That is the first round. Settings that need more may take {len(plan.seeds):,} seeds."
+        )
 
 
 def _find_config(name: str, config_dir: Path | None, overrides: list[str]) -> Path:

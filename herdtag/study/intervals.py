@@ -6,6 +6,10 @@ import numpy as np
 import scipy  # loads scipy.special only when it is first used
 from numpy.typing import NDArray
 
+# A few quiet seeds cannot show that events come in clusters, as from one cow that ignores cues.
+# A rate counts as under a floor only if it would be with this many to a cluster.
+UNSEEN_CLUSTER = 5
+
 _TAIL = 0.025
 
 _Array = NDArray[np.float64]
@@ -87,11 +91,12 @@ def median_interval(values: _Array) -> Interval:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def rate_interval(rates: _Array, exposures: _Array) -> Interval:
+def rate_interval(rates: _Array, exposures: _Array, min_cluster: float = 1) -> Interval:
     """An interval for a rate of events, which holds when they are rare or come in clusters.
 
     It is the exact Poisson interval, widened where seeds differ more than Poisson counts would.
-    With no events the upper bound is the one-sided one, 3 / exposure.
+    With no events the upper bound is the one-sided one, 3 / exposure. `min_cluster` widens it
+    as if events came at least that many at a time.
     """
     seeds = np.isfinite(rates).sum(axis=-1)
     exposure = np.nansum(np.where(np.isfinite(rates), exposures, np.nan), axis=-1)
@@ -102,12 +107,22 @@ def rate_interval(rates: _Array, exposures: _Array) -> Interval:
     expected = rate[..., None] * exposures
     dispersion = np.nansum((counts - expected) ** 2 / expected, axis=-1) / (seeds - 1)
     allowance = (scipy.special.stdtrit(seeds - 1, 1 - _TAIL) / scipy.special.ndtri(1 - _TAIL)) ** 2
-    cluster = np.fmax(dispersion * allowance, 1)  # events that count as one
+    cluster = np.fmax(dispersion * allowance, min_cluster)  # events that count as one
 
     low = scipy.special.gammaincinv(count / cluster, _TAIL) * cluster
     high = scipy.special.gammaincinv(count / cluster + 1, 1 - _TAIL) * cluster
-    low, high = np.where(count > 0, low, 0), np.where(count > 0, high, -np.log(2 * _TAIL))
+    low = np.where(count > 0, low, 0)
+    high = np.where(count > 0, high, -np.log(2 * _TAIL) * min_cluster)
     return Interval(rate, low / exposure, np.where(seeds > 0, high / exposure, np.nan))
+
+
+def rate_interval_with_floor(rates: _Array, exposures: _Array, floor: float) -> Interval:
+    """Like `rate_interval`, for seeds that ended once a rate was under a floor.
+
+    Those end soonest when they have been lucky, so they keep the wide interval that ended them.
+    """
+    usual, wide = (rate_interval(rates, exposures, size) for size in (1, UNSEEN_CLUSTER))
+    return Interval(*np.where(wide.high <= floor, wide, usual))
 
 
 def difference_interval(a: _Array, b: _Array, exposures: _Array | None = None) -> Interval:

@@ -6,16 +6,18 @@ import json
 import shlex
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from herdtag.errors import InputError, Message, Option, Part
 from herdtag.study.task import Outcomes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # from 2, a sweep lists its settings and files its runs under `Plan.run_id`
 _COMMIT_INTERVAL_S = 1.0  # the most work that kill -9 can lose, beside the runs under way
 _COMMIT_INTERVAL_RUNS = 100
+_HAS_SETTINGS = "SELECT 1 FROM sqlite_master WHERE name = 'settings'"
+NEW_SWEEP_CURE = ("To start a new sweep, choose another ", Option("out"), ".")
 _OTHER_FOLDER = ("Choose another ", Option("out"), ".")
 
 
@@ -39,10 +41,18 @@ class Identity(NamedTuple):
         if stored.config_digest != self.config_digest:
             raise InputError(
                 f"{path} belongs to a sweep with other settings or input files (",
-                _parse_arguments(stored.overrides) or "the defaults",
+                stored.describe(),
                 "). To resume it, give the same ones.",
-                cure=("To start a new sweep, choose another ", Option("out"), "."),
+                cure=NEW_SWEEP_CURE,
             )
+        self.check_model(stored, path)
+
+    def describe(self) -> str:
+        """Return the overrides, for a message."""
+        return _parse_arguments(self.overrides) or "the defaults"
+
+    def check_model(self, stored: "Identity", path: Path) -> None:
+        """Refuse a file that another version of the model wrote."""
         if stored.model_version != self.model_version:
             raise InputError(
                 f"{path} was made by model version {stored.model_version}, and this is "
@@ -80,6 +90,37 @@ class Journal:
         self._connection = connection
         self._committed_at_s, self._uncommitted = time.monotonic(), 0
 
+    def identity(self) -> Identity:
+        """Return the identity of the last study that wrote here."""
+        return Identity(*self._connection.execute("SELECT * FROM sweep").fetchone())
+
+    def settings(self) -> set[str]:
+        """Return the digests of the settings that sweeps began here. Other studies list none."""
+        if not self._connection.execute(_HAS_SETTINGS).fetchone():  # format 1
+            return set()
+        return {digest for (digest,) in self._connection.execute("SELECT * FROM settings")}
+
+    def begin_sweep(
+        self, identity: Identity, settings: Collection[str], run_id: Callable[[int], int]
+    ) -> None:
+        """Record a sweep. Any runs that are filed by their number are filed under their id."""
+        execute = self._connection.execute
+        is_by_number = not self.settings()
+        self._connection.create_function("run_id", 1, run_id)
+        with self._connection:  # all or nothing, even after Ctrl-C
+            execute(
+                "UPDATE sweep SET (config_digest, model_version, overrides) = (?,?,?)", identity
+            )
+            if is_by_number:
+                execute("UPDATE OR REPLACE runs SET run = run_id(run)")
+                _upgrade(self._connection)
+            rows = [(digest,) for digest in settings]
+            self._connection.executemany("INSERT OR IGNORE INTO settings VALUES (?)", rows)
+
+    def finished(self) -> set[int]:
+        """Return what the runs that succeeded are filed under."""
+        return {run for (run,) in self._connection.execute("SELECT run FROM runs WHERE error = ''")}
+
     def succeeded(self) -> Iterator[RunResult]:
         """Yield the runs that need not be made again."""
         for run, outcomes in self._connection.execute(
@@ -105,33 +146,51 @@ class Journal:
 
 
 @contextlib.contextmanager
-def open_journal(path: Path | None, identity: Identity) -> Iterator[Journal]:
-    """Open or begin a sweep's journal. With no path it is kept in memory."""
+def open_journal(
+    path: Path | None, identity: Identity, *, may_grow: bool = False
+) -> Iterator[Journal]:
+    """Open or begin a study's journal. With no path it is kept in memory.
+
+    With `may_grow`, that of any sweep of the same model opens, and the caller checks its settings.
+    """
     try:
         with contextlib.closing(sqlite3.connect(path or ":memory:", timeout=1)) as connection:
-            _lock_and_check(connection, identity, path or Path())
+            _lock(connection, identity, path or Path())
+            journal = Journal(connection)
+            stored = journal.identity()
+            if not journal.settings():
+                identity.check_same(stored, path or Path())
+            elif may_grow:
+                identity.check_model(stored, path or Path())
+            else:
+                raise InputError(
+                    f"{path} belongs to a sweep (", stored.describe(), ").", cure=_OTHER_FOLDER
+                )
             try:
-                yield Journal(connection)
+                yield journal
             finally:
                 connection.commit()
     except sqlite3.DatabaseError as error:
         raise _translate_error(error, path) from error
 
 
-def _lock_and_check(connection: sqlite3.Connection, identity: Identity, path: Path) -> None:
+def _lock(connection: sqlite3.Connection, identity: Identity, path: Path) -> None:
     connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     connection.execute("BEGIN EXCLUSIVE")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version == FORMAT_VERSION:
-        identity.check_same(Identity(*connection.execute("SELECT * FROM sweep").fetchone()), path)
-    elif connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise InputError(f"{path} is not a journal that this herdtag can read.", cure=_OTHER_FOLDER)
-    else:
+    if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
         connection.execute("CREATE TABLE sweep (config_digest, model_version, overrides)")
         connection.execute("CREATE TABLE runs (run INTEGER PRIMARY KEY, outcomes, error)")
         connection.execute("INSERT INTO sweep VALUES (?, ?, ?)", identity)
-        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        _upgrade(connection)
+    elif not 1 <= version <= FORMAT_VERSION:
+        raise InputError(f"{path} is not a journal that this herdtag can read.", cure=_OTHER_FOLDER)
     connection.commit()
+
+
+def _upgrade(connection: sqlite3.Connection) -> None:
+    connection.execute("CREATE TABLE IF NOT EXISTS settings (digest PRIMARY KEY) WITHOUT ROWID")
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def _translate_error(error: sqlite3.DatabaseError, path: Path | None) -> Exception:

@@ -7,6 +7,7 @@ import itertools
 import json
 import math
 import operator
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,11 +15,26 @@ from typing import Any, TypeAlias
 from herdtag.errors import InfeasibleError, InputError, did_you_mean, warn
 from herdtag.settings import Settings
 from herdtag.study.overrides import DESIGNS, MAX_RUNS, Span, sample_unit_cube, values_at
-from herdtag.study.request import DESIGN, PAIR, SAMPLES, SEED, TASK, Choice, Request
+from herdtag.study.request import (
+    DESIGN,
+    FLOOR,
+    LABEL,
+    PAIR,
+    PRECISION,
+    SAMPLES,
+    SEED,
+    TASK,
+    Choice,
+    Request,
+)
 from herdtag.study.task import Task
 
 SAMPLE = "sample"
 DEFAULT_SAMPLES = 64
+
+# What changes no run, but changes when a key is given the value that it had: its preset's label,
+# and a default of 10 that becomes 10.0.
+_COSMETIC = re.compile(rf"""\b{LABEL}=(?:'[^'\\]*'|"[^"\\]*")|(?<=\d)\.0(?=[,)])""")
 
 Dimensions: TypeAlias = dict[str, list[Choice]]
 """What is chosen at each place along each dimension. One key alone gives its name to its own."""
@@ -66,6 +82,17 @@ class Plan:
             digest.update(self.task.identify(setup).encode())
         return digest.hexdigest()[:16]
 
+    @functools.cached_property
+    def setting_digests(self) -> list[str]:
+        """A hash of each point, which is the same in any plan that has that setting."""
+        texts = (_COSMETIC.sub("", self.task.identify(setup)) for setup in self.setups)
+        return [_hash(self.task_name + text).hex() for text in texts]
+
+    def run_id(self, run: int) -> int:
+        """Return a number by which any plan knows this run."""
+        point, seed = self.locate(run)
+        return compute_run_id(self.setting_digests[point], seed)
+
     def config_json(self) -> str:
         """Return every setting: a key that varies as its values, a swept group as its presets."""
         config = _as_mapping(self.points[0])
@@ -94,6 +121,11 @@ class Plan:
             if name.partition(".")[0] not in swept and not issubclass(key.kind, Settings)
         }
         return {name: values for name, values in distinct.items() if len(values) > 1}
+
+
+def compute_run_id(setting_digest: str, seed: int) -> int:
+    """Return a hash of a setting and a seed, which fits SQLite's 63 bits."""
+    return int.from_bytes(_hash(f"{setting_digest} {seed}")) >> 1
 
 
 def plan_sweep(
@@ -173,6 +205,8 @@ def plan_grid(request: Request, dims: Dimensions, seeds: list[int] | None) -> Pl
 
 def listed_dimensions(request: Request) -> Dimensions:
     """Return a dimension for each key with a list, and one for each set that is paired."""
+    # A sweep takes these out before it plans.
+    request.refuse_options((PRECISION, FLOOR), "only a sweep chooses its own seeds.")
     lists, dims = dict(request.lists), {}
     for number, text in enumerate(filter(None, request.options.get(PAIR, "").split(";")), 1):
         keys = [key.strip() for key in text.split(",")]
@@ -244,6 +278,10 @@ def _samples(request: Request, dims: Dimensions) -> tuple[list[Choice], list[str
         "rest fill what is allowed evenly, but no longer each key's own interval. The first: "
         f"{next(filter(None, errors))}"
     ]
+
+
+def _hash(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()[:8]
 
 
 def _as_mapping(settings: Settings) -> dict[str, Any]:

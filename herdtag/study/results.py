@@ -1,5 +1,6 @@
 """A sweep's dataset: collecting it, saving it and loading it."""
 
+import hashlib
 import io
 import json
 import platform
@@ -20,12 +21,14 @@ from herdtag.study.journal import Identity, RunResult
 from herdtag.study.plan import SAMPLE, Plan
 from herdtag.study.preset_names import format_presets
 from herdtag.study.request import SEED
+from herdtag.study.summary import SKIPPED
 from herdtag.study.task import Outcome
 
 FORMAT_VERSION = 3  # from 3, a battery life may be infinite
 FILE_NAME = "results.nc"
 FAILED = "failed"
 STUDY = "study"  # the attribute that names the command, where that is not `sweep`
+SETTINGS = "setting_digests"  # the attribute by which other sweeps know these runs
 
 _ERRORS_KEPT = 100
 _LIBRARIES = ("herdtag", "numba", "numpy", "shapely", "pyproj", "xarray")
@@ -41,8 +44,46 @@ def stored_identity(dataset: xr.Dataset) -> Identity:
     return Identity(*(dataset.attrs[name] for name in Identity._fields))
 
 
+def count_runs(dataset: xr.Dataset) -> int:
+    """Return how many runs a dataset holds, with those that failed."""
+    return dataset[FAILED].size - (int(dataset[SKIPPED].sum()) if SKIPPED in dataset else 0)
+
+
+def grid_digest(dataset: xr.Dataset) -> str:
+    """Return a hash of where each setting lies, which changes with any selection or sorting."""
+    dims = dataset[FAILED].dims
+    grid = [(dim, dim != SEED and dataset[dim].values.tolist()) for dim in dims]
+    return hashlib.sha256(repr(grid).encode()).hexdigest()[:16]
+
+
+def coordinates_of(plan: Plan) -> dict[str, xr.Variable]:
+    """Return the coordinates of a plan's dataset."""
+    found = {}
+    for dim, places in {**plan.axes, SEED: plan.seeds}.items():
+        if dim in plan.shared:
+            found[dim] = xr.Variable(dim, places, {"role": "shared"})
+        for key, values in plan.shared.get(dim, {dim: places}).items():
+            found[key] = _coordinate(plan, dim, key, values)
+    if plan.seed_shifts:
+        attrs = {"long_name": "What each sample adds to `seed`"}
+        found["seed_shift"] = xr.Variable(SAMPLE, plan.seed_shifts, attrs)
+    return found
+
+
+def _coordinate(plan: Plan, dim: str, key: str, values: list[Any]) -> xr.Variable:
+    special = {SEED: "replicate", plan.task.draw_key: "draw"}
+    if not all(isinstance(value, int | float) for value in values):
+        special = {}  # the best curve is not pooled with draws
+        values = ["null" if value is None else str(value) for value in values]
+    role = "lever" if key.partition(".")[0] in plan.task.levers else "uncertainty"
+    attrs = {"role": special.get(key, role) if key == dim else role}
+    if span := plan.spans.get(key):
+        attrs["scale"] = "log" if span.is_log else "linear"
+    return xr.Variable(dim, values, attrs)
+
+
 class ResultCollector:
-    """Puts runs, in any order, into arrays."""
+    """Puts runs, in any order, into arrays. Those that it is never given count as skipped."""
 
     def __init__(self, plan: Plan) -> None:
         self.succeeded = np.zeros(plan.runs, bool)
@@ -75,7 +116,7 @@ class ResultCollector:
         plan = self._plan
         axes = {**plan.axes, SEED: plan.seeds}
         shape = [len(values) for values in axes.values()]
-        dataset = xr.Dataset(coords=dict(self._coordinates(axes)))
+        dataset = xr.Dataset(coords=coordinates_of(plan))
         for name, outcome in self._outcomes():
             values = self._values[name]
             attrs = {field: text for field, text in outcome._asdict().items() if text}
@@ -84,7 +125,12 @@ class ResultCollector:
             if outcome.along:
                 dataset.coords[outcome.along] = np.arange(1, values.shape[1] + 1)
         failed_attrs = {"units": "1", "long_name": "Failed runs", "over_seeds": "sum"}
-        dataset[FAILED] = ([*axes], ~self.succeeded.reshape(shape), failed_attrs)
+        failed = np.zeros(plan.runs, bool)
+        failed[list(self._errors)] = True
+        dataset[FAILED] = ([*axes], failed.reshape(shape), failed_attrs)
+        if (skipped := ~(failed | self.succeeded)).any():
+            attrs = failed_attrs | {"long_name": "Runs that were not made"}
+            dataset[SKIPPED] = ([*axes], skipped.reshape(shape), attrs)
         caption = plan.task.caption(plan.setups) + format_presets(plan.presets)
         if draws.DRAW in self._values:
             attrs = {"long_name": "The fit's draw that each run took"}
@@ -96,6 +142,7 @@ class ResultCollector:
             "format_version": FORMAT_VERSION,
             "task": plan.task_name,
             **identity_of(plan)._asdict(),
+            SETTINGS: json.dumps({"grid": grid_digest(dataset), "points": plan.setting_digests}),
             "config": plan.config_json(),
             "versions": json.dumps({"python": platform.python_version(), **versions}),
             "caption": caption,
@@ -118,27 +165,6 @@ class ResultCollector:
             self._values[name] = np.pad(self._values[name], padding, constant_values=np.nan)
         return self._values[name]
 
-    def _coordinates(self, axes: dict[str, list[Any]]) -> Iterator[tuple[str, xr.Variable]]:
-        for dim, places in axes.items():
-            if dim in self._plan.shared:
-                yield dim, xr.Variable(dim, places, {"role": "shared"})
-            for key, values in self._plan.shared.get(dim, {dim: places}).items():
-                yield key, self._coordinate(dim, key, values)
-        if shifts := self._plan.seed_shifts:
-            attrs = {"long_name": "What each sample adds to `seed`"}
-            yield "seed_shift", xr.Variable(SAMPLE, shifts, attrs)
-
-    def _coordinate(self, dim: str, key: str, values: list[Any]) -> xr.Variable:
-        special = {SEED: "replicate", self._plan.task.draw_key: "draw"}
-        if not all(isinstance(value, int | float) for value in values):
-            special = {}  # the best curve is not pooled with draws
-            values = ["null" if value is None else str(value) for value in values]
-        role = "lever" if key.partition(".")[0] in self._plan.task.levers else "uncertainty"
-        attrs = {"role": special.get(key, role) if key == dim else role}
-        if span := self._plan.spans.get(key):
-            attrs["scale"] = "log" if span.is_log else "linear"
-        return xr.Variable(dim, values, attrs)
-
     def _describe_errors(self, axes: dict[str, list[Any]], shape: list[int]) -> dict[str, str]:
         described = {}
         for run in sorted(self._errors)[:_ERRORS_KEPT]:
@@ -150,7 +176,7 @@ class ResultCollector:
         found = [*self._plan.warnings, *self._plan.task.review(self._plan.setups, dataset)]
         if self._errors:
             where, error = next(iter(json.loads(dataset.attrs["errors"]).items()))
-            count = f"{len(self._errors):,} of {self._plan.runs:,}"
+            count = f"{len(self._errors):,} of {count_runs(dataset):,}"
             found.insert(0, f"{count} runs failed and are left out. The first, {where}: {error}")
         return found
 

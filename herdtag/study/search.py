@@ -1,6 +1,5 @@
 """Search for the Pareto front of a task's two goals with NSGA-II, and score it on fresh seeds."""
 
-import hashlib
 import json
 import math
 from collections.abc import Callable, Generator, Sequence
@@ -88,8 +87,7 @@ class CandidateEvaluator:
         plan = plan_grid(request or self.search.request, dims, seeds)
         # Runs are keyed by their settings and seed, not their order: a resumed search may take
         # another path, if a run that failed now succeeds.
-        settings = [plan.task.identify(setup) for setup in plan.setups]
-        ids = [_run_id(settings[point], seed) for point, seed in map(plan.locate, range(plan.runs))]
+        ids = list(map(plan.run_id, range(plan.runs)))
         stored = [self._journal.outcomes_of(each) for each in ids]
         missing = [run for run, outcomes in enumerate(stored) if outcomes is None]
 
@@ -297,8 +295,3 @@ def _with_log_rates(table: pd.DataFrame, dataset: xr.Dataset) -> pd.DataFrame:
         if exposure
     }
     return table.assign(**logs)
-
-
-def _run_id(setting: str, seed: int) -> int:
-    """Return a number that fits SQLite's 63 bits."""
-    return int.from_bytes(hashlib.sha256(f"{setting} {seed}".encode()).digest()[:8]) >> 1

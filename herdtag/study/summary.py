@@ -15,12 +15,15 @@ from herdtag.study.intervals import (
     lifetime_interval,
     median_interval,
     rate_interval,
+    rate_interval_with_floor,
     share_interval,
     weighted_mean_interval,
 )
-from herdtag.study.request import SEED
+from herdtag.study.request import FLOOR, SEED
+from herdtag.words import counted
 
 PARETO = "pareto"
+SKIPPED = "skipped"  # in a dataset only if some settings have fewer seeds than others
 MASS = "mass_g"  # ranks the settings whose lives never end
 
 
@@ -64,6 +67,27 @@ def compared_presets(dataset: xr.Dataset) -> list[str]:
     return [key for key in presets if tuned - {dataset[key].dims}]
 
 
+def front_keys_of_sweep(dataset: xr.Dataset) -> list[str]:
+    """Return the keys of which each combination has a front of its own."""
+    return swept_keys(dataset, "uncertainty") + compared_presets(dataset)
+
+
+def describe_seeds(dataset: xr.Dataset) -> str:
+    """Say how many seeds the settings have, as "16 seeds" or "8 to 240 seeds"."""
+    fewest = most = dataset.sizes.get(SEED, 1)
+    if SKIPPED in dataset and SEED in dataset.dims:
+        counts = (~dataset[SKIPPED]).sum(SEED)
+        fewest, most = int(counts.min()), int(counts.max())
+    return f"{fewest:,} to " * (fewest < most) + counted(most, "seed")
+
+
+def keep_shared_seeds(dataset: xr.Dataset, dim: str) -> xr.Dataset:
+    """Blank the seeds that any setting along `dim` skipped, so that a mean weighs them alike."""
+    if SKIPPED not in dataset:
+        return dataset
+    return dataset.drop_vars(SKIPPED).where(~dataset[SKIPPED].any(dim))
+
+
 def settings_table(dataset: xr.Dataset) -> pd.DataFrame:
     """Return a row for each setting, with the keys' values and the number of a sample or pair."""
     dims = swept_dims(dataset)
@@ -91,7 +115,10 @@ def aggregate_seeds(dataset: xr.Dataset, name: str) -> xr.Dataset:
         interval = Interval(combined, *np.full((2, *combined.shape), np.nan))
     elif exposure := values.attrs.get("exposure"):
         exposures = dataset[exposure].broadcast_like(values).transpose(*values.dims)
-        interval = rate_interval(values.values, exposures.values)
+        if floor := values.attrs.get(FLOOR):
+            interval = rate_interval_with_floor(values.values, exposures.values, floor)
+        else:
+            interval = rate_interval(values.values, exposures.values)
     else:
         interval = lifetime_interval(values.values)
     dims = values.dims[:-1]
@@ -147,13 +174,18 @@ def summarise(dataset: xr.Dataset) -> pd.DataFrame:
         `pareto` marks the rows that no other choice of levers beats in the same world,
         and under the same preset. A battery that never runs flat lasts `inf` days, and of two such
         settings the lighter counts as the better. If it ran flat on only some seeds, the estimate
-        is their mean and `_high` is `inf`.
+        is their mean and `_high` is `inf`. Where settings differ in how many seeds they were given,
+        `seeds` counts them.
     """
     table, dims = settings_table(dataset), swept_dims(dataset)
     goals = {}
     is_pooled = any(each.attrs.get("pooled") in ("share", "median") for each in dataset.values())
     for name, variable in dataset.data_vars.items():
         if "along" in variable.attrs:
+            continue
+        if name == SKIPPED:
+            is_run = ~_with_seeds_last(variable).all(swept_keys(dataset, "draw"))
+            table["seeds"] = is_run.sum(SEED).transpose(*dims).values.ravel()
             continue
         summary = aggregate_seeds(dataset, str(name)).transpose(*dims)
         table[name] = summary["estimate"].values.ravel()
@@ -169,9 +201,7 @@ def summarise(dataset: xr.Dataset) -> pd.DataFrame:
         [table[n] if goal == "min" else _rank_longest_first(table, n) for n, goal in goals.items()]
     )
     pareto = np.zeros(len(table), bool)
-    for _, rows in group_rows(
-        table, swept_keys(dataset, "uncertainty") + compared_presets(dataset)
-    ):
+    for _, rows in group_rows(table, front_keys_of_sweep(dataset)):
         pareto[rows.index] = pareto_mask(costs[rows.index])
     return table.assign(**{PARETO: pareto})
 
