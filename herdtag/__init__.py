@@ -1,6 +1,6 @@
 """Simulate and tune a sound-only virtual-fencing ear tag for cattle.
 
-`herdtag.sweep` and `herdtag.load` give datasets, `herdtag.plots` draws them, and
+`herdtag.sweep`, `herdtag.load` and `herdtag.merge` give datasets, `herdtag.plots` draws them, and
 `herdtag.sim.run` makes a single run. `herdtag.fit` fits a trial's log.
 `herdtag.sensitivity`, `herdtag.optimize` and `herdtag.compare` say which settings matter, which are
 best, and how two differ.

@@ -19,6 +19,7 @@ from .trial.gps import calibrate_gps as calibrate_gps
 from .trial.herd import calibrate_herd as calibrate_herd
 from .trial.response.fitting import fit as fit
 from .workflows.compare import compare as compare
+from .workflows.merge import merge as merge
 from .workflows.methods import methods as methods
 from .workflows.optimize import front_table as front_table
 from .workflows.optimize import optimize as optimize

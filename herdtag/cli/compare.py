@@ -17,7 +17,7 @@ def compare(
     source: Annotated[
         list[str] | None,
         typer.Argument(
-            help="A sweep's folder or results.nc, or KEY=VALUE settings to run.",
+            help="One or two sweeps, each a folder or results.nc, or KEY=VALUE settings to run.",
             metavar="RESULTS | OVERRIDES",
             show_default=False,
         ),
@@ -42,14 +42,17 @@ def compare(
 
     Every other swept key gives a block for each value. With only two settings, omit --a and --b.
 
+    Two saved sweeps are compared at each setting that both have. --a picks from the first, and --b
+    from the second.
+
     Example: herdtag compare response=naive,trained controller.warning_m=10,20
     """
     from herdtag.study.execution import RunOptions
-    from herdtag.workflows.compare import is_path, run_comparison
+    from herdtag.workflows.compare import compare_saved, is_saved, run_comparison
 
     counts: dict[str, int] = {}
-    if source and is_path(source[0]):
-        table = _from_saved(source, a or [], b or [])
+    if source and is_saved(source[0]):
+        table = compare_saved(source, a or [], b or [])
         paths = {"table": _save(table, out)} if out else {}
     else:
         options = RunOptions(out, jobs, scheduler, always_save=True)
@@ -64,17 +67,6 @@ def compare(
         common.print_footer(counts, paths)
     if counts.get("failed"):
         raise typer.Exit(FAILED)
-
-
-def _from_saved(source: list[str], a: list[str], b: list[str]) -> "pd.DataFrame":
-    from herdtag.errors import InputError
-    from herdtag.study.results import load
-    from herdtag.workflows.compare import compare_saved
-
-    dataset = load(source[0])
-    if source[1:]:
-        raise InputError(f"{source[1]} cannot change a saved sweep. Pick from it with --a and --b.")
-    return compare_saved(dataset, a, b)
 
 
 def _save(table: "pd.DataFrame", out: Path) -> Path:
@@ -102,7 +94,7 @@ def _print_blocks(table: "pd.DataFrame") -> None:
 
     print(f"\n{table.attrs['caption']}\n")
     for side in "ab":
-        print(f"{side}: {format_choice(table.attrs[side])}")
+        print(f"{side}: {format_choice(table.attrs[side]) or 'no key differs'}")
     worlds = list(table.columns[: list(table.columns).index("outcome")])
     for world, rows in group_rows(table, worlds):
         print()
@@ -118,8 +110,10 @@ def _print_blocks(table: "pd.DataFrame") -> None:
                 for row in rows.to_dict("records")
             ),
         )
+    fewest = f"{table['seeds'].min()} to " if "seeds" in table else ""
     print(
-        f"\n* b differs from a: the interval over {table.attrs['seeds']} shared seeds excludes 0."
+        f"\n* b differs from a: the interval over {fewest}{table.attrs['seeds']} shared seeds "
+        "excludes 0."
     )
     if "a_never" in table:
         print(

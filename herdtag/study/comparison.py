@@ -13,7 +13,14 @@ from herdtag.study.draws import CONTRAST, NOISE_SUFFIX, widen
 from herdtag.study.intervals import difference_interval, lifetime_interval, ratio_interval
 from herdtag.study.overrides import split_override
 from herdtag.study.request import SEED
-from herdtag.study.summary import choice_at, settings_table, swept_dims, swept_keys
+from herdtag.study.results import FAILED
+from herdtag.study.summary import (
+    SKIPPED,
+    choice_at,
+    settings_table,
+    swept_dims,
+    swept_keys,
+)
 from herdtag.words import counted
 
 A_AND_B = Message(Option("a"), " and ", Option("b"))
@@ -81,10 +88,21 @@ def compute_differences(dataset: xr.Dataset, a: Position, b: Position) -> pd.Dat
         raise InputError("Only one of ", A_AND_B, f" picks a {dim}. Give it to both.")
     if a == b:
         raise InputError(A_AND_B, " are the same setting. Change one.")
-    if dataset.sizes.get(SEED, 1) < 2:
+    table = compare_sides([dataset.isel(position) for position in (a, b)])
+    table.attrs |= {"a": choice_at(dataset, a), "b": choice_at(dataset, b)}
+    return table
+
+
+def compare_sides(sides: list[xr.Dataset]) -> pd.DataFrame:
+    """Compare two datasets of one shape, on the seeds that both ran in each world."""
+    if any(side.sizes.get(SEED, 1) < 2 for side in sides):
         raise InputError("One seed gives no interval. Sweep again with 'seed=range(0,32)'.")
-    draws = swept_keys(dataset, "draw")
-    sides = runs = [dataset.isel(position).transpose(..., *draws, SEED) for position in (a, b)]
+    draws = swept_keys(sides[0], "draw")
+    sides = runs = [side.transpose(*swept_dims(sides[0]), ..., *draws, SEED) for side in sides]
+    skipped = sum((side[SKIPPED] for side in sides if SKIPPED in side), 0 * sides[0][FAILED]) > 0
+    pairs = (~skipped).any(draws).sum(SEED).values.ravel()
+    if pairs.max() < 2:
+        raise InputError("These settings share under two seeds, which gives no interval.")
     for key in draws:
         warn(
             f"Outcomes are averaged over {key}, so the intervals omit the fit's uncertainty. "
@@ -93,19 +111,15 @@ def compute_differences(dataset: xr.Dataset, a: Position, b: Position) -> pd.Dat
         sides = [side.mean(key, keep_attrs=True) for side in sides]
 
     worlds = settings_table(sides[0])
+    counts = {"seeds": pairs} if np.ptp(pairs) else {}
     tables = [
-        _with_never(worlds.assign(outcome=str(name), **_columns(sides, str(name))), runs, str(name))
-        for name, each in dataset.data_vars.items()
-        if not {"along", "over_seeds", "series"} & each.attrs.keys()
+        _with_never(worlds.assign(outcome=name, **_columns(sides, name) | counts), runs, name)
+        for name in map(str, sides[0])
+        if name in sides[1] and not {"along", "over_seeds", "series"} & sides[0][name].attrs.keys()
     ]
     table = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
     table = table.fillna({"a_never": 0, "b_never": 0})
-    table.attrs = {
-        "a": choice_at(dataset, a),
-        "b": choice_at(dataset, b),
-        "seeds": dataset.sizes[SEED],
-        "caption": dataset.attrs["caption"],
-    }
+    table.attrs = {"seeds": int(pairs.max()), "caption": sides[0].attrs["caption"]}
     return table
 
 

@@ -1,9 +1,10 @@
 """Compare two settings on the same seeds, from a saved sweep or by running them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -15,19 +16,21 @@ from herdtag.study.comparison import A_AND_B, Position
 from herdtag.study.execution import (
     Completed,
     RunOptions,
-    check_folder,
-    execute,
     open_workspace,
     raise_warnings,
 )
+from herdtag.study.growth import execute_sweep
 from herdtag.study.overrides import Span, split_override
 from herdtag.study.plan import Plan, plan_request
 from herdtag.study.request import SEED, Choice, Request, as_overrides
+from herdtag.study.sweep_comparison import compare_sweeps
 from herdtag.tasks.registry import TASKS
 
 TABLE_NAME = "comparison.csv"
 _SIDE = "side"
 _DEFAULTS = ("seed=range(0,32)",)
+
+Saved: TypeAlias = xr.Dataset | str | Path
 
 
 class _Comparison(NamedTuple):
@@ -38,8 +41,8 @@ class _Comparison(NamedTuple):
 
 
 def compare(
-    source: xr.Dataset | str | Path | Iterable[str] = (),
-    a: str | Iterable[str] = (),
+    source: Saved | Iterable[Saved] = (),
+    a: Saved | Iterable[str] = (),
     b: str | Iterable[str] = (),
     *,
     out: str | Path | None = None,
@@ -52,10 +55,12 @@ def compare(
     Parameters
     ----------
     source
-        A sweep's dataset or its path, or overrides to run, by default on 32 seeds.
+        A sweep's dataset or its path, or overrides to run, by default on 32 seeds. A list of
+        two datasets or paths compares those sweeps, at each setting that both have.
     a, b
         Overrides that pick the baseline and the setting to judge against it. Both may be left out
-        if there are only two settings.
+        if there are only two settings. Of two sweeps, `a` picks from the first and `b` from the
+        second. `compare(first, second)` is short for `compare([first, second])`.
     out
         A folder for the files that `herdtag compare` writes. Runs already there are reused.
         By default nothing is saved. It applies only to overrides, as do the options below.
@@ -73,6 +78,7 @@ def compare(
         `ratio` (b ÷ a). The last two have 95% intervals in `_low` and `_high`. If a
         battery never runs flat in some run, they are NaN, `a` and `b` are as in `summarise`, and
         the table gains `a_never` and `b_never`: the share of runs in which it never does.
+        If worlds differ in how many seeds they can pair, it gains `seeds`.
 
     Examples
     --------
@@ -80,14 +86,20 @@ def compare(
     >>> round(table.set_index("outcome")["difference"]["usable_fraction"].item(), 2)
     -0.16
     """
-    if isinstance(source, Path) or (isinstance(source, str) and is_path(source)):
-        source = results.load(source)
-    if isinstance(source, xr.Dataset):
-        return compare_saved(source, as_overrides(a), as_overrides(b))
+    sources, picks = _as_list(source), _as_list(a)
+    if len(picks) == 1 and is_saved(picks[0]):
+        sources, picks = [*sources, *picks], []
+    if sources and is_saved(sources[0]):
+        return compare_saved(sources, list(map(str, picks)), as_overrides(b))
+    overrides, baseline = list(map(str, sources)), list(map(str, picks))
     options = RunOptions(out, jobs, scheduler)
-    return run_comparison(
-        as_overrides(source), as_overrides(a), as_overrides(b), config_dir, options
-    )[0]
+    return run_comparison(overrides, baseline, as_overrides(b), config_dir, options)[0]
+
+
+def _as_list(given: Saved | Iterable[Saved]) -> list[Saved]:
+    if isinstance(given, xr.Dataset | Path | str):
+        return [given] if is_saved(given) else [*as_overrides(str(given))]
+    return list(given)
 
 
 def run_comparison(
@@ -99,39 +111,51 @@ def run_comparison(
 ) -> tuple[pd.DataFrame, Completed]:
     """Run both settings and compare them, save the files if there is a folder, and warn."""
     plan, positions = _plan_comparison(overrides, a, b, config_dir)
-    paths = {}
     with open_workspace(plan.task, *options) as (folder, workers):
+        dataset, counts, paths = execute_sweep(plan, folder, workers, other_outputs=[TABLE_NAME])
+        positions = positions or comparison.find_only_pair(dataset)
+        table = comparison.compute_differences(dataset, *positions)
         if folder:
-            check_folder(plan, folder, [TABLE_NAME])
-        execution = execute(plan, folder, workers)
-        positions = positions or comparison.find_only_pair(execution.dataset)
-        table = comparison.compute_differences(execution.dataset, *positions)
-        if folder:
-            paths["results"] = folder / results.FILE_NAME
             paths["table"] = write_csv(folder / TABLE_NAME, replace_inf_with_never(table))
-    raise_warnings(execution.dataset)
-    return table, Completed(execution.dataset, execution.counts, paths)
+    raise_warnings(dataset)
+    return table, Completed(dataset, counts, paths)
 
 
-def is_path(text: str) -> bool:
-    """Tell the path of some results from an override."""
-    return bool(text) and (not set(text) & set("=~") or Path(text[:255]).exists())
+def is_saved(source: Saved) -> bool:
+    """Tell results, or their path, from an override."""
+    if not isinstance(source, str):
+        return True
+    return bool(source) and (not set(source) & set("=~") or Path(source[:255]).exists())
 
 
-def compare_saved(dataset: xr.Dataset, a: list[str], b: list[str]) -> pd.DataFrame:
-    """Compare two settings of a sweep, or two points of a search."""
-    if results.FAILED not in dataset or "seed_shift" in dataset.coords:
+def compare_saved(sources: Sequence[Saved], a: list[str], b: list[str]) -> pd.DataFrame:
+    """Compare two settings of a sweep, two points of a search, or two sweeps."""
+    for override in (each for each in sources if not is_saved(each)):
+        raise InputError(
+            f"{override} cannot change a saved sweep. Pick from it with ", A_AND_B, "."
+        )
+    if len(sources) > 2:
+        raise InputError(f"{len(sources)} sweeps were given. Compare two at a time.")
+    datasets = [each if isinstance(each, xr.Dataset) else results.load(each) for each in sources]
+    if any(results.FAILED not in each or "seed_shift" in each.coords for each in datasets):
         raise InputError("A sensitivity study shares no seeds to pair. Give a sweep's results.")
-    if a or b:
-        positions = comparison.find_position(dataset, a), comparison.find_position(dataset, b)
+    first, last = datasets[0], datasets[-1]
+    if a or b or len(datasets) == 2:
+        positions = comparison.find_position(first, a), comparison.find_position(last, b)
     else:
-        positions = comparison.find_only_pair(dataset)
-    table = comparison.compute_differences(dataset, *positions)
-    if FLAT in dataset:  # of the fence task, from format 3
-        from herdtag.tasks.fence import flat_warnings
+        positions = comparison.find_only_pair(first)
+    if len(datasets) == 2:
+        table = compare_sweeps(datasets, positions)
+    else:
+        table = comparison.compute_differences(first, *positions)
 
-        shares = [dataset[FLAT].isel(position, drop=True) for position in positions]
-        for text in flat_warnings(xr.concat(shares, _SIDE)):
+    sides = zip((first, last), positions, strict=True)
+    if shares := [
+        each[FLAT].isel(at).mean(SEED).values.ravel() for each, at in sides if FLAT in each
+    ]:
+        from herdtag.tasks.fence import flat_warnings  # the fence task has them, from format 3
+
+        for text in flat_warnings(xr.DataArray([np.concatenate(shares)], dims=(SEED, _SIDE))):
             warn(text)
     return table
 

@@ -187,3 +187,18 @@ def test_help_cuts_no_summary_short():
 def test_help_states_the_true_defaults():
     shown = re.findall(r"default: \((.*?)\)", " ".join(herdtag_("sim --help").stdout.split()))
     assert shown[1:5] == [str(getattr(Scenario, key)) for key in ("cows", "days", "pull", "seed")]
+
+
+@pytest.mark.proof
+def test_sweeps_grow_merge_compare_and_stop_at_a_precision():
+    def counts(command):
+        printed = as_json(command)
+        return printed["runs"], printed["reused"]
+
+    assert counts("sweep cows=2 seed=1,2 --out a") == (2, 0)
+    assert counts("sweep cows=2 seed=1,2,3 --out a") == (3, 2)
+    assert counts("sweep cows=2 seed=1,2 controller.warning_m=5 --out b") == (2, 0)
+    assert as_json("compare a b")["b"] == {"controller.warning_m": 5}
+    assert counts("merge a b --out c") == (5, 5)
+    precise = "sweep cows=2 controller.warning_m=5,10 --precision 90% --floor 0.5 --out c"
+    assert counts(precise) == (16, 5)
