@@ -23,6 +23,7 @@ from herdtag.cli import (
     grazing,
     health,
     keys,
+    merge,
     methods,
     optimize,
     plot,
@@ -48,6 +49,7 @@ app.command()(sweep.sweep)
 app.command()(sensitivity.sensitivity)
 app.command()(optimize.optimize)
 app.command()(compare.compare)
+app.command()(merge.merge)
 app.command()(plot.plot)
 app.command()(methods.methods)
 app.command()(fit.fit)
