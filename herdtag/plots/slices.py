@@ -41,6 +41,7 @@ from herdtag.study.plan import SAMPLE
 from herdtag.study.summary import (
     aggregate_seeds,
     choice_at,
+    keep_shared_seeds,
     keys_along,
     lever_presets,
     pool_cases,
@@ -413,7 +414,7 @@ def select_positions(
 
 def _over_samples(dataset: xr.Dataset, outcome: str) -> xr.Dataset:
     """Pool the samples, since no one of them is the middle."""
-    attrs = dataset[outcome].attrs
+    attrs, dataset = dataset[outcome].attrs, keep_shared_seeds(dataset, SAMPLE)
     pooled = getattr(dataset[[outcome]], attrs.get("over_seeds", "mean"))(SAMPLE, keep_attrs=True)
     if exposure := attrs.get("exposure"):
         pooled[exposure] = dataset[exposure].sum(SAMPLE)
