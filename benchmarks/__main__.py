@@ -16,6 +16,7 @@ from benchmarks.controllers import controllers, economy
 from benchmarks.fitting import fitting, shapes
 from benchmarks.grazing import grazing
 from benchmarks.plain import run_plain
+from benchmarks.precision import precision
 from benchmarks.reading import reading
 from benchmarks.replay import replay
 from benchmarks.search import search
@@ -160,7 +161,7 @@ BENCHMARKS = {
     for benchmark in (
         *(engine, season, grazing, cores, overhead, scaling, vertices, memory, startup),
         *(fitting, shapes, reading, search, controllers, economy, replay, ingest, queries),
-        *(social, social_herd, chance, shepherd),
+        *(social, social_herd, chance, shepherd, precision),
     )
 }
 
