@@ -65,17 +65,16 @@ class _RunSource:
     def feed(
         self, take: Callable[[list[RunResult]], None], plan: Plan, runs: Sequence[int], label: str
     ) -> None:
-        ids = {run: plan.run_id(run) for run in runs}
         missing = []
-        for run, run_id in ids.items():
-            if run_id in self._finished:
+        for run in runs:
+            if (run_id := plan.run_id(run)) in self._finished:
                 self.reused += 1
                 take([RunResult(run, self.journal.outcomes_of(run_id))])
             else:
                 missing.append(run)
-        with progress_bar(label, len(ids), len(ids) - len(missing)) as advance:
+        with progress_bar(label, len(runs), len(runs) - len(missing)) as advance:
             for batch in make_runs(plan, missing, self._workers):
-                self.journal.add([each._replace(run=ids[each.run]) for each in batch])
+                self.journal.add([each._replace(run=plan.run_id(each.run)) for each in batch])
                 take(batch)
                 advance(len(batch))
 

@@ -66,6 +66,11 @@ def merge_sweeps(sweeps: Mapping[str, xr.Dataset], planner: Planner) -> xr.Datas
     dataset = collected.dataset()
     dataset.attrs["model_version"] = parts[0].dataset.attrs["model_version"]
     dataset.attrs["versions"] = _join_versions(sweeps.values())
+    for name, variable in dataset.items():  # a rate that stopped at a floor keeps its wide interval
+        if floor := max(
+            each[name].attrs.get(FLOOR, 0) if name in each else 0 for each in sweeps.values()
+        ):
+            variable.attrs[FLOOR] = floor
     if SKIPPED in dataset:
         dataset.attrs["caption"] += (
             f" Merged from sweeps that gave settings {describe_seeds(dataset)}."

@@ -115,7 +115,8 @@ def plan_with_precision(request: Request) -> tuple[Plan, Precision | None]:
             )
         return plan, precision
     check_size(len(plan.points), FIRST_SEEDS)
-    first, count = plan.seeds[0], min(MAX_SEEDS, MAX_RUNS // len(plan.points))
+    first = plan.seeds[0] if request.seeds or SEED in request.saved_keys else 0
+    count = min(MAX_SEEDS, MAX_RUNS // len(plan.points))
     request.typed[SEED] = text = f"range({first},{first + count})"
     others = [each for each in plan.overrides if split_override(each)[0] != SEED]
     seeds = cast(Values, request.parse(SEED, text)).items

@@ -14,8 +14,10 @@ from herdtag.plots.labels import FLAT, replace_inf_with_never
 from herdtag.study import comparison, results
 from herdtag.study.comparison import A_AND_B, Position
 from herdtag.study.execution import (
+    SUMMARY_NAME,
     Completed,
     RunOptions,
+    check_folder,
     open_workspace,
     raise_warnings,
 )
@@ -112,6 +114,8 @@ def run_comparison(
     """Run both settings and compare them, save the files if there is a folder, and warn."""
     plan, positions = _plan_comparison(overrides, a, b, config_dir)
     with open_workspace(plan.task, *options) as (folder, workers):
+        if folder and (folder / SUMMARY_NAME).exists():  # a sweep's, which must stay true
+            check_folder(plan, folder)
         dataset, counts, paths = execute_sweep(plan, folder, workers, other_outputs=[TABLE_NAME])
         positions = positions or comparison.find_only_pair(dataset)
         table = comparison.compute_differences(dataset, *positions)

@@ -161,7 +161,7 @@ def test_intervals_still_cover(dispersion):
 @pytest.mark.parametrize(
     ("overrides", "seeds"),
     [
-        ("precision=10%", range(1, 1001)),
+        ("precision=10%", range(1000)),
         ("experiment=quickstart precision=10%", range(1000)),
         ("experiment=quickstart precision=10% seed=4,2,9", [4, 2, 9]),
     ],

@@ -71,12 +71,21 @@ def test_selections_merge_and_seeds_that_one_lacks_are_not_failures(grid):
 
 
 @pytest.mark.proof
-def test_a_saved_merger_grows_and_is_never_overwritten(tmp_path, grid):
+def test_a_saved_merger_is_never_overwritten(tmp_path, grid):
     parts = grid.sel(seed=[1]), grid.sel(seed=[2, 3])
     herdtag.merge(*parts, out=tmp_path)
     assert_same_sweep(herdtag.load(tmp_path), grid)
     with pytest.raises(InputError, match=r"results\.nc would be overwritten"):
         herdtag.merge(tmp_path, parts[0], out=tmp_path)
+    with pytest.raises(InputError, match="other settings"):
+        herdtag.compare(f"cows=3 response=trained pull=0 {WIDTH}=5,10", out=tmp_path)
+
+
+@pytest.mark.proof
+def test_a_merger_keeps_the_intervals_of_a_precision():
+    parts = [sweep(f"response=trained {WIDTH}={m} precision=50% floor=0.5") for m in (5, 20)]
+    merged, column = herdtag.summarise(herdtag.merge(*parts)), "true_breaches_per_cow_day_high"
+    np.testing.assert_allclose(merged[column], [herdtag.summarise(p)[column][0] for p in parts])
 
 
 @pytest.mark.proof

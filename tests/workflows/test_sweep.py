@@ -188,7 +188,7 @@ def test_files_from_a_later_release_are_refused(tmp_path, dataset):
         herdtag.load(tmp_path / "later.nc")
     plan_and_execute(SMALL, tmp_path)
     with closing(sqlite3.connect(tmp_path / "runs.sqlite")) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="not a journal"):
         plan_and_execute(SMALL, tmp_path)
 
