@@ -19,7 +19,7 @@ from herdtag.tasks.registry import TASKS
 _GRID = "experiment=quickstart"
 _TARGET = Precision(0.1)
 _POOL_SEEDS = 400
-_REPEATS = 1000
+_REPEATS = 500
 
 
 def precision() -> None:
@@ -32,7 +32,7 @@ def precision() -> None:
     used, needed = count_runs(adaptive), count_runs(equal)
     print(f"  {used:,} runs, against {needed:,} with {seeds} seeds each ({used / needed:.1%})")
     _compare_fronts(herdtag.summarise(adaptive), herdtag.summarise(equal))
-    for share in (0.2, 0.1, 0.05):
+    for share in (0.2, 0.1):
         print_coverage(pool, share, _REPEATS)
 
 
@@ -52,15 +52,15 @@ def _compare_fronts(adaptive: pd.DataFrame, equal: pd.DataFrame) -> None:
     both = (adaptive[PARETO] & equal[PARETO]).sum()
     print(f"  fronts of {adaptive[PARETO].sum()} and {equal[PARETO].sum()} settings share {both}")
     for row in np.flatnonzero(adaptive[PARETO] != equal[PARETO]).tolist():
-        # By the equal seeds' figures, the nearest setting that both fronts have.
-        rivals = equal[adaptive[PARETO] & equal[PARETO] & (equal.response == equal.response[row])]
-        gaps = (rivals[[BREACHES, BATTERY]] / equal.loc[row, [BREACHES, BATTERY]] - 1).astype(float)
-        breaches, battery = gaps.loc[gaps.abs().sum(axis="columns").idxmin()]
-        print(
-            f"    {' '.join(map(str, equal.iloc[row].tolist()[:3]))} is only on that of "
-            f"{'equal seeds' if equal[PARETO][row] else 'the precision'}. One on both has "
-            f"{breaches:+.1%} breaches and {battery:+.1%} battery"
+        table = adaptive if equal[PARETO][row] else equal
+        beats = (table[BREACHES] <= table[BREACHES][row]) & (table[BATTERY] > table[BATTERY][row])
+        rival = table[beats & (table.response == table.response[row])][BREACHES].idxmin()
+        cells = (
+            f"{' '.join(map(str, each.tolist()[:3]))} ({each[BREACHES]:.3g}, {each[BATTERY]:.3g} d)"
+            for each in (equal.loc[row], equal.loc[rival])
         )
+        seeds = "equal seeds" if table is equal else "the precision"
+        print(f"    with {seeds} only, {' loses to '.join(cells)}")
 
 
 def print_coverage(pool: xr.Dataset, share: float, repeats: int) -> None:

@@ -42,6 +42,8 @@ MAX_SEEDS = 1000  # unless they are listed
 # An interval that is looked at early or often stops when it is narrow by luck, and covers less.
 FIRST_SEEDS = 8
 _GROWTH = (1.25, 2.0)  # the least and the most by which a round multiplies a setting's seeds
+# Two rates that are each within the precision can still be in the wrong order for the front.
+_FINER_IF_CONTESTED = 5
 
 _Array = NDArray[np.float64]
 
@@ -174,8 +176,9 @@ class SeedAllocator:
         """Return the numbers of the runs to make next, or none if it knows enough."""
         wanted = np.full_like(self.counts, FIRST_SEEDS)
         if self.rounds:
-            shortfall = self._shortfall()
-            wanted = np.ceil(self.counts * np.where(shortfall > 1, shortfall.clip(*_GROWTH), 1))
+            for_rate, for_place = map(self._grown, self._shortfalls())
+            # A true tie is never settled, so it gets no more than equal seeds would give it.
+            wanted = np.maximum(for_rate, np.minimum(for_place, for_rate.max()))
         before, self.counts = self.counts, np.minimum(wanted, self._max_seeds).astype(int)
         self.rounds += 1
         return [
@@ -186,7 +189,7 @@ class SeedAllocator:
 
     def warnings(self) -> list[str]:
         """Say if the seeds ran out."""
-        if not (short := np.count_nonzero(self._shortfall() > 1)):
+        if not (short := np.count_nonzero(self._shortfalls()[0] > 1)):
             return []
         return [
             f"After all {self._max_seeds:,} seeds, {short:,} of {len(self.counts):,} settings are "
@@ -194,30 +197,53 @@ class SeedAllocator:
             f"higher floor than {self._precision.floor:g}."
         ]
 
-    def _shortfall(self) -> _Array:
-        """Judge every setting afresh: one that seemed beaten goes on if it no longer does."""
+    def _shortfalls(self) -> tuple[_Array, _Array]:
+        """Return each point's shortfall for the precision, and for its place on the front.
+
+        Every setting is judged afresh, so one that seemed beaten goes on if it no longer does.
+        """
         rates, exposures, lives, masses = self._values[..., : self.counts.max()]
         rate = rate_interval_with_floor(rates, exposures, self._precision.floor)
-        life = lifetime_interval(lives)
-        is_beaten = _find_beaten(rate, life, np.fmax.reduce(masses, -1), self._fronts)
-        # Where every run failed, more would too.
-        is_done = is_beaten | np.isnan(rate.estimate)
-        return np.where(is_done, 0, self._precision.shortfall(rates, exposures))
+        life, mass = lifetime_interval(lives), np.fmax.reduce(masses, -1)
+        is_open, is_contested = _judge_fronts(rate, life, mass, self._fronts)
+        finer = self._precision._replace(share=self._precision.share / _FINER_IF_CONTESTED)
+        return (
+            np.where(is_open, self._precision.shortfall(rates, exposures), 0),
+            np.where(is_contested, finer.shortfall(rates, exposures), 0),
+        )
+
+    def _grown(self, shortfall: _Array) -> _Array:
+        return np.asarray(
+            np.ceil(self.counts * np.where(shortfall > 1, shortfall.clip(*_GROWTH), 1))
+        )
 
 
-def _find_beaten(
+def _judge_fronts(
     rate: Interval, life: Interval, mass: _Array, fronts: Sequence[NDArray[np.intp]]
-) -> NDArray[np.bool_]:
-    """Mark the settings that another beats on both goals, with no overlap of their intervals."""
-    is_beaten = np.zeros(len(mass), bool)
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Mark the settings that none surely beats, and those of them of which one may beat another."""
     is_endless = np.isposinf(life.low)
-    for rivals in fronts:
-        for point in rivals:
+
+    def beat(rivals: NDArray[np.intp], point: int, surely: bool) -> NDArray[np.bool_]:
+        if surely:
+            has_fewer = rate.high[rivals] < rate.low[point]
             lasts_longer = life.low[rivals] > life.high[point]
-            if is_endless[point]:
-                lasts_longer = is_endless[rivals] & (mass[rivals] <= mass[point] + 1e-9)
-            is_beaten[point] = (lasts_longer & (rate.high[rivals] < rate.low[point])).any()
-    return is_beaten
+        else:
+            has_fewer = rate.low[rivals] <= rate.high[point]
+            lasts_longer = life.high[rivals] >= life.low[point]
+        if is_endless[point]:
+            lasts_longer = is_endless[rivals] & (mass[rivals] <= mass[point] + 1e-9)
+        return np.asarray(has_fewer & lasts_longer & (rivals != point))
+
+    is_open = ~np.isnan(rate.estimate)  # where every run failed, more would too
+    is_contested = np.zeros_like(is_open)
+    for front in fronts:
+        for point in front:
+            is_open[point] &= not beat(front, point, surely=True).any()
+        for point in (left := front[is_open[front]]):
+            if len(threats := left[beat(left, point, surely=False)]):
+                is_contested[[point, *threats]] = True
+    return is_open, is_contested
 
 
 def _to_float(text: str) -> float:

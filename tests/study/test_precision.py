@@ -35,7 +35,7 @@ def plan(overrides, truth=TRUTH, dispersion=1.5, before=lambda seed: None):
     def run(x, settings, seed):
         before(seed)
         rate, life, mass = truth[width := int(settings.controller.warning_m)]
-        random = np.random.default_rng([width, seed])
+        random = np.random.default_rng([width, seed, settings.cows])
         count = rate and random.negative_binomial(
             rate * COW_DAYS / (dispersion - 1), 1 / dispersion
         )
@@ -84,6 +84,13 @@ def test_a_setting_is_beaten_only_in_its_own_world():
 def test_of_batteries_that_never_run_flat_the_lighter_is_not_beaten(mass, is_beaten):
     truth = {1: (0.1, math.inf, 1), 3: (0.6, math.inf, mass)}
     assert (seeds_of(sweep(f"{WIDTH}=1,3 precision=5%", truth=truth))[1] == 8) == is_beaten
+
+
+@pytest.mark.proof
+def test_a_close_contest_gets_more_seeds_but_no_more_than_the_rarest_rate():
+    truth = {1: (0.2, 3, 1), 2: (4.9, 5, 1), 3: (5, 9, 1), 4: (20, 12, 1)}
+    rare, *close, alone = seeds_of(sweep(f"{GRID} pull=0 precision=10%", truth=truth))
+    assert alone == 8 < min(close) <= max(close) <= rare
 
 
 @pytest.mark.proof
@@ -149,10 +156,12 @@ def test_comparisons_and_means_use_the_seeds_that_settings_share():
 @pytest.mark.proof
 @pytest.mark.parametrize("dispersion", [1.2, 3, 10])
 def test_intervals_still_cover(dispersion):
-    """Each width is a trial of its own: lives rise with rates, so that none is off the front."""
-    rates = np.repeat([0.004, 0.3, 1, 5], 250)
+    """Each size of herd is a trial of its own. Lives rise with rates, so all are on the front."""
+    rates = np.array([0.004, 0.3, 1, 5])
     truth = {width: (rate, rate * 1000, 1) for width, rate in enumerate(rates, 1)}
-    done = sweep(f"{WIDTH}=range(1,1001) pull=0 precision=20%", truth=truth, dispersion=dispersion)
+    done = sweep(
+        f"cows=range(1,251) {GRID} pull=0 precision=20%", truth=truth, dispersion=dispersion
+    )
     found = aggregate_seeds(done.dataset, "rate")
     assert ((found["low"] <= rates) & (rates <= found["high"])).mean() >= 0.93
 
