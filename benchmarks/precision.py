@@ -56,7 +56,7 @@ def _compare_fronts(adaptive: pd.DataFrame, equal: pd.DataFrame) -> None:
         beats = (table[BREACHES] <= table[BREACHES][row]) & (table[BATTERY] > table[BATTERY][row])
         rival = table[beats & (table.response == table.response[row])][BREACHES].idxmin()
         cells = (
-            f"{' '.join(map(str, each.tolist()[:3]))} ({each[BREACHES]:.3g}, {each[BATTERY]:.3g} d)"
+            f"{' '.join(map(str, [*each][:3]))} ({each[BREACHES]:.3g}, {each[BATTERY]:.3g} d)"
             for each in (equal.loc[row], equal.loc[rival])
         )
         seeds = "equal seeds" if table is equal else "the precision"
