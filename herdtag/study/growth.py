@@ -9,7 +9,7 @@ import xarray as xr
 
 from herdtag.console import progress_bar
 from herdtag.errors import InputError, warn
-from herdtag.files import unused_path, write_atomically
+from herdtag.files import write_unless_same
 from herdtag.study import results
 from herdtag.study.execution import JOURNAL_NAME, Completed, check_folder
 from herdtag.study.journal import NEW_SWEEP_CURE, Identity, Journal, RunResult, open_journal
@@ -154,10 +154,7 @@ def _unrelated(path: Path, stored: Identity) -> InputError:
 
 
 def _keep_copy(path: Path, left_out: int) -> None:
-    content = path.read_bytes()
-    copies = sorted(path.parent.glob(f"{path.stem}-*{path.suffix}"))
-    copy = next((each for each in copies if each.read_bytes() == content), None)
-    copy = copy or write_atomically(unused_path(path), content)
+    copy = write_unless_same(path.with_stem(f"{path.stem}-earlier"), path.read_bytes())
     warn(
         f"This sweep leaves out {counted(left_out, 'run')} of the last one here, whose results "
         f"are kept as {copy}. A later sweep here still reuses them."

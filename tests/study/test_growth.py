@@ -74,9 +74,11 @@ def test_a_smaller_sweep_loses_nothing(folder, lost):
     for _ in range(2):
         if lost:
             (folder.path / lost).unlink()
-        with pytest.warns(HerdtagWarning, match=r"leaves out 7 runs .* kept as .*results-2\.nc"):
+        with pytest.warns(
+            HerdtagWarning, match=r"leaves out 7 runs .* kept as .*results-earlier\.nc"
+        ):
             assert folder.sweep(f"{B}=2 seed=2") == []
-        assert folder.files()["results-2.nc"] == before
+        assert folder.files()["results-earlier.nc"] == before
         assert folder.sweep(large) == []
     assert len(folder.files()) == 3
 
@@ -199,4 +201,4 @@ def test_only_the_settings_of_an_edited_file_run_again(tmp_path):
     first = sweep(0.5)
     with pytest.warns(HerdtagWarning, match="leaves out 2 runs"):
         assert sweep(0.9).counts["reused"] == 2
-    xr.testing.assert_identical(herdtag.load(tmp_path / "results-2.nc"), first.dataset)
+    xr.testing.assert_identical(herdtag.load(tmp_path / "results-earlier.nc"), first.dataset)
