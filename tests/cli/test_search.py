@@ -225,7 +225,7 @@ def test_an_interrupted_sweep_says_how_to_resume_in_each_front_end(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("herdtag.study.execution.make_runs", interrupt)
+    monkeypatch.setattr("herdtag.study.growth.make_runs", interrupt)
     with pytest.raises(KeyboardInterrupt) as stopped:
         herdtag.sweep(out="a")
     assert stopped.value.__notes__[0].endswith("run it again with out='a'")
