@@ -11,7 +11,7 @@ from scipy import stats
 
 import herdtag
 from herdtag import plots
-from herdtag.plots import report, style
+from herdtag.plots import style
 from herdtag.study import search_plan, sensitivity
 from tests.cli.test_commands import as_json, herdtag_
 
@@ -31,8 +31,7 @@ def folder_with_a_preset(tmp_path, monkeypatch):
 
 
 @pytest.mark.proof
-def test_a_sampled_and_paired_sweep(monkeypatch):
-    monkeypatch.setattr(report, "to_png", lambda figure: b"")  # drawn, but not rendered
+def test_a_sampled_and_paired_sweep():
     sweep = (
         f"sweep cows=2 'pull=interval(0,1)' controller=standard,lazy.yaml {WARNING}=5,20 "
         f"seed=1,2 --samples 3 --pair controller,{WARNING} --out a"
