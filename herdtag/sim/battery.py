@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, called, hot_kernel, inlined, new_record, struct
 from herdtag.sim.clock import DAY_MS, HOUR_MS, NEVER_MS
@@ -133,7 +134,25 @@ def update_charge(
 
 
 @hot_kernel
-def project_charge(
+def project_charges(
+    power: Record,
+    days: Records,
+    from_ms: int,
+    charge_mah: NDArray[np.float64],
+    draw_ma: NDArray[np.float64],
+    flat_ms: NDArray[np.float64],
+    lowest_mah: NDArray[np.float64],
+) -> None:
+    """Fill in `flat_ms` and `lowest_mah` for one tag of each run, unless it has been flat."""
+    for run in range(len(days)):
+        if flat_ms[run] >= NEVER_MS:
+            flat_ms[run], lowest_mah[run] = _project_charge(
+                power, days[run], from_ms, charge_mah[run], draw_ma[run]
+            )
+
+
+@inlined
+def _project_charge(
     power: Record, days: Records, from_ms: int, charge_mah: float, draw_ma: float
 ) -> tuple[float, float]:
     """Return when a tag with a steady draw first runs flat, and its lowest usable mAh until then.

@@ -107,7 +107,21 @@ WORLD = struct(
 
 
 @hot_kernel
-def init_herd(
+def init_herds(
+    cows: Records,
+    worlds: Records,
+    fence: Geometry,
+    days: Records,
+    seeds: NDArray[np.int64],
+    animal_sd: NDArray[np.float64],
+) -> None:
+    """Start each run of a batch. The arrays have a row for each."""
+    for run in range(len(worlds)):
+        _init_herd(cows[run], worlds[run], fence, days[run], seeds[run], animal_sd[run])
+
+
+@inlined
+def _init_herd(
     cows: Records, world: Record, fence: Geometry, days: Records, seed: int, animal_sd: float
 ) -> None:
     """Seed each cow's random streams, and place it in the paddock with a full cell."""
@@ -137,61 +151,66 @@ def init_herd(
 
 
 ADVANCE_TYPES = (
-    numba.from_dtype(COW)[::1],
-    numba.from_dtype(social_herd.MATE)[::1],
-    numba.from_dtype(social_herd.CLIQUE)[::1],
-    numba.from_dtype(WORLD),
+    numba.from_dtype(COW)[:, ::1],
+    numba.from_dtype(social_herd.MATE)[:, ::1],
+    numba.from_dtype(social_herd.CLIQUE)[:, ::1],
+    numba.from_dtype(WORLD)[::1],
+    numba.from_dtype(weather.DAY)[:, ::1],
+    numba.from_dtype(schedule.DAILY)[:, ::1],
     GEOMETRY_TYPE[::1],
     numba.typeof(NO_TABLES),
     CONTROLLER_TYPE,
     numba.float64[::1],
     numba.float64[::1],
-    numba.from_dtype(weather.DAY)[::1],
-    numba.from_dtype(schedule.DAILY)[::1],
     numba.from_dtype(log.ROW)[::1],
     numba.int64,
 )
 
 
 @typed_kernel(*ADVANCE_TYPES)
-def advance_cows(
+def advance_herds(
     cows: Records,
     mates: Records,
     cliques: Records,
-    world: Record,
+    worlds: Records,
+    days: Records,
+    daily: Records,
     shapes: Records,
     tables: Tables,
     controller: Controller,
     p_by_bursts: NDArray[np.float64],
     p_by_fraction: NDArray[np.float64],
-    days: Records,
-    daily: Records,
     rows: Records,
     until_ms: int,
-) -> int:
-    """Process every event up to `until_ms`, and return how many cows got there.
+) -> bool:
+    """Process every event up to `until_ms`, and return whether all cows got there.
 
-    It stops early when `rows` is full or a cow has outgrown `p_by_bursts`. See to that, and call
-    it again with the rest. Given the whole herd, it runs the schedule too.
+    The first six arrays have a row for each run. It stops early when `rows` is full or a cow has
+    outgrown `p_by_bursts`. See to that, and call it again. Given whole herds, it runs the schedule.
     """
-    while True:
-        is_due = schedule.next_ms(world) <= until_ms and len(cows) == world.herd_size
-        stop_ms = schedule.next_ms(world) if is_due else until_ms
-        arrived = _advance_each(
-            cows,
-            world,
-            shapes,
-            tables,
-            controller,
-            p_by_bursts,
-            p_by_fraction,
-            daily,
-            rows,
-            stop_ms,
-        )
-        if arrived < len(cows) or not is_due:
-            return 0 if is_due else arrived
-        schedule.run_due(cows, mates, cliques, world, shapes, tables, days, daily)
+    for run in range(len(worlds)):
+        herd, world, is_due = cows[run], worlds[run], True
+        while is_due:
+            is_due = schedule.next_ms(world) <= until_ms and len(herd) == world.herd_size
+            stop_ms = schedule.next_ms(world) if is_due else until_ms
+            if not _advance_each(
+                herd,
+                world,
+                shapes,
+                tables,
+                controller,
+                p_by_bursts,
+                p_by_fraction,
+                daily[run],
+                rows,
+                stop_ms,
+            ):
+                return False
+            if is_due:
+                schedule.run_due(
+                    herd, mates[run], cliques[run], world, shapes, tables, days[run], daily[run]
+                )
+    return True
 
 
 @hot_kernel
@@ -221,42 +240,46 @@ def _advance_each(
     daily: Records,
     rows: Records,
     until_ms: int,
-) -> int:
+) -> bool:
     for number in range(len(cows)):
         cow = cows[number]
         while True:
+            # Of events at the same time, they come in the order of these branches, but that a
+            # check comes before the tag's wake. The commonest are tried first.
             truth_ms = min(cow.truth.check_ms, cow.truth.bring_back_ms)
-            tag_ms = min(cow.wake_ms, cow.queue.due_ms)
-            now_ms = min(cow.body.leg_end_ms, min(truth_ms, tag_ms))
-            if now_ms > until_ms:
-                break
-            if world.log_rows == len(rows) or cow.bursts_heard >= len(p_by_bursts):
-                return number
-
-            if now_ms == cow.body.leg_end_ms:
+            limit_ms = min(cow.queue.due_ms, until_ms)
+            if cow.body.leg_end_ms <= min(min(limit_ms, truth_ms), cow.wake_ms):
+                now_ms, happened = cow.body.leg_end_ms, log.LEG
                 movement.take_step(cow.body, world.gait)
                 motion = movement.MOTION_BY_MODE[cow.body.mode]
                 if walking.may_adjust(cow) and walking.adjust_leg(cow, world, shapes, tables):
                     motion = interface.WALKING
                 truth.schedule_check(cow.truth, cow.body)
                 set_true_motion(cow, world, motion, now_ms)
-                happened = log.LEG
-            elif now_ms == truth_ms:
-                happened = _check_truth(cow, world, shapes[cow.area], tables, daily, now_ms)
-            elif now_ms != cow.wake_ms:
-                happened = _send_or_switch(cow, world, shapes, tables, now_ms)
-            else:
+            elif cow.wake_ms <= min(limit_ms, truth_ms - 1):
+                now_ms = cow.wake_ms
                 happened = _wake_tag(cow, world, shapes[cow.fence], controller, now_ms)
                 if happened & events.CUE:
                     daily[max(now_ms - 1, 0) // DAY_MS].cues += 1
                     happened |= _apply_cue(
                         cow, world, shapes, tables, p_by_bursts, p_by_fraction, now_ms
                     )
+            elif truth_ms <= limit_ms:
+                now_ms = truth_ms
+                happened = _check_truth(cow, world, shapes[cow.area], tables, daily, now_ms)
+            elif cow.queue.due_ms <= until_ms:
+                now_ms = cow.queue.due_ms
+                happened = _send_or_switch(cow, world, shapes, tables, now_ms)
+            else:
+                break
 
-            if happened & world.log_bits:
-                _write_row(rows[world.log_rows], cow, happened, now_ms)
-                world.log_rows += 1
-    return len(cows)
+            if happened & (world.log_bits | events.CUE):
+                if happened & world.log_bits:
+                    _write_row(rows[world.log_rows], cow, happened, now_ms)
+                    world.log_rows += 1
+                if world.log_rows == len(rows) or cow.bursts_heard >= len(p_by_bursts):
+                    return False
+    return True
 
 
 @inlined

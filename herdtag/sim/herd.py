@@ -1,8 +1,6 @@
 """A herd in a paddock, which can be advanced in slices and given new fences between them."""
 
 import itertools
-import math
-from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -10,17 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
-from herdtag.jit import Records, copies
-from herdtag.sim import conditions, engine, log, recovery, schedule, social_herd
+from herdtag.jit import Record, Records
+from herdtag.sim import conditions, engine, log
+from herdtag.sim.batch import Batch
+from herdtag.sim.chances import Chances
 from herdtag.sim.clock import DAY_MS, NEVER_MS
 from herdtag.sim.land.farm import Farm
-from herdtag.sim.land.moves import init_grazers
 from herdtag.sim.land.records import NO_TABLES
-from herdtag.sim.land.tables import new_land, new_tables
 from herdtag.sim.movement import new_pasture
-from herdtag.sim.response import Curve, Response, evaluate
+from herdtag.sim.response import Curve
 from herdtag.sim.scenario import MAX_DAYS, Scenario
-from herdtag.sim.templates import new_cow, new_world
 from herdtag.sim.weather import Weather
 from herdtag.tag.controllers import load_controller
 from herdtag.tag.fence import NO_FENCE, Fence
@@ -28,7 +25,6 @@ from herdtag.tag.interface import Controller
 
 MAX_TRACKED_COW_DAYS = 2000  # a cow-day of tracks and fixes takes about 0.5 MB
 _LOG_BUFFER_ROWS = 1 << 16
-LOOKAHEAD_BURSTS = 1000
 
 
 class _Enclosure(NamedTuple):
@@ -81,59 +77,49 @@ class Herd:
         self.farm = farm = farm or scenario.load_farm(fence)
         self.scenario = scenario = scenario.starting_with(farm)
         self.fence = farm.fence if farm else fence or scenario.fence.load()
-        self.curve: Curve = scenario.response if curve is None else curve
+        self.chances = Chances(scenario.response, curve)
+        self.curve = self.chances.curve
         self.controller = load_controller(scenario.controller, controller)
         self.recorded = frozenset(record)
-        self.now_ms = 0
-        self.days = scenario.draw_days(weather)
+        self.batch = Batch(
+            scenario, self.fence, weather, farm, self.controller, [scenario.seed], [self.chances]
+        )
+        self.days = self.batch.days[0]
         """The weather of each day from the start, which repeats."""
-        self.daily = np.zeros(0, schedule.DAILY)
-
-        models = scenario.herd, scenario.pull, scenario.gps, scenario.accelerometer
-        hardware = scenario.controller, scenario.power, scenario.radio
-        world = new_world(*models, *hardware, self.fence, scenario.cows)
-        self.world = copies(world, 1)[0]
+        self.tables = self.batch.parts[0].tables
+        """The arrays of the land, which are empty with no farm."""
         if own_uplinks:
             self.world["queue"]["is_on"] = False
+            self.cows["queue"]["due_ms"] = NEVER_MS
         self._return_after_ms = int(self.world["return_after_ms"])
-        self._p_by_bursts = np.zeros(0)
-        response = curve if isinstance(curve, Response) and curve.recovers else scenario.response
-        self.p_by_fraction = recovery.tabulate_fractions(self.curve, response)
-        if response.recovers:
-            self.world["recovery"] = recovery.new_recovery(response)
-        self._buffer = np.empty(1, log.ROW)
         self._logged: list[Records] = []
         for table in record:
             self.watch(log.TABLE_BITS[table])
-
-        self.cows = copies(
-            new_cow(scenario.controller, scenario.response.bursts_heard), scenario.cows
-        )
-        self.tables = NO_TABLES
-        """The arrays of the land, which are empty with no farm."""
-        if farm:
-            self._shapes, self.tables = new_tables(farm, scenario, self.days)
-            self.world["land"] = new_land(farm, scenario)
-            self.world["pasture"] = self.tables.stages[0]["pasture"]
-        area = self._shapes[self.tables.stages[0]["area"]] if farm else self.fence.geometry
-        animal_sd = scenario.response.animal_sd
-        engine.init_herd(self.cows, self.world, area, self.days, scenario.seed, animal_sd)
-        if farm:
-            init_grazers(self.cows, self.world["land"], self.tables, scenario.seed)
-        self.mates = social_herd.new_clique_members(scenario.herd, scenario.cows, scenario.seed)
-        """Each cow's `clique`, `companion` and `ailment`. Empty unless the herd is social."""
-        self._cliques = np.zeros(
-            social_herd.count_cliques(scenario.herd, scenario.cows), social_herd.CLIQUE
-        )
-        if len(self.mates):
-            herd = (self.cows, self.mates, self._cliques)
-            social_herd.init_cliques(*herd, self.world, area, scenario.seed)
 
         enclosure = _Enclosure(self.fence, brings_back=True)
         self._enclosures = [enclosure] * scenario.cows
         self._groups = [(enclosure, slice(None))]  # neighbours in `cows` who share a enclosure
         self._pastures = {enclosure: self.world["pasture"].copy()}
-        self._usable_ms: Counter[float] = Counter()  # the cows' time, by their fence's usable share
+
+    @property
+    def now_ms(self) -> int:
+        """The time to which every cow has come."""
+        return self.batch.now_ms
+
+    @property
+    def cows(self) -> Records:
+        """A record for each cow and its tag."""
+        return self.batch.cows[0]
+
+    @property
+    def mates(self) -> Records:
+        """Each cow's `clique`, `companion` and `ailment`. Empty unless the herd is social."""
+        return self.batch.mates[0]
+
+    @property
+    def world(self) -> Record:
+        """What the cows share."""
+        return self.batch.worlds[0]
 
     def advance(self, until_s: float) -> None:
         """Bring every cow to a common time. How a run is sliced changes no result.
@@ -148,21 +134,16 @@ class Herd:
                 f"Cannot advance to {until_s} s: give a time from the herd's present "
                 f"{self.now_ms / 1000:g} s up to {MAX_DAYS:,} days."
             )
-        until_ms = round(1000 * until_s)
-        new_days = max(1, math.ceil(until_ms / DAY_MS)) - len(self.daily)
-        if new_days:
-            self.daily = np.frombuffer(
-                bytearray(self.daily) + bytes(new_days * self.daily.itemsize), schedule.DAILY
-            )
+        batch, until_ms = self.batch, round(1000 * until_s)
+        batch.add_days(until_ms)
         while len(self._groups) > 1 and (due_ms := self._next_common_ms()) <= until_ms:
             self._advance_groups(due_ms)
-            herd = (self.cows, self.mates, self._cliques)
-            engine.run_schedule(*herd, self.world, NO_FENCE.base, NO_TABLES, self.days, self.daily)
+            herd = (self.cows, self.mates, batch.cliques[0], self.world)
+            engine.run_schedule(*herd, NO_FENCE.base, NO_TABLES, self.days, batch.daily[0])
         self._advance_groups(until_ms)
-        for (fence, _), group in () if self.farm else self._groups:  # a farm has its timeline
-            share = fence.usable_fraction(self.scenario.controller.warning_m) if fence else 1.0
-            self._usable_ms[share] += len(self.cows[group]) * (until_ms - self.now_ms)
-        self.now_ms = until_ms
+        for (fence, _), group in self._groups:
+            batch.count_usable(fence, len(self.cows[group]) * (until_ms - self.now_ms))
+        batch.now_ms = until_ms
 
     @property
     def next_tick_ms(self) -> int:
@@ -199,8 +180,8 @@ class Herd:
         self.mates["ailment"][animal] = (number, self.now_ms, *conditions.EFFECTS[condition])
         self.mates["severity"][animal] = self.cows["body"]["slowing"][animal] = 0
 
-    def _advance_cows(self, *arguments: Any) -> int:
-        return engine.advance_cows(*arguments)
+    def _run_engine(self, *arguments: Any) -> bool:
+        return engine.advance_herds(*arguments)
 
     def _next_common_ms(self) -> int:
         return min(self.next_tick_ms, int(self.world["step_end_ms"]))
@@ -214,28 +195,14 @@ class Herd:
         if enclosure.brings_back:
             self.world["pasture"] = self._pastures[enclosure]
         if self.farm:
-            shapes = self._shapes
+            shapes = self.batch.shapes
         else:  # a geometry's `base` is an array that holds it alone
             shapes = (enclosure.fence.geometry if enclosure.fence else NO_FENCE).base
-        while len(waiting):
-            arrived = self._advance_cows(
-                waiting,
-                self.mates,
-                self._cliques,
-                self.world,
-                shapes,
-                self.tables,
-                self.controller,
-                self.p_by_bursts(),
-                self.p_by_fraction,
-                self.days,
-                self.daily,
-                self._buffer,
-                until_ms,
-            )
-            waiting = waiting[arrived:]
+        state, is_done = (self.batch.parts[0], waiting[None], shapes, self.controller), False
+        while not is_done:
+            is_done = self._run_engine(*self.batch.engine_arguments(*state), until_ms)
             if self.world["log_rows"]:
-                self._logged.append(self._buffer[: self.world["log_rows"]].copy())
+                self._logged.append(self.batch.log_buffer[: self.world["log_rows"]].copy())
                 self.world["log_rows"] = 0
 
     def set_fence(
@@ -316,8 +283,8 @@ class Herd:
             The events' flags, joined with `|`.
         """
         self.world["log_bits"] |= bits
-        if len(self._buffer) < _LOG_BUFFER_ROWS:
-            self._buffer = np.empty(_LOG_BUFFER_ROWS, log.ROW)
+        if len(self.batch.log_buffer) < _LOG_BUFFER_ROWS:
+            self.batch.log_buffer = np.empty(_LOG_BUFFER_ROWS, log.ROW)
 
     def take_log(self) -> Records:
         """Return the rows logged since the last call, each cow's in order, and forget them.
@@ -353,36 +320,12 @@ class Herd:
         numpy.ndarray
             Milliseconds so far, for each cow.
         """
-        truth = self.cows["truth"]
-        unfinished_ms = truth["outside"] * (self.now_ms - truth["outside_since_ms"])
-        return np.asarray(truth["outside_ms"] + unfinished_ms)
-
-    @property
-    def usable_fraction(self) -> float:
-        """The share of the fenced ground outside the warning zone, averaged over cows and time."""
-        if self.farm:
-            warning_m = self.scenario.controller.warning_m
-            times = zip(self.farm.stages, self.farm.stage_shares(self.now_ms / 1000), strict=True)
-            return float(sum(stage.usable_fraction(warning_m) * share for stage, share in times))
-        total_ms = self._usable_ms.total()
-        return sum(share * (ms / total_ms) for share, ms in self._usable_ms.items())
+        return np.asarray(self.batch.outside_ms()[0])
 
     @property
     def breaches_by_day(self) -> NDArray[np.int64]:
         """The herd's true breaches on each day so far."""
-        return self.daily["true_breaches"]
-
-    def flat_ms(self) -> NDArray[np.int64]:
-        """Return how long each tag has been without charge.
-
-        Returns
-        -------
-        numpy.ndarray
-            Milliseconds so far, for each cow.
-        """
-        battery = self.cows["battery"]
-        unfinished_ms = battery["is_flat"] * (self.now_ms - battery["flat_since_ms"])
-        return np.asarray(battery["flat_ms"] + unfinished_ms)
+        return self.batch.daily["true_breaches"][0]
 
     def walked_m(self) -> NDArray[np.float64]:
         """Return how far each cow has walked, leaving out being brought back.
@@ -392,23 +335,17 @@ class Herd:
         numpy.ndarray
             Metres so far, for each cow.
         """
-        body = self.cows["body"]
-        since_ms = self.now_ms - body["leg_start_ms"]
-        return np.asarray(body["odometer_m"] + body["speed_m_per_ms"] * since_ms)
+        return np.asarray(self.batch.walked_m()[0])
 
     def p_by_bursts(self) -> NDArray[np.float64]:
-        """Return p(n), to more than `LOOKAHEAD_BURSTS` beyond what any cow has heard.
+        """Return p(n), to more than 1,000 bursts beyond what any cow has heard.
 
         Returns
         -------
         numpy.ndarray
             The chance of responding, indexed by the number of bursts heard.
         """
-        known, needed = len(self._p_by_bursts), self.cows["bursts_heard"].max() + LOOKAHEAD_BURSTS
-        if known <= needed:
-            more = evaluate(self.curve, np.arange(known, needed + LOOKAHEAD_BURSTS))
-            self._p_by_bursts = np.concatenate([self._p_by_bursts, more])
-        return self._p_by_bursts
+        return self.chances.p_by_bursts(self.cows["bursts_heard"])
 
     def log_rows(self) -> Records:
         """Return all that has been recorded, with the end of each track so far.

@@ -6,47 +6,50 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.sim.battery import project_charge
+from herdtag.sim.batch import Batch
+from herdtag.sim.battery import project_charges
 from herdtag.sim.clock import DAY_MS, NEVER_MS
-from herdtag.sim.herd import Herd
 from herdtag.sim.schedule import STEP_MS
+
+_Array = NDArray[np.float64]
 
 
 class Lifetime(NamedTuple):
-    """When tags first run flat, with infinity for never, and how near they come to it."""
+    """For each run, when tags first run flat, with infinity for never, and how near they come."""
 
-    typical_days: float
+    typical_days: _Array
     """Until half the tags have."""
-    worst_days: float
+    worst_days: _Array
     """Until the first has."""
-    lowest_projected_fraction: float
+    lowest_projected_fraction: _Array
     """The lowest usable charge of either after the run, as a share of the capacity."""
 
 
-def project_lifetime(herd: Herd, draw_ma: NDArray[np.float64], mean_ma: float) -> Lifetime:
+def project_lifetime(batch: Batch, draw_ma: _Array, mean_ma: _Array) -> Lifetime:
     """Follow the typical tag and the worst through the run's own weather, past its end.
 
     `draw_ma` is what each tag's work has drawn while it was on, and `mean_ma` the herd's mean. The
     typical tag goes on at the mean, since a few days say little of one cow's year. The worst goes
     on at its own draw.
     """
-    battery, power = herd.cows["battery"], herd.world["power"]
+    battery, power = batch.cows["battery"], batch.worlds[0]["power"]
     flat_ms, charge_mah = battery["first_flat_ms"], battery["charge_mah"]
+    runs, updated_ms = np.arange(len(battery)), batch.now_ms // STEP_MS * STEP_MS
 
-    def project(animal: int, ma: float) -> tuple[float, float]:
-        if flat_ms[animal] < NEVER_MS:
-            return float(flat_ms[animal]), 0.0
-        updated_ms = herd.now_ms // STEP_MS * STEP_MS
-        return project_charge(power, herd.days, updated_ms, charge_mah[animal], ma)
+    def project(animals: NDArray[np.intp], ma: _Array) -> tuple[_Array, _Array]:
+        times_ms, lowest_mah = flat_ms[runs, animals].astype(float), np.zeros(len(runs))
+        charges_mah = charge_mah[runs, animals]
+        project_charges(power, batch.days, updated_ms, charges_mah, ma, times_ms, lowest_mah)
+        return times_ms, lowest_mah
 
     order = np.lexsort((charge_mah, flat_ms))
-    worst = int(order[0] if flat_ms[order[0]] < NEVER_MS else draw_ma.argmax())
-    typical_ms, typical_mah = project(order[(len(order) - 1) // 2], mean_ma)
-    worst_ms, worst_mah = project(worst, draw_ma[worst])
+    worst = np.where(flat_ms.min(axis=1) < NEVER_MS, order[:, 0], draw_ma.argmax(axis=1))
+    typical_ms, typical_mah = project(order[:, (order.shape[1] - 1) // 2], mean_ma)
+    worst_ms, worst_mah = project(worst, draw_ma[runs, worst])
     return Lifetime(
         typical_ms / DAY_MS,
-        min(typical_ms, worst_ms) / DAY_MS,
-        min(typical_mah, worst_mah) / float(power["capacity_mah"]),
+        np.minimum(typical_ms, worst_ms) / DAY_MS,
+        np.minimum(typical_mah, worst_mah) / power["capacity_mah"],
     )
 
 

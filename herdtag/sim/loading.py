@@ -1,17 +1,20 @@
 """Read the files that scenarios name, once for all their runs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from herdtag.files import read_text
 from herdtag.jit import code_digest
 from herdtag.settings import Settings
+from herdtag.sim.batch import Batch
+from herdtag.sim.chances import Chances
 from herdtag.sim.herd import Herd
 from herdtag.sim.land.farm import Farm
 from herdtag.sim.land.settings import FILE_KEYS
 from herdtag.sim.land.stages import margin_m
 from herdtag.sim.movement import new_pasture
+from herdtag.sim.response import Response
 from herdtag.sim.scenario import Paddock, Scenario
 from herdtag.sim.weather import Weather
 from herdtag.tag.controllers import load_controller
@@ -29,6 +32,12 @@ class Setup(NamedTuple):
     def new_herd(self, scenario: Scenario, record: Collection[str] = ()) -> Herd:
         """Return a herd for a scenario that names the same files, such as another seed's."""
         return Herd(scenario, fence=self.fence, weather=self.weather, farm=self.farm, record=record)
+
+    def new_batch(self, seeds: Sequence[int], responses: Sequence[Response]) -> Batch:
+        """Return a run for each seed, with that seed's response."""
+        usual = Chances(self.scenario.response)
+        chances = [usual if each is usual.response else Chances(each) for each in responses]
+        return Batch(*self, load_controller(self.scenario.controller), seeds, chances)
 
     def identity(self) -> str:
         """Return text that knows each file by its contents, since it may be moved or edited."""

@@ -1,35 +1,22 @@
 """What came of one run."""
 
 import functools
-import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.jit import Records
 from herdtag.sim import caveats, log
-from herdtag.sim.battery import mean_harvest_mah_per_day
 from herdtag.sim.caption import weather_text
-from herdtag.sim.clock import DAY_MS
 from herdtag.sim.herd import Herd
-from herdtag.sim.land.result import LandResult
-from herdtag.sim.lifetime import days_text, project_lifetime
-from herdtag.sim.settling import project_response
-from herdtag.tag.config import DAY_S
+from herdtag.sim.lifetime import days_text
+from herdtag.sim.summary import Summary, split_runs
 from herdtag.tag.energy import Usage, format_parts
 from herdtag.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-_RATES = (
-    *("breaches", "true_breaches", "cues", "turned", "given_up", "capped", "false_cues"),
-    *("fixes", "uplinks"),
-)
-_LINK_COUNTS = ("uplinks", "uplinks_lost", "downlinks", "downlinks_lost")
 
 
 class SimResult:
@@ -48,64 +35,25 @@ class SimResult:
     def __init__(self, herd: Herd) -> None:
         if herd.now_ms == 0:
             raise InputError("The herd has not run yet. Advance it first.")
-        self.scenario = herd.scenario
-        self.fence = herd.fence
-        self.cows = len(herd.cows)
-        self.days = herd.now_ms / DAY_MS
-        self.cow_days = self.cows * self.days
-        self.land = LandResult(herd, herd.farm) if herd.farm else None
-        self._usable_fraction = herd.usable_fraction
-
-        cows, power = herd.cows, self.scenario.power
-        tally, receiver, link = cows["tally"], cows["receiver"], cows["link"]
-        tally = {name: tally[name].copy() for name in tally.dtype.names}
-        flat_s = herd.flat_ms() / 1000
-        on_s = herd.now_ms / 1000 - flat_s
-        self.by_cow: dict[str, Any] = {
-            "report_delay_s": tally.pop("report_delay_ms") / 1000,
-            **tally,
-            **{name: link[name].copy() for name in _LINK_COUNTS},
-            "fixes": receiver["attempts"].copy(),
-            "gps_tracking_s": receiver["tracking_ms"] / 1000,
-            "gps_cyclic_s": receiver["cyclic_ms"] / 1000,
-            "gps_acquiring_s": receiver["acquiring_ms"] / 1000,
-            "gps_stale_s": cows["ephemeris"]["stale_ms"] / 1000,
-            "accelerometer_s": self.scenario.controller.uses_accelerometer * on_s,
-            "airtime_s": link["uplinks"] * self.scenario.radio.uplink_s,
-            "downlink_s": link["downlink_ms"] / 1000,
-            "flat_s": flat_s,
-            "times_flat": cows["battery"]["times_flat"].copy(),
-            "outside_s": herd.outside_ms() / 1000,
-            "walked_m": herd.walked_m(),
-        }
-        self.totals: dict[str, float] = {
-            name: sum(values.tolist()) for name, values in self.by_cow.items()
-        }
+        summary = Summary(herd.batch)
+        self.scenario, self.fence = herd.scenario, herd.fence
+        self.cows, self.days, self.cow_days = summary.cows, summary.days, summary.cow_days
+        self.land = summary.lands[0] if summary.lands else None
+        self.by_cow = {name: each[0] for name, each in summary.by_cow.items()}
+        self.totals: dict[str, float] = next(split_runs(summary.totals))
         self.per_cow_day = {name: total / self.cow_days for name, total in self.totals.items()}
-
-        self._on_days = self.cow_days - self.totals["flat_s"] / DAY_S
-        idle_mah = power.self_discharge_mah_per_day
-        draw_ma = (power.daily_mah(_usage(self.by_cow, on_s / DAY_S)) - idle_mah) / 24
-        mean_ma = (power.daily_mah(self.usage) - idle_mah) / 24
-        self._on_days_by_cow = on_s / DAY_S
-        self._lifetime = project_lifetime(herd, np.asarray(draw_ma), mean_ma)
-        self._panel_mah_per_day = mean_harvest_mah_per_day(power, herd.days, self.days)
-        self._daily = herd.daily.copy()
-        if herd.now_ms % DAY_MS:  # the schedule has not closed the last day
-            lowest = np.sort(cows["battery"]["lowest_today"])
-            self._daily["worst_charge"][-1] = lowest[0]
-            self._daily["typical_charge"][-1] = lowest[(self.cows - 1) // 2]
-
-        self._settling = project_response(herd)
-        self._p_final = float(self._settling.p_now.mean())
-        self._fall_to_come = self._p_final - float(self._settling.p_ahead.mean())
+        self.outcomes: dict[str, float] = next(split_runs(summary.outcomes))
+        """The figures that a sweep stores for each run."""
+        self.outcomes |= self.land.outcomes if self.land else {}
+        self._usage = Usage(**next(split_runs(vars(summary.usage))))
+        self._by_day: dict[str, list[float]] = next(split_runs(summary.by_day))
         self._recorded = herd.recorded
         self._rows = herd.log_rows() if herd.recorded else None
 
     @property
     def usage(self) -> Usage:
         """What the average tag did in a day, while it had charge."""
-        return _usage(self.totals, self._on_days)
+        return self._usage
 
     @property
     def battery_days(self) -> float:
@@ -113,17 +61,17 @@ class SimResult:
 
         Past the end of the run, this is projected through the same weather.
         """
-        return self._lifetime.typical_days
+        return self.outcomes["battery_days"]
 
     @property
     def worst_battery_days(self) -> float:
         """Days until the first tag runs flat: past the end of the run, the one that drew most."""
-        return self._lifetime.worst_days
+        return self.outcomes["worst_battery_days"]
 
     @property
     def lowest_charge_fraction(self) -> float:
         """The lowest usable charge of any tag, in the run or projected past its end."""
-        return min(*self.worst_charge_by_day, round(self._lifetime.lowest_projected_fraction, 4))
+        return self.outcomes["lowest_charge_fraction"]
 
     @property
     def energy_mah_per_day(self) -> dict[str, float]:
@@ -133,94 +81,36 @@ class SimResult:
     @property
     def cow_days_by_day(self) -> list[float]:
         """The time simulated on each day. The last may be cut short."""
-        return [self.cows * min(self.days - day, 1.0) for day in range(len(self._daily))]
+        return self._by_day["cow_days_by_day"]
 
     @property
     def true_breaches_by_day(self) -> list[float]:
         """True breaches per cow-day on each day."""
-        return list(map(float, self._daily["true_breaches"] / self.cow_days_by_day))
+        return self._by_day["true_breaches_by_day"]
 
     @property
     def cues_by_day(self) -> list[float]:
         """Cue bursts per cow-day on each day."""
-        return list(map(float, self._daily["cues"] / self.cow_days_by_day))
+        return self._by_day["cues_by_day"]
 
     @property
     def charge_by_day(self) -> list[float]:
         """The typical tag's lowest usable charge on each day, as a share of its cell's capacity."""
-        return _shares(self._daily["typical_charge"])
+        return self._by_day["charge_by_day"]
 
     @property
     def worst_charge_by_day(self) -> list[float]:
         """The lowest usable charge of any tag on each day, as a share of its cell's capacity."""
-        return _shares(self._daily["worst_charge"])
-
-    @functools.cached_property
-    def outcomes(self) -> dict[str, float]:
-        """The figures that a sweep stores for each run."""
-        met_fence = self.by_cow["cues"] + self.by_cow["true_breaches"] > 0
-        breaches, reported = self.totals["true_breaches"], self.totals["reported_breaches"]
-        return {
-            **{f"{name}_per_cow_day": self.per_cow_day[name] for name in _RATES},
-            "outside_fraction": self.per_cow_day["outside_s"] / DAY_S,
-            "airtime_s_per_day": self.totals["airtime_s"] / self._on_days,
-            "true_breaches": breaches,
-            "reported_breaches": reported,
-            "breach_report_delay_s": _ratio(self.totals["report_delay_s"], reported),
-            "unreported_breach_fraction": _ratio(breaches - reported, breaches),
-            "battery_days": self.battery_days,
-            "worst_battery_days": self.worst_battery_days,
-            "flat_fraction": self.per_cow_day["flat_s"] / DAY_S,
-            "times_flat_per_cow_day": self.per_cow_day["times_flat"],
-            "lowest_charge_fraction": self.lowest_charge_fraction,
-            "mass_g": self.scenario.power.mass_g,
-            "panel_mah_per_day": self._panel_mah_per_day,
-            **{f"{part}_mah_per_day": mah for part, mah in self.energy_mah_per_day.items()},
-            "usable_fraction": self._usable_fraction,
-            "cows_at_fence": int(met_fence.sum()),
-            "p_final": self._p_final,
-            "p_fall_to_come": self._fall_to_come,
-            "cow_days": self.cow_days,
-            **(self.land.outcomes if self.land else {}),
-        }
-
-    @np.errstate(invalid="ignore", divide="ignore")
-    def influences(self) -> dict[str, NDArray[np.float64]]:
-        """Return each cow's part in the outcomes that depend on how cows respond.
-
-        Returns
-        -------
-        dict
-            For each outcome a value for each cow, whose mean varies by chance as the outcome does.
-        """
-        cow, outcomes, settling = self.by_cow, self.outcomes, self._settling
-        mah = self.scenario.power.breakdown_mah(_usage(cow, self._on_days_by_cow))
-        total_mah = np.asarray(sum(mah.values()))
-        reported, breaches = cow["reported_breaches"], cow["true_breaches"]
-        delay_s = cow["report_delay_s"] - outcomes["breach_report_delay_s"] * reported
-        unreported = (1 - outcomes["unreported_breach_fraction"]) * breaches - reported
-        found = {
-            **{f"{name}_per_cow_day": cow[name] / self.days for name in (*_RATES, "times_flat")},
-            **{f"{part}_mah_per_day": each + np.zeros(self.cows) for part, each in mah.items()},
-            "outside_fraction": cow["outside_s"] / DAY_S / self.days,
-            "flat_fraction": cow["flat_s"] / DAY_S / self.days,
-            "airtime_s_per_day": cow["airtime_s"] / self._on_days_by_cow,
-            "breach_report_delay_s": delay_s / reported.mean(),
-            "unreported_breach_fraction": unreported / breaches.mean(),
-            "battery_days": -self.battery_days * total_mah / total_mah.mean(),
-            "p_final": settling.p_now,
-            "p_fall_to_come": settling.p_now - settling.p_ahead,
-        }
-        return {name: np.where(np.isfinite(each), each, 0) for name, each in found.items()}
+        return self._by_day["worst_charge_by_day"]
 
     @property
     def warnings(self) -> list[str]:
         """Reasons not to take this result at face value."""
         found = list(caveats.about_scenario(self.scenario))
         found += caveats.about_response(self.scenario.response)
-        if abs(self._fall_to_come) > caveats.MAX_FALL_TO_COME:
-            is_falling = self._fall_to_come > 0 and not self.scenario.response.may_peak
-            found.append(caveats.not_settled(abs(self._fall_to_come), is_falling))
+        if abs(fall := self.outcomes["p_fall_to_come"]) > caveats.MAX_FALL_TO_COME:
+            is_falling = fall > 0 and not self.scenario.response.may_peak
+            found.append(caveats.not_settled(abs(fall), is_falling))
         if self.land:
             found += caveats.about_farm(self.land.farm, self.scenario.radio)
             found += caveats.about_grazing([(self.scenario, self.outcomes)])
@@ -295,7 +185,7 @@ class SimResult:
         if scenario.weather_site:
             lines["weather"] = weather_text([scenario])
         if scenario.power.panel_cm2:
-            lines["from the panel"] = f"{self._panel_mah_per_day:.1f} mAh/day during the run"
+            lines["from the panel"] = f"{outcomes['panel_mah_per_day']:.1f} mAh/day during the run"
         if total["times_flat"] and scenario.power.replace_after_s == 0:
             lines["flat cells"] = f"{total['times_flat']}, each changed at once"
         elif total["times_flat"]:
@@ -316,25 +206,3 @@ class SimResult:
         if table not in self._recorded:
             raise InputError(f"This run kept no {table}. Run it with record=True.")
         return self._rows
-
-
-def _ratio(part: float, whole: float) -> float:
-    return part / whole if whole else math.nan
-
-
-def _shares(values: NDArray[np.float64]) -> list[float]:
-    return list(values.round(4).tolist())  # which hides the schedule's bisection
-
-
-def _usage(counts: dict[str, Any], days: Any) -> Usage:
-    return Usage(
-        gps_tracking_s=counts["gps_tracking_s"] / days,
-        gps_cyclic_s=counts["gps_cyclic_s"] / days,
-        gps_acquiring_s=counts["gps_acquiring_s"] / days,
-        gps_stale_s=counts["gps_stale_s"] / days,
-        uplinks=counts["uplinks"] / days,
-        airtime_s=counts["airtime_s"] / days,
-        downlink_s=counts["downlink_s"] / days,
-        bursts=counts["cues"] / days,
-        accelerometer_s=counts["accelerometer_s"] / days,
-    )

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from numpy.typing import ArrayLike
 
 from herdtag.sim.accelerometer import AccelerometerModel
+from herdtag.sim.batch import Batch
 from herdtag.sim.gps import GpsModel
 from herdtag.sim.herd import Herd
 from herdtag.sim.herd_model import HerdModel
@@ -117,17 +118,17 @@ def run(
 
 def finish(herd: Herd, on_slice: Callable[[int], None] | None = None) -> SimResult:
     """Run a new herd to its end, and return the result."""
-    return SimResult(run_to_end(herd, on_slice))
+    run_to_end(herd, on_slice)
+    return SimResult(herd)
 
 
-def run_to_end(herd: Herd, on_slice: Callable[[int], None] | None = None) -> Herd:
-    """Advance a new herd to the end of its scenario, calling `on_slice(1)` after each slice."""
+def run_to_end(herd: Herd | Batch, on_slice: Callable[[int], None] | None = None) -> None:
+    """Advance a new herd or batch to its scenario's end, calling `on_slice(1)` after each slice."""
     slices = count_slices(herd.scenario)
     for number in range(1, slices + 1):
         herd.advance(herd.scenario.days * DAY_S * (number / slices))
         if on_slice:
             on_slice(1)
-    return herd
 
 
 def count_slices(scenario: Scenario) -> int:

@@ -249,13 +249,15 @@ class Scenario(Settings):
         weather.index_of(self.start_date, self.days)
         return weather
 
-    def draw_days(self, weather: Weather | None = None) -> Records:
-        """Return this seed's weather on each day from the start, reading `weather` if need be.
+    def draw_days(self, weather: Weather | None = None, seed: int | None = None) -> Records:
+        """Return a seed's weather on each day from the start, reading `weather` if need be.
 
         Parameters
         ----------
         weather
             What `load_weather` returned, to save reading it again.
+        seed
+            The seed, in place of the scenario's own.
 
         Returns
         -------
@@ -266,7 +268,7 @@ class Scenario(Settings):
         if (weather := weather or self.load_weather()) is None:
             return no_weather()
         first = weather.index_of(self.start_date, self.days)
-        days = weather.draw(first, self.site.resample_days, self.seed)
+        days = weather.draw(first, self.site.resample_days, self.seed if seed is None else seed)
         if not self.site.is_given:
             days["daylight_h"] = -1  # a panel must not change the cows
         return days

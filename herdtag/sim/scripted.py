@@ -31,7 +31,7 @@ LEG = struct(
     is_carried="?",  # the cow did not walk to its start, so crossed no fence on the way
 )
 
-_advance_cows = inlined(engine.advance_cows.__wrapped__)  # type: ignore[attr-defined]
+_advance_herds = inlined(engine.advance_herds.__wrapped__)  # type: ignore[attr-defined]
 
 
 def run_along(setup: Setup, legs: Records, seed: int, record: Collection[str] = ()) -> SimResult:
@@ -63,7 +63,7 @@ class _ScriptedHerd(Herd):
     legs: Records
     next_leg: NDArray[np.int64]
 
-    def _advance_cows(self, *arguments: Any) -> int:
+    def _run_engine(self, *arguments: Any) -> bool:
         return _follow_legs(self.legs, self.next_leg, *arguments)
 
 
@@ -74,39 +74,39 @@ def _follow_legs(
     cows: Records,
     mates: Records,
     cliques: Records,
-    world: Record,
+    worlds: Records,
+    days: Records,
+    daily: Records,
     shapes: Records,
     tables: Tables,
     controller: Controller,
     p_by_bursts: NDArray[np.float64],
     p_by_fraction: NDArray[np.float64],
-    days: Records,
-    daily: Records,
     rows: Records,
     until_ms: int,
-) -> int:
-    """Like `engine.advance_cows`, which is stopped just before it would draw a leg of its own."""
-    cow = cows[0]
+) -> bool:
+    """Like `engine.advance_herds`, which is stopped just before it would draw a leg of its own."""
+    cow = cows[0, 0]
     while True:
         stop_ms = min(until_ms, cow.body.leg_end_ms - 1)
-        arrived: int = _advance_cows(
+        has_arrived: bool = _advance_herds(
             cows,
             mates,
             cliques,
-            world,
+            worlds,
+            days,
+            daily,
             shapes,
             tables,
             controller,
             p_by_bursts,
             p_by_fraction,
-            days,
-            daily,
             rows,
             stop_ms,
         )
-        if not arrived or stop_ms == until_ms:
-            return arrived
-        _begin_leg(cow, world, shapes[cow.area], legs[next_leg[0]])
+        if not has_arrived or stop_ms == until_ms:
+            return has_arrived
+        _begin_leg(cow, worlds[0], shapes[cow.area], legs[next_leg[0]])
         next_leg[0] += 1
 
 

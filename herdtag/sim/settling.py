@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from herdtag.jit import Records
+from herdtag.sim.batch import Batch
+from herdtag.sim.chances import LOOKAHEAD_BURSTS, Chances
 from herdtag.sim.clock import DAY_MS
-from herdtag.sim.herd import LOOKAHEAD_BURSTS, Herd
 from herdtag.sim.recovery import HEARD_BEFORE_MS, kept_share, look_up
 from herdtag.sim.response import Response
 
 # The shares of the way ahead at which to look for a peak or a trough.
-_WAY = np.unique(np.geomspace(1, LOOKAHEAD_BURSTS, 48).round()) / LOOKAHEAD_BURSTS
+_WAY = np.unique(np.geomspace(1, LOOKAHEAD_BURSTS, 48).round())[:, None, None] / LOOKAHEAD_BURSTS
 
 
 class Settling(NamedTuple):
@@ -21,29 +23,38 @@ class Settling(NamedTuple):
     p_ahead: NDArray[np.float64]
 
 
-def project_response(herd: Herd) -> Settling:
+def project_response(batch: Batch) -> Settling:
     """Look `LOOKAHEAD_BURSTS` ahead, or if cows recover, as far as their counts will go."""
-    if herd.world["recovery"]["is_on"]:
-        now, to_come = _counts_with_recovery(herd)
-        tables = herd.p_by_bursts(), herd.p_by_fraction
-        p_now, path = look_up(*tables, now), look_up(*tables, now + _WAY[:, None] * to_come)
+    parts = [_project(batch.cows[runs], chances, batch.now_ms) for runs, chances, _ in batch.parts]
+    return Settling(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _project(cows: Records, chances: Chances, now_ms: int) -> Settling:
+    heard = cows["bursts_heard"]
+    p_by_bursts = chances.p_by_bursts(heard)
+    if chances.recovery["is_on"]:
+        now, to_come = _counts_with_recovery(cows["memory"], chances, now_ms)
+        tables = p_by_bursts, chances.p_by_fraction
+        p_now, path = look_up(*tables, now), look_up(*tables, now + _WAY * to_come)
     else:
-        heard, p_by_bursts = herd.cows["bursts_heard"], herd.p_by_bursts()
         p_now = p_by_bursts[heard]
-        if isinstance(herd.curve, Response) and not herd.curve.may_peak:
+        if isinstance(chances.curve, Response) and not chances.curve.may_peak:
             return Settling(p_now, p_by_bursts[heard + LOOKAHEAD_BURSTS])
-        path = p_by_bursts[heard + (LOOKAHEAD_BURSTS * _WAY[:, None]).round().astype(int)]
-    return Settling(p_now, path[np.abs(path.mean(axis=1) - p_now.mean()).argmax()])
+        path = p_by_bursts[heard + (LOOKAHEAD_BURSTS * _WAY).round().astype(int)]
+    furthest = np.abs(path.mean(axis=-1) - p_now.mean(axis=-1)).argmax(axis=0)
+    return Settling(p_now, path[furthest, np.arange(len(cows))])
 
 
-def _counts_with_recovery(herd: Herd) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _counts_with_recovery(
+    memory: Records, chances: Chances, now_ms: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return each cow's count, and what it will gain by this hour of a day long after."""
-    recovery, memory = herd.world["recovery"], herd.cows["memory"]
+    recovery = chances.recovery
     # A run that ends at midnight ends before that night's recovery.
-    end_ms = np.maximum(herd.now_ms - 1, memory["at_ms"])
+    end_ms = np.maximum(now_ms - 1, memory["at_ms"])
     now = memory["bursts"] * kept_share(recovery, memory["at_ms"], end_ms)
-    old = herd.scenario.response.bursts_heard * kept_share(recovery, HEARD_BEFORE_MS, end_ms)
+    old = chances.response.bursts_heard * kept_share(recovery, HEARD_BEFORE_MS, end_ms)
     # Each further run like this one adds as much, and keeps a share of the last: a geometric sum.
-    kept = kept_share(recovery, 0, DAY_MS) ** (herd.now_ms / DAY_MS)
+    kept = kept_share(recovery, 0, DAY_MS) ** (now_ms / DAY_MS)
     steady = np.maximum(now - old, 0) / max(1 - kept, 1e-12)
     return now, np.minimum(steady - now, LOOKAHEAD_BURSTS)

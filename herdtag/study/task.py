@@ -1,6 +1,8 @@
 """The interface between a study and the model that it runs."""
 
+import contextlib
 import functools
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
@@ -10,6 +12,10 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Outcomes: TypeAlias = Mapping[str, float | list[float]]
+
+_RunSeeds: TypeAlias = Callable[[Any, Sequence[int]], Sequence[Outcomes]]
+
+_MAX_SEEDS_TOGETHER = 100  # all their state is in memory at once
 
 
 class Outcome(NamedTuple):
@@ -35,8 +41,7 @@ class Outcome(NamedTuple):
 class Pipeline:
     """A task's `run` as a chain of functions, of which the first takes (setup, seed).
 
-    A batch takes all its runs through one stage before the next. Python that comes straight after
-    a compiled loop finds the processor's caches cold, which slows runs of a few milliseconds.
+    A batch takes all its runs through one stage before the next.
     """
 
     def __init__(self, first: Callable[[Any, int], Any], *rest: Callable[[Any], Any]) -> None:
@@ -45,6 +50,45 @@ class Pipeline:
     def __call__(self, setup: Any, seed: int) -> Any:
         """Make one run."""
         return functools.reduce(lambda value, f: f(value), self.rest, self.first(setup, seed))
+
+
+class SeedsTogether(Pipeline):
+    """A task's `run`, from a function that takes a setup and returns outcomes for many seeds.
+
+    The first stage gathers a batch's neighbouring runs of one setup, and the second makes them.
+    """
+
+    def __init__(self, run_seeds: _RunSeeds) -> None:
+        super().__init__(self._gather, lambda finish: finish())
+        self._run_seeds, self._thread = run_seeds, threading.local()
+
+    def _gather(self, setup: Any, seed: int) -> Callable[[], Outcomes]:
+        group = getattr(self._thread, "group", None)
+        if group is None or not group.has_room_for(setup):
+            group = self._thread.group = _SeedGroup(self._run_seeds, setup)
+        group.seeds.append(seed)
+        return functools.partial(group.outcomes_of, seed)
+
+
+class _SeedGroup:
+    """Runs of one setup, which are all made when the first is asked for."""
+
+    def __init__(self, run_seeds: _RunSeeds, setup: Any) -> None:
+        self.seeds: list[int] = []
+        self._run_seeds, self._setup = run_seeds, setup
+        self._made: dict[int, Outcomes] | None = None
+
+    def has_room_for(self, setup: Any) -> bool:
+        return setup is self._setup and self._made is None and len(self.seeds) < _MAX_SEEDS_TOGETHER
+
+    def outcomes_of(self, seed: int) -> Outcomes:
+        if self._made is None:
+            self._made = {}
+            if len(self.seeds) > 1:
+                with contextlib.suppress(Exception):  # each is then made alone, and fails alone
+                    made = self._run_seeds(self._setup, self.seeds)
+                    self._made = dict(zip(self.seeds, made, strict=True))
+        return self._made.pop(seed, None) or self._run_seeds(self._setup, [seed])[0]
 
 
 class Task(Protocol):

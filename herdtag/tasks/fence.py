@@ -13,17 +13,18 @@ import numpy as np
 from herdtag.console import progress_bar
 from herdtag.jit import source_digest
 from herdtag.settings import Settings
-from herdtag.sim import Herd, Scenario, SimResult, caveats
+from herdtag.sim import Scenario, SimResult, caveats
 from herdtag.sim.caption import caption
 from herdtag.sim.herd import MAX_TRACKED_COW_DAYS
 from herdtag.sim.loading import Setup, SetupLoader
 from herdtag.sim.response import BEST, COMPARED, DRAW_KEY
 from herdtag.sim.running import count_slices, finish, run_to_end
+from herdtag.sim.summary import Summary, split_runs
 from herdtag.study import draws
 from herdtag.study.overrides import split_override
 from herdtag.study.plan import Plan, plan_single
 from herdtag.study.request import SEED
-from herdtag.study.task import Outcome, Outcomes, Pipeline
+from herdtag.study.task import Outcome, Outcomes, SeedsTogether
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -85,7 +86,6 @@ OUTCOMES = {
         "1", "Lowest charge of any tag on each day", along="day", over_seeds="min"
     ),
 }
-_BY_DAY = [name for name, outcome in OUTCOMES.items() if outcome.along]
 _LAND_OUTCOMES = {
     "forage_used_fraction": Outcome("1", "Share of the offered grass that was eaten"),
     "intake_kg_per_cow_day": Outcome("kg per cow-day", "Grass eaten"),
@@ -110,29 +110,22 @@ _LAND_OUTCOMES = {
 OUTCOMES |= {name: each._replace(only_with="land") for name, each in _LAND_OUTCOMES.items()}
 
 
-def _new_herd(setup: Setup, seed: int) -> tuple[Herd, int | None]:
-    """Return a seed's herd, and the number of its draw if the seed chose one."""
-    response = setup.scenario.response.for_seed(seed)
-    scenario = dataclasses.replace(setup.scenario, seed=seed, response=response)
-    draw = None if response is setup.scenario.response else cast(int, response.draw)
-    return setup.new_herd(scenario), draw
-
-
-def _run_herd(run: tuple[Herd, int | None]) -> tuple[Herd, int | None]:
-    run_to_end(run[0])
-    return run
-
-
-def _outcomes(run: tuple[Herd, int | None]) -> Outcomes:
-    herd, draw = run
-    result = SimResult(herd)
-    outcomes = {**result.outcomes, **{name: getattr(result, name) for name in _BY_DAY}}
-    outcomes |= result.land.series if result.land else {}
-    if draw is not None:
-        outcomes[draws.DRAW] = draw
-        for name, by_cow in result.influences().items():
-            outcomes[name + draws.NOISE_SUFFIX] = draws.noise_of(by_cow)
-    return outcomes
+def run_seeds(setup: Setup, seeds: Sequence[int]) -> list[dict[str, Any]]:
+    """Return the outcomes of a run for each seed, which takes its own draw of a fitted response."""
+    responses = [setup.scenario.response.for_seed(seed) for seed in seeds]
+    batch = setup.new_batch(seeds, responses)
+    run_to_end(batch)
+    summary = Summary(batch)
+    runs = list(split_runs(summary.outcomes | summary.by_day))
+    for outcomes, land in zip(runs, summary.lands, strict=False):
+        outcomes |= land.outcomes | land.series
+    if responses[0] is not setup.scenario.response:
+        for outcomes, response in zip(runs, responses, strict=True):
+            outcomes[draws.DRAW] = response.draw
+        for name, influences in summary.influences().items():
+            for outcomes, by_cow in zip(runs, influences, strict=True):
+                outcomes[name + draws.NOISE_SUFFIX] = draws.noise_of(by_cow)
+    return runs
 
 
 class FenceTask:
@@ -144,7 +137,7 @@ class FenceTask:
     levers: tuple[str, ...] = ("controller", "power", "radio", "grazing")
     releases_gil = True
     draw_key = DRAW_KEY
-    run: Callable[[Setup, int], Outcomes] = Pipeline(_new_herd, _run_herd, _outcomes)
+    run: Callable[[Setup, int], Outcomes] = SeedsTogether(run_seeds)
 
     def __init__(self) -> None:
         self.model_version = source_digest()
@@ -159,14 +152,14 @@ class FenceTask:
         return setup.identity()
 
     def guess_duration_s(self, setup: Setup) -> float:
-        """Allow half a millisecond a cow-day."""
-        return 5e-4 * (1 + setup.scenario.cows * setup.scenario.days)
+        """Allow 0.3 ms a cow-day."""
+        return 3e-4 * (0.5 + setup.scenario.cows * setup.scenario.days)
 
     def measure_duration_s(self, setup: Setup) -> float:
         """Time at most 20 cows for 7 days, and scale that up."""
         cows, days = min(setup.scenario.cows, 20), min(setup.scenario.days, 7)
         trial = setup._replace(scenario=dataclasses.replace(setup.scenario, cows=cows, days=days))
-        _new_herd(trial, 0)[0].advance(0)  # loads or compiles the engine
+        trial.new_herd(trial.scenario).advance(0)  # loads or compiles the engine
         started_s = time.perf_counter()
         self.run(trial, trial.scenario.seed)
         return (

@@ -69,7 +69,7 @@ def test_the_chance_is_true_between_whole_bursts(tau, gain):
     response = Response(p_initial=0.9, tau_bursts=tau, learning_gain=gain, recovery_h=5)
     herd = Herd(scenario_with(response))
     counts = np.geomspace(1e-3, 900, 5000)
-    found = recovery.look_up(herd.p_by_bursts(), herd.p_by_fraction, counts)
+    found = recovery.look_up(herd.p_by_bursts(), herd.chances.p_by_fraction, counts)
     np.testing.assert_allclose(found, response(counts), atol=0.002)
 
 

@@ -8,15 +8,15 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from herdtag.jit import Record
 from herdtag.sim.clock import DAY_MS, HOUR_MS
 from herdtag.sim.land.farm import Farm
+from herdtag.sim.land.records import Tables
 from herdtag.sim.land.stretches import list_stretches
 from herdtag.sim.schedule import STEP_MS
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from herdtag.sim.herd import Herd
 
 
 class LandResult:
@@ -34,12 +34,11 @@ class LandResult:
         The figures that a sweep stores for each run, and its lists by move and by stretch.
     """
 
-    def __init__(self, herd: "Herd", farm: Farm) -> None:
+    def __init__(self, farm: Farm, tables: Tables, land: Record, now_ms: int) -> None:
         self.farm = farm
-        tables, land, now_ms = herd.tables, herd.world["land"], herd.now_ms
         self._moves = tables.moves[tables.moves["start_ms"] < now_ms]
         self._stretches = tables.stretches.copy()
-        self._cows, self._now_ms = len(herd.cows), now_ms
+        self._cows, self._now_ms = len(tables.grazers), now_ms
         self._stays_ms = np.diff([*self._moves["start_ms"], now_ms])
         has_grass, has_water = land["has_grass"], land["has_water"]
         self.forage_kg_per_ha = self._as_map(tables.forage_kg * (1 if has_grass else np.nan))
