@@ -3,11 +3,8 @@
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
@@ -25,16 +22,12 @@ from benchmarks.serving import ingest, queries
 from benchmarks.shepherding import shepherd
 from benchmarks.social import social, social_herd
 from benchmarks.startup import startup
+from benchmarks.sweeping import cores, overhead, sweep_to_disk
 from benchmarks.timing import best_times_s
 from benchmarks.with_mesa import run_mesa
 from herdtag.sim import Fence, PowerModel, Response, Scenario, run
 from herdtag.sim.response import COMPARED
-from herdtag.study.execution import execute
-from herdtag.study.journal import Journal, RunResult
-from herdtag.study.plan import plan_sweep
-from herdtag.tasks.registry import TASKS
 
-GRID = ["controller.warning_m=5,10,20", "controller.near_interval_s=2,5,15,45"]
 _WORKING = PowerModel(replace_after_s=0)  # a flat tag costs almost nothing to simulate
 
 _PEAK_MEMORY = """
@@ -45,12 +38,6 @@ try:
 finally:
     print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr)
 """
-
-
-def sweep_to_disk(overrides: list[str], workers: int) -> None:
-    """Do all that `herdtag sweep` does, except start up and draw."""
-    with tempfile.TemporaryDirectory() as folder:
-        execute(plan_sweep(overrides, TASKS), Path(folder), workers)
 
 
 def engine() -> None:
@@ -68,41 +55,6 @@ def engine() -> None:
             f"plain {1e3 * plain_s / cows:.0f} ({plain_s / compiled_s:.0f}x), "
             f"Mesa {1e3 * mesa_s / cows:.0f} ({mesa_s / compiled_s:.0f}x)"
         )
-
-
-def cores() -> None:
-    """Two cores against one, on a sweep of about a minute. Target: 1.8 times."""
-    overrides = [*GRID, "response=none,naive,trained", "seed=range(0,208)"]
-    one_s, two_s = best_times_s(*(partial(sweep_to_disk, overrides, n) for n in (1, 2)), rounds=1)
-    print(f"  7,488 runs of 20 cow-days: {one_s:.1f} s and {two_s:.1f} s ({one_s / two_s:.2f}x)")
-
-
-def overhead() -> None:
-    """A sweep against the bare engine on as many cow-days. Target: under 15% more."""
-    extra = [_extra_share(runs=2000, runs_per_bare=25) for _ in range(3)]
-    print(
-        f"  2,000 runs of 20 cow-days against 80 of 500: {np.median(extra):+.1%} "
-        f"({min(extra):+.1%} to {max(extra):+.1%})"
-    )
-
-
-def _extra_share(runs: int, runs_per_bare: int) -> float:
-    """Make bare runs between the sweep's batches: a machine drifts by more than the difference."""
-    bare_s: list[float] = []
-    add, added = Journal.add, 0
-
-    def add_and_run_bare(journal: Journal, batch: list[RunResult]) -> None:
-        nonlocal added
-        add(journal, batch)
-        added += len(batch)
-        while len(bare_s) < added // runs_per_bare:
-            started_s = time.perf_counter()
-            _ = run(Scenario.cows * runs_per_bare, 1, seed=len(bare_s)).totals
-            bare_s.append(time.perf_counter() - started_s)
-
-    with mock.patch.object(Journal, "add", add_and_run_bare):
-        (both_s,) = best_times_s(partial(sweep_to_disk, [f"seed=range(0,{runs})"], 1), rounds=1)
-    return (both_s - sum(bare_s)) / sum(bare_s) - 1
 
 
 def scaling() -> None:
