@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.chance import chance
 from benchmarks.controllers import controllers, economy
+from benchmarks.engine import engine
 from benchmarks.fitting import fitting, shapes
 from benchmarks.grazing import grazing
-from benchmarks.plain import run_plain
 from benchmarks.precision import precision
 from benchmarks.reading import reading
 from benchmarks.replay import replay
@@ -24,8 +24,7 @@ from benchmarks.social import social, social_herd
 from benchmarks.startup import startup
 from benchmarks.sweeping import cores, overhead, sweep_to_disk
 from benchmarks.timing import best_times_s
-from benchmarks.with_mesa import run_mesa
-from herdtag.sim import Fence, PowerModel, Response, Scenario, run
+from herdtag.sim import Fence, PowerModel, run
 from herdtag.sim.response import COMPARED
 
 _WORKING = PowerModel(replace_after_s=0)  # a flat tag costs almost nothing to simulate
@@ -38,23 +37,6 @@ try:
 finally:
     print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr)
 """
-
-
-def engine() -> None:
-    """One core against plain Python and Mesa. Target: 100 times plain Python."""
-    fence, cows = Fence.default(), 100
-    for name in COMPARED:
-        scenario = Scenario(cows=cows, response=Response.preset(name))
-        compiled_s, plain_s, mesa_s = best_times_s(
-            partial(run, cows, 1, name),
-            partial(run_plain, scenario, fence),
-            partial(run_mesa, scenario, fence),
-        )
-        print(
-            f"  {name:8} ms a cow-day: compiled {1e3 * compiled_s / cows:.2f}, "
-            f"plain {1e3 * plain_s / cows:.0f} ({plain_s / compiled_s:.0f}x), "
-            f"Mesa {1e3 * mesa_s / cows:.0f} ({mesa_s / compiled_s:.0f}x)"
-        )
 
 
 def scaling() -> None:

@@ -35,7 +35,8 @@ _CASES: dict[str, dict[str, Any]] = {
 }
 
 
-def _simulate(setup: Setup) -> SimResult:
+def simulate(setup: Setup) -> SimResult:
+    """Make a run whose files have been read."""
     return finish(setup.new_herd(setup.scenario))
 
 
@@ -50,14 +51,14 @@ def grazing() -> None:
             power=PowerModel(replace_after_s=0),
         )
         plain = SetupLoader().load(usual)
-        plain_fixes = _simulate(plain).totals["fixes"]
+        plain_fixes = simulate(plain).totals["fixes"]
         for name, keys in _CASES.items():
             started_s = time.perf_counter()
             setup = SetupLoader().load(replace(usual, **keys))
             setup.new_herd(setup.scenario)
             once_s = time.perf_counter() - started_s
-            plain_s, farm_s = best_times_s(partial(_simulate, plain), partial(_simulate, setup))
-            fixes = _simulate(setup).totals["fixes"] / plain_fixes
+            plain_s, farm_s = best_times_s(partial(simulate, plain), partial(simulate, setup))
+            fixes = simulate(setup).totals["fixes"] / plain_fixes
             print(
                 f"  {response:8} {name:32} {1e3 * farm_s / (_COWS * _DAYS):.2f} ms a cow-day "
                 f"({farm_s / plain_s:.2f}x), with {fixes:.2f}x the fixes; {once_s:.1f} s to set up",

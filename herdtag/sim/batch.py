@@ -26,6 +26,7 @@ from herdtag.sim.templates import new_cow, new_world
 from herdtag.sim.weather import Weather
 from herdtag.tag.fence import Fence
 from herdtag.tag.interface import Controller
+from herdtag.tag.standard import standard
 
 
 class Part(NamedTuple):
@@ -116,6 +117,7 @@ class Batch:
     ) -> tuple[Any, ...]:
         """Return what `engine.advance_herds` needs for some cows of a part, but for the time."""
         runs, chances, tables = part
+        self.worlds["is_standard"][runs] = controller is standard
         herds = cows, self.mates[runs], self.cliques[runs], self.worlds[runs]
         p_tables = chances.p_by_bursts(cows["bursts_heard"]), chances.p_by_fraction
         days = self.days[runs], self.daily[runs]

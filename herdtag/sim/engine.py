@@ -31,7 +31,7 @@ from herdtag.sim import (
 from herdtag.sim.clock import DAY_MS, NEVER_MS
 from herdtag.sim.land import moves, walking
 from herdtag.sim.land.records import LAND, NO_TABLES, WIRE, Tables
-from herdtag.tag import events, guard, interface
+from herdtag.tag import events, guard, interface, standard
 from herdtag.tag.geometry import GEOMETRY_TYPE, Geometry
 from herdtag.tag.interface import CONTROLLER_TYPE, Controller
 
@@ -97,6 +97,7 @@ WORLD = struct(
     recovery=recovery.RECOVERY,
     land=LAND,
     uses_accelerometer="?",
+    is_standard="?",  # the controller of the present call
     blank_state=interface.STATE,  # a controller's, at switch-on
     herd_size="i8",
     step_end_ms="i8",  # of the schedule's present step
@@ -244,8 +245,7 @@ def _advance_each(
     for number in range(len(cows)):
         cow = cows[number]
         while True:
-            # Of events at the same time, they come in the order of these branches, but that a
-            # check comes before the tag's wake. The commonest are tried first.
+            # Of events at one time, the order is a leg, a check, the tag and the radio.
             truth_ms = min(cow.truth.check_ms, cow.truth.bring_back_ms)
             limit_ms = min(cow.queue.due_ms, until_ms)
             if cow.body.leg_end_ms <= min(min(limit_ms, truth_ms), cow.wake_ms):
@@ -325,7 +325,10 @@ def _wake_tag(
     gps.take_fix(cow.receiver, world.gps, now_ms, x_m, y_m, given)
     got_fix = given.kind == interface.FIX
 
-    done = guard.handle(cow.tag, fence, controller)
+    if world.is_standard:  # compiled in, which saves a call through the pointer
+        done = guard.handle(cow.tag, fence, standard.step)
+    else:
+        done = guard.handle(cow.tag, fence, controller)
     cow.fix_ms = gps.arrival_ms(cow.receiver, world.gps, cow.tag.next_fix_ms)
     _follow_ephemeris_advice(cow, world, now_ms)
     _set_wake(cow)

@@ -33,7 +33,6 @@ def _layer_edges() -> NDArray[np.float64]:
 
 
 _EDGES = _layer_edges()
-_EDGES_PER_STEP = _EDGES * 2.0**-31
 _DENSITIES = np.exp(-(_EDGES**2) / 2)
 
 
@@ -99,7 +98,7 @@ def _normal_from(stream: Record, bits: int) -> float:
 def _point_in_layer(bits: int) -> tuple[int, float]:
     """Use the low 32 bits: 10 for the layer, and 22 for the place across it."""
     layer = bits & (_LAYERS - 1)
-    return layer, (np.int32(bits) - layer + _LAYERS // 2) * _EDGES_PER_STEP[layer]
+    return layer, (np.int32(bits) - layer + _LAYERS // 2) * 2.0**-31 * _EDGES[layer]
 
 
 @called

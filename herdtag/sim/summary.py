@@ -109,7 +109,10 @@ class Summary:
             "p_fall_to_come": p_final - self._settling.p_ahead.mean(axis=1),
             "cow_days": self.cow_days,
         }
-        return {name: np.full(self.runs, value) for name, value in found.items()}
+        return {
+            name: value if isinstance(value, np.ndarray) else np.full(self.runs, value)
+            for name, value in found.items()
+        }
 
     def _draw_ma(self, mah_by_part: dict[str, Any]) -> NDArray[np.float64]:
         return np.asarray((sum(mah_by_part.values()) - self._power.self_discharge_mah_per_day) / 24)

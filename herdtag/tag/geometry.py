@@ -27,9 +27,9 @@ CELL = struct(
     corner_inside="?",  # whether the south-west corner is inside the fence
     kind="u1",
 )
-# Kinds of cell. One that lies wholly beside its only candidate holds the edge's own number in
-# `first_candidate`, and its distances need no root.
-BESIDE_ONE_EDGE, CLEAR_OF_FENCE, TOUCHES_FENCE = range(3)
+# Kinds of cell. The first two lie wholly beside their only candidate, and say on which side of it
+# the paddock is. They hold the edge's own number in `first_candidate`, and need no root.
+INSIDE_ON_RIGHT, INSIDE_ON_LEFT, CLEAR_OF_FENCE, TOUCHES_FENCE = range(4)
 
 MAX_EDGES = 10_000
 
@@ -92,10 +92,15 @@ def signed_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
     """
     if fence.grid_count > 0 and _covers(fence.grids[0], x_cm, y_cm):
         cell = _cell_at(fence, fence.grids[0], x_cm, y_cm)
-        if cell.kind == BESIDE_ONE_EDGE:  # the usual case
-            distance_cm = abs(_cross_track_cm(fence.edges[cell.first_candidate], x_cm, y_cm))
-            return distance_cm if cell.corner_inside else -distance_cm
+        if cell.kind <= INSIDE_ON_LEFT:  # the usual case
+            return _distance_beside_cm(fence, cell, x_cm, y_cm)
     return _search_distance_cm(fence, x_cm, y_cm)
+
+
+@inlined
+def _distance_beside_cm(fence: Geometry, cell: Record, x_cm: int, y_cm: int) -> int:
+    right_cm = _cross_track_cm(fence.edges[cell.first_candidate], x_cm, y_cm)
+    return right_cm if cell.kind == INSIDE_ON_RIGHT else -right_cm
 
 
 @called
@@ -125,11 +130,10 @@ def _brute_force_distance_cm(fence: Geometry, x_cm: int, y_cm: int) -> int:
 @inlined
 def _distance_in_grid_cm(fence: Geometry, grid: Record, x_cm: int, y_cm: int) -> int:
     cell = _cell_at(fence, grid, x_cm, y_cm)
-    inside = cell.corner_inside
-    if cell.kind == BESIDE_ONE_EDGE:
-        edge = fence.edges[cell.first_candidate]
-        return _signed_root(_squared_distance_cm2(edge, x_cm, y_cm), inside)
+    if cell.kind <= INSIDE_ON_LEFT:
+        return _distance_beside_cm(fence, cell, x_cm, y_cm)
 
+    inside = cell.corner_inside
     slots = range(np.int64(cell.first_candidate), np.int64(cell.first_candidate + cell.candidates))
     nearest_cm2 = 1 << 62
     for slot in slots:
@@ -196,16 +200,17 @@ def crosses(edge: Record, from_x_cm: int, from_y_cm: int, to_x_cm: int, to_y_cm:
     from_x, from_y = from_x_cm - edge.x_cm, from_y_cm - edge.y_cm
     to_x, to_y = to_x_cm - edge.x_cm, to_y_cm - edge.y_cm
     dx, dy = edge.dx_cm, edge.dy_cm
-    if _is_left(dx, dy, from_x, from_y) == _is_left(dx, dy, to_x, to_y):
+    if is_left(dx, dy, from_x, from_y) == is_left(dx, dy, to_x, to_y):
         return False
     path_x, path_y = to_x - from_x, to_y - from_y
-    return _is_left(path_x, path_y, from_x, from_y) != _is_left(
+    return is_left(path_x, path_y, from_x, from_y) != is_left(
         path_x, path_y, from_x - dx, from_y - dy
     )
 
 
 @inlined
-def _is_left(line_x: int, line_y: int, x: int, y: int) -> bool:
+def is_left(line_x: int, line_y: int, x: int, y: int) -> bool:
+    """Return whether a point is to the left of a line through the origin. Exact."""
     # A point on the line counts as nudged east by a hair and north by far less. Every tie then
     # breaks the same way, so a path through a corner crosses just one of its two edges.
     cross = line_x * y - line_y * x

@@ -52,7 +52,7 @@ def index_edges(fence: Geometry, edges: Records, room: float) -> None:
         capacity = int(room * share * len(fence["cells"])), int(share * len(fence["candidates"]))
         grid, cells, candidates = _build_finest_grid(edges, grid_low_cm, extent_cm, *capacity)
 
-        beside = cells["kind"] == geometry.BESIDE_ONE_EDGE
+        beside = cells["kind"] <= geometry.INSIDE_ON_LEFT
         firsts = cells["first_candidate"]
         cells["first_candidate"] = np.where(beside, candidates[firsts], firsts + used_candidates)
         grid["first_cell"] = used_cells
@@ -160,10 +160,12 @@ def _choose_candidates(
             candidates[cell.first_candidate + cell.candidates] = contender
             cell.candidates += 1
 
-    if best_cm <= half_cm * math.sqrt(2) + _ROUNDING_CM:
+    if cell.candidates == 1 and _is_beside(best, x_cm, y_cm, x_cm + size_cm, y_cm + size_cm):
+        is_left = geometry.is_left(best.dx_cm, best.dy_cm, x_cm - best.x_cm, y_cm - best.y_cm)
+        is_inside_on_left = is_left == cell.corner_inside
+        cell.kind = geometry.INSIDE_ON_LEFT if is_inside_on_left else geometry.INSIDE_ON_RIGHT
+    elif best_cm <= half_cm * math.sqrt(2) + _ROUNDING_CM:
         cell.kind = geometry.TOUCHES_FENCE
-    elif cell.candidates == 1 and _is_beside(best, x_cm, y_cm, x_cm + size_cm, y_cm + size_cm):
-        cell.kind = geometry.BESIDE_ONE_EDGE
     else:
         cell.kind = geometry.CLEAR_OF_FENCE
 
