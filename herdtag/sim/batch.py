@@ -100,7 +100,7 @@ class Batch:
         self.add_days(until_ms)
         for part in self.parts:
             state = (part, self.cows[part.runs], self.shapes, self.controller)
-            while not engine.advance_herds(*self.engine_arguments(*state), until_ms):
+            while not engine.advance_herds(*self.engine_arguments(*state, until_ms)):
                 pass  # the table of chances grows each time
         self.count_usable(self.fence, self.scenario.cows * (until_ms - self.now_ms))
         self.now_ms = until_ms
@@ -113,15 +113,15 @@ class Batch:
             self.daily[:, :known] = before
 
     def engine_arguments(
-        self, part: Part, cows: Records, shapes: Records, controller: Controller
+        self, part: Part, cows: Records, shapes: Records, controller: Controller, until_ms: int
     ) -> tuple[Any, ...]:
-        """Return what `engine.advance_herds` needs for some cows of a part, but for the time."""
+        """Return what `engine.advance_herds` needs for some cows of a part."""
         runs, chances, tables = part
         self.worlds["is_standard"][runs] = controller is standard
         herds = cows, self.mates[runs], self.cliques[runs], self.worlds[runs]
         p_tables = chances.p_by_bursts(cows["bursts_heard"]), chances.p_by_fraction
         days = self.days[runs], self.daily[runs]
-        return *herds, *days, shapes, tables, controller, *p_tables, self.log_buffer
+        return *herds, *days, shapes, tables, controller, *p_tables, self.log_buffer, until_ms
 
     def count_usable(self, fence: Fence | None, cow_ms: int) -> None:
         """Add time that cows have spent under a fence to `usable_fraction`."""

@@ -200,7 +200,7 @@ class Herd:
             shapes = (enclosure.fence.geometry if enclosure.fence else NO_FENCE).base
         state, is_done = (self.batch.parts[0], waiting[None], shapes, self.controller), False
         while not is_done:
-            is_done = self._run_engine(*self.batch.engine_arguments(*state), until_ms)
+            is_done = self._run_engine(*self.batch.engine_arguments(*state, until_ms))
             if self.world["log_rows"]:
                 self._logged.append(self.batch.log_buffer[: self.world["log_rows"]].copy())
                 self.world["log_rows"] = 0
@@ -325,7 +325,7 @@ class Herd:
     @property
     def breaches_by_day(self) -> NDArray[np.int64]:
         """The herd's true breaches on each day so far."""
-        return self.batch.daily["true_breaches"][0]
+        return np.asarray(self.batch.daily["true_breaches"][0])
 
     def walked_m(self) -> NDArray[np.float64]:
         """Return how far each cow has walked, leaving out being brought back.
