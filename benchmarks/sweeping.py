@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.timing import best_times_s
 from herdtag.sim import run
-from herdtag.study.execution import execute
+from herdtag.study.growth import execute_sweep
 from herdtag.study.journal import Journal, RunResult
 from herdtag.study.plan import plan_sweep
 from herdtag.tasks.registry import TASKS
@@ -22,7 +22,7 @@ _LARGE_HERD = 500
 def sweep_to_disk(overrides: list[str], workers: int) -> None:
     """Do all that `herdtag sweep` does, except start up and draw."""
     with tempfile.TemporaryDirectory() as folder:
-        execute(plan_sweep(overrides, TASKS), Path(folder), workers)
+        execute_sweep(plan_sweep(overrides, TASKS), Path(folder), workers)
 
 
 def cores() -> None:

@@ -123,10 +123,11 @@ def called(function: _Function) -> _Function:
 
 @numba.extending.intrinsic  # type: ignore[untyped-decorator]
 def rarely(typing_context: Any) -> Any:
-    """Call this first in a `called` function, to mark it `noinline`, which LLVM cannot overrule."""
+    """Call this first in a `called` function, to mark it `cold` and `noinline` for LLVM."""
 
     def mark(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.function.attributes.add("noinline")
+        builder.function.attributes.add("cold")
         return context.get_dummy_value()
 
     return numba.void(), mark
