@@ -72,9 +72,10 @@ def compare(
 def _save(table: "pd.DataFrame", out: Path) -> Path:
     from herdtag.files import output_folder, unused_path, write_csv
     from herdtag.plots.labels import replace_inf_with_never
-    from herdtag.workflows.compare import TABLE_NAME
+    from herdtag.workflows.sweep import COMPARISON_NAME
 
-    return write_csv(unused_path(output_folder(out) / TABLE_NAME), replace_inf_with_never(table))
+    path = unused_path(output_folder(out) / COMPARISON_NAME)
+    return write_csv(path, replace_inf_with_never(table))
 
 
 def _print_json(table: "pd.DataFrame", more: dict[str, Any]) -> None:

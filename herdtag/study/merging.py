@@ -17,7 +17,19 @@ from herdtag.errors import InputError, Option
 from herdtag.study.journal import RunResult
 from herdtag.study.overrides import split_override
 from herdtag.study.plan import SAMPLE, Plan, combinations, listed_dimensions
-from herdtag.study.request import DESIGN, FLOOR, PAIR, PRECISION, SAMPLES, SEED, Choice, Request
+from herdtag.study.preset_names import default_presets
+from herdtag.study.presets import EXPERIMENT
+from herdtag.study.request import (
+    DESIGN,
+    FLOOR,
+    PAIR,
+    PRECISION,
+    SAMPLES,
+    SEED,
+    TASK,
+    Choice,
+    Request,
+)
 from herdtag.study.results import FAILED, SETTINGS, ResultCollector
 from herdtag.study.stored_runs import find_succeeded, is_sweep, read_runs
 from herdtag.study.summary import SKIPPED, describe_seeds
@@ -71,6 +83,9 @@ def merge_sweeps(sweeps: Mapping[str, xr.Dataset], planner: Planner) -> xr.Datas
             each[name].attrs.get(FLOOR, 0) if name in each else 0 for each in sweeps.values()
         ):
             variable.attrs[FLOOR] = floor
+            dataset.attrs["caption"] += (
+                f" Some settings stopped at a floor, so all intervals under {floor:g} are widened."
+            )
     if SKIPPED in dataset:
         dataset.attrs["caption"] += (
             f" Merged from sweeps that gave settings {describe_seeds(dataset)}."
@@ -142,13 +157,22 @@ def _covering_overrides(parts: Sequence[_Part]) -> list[str]:
                 f"`{SAMPLE}` dimension. Sweep both with the same intervals and samples."
             )
     known = first.task.settings.flat_keys().keys() - {SEED, *first.spans}
-    named = (
+    named = [
         key for part in parts for key in (*part.request.typed, *sorted(part.request.saved_keys))
-    )
-    keys = [key for key in dict.fromkeys(named) if key in known]
-    tables = [list(_list_settings(part.request, keys)) for part in parts]
+    ]
+    for part in parts:  # an experiment chooses presets too
+        chosen = part.request.composed({}).choices
+        named += [group for group, name in chosen.items() if name != default_presets().get(group)]
+    given = [key for key in dict.fromkeys(named) if key in known]
+    alike = {k for k in given if all(p.request.fixed.get(k) == first.fixed.get(k) for p in parts)}
+    tables = [list(_list_settings(part.request, given, alike)) for part in parts]
     rows = [row for table in tables for row in table]
-    keys = [key for key in keys if len(_distinct(rows, [key])) > 1]
+    keys = [key for key in given if len(_distinct(rows, [key])) > 1]
+
+    overrides = first.overrides
+    if len({part.request.composed({}).choices.get(EXPERIMENT) for part in parts}) > 1:
+        spelt = {key: _format_values([rows[0][key]]) for key in given}
+        overrides = _with_overrides([f"{TASK}={first.task_name}"], first.typed | spelt)
 
     # Settings that fill no grid are paired, so that none is left without runs.
     pairs = max((part.request.options.get(PAIR, "") for part in parts), key=len)
@@ -169,12 +193,14 @@ def _covering_overrides(parts: Sequence[_Part]) -> list[str]:
     )
     if sets or PAIR in first.options:
         texts[PAIR] = ";".join(map(",".join, sets)) or None
-    return _with_overrides(first.overrides, texts)
+    return _with_overrides(overrides, texts)
 
 
-def _list_settings(request: Request, keys: list[str]) -> Iterator[Choice]:
+def _list_settings(request: Request, keys: list[str], alike: set[str]) -> Iterator[Choice]:
+    """Yield each setting's values. A `${…}` stays as typed only if it is `alike` in all parts."""
+    fixed = {k: each for k, each in request.fixed.items() if k in alike or "${" not in str(each)}
     for choice in combinations(listed_dimensions(request)):
-        given = request.fixed | choice
+        given = fixed | choice
         yield {key: given[key] if key in given else request.value(key, choice) for key in keys}
 
 

@@ -87,7 +87,8 @@ class Precision(NamedTuple):
         under = f", was under {self.floor:g}," if self.floor else ""
         note = (
             f" Each setting took seeds until its breach rate was known to ±{100 * self.share:g}%"
-            f"{under} or was clearly off the front, or none were left: {describe_seeds(dataset)}."
+            f"{under} or was clearly off the front, or none were left, and close rivals took more: "
+            f"{describe_seeds(dataset)}."
         )
         if draws.DRAW in dataset.coords:
             note += " The fit's uncertainty comes on top, since no seeds narrow it."
@@ -194,7 +195,8 @@ class SeedAllocator:
         return [
             f"After all {self._max_seeds:,} seeds, {short:,} of {len(self.counts):,} settings are "
             f"short of ±{100 * self._precision.share:g}%. Give more seeds, cows or days, or a "
-            f"higher floor than {self._precision.floor:g}."
+            f"higher floor than {self._precision.floor:g}. A rate counts as under that only if it "
+            f"would be with breaches coming {UNSEEN_CLUSTER:g} at a time."
         ]
 
     def _shortfalls(self) -> tuple[_Array, _Array]:

@@ -1,8 +1,8 @@
 """Compare two saved sweeps, at each setting that both have."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from herdtag.study.comparison import Position, compare_sides
 from herdtag.study.draws import CONTRAST, noise_names
 from herdtag.study.request import SEED
 from herdtag.study.summary import choice_at, keys_along, swept_dims, swept_keys
+
+_Keys: TypeAlias = dict[tuple[str, str | None], Any]
+"""Values by key, and by preset if the key's group is swept."""
 
 
 def compare_sweeps(sweeps: Sequence[xr.Dataset], positions: Sequence[Position]) -> pd.DataFrame:
@@ -31,28 +34,38 @@ def compare_sweeps(sweeps: Sequence[xr.Dataset], positions: Sequence[Position]) 
     sides = _align(*(each.isel(at, drop=True) for each, at in zip(sweeps, picks, strict=True)))
     table = compare_sides(sides)
 
-    fixed = [dict(_fixed_keys(each, at)) for each, at in zip(sweeps, picks, strict=True)]
-    differing = [key for key in fixed[0] if fixed[0][key] != fixed[1].get(key, fixed[0][key])]
-    for side, sweep, at, values in zip("ab", sweeps, picks, fixed, strict=True):
-        table.attrs[side] = choice_at(sweep, at) | {key: values[key] for key in differing}
+    differing = dict(_differing_keys(*map(_fixed_keys, sweeps, picks)))
+    for place, (side, sweep, at) in enumerate(zip("ab", sweeps, picks, strict=True)):
+        table.attrs[side] = choice_at(sweep, at) | {k: pair[place] for k, pair in differing.items()}
     if len(captions := dict.fromkeys(each.attrs["caption"] for each in sweeps)) > 1:
         table.attrs["caption"] = "a: {} b: {}".format(*captions)
     return table
 
 
-def _fixed_keys(sweep: xr.Dataset, position: Position) -> Iterator[tuple[str, Any]]:
-    """Yield the keys that have one value at a position, and the model's version."""
+def _fixed_keys(sweep: xr.Dataset, position: Position) -> _Keys:
+    """Return the keys that have one value at a position, and the model's version."""
     choice = choice_at(sweep, position)
+    keys: _Keys = {}
     for name, value in json.loads(sweep.attrs["config"]).items():
         if not isinstance(value, dict):
-            group: Mapping[str, Any] = {name: value}
-        else:  # a swept group is stored as its presets
-            preset = value.get(choice.get(name), {}) if name in sweep.coords else value
-            group = {f"{name}.{key}": each for key, each in preset.items()}
-        for key, each in (dict(group) | choice).items():
-            if not isinstance(each, list):
-                yield key, each
-    yield "model_version", sweep.attrs["model_version"]
+            keys[name, None] = value
+            continue
+        presets = value if name in sweep.coords else {None: value}  # a swept group is stored so
+        if name in choice:
+            presets = {None: presets.get(choice[name], {})}
+        for preset, group in presets.items():
+            keys |= {(f"{name}.{key}", preset): each for key, each in group.items()}
+    keys |= {(key, None): each for key, each in choice.items()}
+    keys["model_version", None] = sweep.attrs["model_version"]
+    return {key: each for key, each in keys.items() if not isinstance(each, list)}
+
+
+def _differing_keys(a: _Keys, b: _Keys) -> Iterator[tuple[str, list[Any]]]:
+    """Yield each key that differs, with both sides' values, listed if they vary by preset."""
+    shared = [key for key in a if key in b]
+    for name in dict.fromkeys(key[0] for key in shared if a[key] != b[key]):
+        sides = ([side[key] for key in shared if key[0] == name] for side in (a, b))
+        yield name, [each[0] if len(set(each)) == 1 else ",".join(map(str, each)) for each in sides]
 
 
 def _shared_places(a: xr.Dataset, b: xr.Dataset, dim: str) -> list[tuple[int, int]]:

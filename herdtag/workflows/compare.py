@@ -27,8 +27,8 @@ from herdtag.study.plan import Plan, plan_request
 from herdtag.study.request import SEED, Choice, Request, as_overrides
 from herdtag.study.sweep_comparison import compare_sweeps
 from herdtag.tasks.registry import TASKS
+from herdtag.workflows.sweep import COMPARISON_NAME
 
-TABLE_NAME = "comparison.csv"
 _SIDE = "side"
 _DEFAULTS = ("seed=range(0,32)",)
 
@@ -116,11 +116,13 @@ def run_comparison(
     with open_workspace(plan.task, *options) as (folder, workers):
         if folder and (folder / SUMMARY_NAME).exists():  # a sweep's, which must stay true
             check_folder(plan, folder)
-        dataset, counts, paths = execute_sweep(plan, folder, workers, other_outputs=[TABLE_NAME])
+        dataset, counts, paths = execute_sweep(
+            plan, folder, workers, other_outputs=[COMPARISON_NAME]
+        )
         positions = positions or comparison.find_only_pair(dataset)
         table = comparison.compute_differences(dataset, *positions)
         if folder:
-            paths["table"] = write_csv(folder / TABLE_NAME, replace_inf_with_never(table))
+            paths["table"] = write_csv(folder / COMPARISON_NAME, replace_inf_with_never(table))
     raise_warnings(dataset)
     return table, Completed(dataset, counts, paths)
 

@@ -21,6 +21,8 @@ from herdtag.study.request import Request, as_overrides
 from herdtag.study.summary import summarise
 from herdtag.tasks.registry import TASKS
 
+COMPARISON_NAME = "comparison.csv"
+
 
 def sweep(
     overrides: str | Iterable[str] = (),
@@ -96,6 +98,8 @@ def run_sweep(
         )
         if folder:
             paths |= write_reports(dataset, folder)
+            if (table := folder / COMPARISON_NAME).exists():  # it would pass for these results'
+                table.rename(unused_path(table.with_stem(f"{table.stem}-earlier")))
     raise_warnings(dataset)
     return Completed(dataset, counts, paths)
 

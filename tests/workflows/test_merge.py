@@ -46,6 +46,10 @@ def assert_same_sweep(merged, whole):
             [f"pull=interval(0,1) samples=2 seed={seed}" for seed in (1, 2)],
             "pull=interval(0,1) samples=2 seed=1,2",
         ),
+        (
+            ["controller.idle_interval_s=${cows}", ""],
+            "controller.idle_interval_s=3,60",
+        ),
         (["grazing=none days=2", "grazing=strips days=2"], "grazing=none,strips days=2"),
     ],
 )
@@ -53,6 +57,25 @@ def test_a_merger_is_the_sweep_that_covers_its_parts(parts, whole):
     merged = herdtag.merge(*map(sweep, parts))
     assert_same_sweep(merged, sweep(whole))
     assert_same_sweep(merged, herdtag.sweep(merged.attrs["overrides"]))
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize("order", [1, -1])
+def test_sweeps_of_different_experiments_merge_under_neither_name(order):
+    parts = [sweep(each) for each in ("", "experiment=field")[::order]]
+    merged = herdtag.merge(*parts)
+    assert "experiment" not in merged.attrs["caption"]
+    assert merged["herd"].values.tolist() == ["default", "range"][::order]
+    assert merged["battery_days"].values.ravel().tolist() == [
+        each["battery_days"].item() for each in parts
+    ]
+
+
+@pytest.mark.proof
+def test_a_comparison_names_a_key_that_differs_within_swept_presets():
+    both = "controller=standard,predictive seed=1,2"
+    table = herdtag.compare(sweep(both), sweep(f"{both} {WIDTH}=20"))
+    assert (table.attrs["a"], table.attrs["b"]) == ({WIDTH: 10}, {WIDTH: 20})
 
 
 @pytest.fixture(scope="module")

@@ -11,9 +11,10 @@ from herdtag.plots.run_counts import count_runs
 from herdtag.settings import ASSUMED
 from herdtag.study import draws
 from herdtag.study.fronts import CEILING
+from herdtag.study.intervals import UNSEEN_CLUSTER
 from herdtag.study.plan import SAMPLE
 from herdtag.study.preset_names import complete_caption
-from herdtag.study.request import DESIGN, PAIR, SEED
+from herdtag.study.request import DESIGN, FLOOR, PAIR, SEED
 from herdtag.study.search_plan import DEFAULT_SEEDS
 from herdtag.study.summary import keys_along, swept_dims, swept_keys
 from herdtag.words import counted
@@ -142,8 +143,13 @@ def _describe_intervals(study: StudyRecord) -> list[str]:
         return [_INTERVALS[TRIAL]]
     if count_runs(dataset).most_seeds < 2:
         return ["With one seed, the variation between runs was not measured."]
+    floor = max(each.attrs.get(FLOOR, 0) for each in dataset.values())
     return [
         _INTERVALS[study.task_name],
+        f"Where it stayed under {floor:g}, a breach rate's interval was widened as if breaches "
+        f"came {UNSEEN_CLUSTER} at a time."
+        if floor
+        else "",
         f"They cover {covered}, but not other errors in the models.",
     ]
 
