@@ -3,7 +3,7 @@
 import dataclasses
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -66,7 +66,7 @@ def sweep(
         ),
     ] = None,
     cfg: Annotated[
-        Literal["job"] | None,
+        str | None,
         typer.Option("--cfg", "-c", help="Only print the composed settings.", metavar="job"),
     ] = None,
     dry_run: common.DryRun = False,
@@ -97,6 +97,8 @@ def sweep(
     from herdtag.tasks.registry import TASKS
     from herdtag.workflows.sweep import run_sweep
 
+    if cfg not in (None, "job"):
+        raise InputError(f"--cfg {cfg} is not supported: give --cfg job.")
     typed = as_overrides(
         overrides or (), samples=samples, design=design, pair=pair, precision=precision, floor=floor
     )

@@ -14,6 +14,7 @@ import numpy as np
 import xarray as xr
 
 from herdtag.errors import InputError, Option
+from herdtag.study.draws import DRAW
 from herdtag.study.journal import RunResult
 from herdtag.study.overrides import split_override
 from herdtag.study.plan import SAMPLE, Plan, combinations, listed_dimensions
@@ -136,6 +137,11 @@ def _plan_part(name: str, dataset: xr.Dataset, planner: Planner) -> _Part:
         dim: size for dim, size in dataset[FAILED].sizes.items() if size > 1
     }:
         raise InputError(f"{name} is not the grid that its overrides give. Give a whole sweep.")
+    if len(plan.seeds) == 1 and DRAW in dataset.coords:
+        raise InputError(
+            f"{name} is one seed's draw of a fitted response, and a sweep of one seed takes the "
+            "best curve instead. Select two seeds or more."
+        )
     if not set(plan.setting_digests) <= set(json.loads(dataset.attrs[SETTINGS])["points"]):
         raise InputError(
             f"The presets or input files of {name} have changed since it ran.", cure=cure

@@ -137,6 +137,7 @@ def test_hydras_settings_give_the_folder_and_the_jobs():
         ("-m hydra.launcher.n_jobs=0", "give 1 to 1,024"),
         ("-m hydra.job.chdir=true", "does not apply"),
         ("-m hydra.sweep.dir=${nothing}", "Cannot fill in"),
+        ("--cfg hydra", "give --cfg job"),
         ("-cn absent", "there is no absent.yaml"),
         ("-cn typo", "Did you mean cows"),
         ("-cn typo experiment=field", "both given"),

@@ -78,6 +78,13 @@ def test_a_comparison_names_a_key_that_differs_within_swept_presets():
     assert (table.attrs["a"], table.attrs["b"]) == ({WIDTH: 10}, {WIDTH: 20})
 
 
+@pytest.mark.proof
+def test_one_seeds_draw_of_a_fit_is_refused_as_that():
+    both = sweep(f"response={FIT} seed=1,2")
+    with pytest.raises(InputError, match="Select two seeds"):
+        herdtag.merge(both.sel(seed=1), both.sel(seed=2))
+
+
 @pytest.fixture(scope="module")
 def grid():
     return sweep(f"response=trained {WIDTH}=5,10 pull=0,0.3 seed=1,2,3")
