@@ -39,8 +39,9 @@ def test_the_example_sweeps_and_resumes_until_it_is_edited():
 
     Path("pacer.py").write_text(EXAMPLE.replace("* 10 *", "* 20 *"))
     ended = CliRunner().invoke(app, command)
-    assert ended.exit_code == 2
-    assert "other settings or input files" in ended.stderr
+    assert "8 reused" in ended.stdout  # those of `standard`
+    assert herdtag.load("out")["fixes_per_cow_day"].mean("seed").values[0, 0] < 0.9 * eager
+    assert Path("out/results-earlier.nc").exists()
 
 
 def test_another_machine_does_not_need_the_file():
