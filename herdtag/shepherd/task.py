@@ -54,8 +54,10 @@ class ShepherdTask:
     releases_gil = True
     draw_key = ""
 
-    def __init__(self) -> None:
-        self.model_version = source_digest(_SOURCES)
+    @property
+    def model_version(self) -> str:
+        """A hash of the code that decides the outcomes."""
+        return source_digest(_SOURCES)
 
     def prepare(self, settings: Drive) -> Setup:
         """Read a learnt policy, and check that the simulator is installed."""

@@ -104,8 +104,10 @@ class Task(Protocol):
     """The key that picks one draw from a fit's uncertainty. Summaries pool its values."""
     releases_gil: bool
     """Whether runs can share a process. If not, the task and its setups must pickle."""
-    model_version: str
-    """Changes whenever the same settings could give different outcomes."""
+
+    @property
+    def model_version(self) -> str:
+        """Changes whenever the same settings could give different outcomes."""
 
     def prepare(self, settings: Any) -> Any:
         """Read and check all that these settings refer to. The result is a *setup*."""

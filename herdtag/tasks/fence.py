@@ -140,8 +140,12 @@ class FenceTask:
     run: Callable[[Setup, int], Outcomes] = SeedsTogether(run_seeds)
 
     def __init__(self) -> None:
-        self.model_version = source_digest()
         self._loader = SetupLoader()
+
+    @property
+    def model_version(self) -> str:
+        """A hash of the code that decides the outcomes."""
+        return source_digest()
 
     def prepare(self, settings: Scenario) -> Setup:
         """Read each paddock once, and compile a controller that a user wrote."""

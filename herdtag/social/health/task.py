@@ -89,9 +89,13 @@ class HealthTask:
     draw_key = DRAW_KEY
 
     def __init__(self) -> None:
-        self.model_version = source_digest((*ENGINE_FOLDERS, "social", "social/health"))
         self._loader = SetupLoader()
         self._models: dict[str | None, HealthModel] = {}
+
+    @property
+    def model_version(self) -> str:
+        """A hash of the code that decides the outcomes."""
+        return source_digest((*ENGINE_FOLDERS, "social", "social/health"))
 
     def prepare(self, settings: HealthScenario) -> Setup:
         """Read each model and each paddock once. The herd must be social."""

@@ -69,8 +69,6 @@ class TrialTask(FenceTask):
 
     def __init__(self, against: str | None = None) -> None:
         super().__init__()
-        folders = ("tag", "sim", "trial/response", "tasks", "tasks/trial_planning")
-        self.model_version = source_digest(folders)
         self.against = against
         if against is not None:
             if against not in SHAPES:
@@ -78,6 +76,11 @@ class TrialTask(FenceTask):
                 raise InputError(Option("against", against), f" is not a shape. {hint}")
             shape_power = Outcome("1", f"Power to rule out the {against} shape")
             self.outcomes = {"power": OUTCOMES["power"], "shape_power": shape_power, **OUTCOMES}
+
+    @property
+    def model_version(self) -> str:
+        """A hash of the code that decides the outcomes."""
+        return source_digest(("tag", "sim", "trial/response", "tasks", "tasks/trial_planning"))
 
     def prepare(self, settings: Scenario) -> Setup:
         """Also refuse to plan for ruling out a shape that no trial could."""
