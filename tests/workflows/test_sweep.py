@@ -99,9 +99,7 @@ def test_a_failed_run_is_recorded_and_tried_again(tmp_path, dataset):
 @pytest.mark.parametrize("remove", [None, "results.nc", "runs.sqlite"])
 def test_another_config_or_model_is_never_mixed_in(tmp_path, remove):
     class Newer(FenceTask):
-        def __init__(self):
-            super().__init__()
-            self.model_version = "newer"
+        model_version = "newer"
 
     plan_and_execute(SMALL, tmp_path)
     if remove:
