@@ -146,12 +146,14 @@ def _print_first_round(plan: "Plan", jobs: int | None, as_json: bool) -> None:
 
 def _find_config(name: str, config_dir: Path | None, overrides: list[str]) -> Path:
     """Look for a file as Hydra does, with or without its suffix, and then in this folder."""
+    from herdtag.preset_files import SUFFIXES
+
     if any(text.lstrip("+").startswith("experiment=") for text in overrides):
         raise InputError(
             "--config-name and experiment= are both given. Name the experiment in the file's "
             "`defaults` instead."
         )
-    file = name if name.lower().endswith((".yaml", ".yml")) else f"{name}.yaml"
+    file = name if name.lower().endswith(SUFFIXES) else f"{name}.yaml"
     paths = [folder / file for folder in (config_dir, Path()) if folder]
     if found := next((path for path in paths if path.expanduser().is_file()), None):
         return found
