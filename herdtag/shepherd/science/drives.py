@@ -5,7 +5,6 @@ the same code.
 """
 
 import dataclasses
-import io
 import math
 import re
 from collections.abc import Iterable
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.io
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError, warn
@@ -21,6 +19,7 @@ from herdtag.jit import Record, Records, hot_kernel, inlined, struct
 from herdtag.readers.files import naming, read_bytes
 from herdtag.shepherd import flock, robot
 from herdtag.shepherd.field import length, unit
+from herdtag.shepherd.science.mat_file import read_arrays
 from herdtag.shepherd.settings import FlockModel
 from herdtag.sim import streams
 
@@ -28,6 +27,7 @@ FRAME_S = 0.1
 
 _LIMIT_BYTES = 200_000_000
 _MAX_COORDINATE_M = 1e7  # more than any map coordinate
+_VARIABLES = r"dt|(pos_ev|ev_st|ev_et)_\d+"
 _LAYOUT = "docs/reference/shepherd.md gives the layout."
 
 MEASURES = {
@@ -57,7 +57,7 @@ class TrackedDrive(NamedTuple):
 def read_drives(path: str | Path) -> list[TrackedDrive]:
     """Return each drive in the file. One with missing positions is left out, with a warning."""
     with naming(path):
-        arrays = _load_mat(read_bytes(Path(path), _LIMIT_BYTES))
+        arrays = read_arrays(read_bytes(Path(path), _LIMIT_BYTES), _VARIABLES)
         if "dt" in arrays and not np.allclose(_get_numbers(arrays, "dt"), FRAME_S):
             raise InputError(f"dt must be {FRAME_S} s. Resample the positions.")
         places, starts, ends = (
@@ -106,16 +106,6 @@ def replay(drive: TrackedDrive, model: FlockModel, seed: int) -> TrackedDrive:
     return TrackedDrive(sheep_m, dog_m)
 
 
-def _load_mat(data: bytes) -> dict[str, Any]:
-    try:
-        return dict(scipy.io.loadmat(io.BytesIO(data)))  # type: ignore[arg-type]
-    except Exception as error:  # SciPy meets damage with a dozen kinds of error
-        raise InputError(
-            "this is not a MATLAB file of version 7 or older, or it is damaged. "
-            "Save it again with save(..., '-v7')."
-        ) from error
-
-
 def _find_numbered(arrays: dict[str, Any], stem: str) -> list[str]:
     names = [name for name in arrays if re.fullmatch(rf"{stem}_\d+", name)]
     return sorted(names, key=lambda name: int(name.rpartition("_")[2]))
@@ -123,7 +113,7 @@ def _find_numbered(arrays: dict[str, Any], stem: str) -> list[str]:
 
 def _get_numbers(arrays: dict[str, Any], name: str) -> NDArray[np.float64]:
     array = arrays[name]
-    if not isinstance(array, np.ndarray) or array.dtype.kind not in "iuf" or not array.size:
+    if array.dtype.kind not in "iuf" or not array.size:
         raise InputError(f"{name} must be an array of real numbers. {_LAYOUT}")
     return array.astype(float)
 
