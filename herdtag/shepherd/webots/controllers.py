@@ -84,7 +84,8 @@ def run_flock(supervisor: Any, folder: Path) -> None:
 class DogDevices:
     """The dog's sensors and motors."""
 
-    def __init__(self, supervisor: Any, drive: Drive) -> None:
+    def __init__(self, supervisor: Any, project: Project) -> None:
+        drive, self._is_scan_noisy = project.drive, project.has_noise_in_world
         self._supervisor, self._sheep = supervisor, _find_sheep(supervisor, drive)
         self._lidar, self._gps, self._imu = sensors = _find_devices(supervisor, nodes.SENSORS)
         self._motors = _find_devices(supervisor, nodes.MOTORS)
@@ -102,7 +103,8 @@ class DogDevices:
         for _ in _iter_steps(self._supervisor, minds):
             (x_m, y_m, _), (_, _, yaw_rad) = self._gps.getValues(), self._imu.getRollPitchYaw()
             minds.place((x_m, y_m, yaw_rad), _read_positions_m(self._sheep))
-            wheels = minds.ask(dog, self._lidar.getRangeImage()[::-1])  # it scans left to right
+            ranges_m = np.array(self._lidar.getRangeImage()[::-1])  # it scans left to right
+            wheels = minds.ask(dog, ranges_m if self._is_scan_noisy else minds.add_noise(ranges_m))
             self._turn_wheels(
                 *((0.0, 0.0) if minds.is_over else _keep_out_of_pen(minds.pose, *wheels))
             )

@@ -81,7 +81,7 @@ def dog_proto(lidar: LidarModel) -> str:
             near {_NEAREST_M}
             minRange {_NEAREST_M}
             maxRange {lidar.range_m:g}
-            noise {lidar.noise_m / lidar.range_m:.9f}  # as a share of maxRange
+            noise 0  # the controller adds it: Webots's source and reference differ on its unit
           }}
           GPS {{ name "{GPS}" }}
           InertialUnit {{ name "{COMPASS}" }}

@@ -23,8 +23,8 @@ from herdtag.shepherd.webots import nodes
 MODES = DRIVE, COLLECT, LIDAR = ("drive", "collect", "lidar")
 WORLD, RESULTS = "worlds/field.wbt", "results"
 
-_SETTINGS, _POLICY = "herdtag.json", "policy.npz"
-_FORMAT, _FORMAT_VERSION = "herdtag webots project", 1
+_SETTINGS, _POLICY, _DOG_PROTO = "herdtag.json", "policy.npz", "protos/Dog.proto"
+_FORMAT, _FORMAT_VERSION = "herdtag webots project", 2
 _LIMIT_BYTES = 100_000
 # Projects already written import these, so neither function may move.
 _ENTRY_POINTS = {
@@ -52,6 +52,7 @@ _STANDARD_ERROR = 2
 class Project(Settings):
     """What the controllers do."""
 
+    format_version: int = setting(_FORMAT_VERSION, "Format of the files", 1, _FORMAT_VERSION)
     mode: str = setting(DRIVE, "What the dog's controller does: drive, collect or lidar")
     drives: int = setting(1, "Number of drives, each with the next seed", 1, 1000)
     teacher: str = setting(LearningSettings.teacher, "The analytic dog whose advice is collected")
@@ -76,6 +77,11 @@ class Project(Settings):
         object.__setattr__(self, "drive", dataclasses.replace(self.drive, lidar=lidar))
         self.list_drives()  # checks the last seed
 
+    @property
+    def has_noise_in_world(self) -> bool:
+        """Whether Webots adds the LiDAR's noise. A controller cannot change that inside a PROTO."""
+        return self.format_version == 1
+
     def list_drives(self) -> list[Drive]:
         """Return the drives, in order."""
         return [self.drive.with_seed(self.drive.seed + number) for number in range(self.drives)]
@@ -84,6 +90,8 @@ class Project(Settings):
 def write_project(project: Project, folder: Path) -> Path:
     """Write all of a project or none of it, and return its world. No file is ever replaced."""
     files = {folder / name: content for name, content in _render_files(project).items()}
+    if _is_written_in_version_1(project, folder):  # which differs only in these files
+        del files[folder / _SETTINGS], files[folder / _DOG_PROTO]
     for path, content in files.items():
         _check_free(path, content)
     with contextlib.ExitStack() as undo:
@@ -110,7 +118,7 @@ def read_project(folder: Path) -> Project:
             raise InputError(f"this is not JSON ({error}). Write the project again.") from error
         if not isinstance(values, dict) or values.pop("format", None) != _FORMAT:
             raise InputError("these are not a project's settings. Write the project again.")
-        check_format_version("it", values.pop("format_version", None), _FORMAT_VERSION)
+        check_format_version("it", values.get("format_version"), _FORMAT_VERSION)
         project = Project.from_mapping(values)
     if _is_file(policy := project.drive.policy):
         project = _with_policy(project, str(folder / policy))
@@ -137,12 +145,12 @@ def _render_files(project: Project) -> Mapping[str, bytes]:
         load_policy(drive.policy)
         copied[_POLICY] = Path(drive.policy).expanduser().read_bytes()
         project = _with_policy(project, _POLICY)
-    values = {"format": _FORMAT, "format_version": _FORMAT_VERSION, **dataclasses.asdict(project)}
+    values = {"format": _FORMAT, **dataclasses.asdict(project), "format_version": _FORMAT_VERSION}
     del values["drive"]["simulator"]
     texts = {
         _SETTINGS: json.dumps(values, indent=2) + "\n",
         WORLD: nodes.world(drive),
-        "protos/Dog.proto": nodes.dog_proto(drive.lidar),
+        _DOG_PROTO: nodes.dog_proto(drive.lidar),
         "protos/Sheep.proto": nodes.sheep_proto(drive.flock.radius_m),
     }
     for name, (module, function) in _ENTRY_POINTS.items():
@@ -157,6 +165,17 @@ def _runtime_ini() -> str:
     if not sys.executable.isprintable():
         raise InputError(f"Webots cannot be given the path {sys.executable!r}. Move that Python.")
     return f'[python]\nCOMMAND = "{sys.executable}"\n'
+
+
+def _is_written_in_version_1(project: Project, folder: Path) -> bool:
+    try:
+        found = read_project(folder)
+    except InputError:
+        return False
+    if _is_file(project.drive.policy):
+        project = _with_policy(project, str(folder / _POLICY))
+    is_same = found == dataclasses.replace(project, format_version=1)
+    return is_same and (folder / _DOG_PROTO).is_file()
 
 
 def _check_free(path: Path, content: bytes) -> None:

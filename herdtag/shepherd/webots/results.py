@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from herdtag.console import print_notice
 from herdtag.files import unused_path, write_atomically, write_csv
 from herdtag.plots.style import to_png
 from herdtag.shepherd.dog import Dog
@@ -23,6 +24,12 @@ from herdtag.words import counted
 def run_drives(supervisor: Any, project: Project, folder: Path) -> list[Path]:
     """Run every drive, and return the files written to `folder`."""
     drives, paths = _Drives(supervisor, project), []
+    if project.has_noise_in_world and (lidar := project.drive.lidar).noise_m:
+        print_notice(
+            f"This project is of format 1, so Webots may give its LiDAR only "
+            f"{lidar.noise_m / lidar.range_m:.2g} m of noise, not {lidar.noise_m:g} m. "
+            "Write it again in a new folder."
+        )
     if project.mode == COLLECT:
         demos = Demonstrations.joined(list(drives.demonstrate()))
         paths.append(demos.save(unused_path(folder / "demonstrations.npz")))
@@ -38,7 +45,7 @@ class _Drives:
 
     def __init__(self, supervisor: Any, project: Project) -> None:
         drive, teacher = project.drive, project.teacher if project.mode == COLLECT else None
-        self._project, self._body = project, DogDevices(supervisor, drive)
+        self._project, self._body = project, DogDevices(supervisor, project)
         self._dog = Dog(drive.policy, drive.lidar, drive.flock.radius_m, teacher)
         self.outcomes: list[dict[str, float]] = []
 

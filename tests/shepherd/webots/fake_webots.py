@@ -1,6 +1,7 @@
 """The part of Webots's Python API that the controllers use, played by MuJoCo.
 
-It runs a project's own controller files, and takes each device and limit from its world.
+It runs a project's own controller files, and takes each device and limit from its world. Where
+Webots's source and reference disagree, it follows the source.
 """
 
 import contextlib
@@ -19,9 +20,13 @@ mujoco = pytest.importorskip("mujoco", reason="MuJoCo, of the physics extra, is 
 
 
 class Webots:
-    """`warnings` has what Webots would complain of, and `ended` is "paused" or an exit status."""
+    """`warnings` has what Webots would complain of, and `ended` is "paused" or an exit status.
 
-    def __init__(self, world):
+    `follows` is "source" or "reference", for the meaning of a LiDAR's `noise`.
+    """
+
+    def __init__(self, world, follows="source"):
+        self.follows = follows
         self.folder, self.nodes = world.parents[1], read_world(world)
         self.model = model.build_model(self.nodes)
         self.data = mujoco.MjData(self.model)
@@ -209,9 +214,18 @@ class _Lidar(_Sensor):
         groups, hit = (np.arange(6) == model.SEEN).astype(np.uint8), np.empty(count, np.int32)
         arguments = site.xpos, rays, groups, True, -1, hit, ranges_m, None, count, 1e3
         mujoco.mj_multiRay(webots.model, webots.data, *arguments)
-        ranges_m[(ranges_m < node["minRange"]) | (ranges_m > node["maxRange"])] = math.inf
-        ranges_m += webots.rng.normal(0, node["noise"] * node["maxRange"], count)
+        ranges_m[ranges_m < 0] = math.inf
+        ranges_m += webots.rng.normal(0, self._noise_m(angles_rad), count)
+        ranges_m[(ranges_m < node["minRange"]) | (ranges_m >= node["maxRange"])] = math.inf
         return ranges_m.astype(np.float32).tolist() * node["numberOfLayers"]
+
+    def _noise_m(self, angles_rad):
+        if self._webots.follows == "reference":
+            return self._node["noise"] * self._node["maxRange"]
+        # range_noise.frag adds metres to the depth on each face of a cube, and merge_spherical.frag
+        # then turns depths into ranges and applies the limits.
+        off_axis_rad = (angles_rad + math.pi / 4) % (math.pi / 2) - math.pi / 4
+        return self._node["noise"] / np.cos(off_axis_rad)
 
 
 _DEVICES = {"GPS": _Gps, "InertialUnit": _InertialUnit, "Lidar": _Lidar, "RotationalMotor": _Motor}

@@ -46,7 +46,7 @@ class _Builder:
             name=node["name"], pos=node["translation"], quat=quaternion(node["rotation"])
         )
         if physics := node["physics"]:
-            assert physics["density"] == -1, "a mass is ignored unless the density is -1"
+            assert physics["density"] == -1, "Webots warns of a mass with a density"
             assert node["boundingObject"]
             body.explicitinertial, body.mass = True, physics["mass"]
             (body.ipos,), (body.inertia, _) = physics["centerOfMass"], physics["inertiaMatrix"]

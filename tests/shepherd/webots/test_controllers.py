@@ -1,5 +1,6 @@
 """The generated controllers, in the generated world, under a fake of Webots."""
 
+import dataclasses
 import math
 import re
 
@@ -16,6 +17,7 @@ from herdtag.shepherd.settings import Drive, LidarModel
 from herdtag.shepherd.webots import controllers
 from herdtag.shepherd.webots.project import Project, write_project
 from tests.shepherd.webots import fake_webots
+from tests.shepherd.webots.samples import SAMPLE, write_version_1
 
 pytest.importorskip("mujoco", reason="MuJoCo, of the physics extra, is not installed")
 
@@ -65,11 +67,41 @@ def test_each_first_scan_is_that_of_the_compiled_simulator(webots, monkeypatch, 
         assert scan == pytest.approx(record_drive(drive.with_seed(seed)).ranges_m[0], abs=0.01)
 
 
-def test_the_noise_is_6_cm(webots, monkeypatch):
-    drive, scans = Drive(time_limit_s=0.1, lidar=LidarModel(range_m=30)), spy_on_scans(monkeypatch)
-    webots(drive=drive).run()
-    errors_m = scans[0] - record_drive(drive).ranges_m[0]
-    assert errors_m.std() == pytest.approx(0.06, abs=0.01)
+def noise_of_first_scan_m(run, drive, monkeypatch):
+    scans = spy_on_scans(monkeypatch)
+    run.run(most_s=0.1)
+    exact = dataclasses.replace(drive, time_limit_s=0.1, lidar=LidarModel(range_m=30, noise_m=0))
+    errors_m = scans[0] - record_drive(exact).ranges_m[0]
+    return errors_m[np.isfinite(scans[0])].std()
+
+
+@pytest.mark.parametrize("follows", ["source", "reference"])
+def test_the_noise_is_6_cm_whatever_webots_means_by_noise(tmp_path, monkeypatch, follows):
+    drive = Drive(lidar=LidarModel(range_m=30))
+    run = fake_webots.Webots(write_project(Project(drive=drive), tmp_path), follows)
+    assert noise_of_first_scan_m(run, drive, monkeypatch) == pytest.approx(0.06, rel=0.15)
+
+
+@pytest.mark.parametrize(("follows", "noise_m"), [("source", 0.0023), ("reference", 0.06)])
+def test_a_project_of_version_1_gets_only_the_noise_of_its_world(
+    tmp_path, monkeypatch, capsys, follows, noise_m
+):
+    world = write_version_1(tmp_path)
+    for name, old, new in (  # far enough to see the walls from the start
+        ("herdtag.json", '"range_m": 12', '"range_m": 30'),
+        ("protos/Dog.proto", "maxRange 12", "maxRange 30"),
+        ("protos/Dog.proto", "noise 0.005", "noise 0.002"),
+    ):
+        (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new))
+    found_m = noise_of_first_scan_m(fake_webots.Webots(world, follows), SAMPLE.drive, monkeypatch)
+    assert found_m == pytest.approx(noise_m, rel=0.15)
+    assert "only 0.002 m of noise, not 0.06 m" in capsys.readouterr().err
+
+
+def test_a_project_of_version_1_runs_to_its_end(tmp_path):
+    run = fake_webots.Webots(write_version_1(tmp_path)).run()
+    assert (run.ended, run.warnings) == (0, [])
+    assert [end["penned"] for end in result(run, "drives.csv")] == [3, 3]
 
 
 @pytest.mark.parametrize(

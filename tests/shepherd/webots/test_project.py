@@ -1,3 +1,4 @@
+import dataclasses
 import inspect
 import json
 import shlex
@@ -13,12 +14,11 @@ from typer.testing import CliRunner
 from herdtag import InputError
 from herdtag.cli import app
 from herdtag.shepherd.review.recording import record_drive
-from herdtag.shepherd.settings import Drive, FlockModel
+from herdtag.shepherd.settings import Drive
 from herdtag.shepherd.webots import project
 from herdtag.shepherd.webots.project import Project, read_project, write_project
+from tests.shepherd.webots.samples import FORMATS, SAMPLE, write_version_1
 from tests.shepherd.webots.vrml import read_world
-
-SAMPLE = Path(__file__).parents[2] / "formats/webots-project-v1.json"
 
 
 @pytest.fixture(autouse=True)
@@ -165,13 +165,26 @@ def test_the_imports_of_released_controller_scripts_resolve(name, line):
     assert line in Path(f"p/controllers/{name}/{name}.py").read_text().splitlines()
 
 
-def test_version_1_of_the_settings_is_read_and_others_are_refused():
-    path = Path(shutil.copy(SAMPLE, "herdtag.json"))
-    drive = Drive(sheep=3, policy="strombom", seed=7, flock=FlockModel(flee_m=9))
-    assert read_project(Path()) == Project(drive=drive, mode="collect", drives=2)
+def test_a_project_of_version_1_is_started_again_as_it_is():
+    write_version_1(Path("p"))
+    written, line = contents(), "p --sheep 3 --policy strombom --mode collect flock.flee_m=9"
+    webots(f"{line} --drives 2 --seed 7")
+    assert "herdtag.json exists" in webots(f"{line} --drives 3 --seed 7", 2).stderr
+    assert contents() == written
+    Path("p/protos/Dog.proto").unlink()  # a new one would leave it with no noise at all
+    assert "herdtag.json exists" in webots(f"{line} --drives 2 --seed 7", 2).stderr
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_of_the_settings_is_read_and_others_are_refused(version):
+    path = Path(shutil.copy(FORMATS / f"webots-project-v{version}.json", "herdtag.json"))
+    found, sample = read_project(Path()), path.read_text()
+    assert found == dataclasses.replace(SAMPLE, format_version=version)
+    assert found.has_noise_in_world == (version == 1)
+    assert not read_project(write_project(found, Path("copy")).parents[1]).has_noise_in_world
     for text, words in (
-        (SAMPLE.read_text().replace('_version": 1', '_version": 2'), "Upgrade"),
-        (SAMPLE.read_text().replace("flee_m", "fly_m"), "Unknown key"),
+        (sample.replace(f'_version": {version}', '_version": 3'), "Upgrade"),
+        (sample.replace("flee_m", "fly_m"), "Unknown key"),
         ("{", "not JSON"),
         ("[]", "not a project"),
     ):
