@@ -27,6 +27,7 @@ FRAME_S = 0.1
 
 _LIMIT_BYTES = 200_000_000
 _MAX_COORDINATE_M = 1e7  # more than any map coordinate
+_MAX_SPEED_M_PER_S = 30  # faster than any dog
 _VARIABLES = r"dt|(pos_ev|ev_st|ev_et)_\d+"
 _LAYOUT = "docs/reference/shepherd.md gives the layout."
 
@@ -55,7 +56,7 @@ class TrackedDrive(NamedTuple):
 
 
 def read_drives(path: str | Path) -> list[TrackedDrive]:
-    """Return each drive in the file. One with missing positions is left out, with a warning."""
+    """Return each drive in the file. One with a gap or a jump is left out, with a warning."""
     with naming(path):
         arrays = read_arrays(read_bytes(Path(path), _LIMIT_BYTES), _VARIABLES)
         if "dt" in arrays and not np.allclose(_get_numbers(arrays, "dt"), FRAME_S):
@@ -71,12 +72,10 @@ def read_drives(path: str | Path) -> list[TrackedDrive]:
         # By order, not by number: the published file has pos_ev_7 with ev_st_8.
         trials = zip(places, starts, ends, strict=True)
         drives = [drive for names in trials for drive in _split_trial(arrays, *names)]
-    whole = [
-        drive for drive in drives if all((abs(part) < _MAX_COORDINATE_M).all() for part in drive)
-    ]
+    whole = [drive for drive in drives if all(map(_is_plausible, drive))]
     if len(whole) < len(drives):
         lost = f"{len(drives) - len(whole)} of {len(drives)} drives"
-        warn(f"{path}: left out {lost}, for missing positions.")
+        warn(f"{path}: left out {lost}, for positions that are missing or jump.")
     return whole
 
 
@@ -104,6 +103,14 @@ def replay(drive: TrackedDrive, model: FlockModel, seed: int) -> TrackedDrive:
     sheep_m, dog_m = drive.sheep_m.copy(), drive.dog_m.copy()
     _replay(scenes, seed, offset_m, sheep_m, dog_m)
     return TrackedDrive(sheep_m, dog_m)
+
+
+def _is_plausible(places_m: NDArray[np.float64]) -> bool:
+    """An uncompressed file has no checksum, and one damaged position would spoil the whole fit."""
+    if not (abs(places_m) < _MAX_COORDINATE_M).all():
+        return False
+    steps_m = np.linalg.norm(np.diff(places_m, axis=0), axis=-1)
+    return bool((steps_m < _MAX_SPEED_M_PER_S * FRAME_S).all())
 
 
 def _find_numbered(arrays: dict[str, Any], stem: str) -> list[str]:

@@ -39,9 +39,10 @@ def test_the_real_sheep_have_the_known_means(real_data):
     assert {name: frames[name].mean() for name in known} == pytest.approx(known, abs=0.01)
 
 
-def test_a_drive_with_a_gap_is_left_out(drives_file, march):
+@pytest.mark.parametrize(("animal", "x_m"), [(2, np.nan), (2, 1e300), (2, 5), (4, 5)])
+def test_a_drive_with_a_gap_or_a_jump_is_left_out(drives_file, march, animal, x_m):
     holed = march.copy()
-    holed[7, 2, 0] = np.nan
+    holed[7, animal, 0] = x_m
     with pytest.warns(HerdtagWarning, match="1 of 2 drives"):
         assert len(read_drives(drives_file([march, holed]))) == 1
 
