@@ -118,7 +118,7 @@ def _find_numbered(arrays: dict[str, Any], stem: str) -> list[str]:
     return sorted(names, key=lambda name: int(name.rpartition("_")[2]))
 
 
-def _get_numbers(arrays: dict[str, Any], name: str) -> NDArray[np.float64]:
+def _get_numbers(arrays: dict[str, NDArray[Any]], name: str) -> NDArray[np.float64]:
     array = arrays[name]
     if array.dtype.kind not in "iuf" or not array.size:
         raise InputError(f"{name} must be an array of real numbers. {_LAYOUT}")

@@ -70,7 +70,8 @@ def _load_arrays(data: bytes, pattern: str) -> dict[str, NDArray[Any]]:
     scipy.io.loadmat(file, variable_names=[])  # reads no values, but checks every length
     arrays, numbers = {}, 0
     # One at a time, since `whosmat` fails on any file that holds a string, table or other object.
-    for name, part in scipy.io.matlab.varmats_from_mat(file):
+    parts: list[tuple[str, Any]] = scipy.io.matlab.varmats_from_mat(file)
+    for name, part in parts:
         if not re.fullmatch(pattern, name):
             continue
         ((_, shape, kind),) = scipy.io.whosmat(part)

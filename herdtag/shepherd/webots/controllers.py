@@ -84,8 +84,7 @@ def run_flock(supervisor: Any, folder: Path) -> None:
 class DogDevices:
     """The dog's sensors and motors."""
 
-    def __init__(self, supervisor: Any, project: Project) -> None:
-        drive, self._is_scan_noisy = project.drive, project.has_noise_in_world
+    def __init__(self, supervisor: Any, drive: Drive) -> None:
         self._supervisor, self._sheep = supervisor, _find_sheep(supervisor, drive)
         self._lidar, self._gps, self._imu = sensors = _find_devices(supervisor, nodes.SENSORS)
         self._motors = _find_devices(supervisor, nodes.MOTORS)
@@ -98,13 +97,13 @@ class DogDevices:
             motor.setPosition(math.inf)  # so that it holds a speed, which starts as its highest
         self._turn_wheels(0.0, 0.0)
 
-    def iter_scans(self, minds: Minds, dog: Dog) -> Iterator[None]:
+    def iter_scans(self, minds: Minds, dog: Dog, has_noise_in_world: bool) -> Iterator[None]:
         """Play a drive to its end, pausing each time that the dog has looked."""
         for _ in _iter_steps(self._supervisor, minds):
             (x_m, y_m, _), (_, _, yaw_rad) = self._gps.getValues(), self._imu.getRollPitchYaw()
             minds.place((x_m, y_m, yaw_rad), _read_positions_m(self._sheep))
             ranges_m = np.array(self._lidar.getRangeImage()[::-1])  # it scans left to right
-            wheels = minds.ask(dog, ranges_m if self._is_scan_noisy else minds.add_noise(ranges_m))
+            wheels = minds.ask(dog, ranges_m if has_noise_in_world else minds.add_noise(ranges_m))
             self._turn_wheels(
                 *((0.0, 0.0) if minds.is_over else _keep_out_of_pen(minds.pose, *wheels))
             )

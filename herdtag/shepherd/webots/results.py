@@ -45,7 +45,7 @@ class _Drives:
 
     def __init__(self, supervisor: Any, project: Project) -> None:
         drive, teacher = project.drive, project.teacher if project.mode == COLLECT else None
-        self._project, self._body = project, DogDevices(supervisor, project)
+        self._project, self._body = project, DogDevices(supervisor, drive)
         self._dog = Dog(drive.policy, drive.lidar, drive.flock.radius_m, teacher)
         self.outcomes: list[dict[str, float]] = []
 
@@ -73,7 +73,8 @@ class _Drives:
     def _iter_drives(self) -> Iterator[tuple[Minds, Iterator[None]]]:
         for drive in self._project.list_drives():
             self._dog.reset()
-            yield (minds := Minds(drive)), self._body.iter_scans(minds, self._dog)
+            minds = Minds(drive)
+            yield minds, self._body.iter_scans(minds, self._dog, self._project.has_noise_in_world)
             penned, time_s = minds.penned, round(int(minds.worlds["steps"][0]) * STEP_S, 6)
             end = {"success": int(penned == drive.sheep), "penned": penned, "time_s": time_s}
             self.outcomes.append({"seed": drive.seed, "sheep": drive.sheep, **end})
