@@ -1,5 +1,6 @@
 """The `herd` settings: how cows move, keep company and read on their sensors."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -68,6 +69,13 @@ class HerdModel(Settings):
         "A clique turns back to the herd beyond this distance × √(number of cliques)",
         1,
         10_000,
+    )
+    regroup_h: float = setting(
+        math.inf,
+        "Mean hours on the move until a cow leaves its clique for the nearest other",
+        0.1,
+        10_000,
+        never=True,
     )
     aloof_fraction: float = setting(
         0.08, "Share of cows that keep four times as far from their clique", 0, 1

@@ -4,6 +4,7 @@ Cows live in cliques, and each has a companion there. A clique wanders as one lo
 turns back when it is far from the herd. A cow takes the clique's heading, drawn to its centre and
 to the companion. The herd, each clique and each cow have bouts of their own. For spells of some
 minutes, each keeps to its own or follows the level above. That leaves the time budget as it was.
+With `regroup_h`, a cow now and then joins another clique, so cliques change in size.
 """
 
 import math
@@ -35,6 +36,7 @@ SOCIAL_STATE = struct(
     bouts=movement.BODY,  # only its bouts matter
     synchrony="f8",
     clique_range_m="f8",
+    regroup_chance="f8",  # in a tick
     follow_chance="f8",
     follow_radius_m="f8",
     strength="f8",
@@ -77,6 +79,7 @@ def new_social_state(herd: HerdModel, cows: int) -> Record:
         SOCIAL_STATE,
         synchrony=herd.synchrony,
         clique_range_m=herd.clique_spacing_m * math.sqrt(count_cliques(herd, cows)),
+        regroup_chance=_TICK_MS / (herd.regroup_h * HOUR_MS),
         follow_chance=herd.follow_chance,
         follow_radius_m=herd.follow_radius_m,
         strength=herd.condition_strength,
@@ -144,6 +147,9 @@ def update_herd(cows: Records, mates: Records, cliques: Records, world: Record) 
         if cow.tally.responses != mate.responses_seen:
             mate.responses_seen = cow.tally.responses
             _follow_leader(animal, cows, mates, cliques[mate.clique], world, now_ms)
+        may_regroup = social.regroup_chance and cow.body.mode != REST and not cow.truth.escaped
+        if may_regroup and streams.uniform(mate.spell.stream) < social.regroup_chance:
+            _change_clique(animal, cows, mates)
         _update_cow(cow.body, mate, mates[mate.companion], cliques[mate.clique], world, now_ms)
     social.tick_ms = now_ms + _TICK_MS
 
@@ -265,6 +271,25 @@ def _follow_leader(
         if is_near and is_up and streams.uniform(first.spell.stream) < social.follow_chance:
             movement.start_retreat(cow.body, world.gait, heading, now_ms)
             truth.schedule_check(cow.truth, cow.body)
+
+
+@called
+def _change_clique(animal: int, cows: Records, mates: Records) -> None:
+    """Join the nearest cow of another clique. The last cow stays, so that no clique is empty."""
+    mate, members, nearest, nearest_m = mates[animal], 0, animal, math.inf
+    for number in range(len(mates)):
+        other = mates[number]
+        apart_m = _length(other.x_m - mate.x_m, other.y_m - mate.y_m)
+        if other.clique == mate.clique:
+            members += 1
+        elif apart_m < nearest_m and not cows[number].truth.escaped:
+            nearest, nearest_m = number, apart_m
+    if members == 1 or nearest == animal:
+        return
+    for number in range(len(mates)):
+        if mates[number].companion == animal:  # left with the leaver's companion, or with none
+            mates[number].companion = number if mate.companion == animal else mate.companion
+    mate.clique, mate.companion = mates[nearest].clique, nearest
 
 
 @inlined
