@@ -10,6 +10,7 @@ from herdtag.console import progress_bar
 from herdtag.errors import InputError, Message, Option, warn
 from herdtag.readers.tables.times import ZONE_IGNORED, find_zone
 from herdtag.readers.tracks import Tracks, read_tracks
+from herdtag.sim import HerdModel
 from herdtag.sim.clock import DAY_MS, HOUR_MS
 from herdtag.trial.herd.estimation import SIMULATIONS, estimate_parameters
 from herdtag.trial.herd.fit import ALL_FITTED, HerdFit, compute_daily_km
@@ -163,7 +164,11 @@ def _fit_warnings(fit: HerdFit) -> Iterator[str]:
             "The tracks miss a quarter of the day or more, so the time budget and rhythm of those "
             "hours are guesses. Give tracks that cover day and night."
         )
-    herd = fit.herd
+    yield from check_active_hours(fit.herd)
+
+
+def check_active_hours(herd: HerdModel) -> Iterator[str]:
+    """Yield a warning if the fitted day suggests a wrong clock."""
     middle_h = (herd.day_start_h + (herd.day_end_h - herd.day_start_h) % 24 / 2) % 24
     if herd.night_activity < 0.5 and not 8 <= middle_h <= 16:
         yield Message(

@@ -165,20 +165,33 @@ class HerdFit:
         Path
             That file.
         """
-        values = {
-            name: value
-            for name, value in vars(self.herd).items()
-            if value != getattr(HerdModel, name)
-        }
         fitted = sorted(set(self.steps["animal"]) - self.held_out)
-        notes = {
-            "Data": credit,
-            "Animals": ", ".join(fitted),
-            "Known only roughly": ", ".join(self.with_status(ROUGH)),
-            "Not fixed by the data, so assumed": ", ".join(self.with_status(ASSUMED)),
-        }
-        lines = [self.source_text(), *(f"{title}: {text}" for title, text in notes.items() if text)]
-        return write_preset(Path(path), values, "\n".join(lines))
+        return write_herd_preset(
+            path, self.herd, self.estimates, self.source_text(), credit, fitted
+        )
+
+
+def write_herd_preset(
+    path: str | Path,
+    herd: HerdModel,
+    estimates: pd.DataFrame,
+    source: str,
+    credit: str,
+    animals: list[str],
+) -> Path:
+    """Write a fitted herd's keys that differ from the defaults, under their provenance."""
+    values = {
+        name: value for name, value in vars(herd).items() if value != getattr(HerdModel, name)
+    }
+    status = estimates["status"]
+    notes = {
+        "Data": credit,
+        "Animals": ", ".join(animals),
+        "Known only roughly": ", ".join(estimates.index[status == ROUGH]),
+        "Not fixed by the data, so assumed": ", ".join(estimates.index[status == ASSUMED]),
+    }
+    lines = [source, *(f"{title}: {text}" for title, text in notes.items() if text)]
+    return write_preset(Path(path), values, "\n".join(lines))
 
 
 def compute_daily_km(steps: pd.DataFrame) -> "pd.Series[float]":

@@ -30,7 +30,7 @@ class Transform(NamedTuple):
 
 
 _LOG = Transform(math.log, math.exp)
-_LOGIT = Transform(logit, expit)
+LOGIT_TRANSFORM = Transform(logit, expit)
 HOUR_TRANSFORM = Transform(lambda hour: hour / 2, lambda scaled: 2 * scaled % 24)
 
 
@@ -46,8 +46,10 @@ class Parameter(NamedTuple):
 PARAMETERS = {
     "graze_speed_m_per_s": Parameter(_HERD.graze_speed_m_per_s),
     "walk_speed_m_per_s": Parameter(_HERD.walk_speed_m_per_s, prior_sigma=0.7),
-    "moving_share": Parameter(_MOVING_S / (_MOVING_S + _RESTING_S), _LOGIT),  # before the rhythm
-    "walking_share": Parameter(_WALKING_S / _MOVING_S, _LOGIT),  # of the time on the move
+    "moving_share": Parameter(
+        _MOVING_S / (_MOVING_S + _RESTING_S), LOGIT_TRANSFORM
+    ),  # before the rhythm
+    "walking_share": Parameter(_WALKING_S / _MOVING_S, LOGIT_TRANSFORM),  # of the time on the move
     "graze_s": Parameter(_HERD.graze_s),
     "walk_s": Parameter(_HERD.walk_s),
     "rest_s": Parameter(_HERD.rest_s),
@@ -81,10 +83,12 @@ def simulate_fixes(
     return fixes_m
 
 
-def inverse_transform(scaled: Iterable[float]) -> dict[str, float]:
+def inverse_transform(
+    scaled: Iterable[float], parameters: Mapping[str, Parameter] = PARAMETERS
+) -> dict[str, float]:
     """Return the parameters at a point on their scales, within the simulator's limits."""
     values = {}
-    for (name, parameter), coordinate in zip(PARAMETERS.items(), scaled, strict=True):
+    for (name, parameter), coordinate in zip(parameters.items(), scaled, strict=True):
         value = float(
             parameter.transform.inverse(min(max(coordinate, -_MAX_COORDINATE), _MAX_COORDINATE))
         )
