@@ -29,6 +29,7 @@ _EXPORTS = {
     "herdtag.shepherd.plots.report": ["plot_penning"],
     "herdtag.shepherd.plots.science": ["plot_flock_fit", "plot_strombom"],
     "herdtag.shepherd.plots.training": ["plot_evolution", "plot_learning"],
+    "herdtag.social.calibration.plots": ["plot_social_fit"],
     "herdtag.social.health.plots": ["plot_alerts", "plot_detection"],
     "herdtag.social.plots": ["plot_social_history", "plot_sociogram"],
 }

@@ -31,6 +31,7 @@ from herdtag.shepherd.plots.science import plot_flock_fit as plot_flock_fit
 from herdtag.shepherd.plots.science import plot_strombom as plot_strombom
 from herdtag.shepherd.plots.training import plot_evolution as plot_evolution
 from herdtag.shepherd.plots.training import plot_learning as plot_learning
+from herdtag.social.calibration.plots import plot_social_fit as plot_social_fit
 from herdtag.social.health.plots import plot_alerts as plot_alerts
 from herdtag.social.health.plots import plot_detection as plot_detection
 from herdtag.social.plots import plot_social_history as plot_social_history

@@ -8,6 +8,7 @@ import typer
 
 from herdtag.cli import figures
 from herdtag.cli.apps import with_flags
+from herdtag.cli.calibrate.estimates import null_missing, print_estimates
 from herdtag.cli.common import AsJson, print_footer, print_json, print_table
 from herdtag.cli.reading import Columns, Credit, DayFirst, FirstDay, LastDay, Timezone, UtcOffset
 from herdtag.plots.formats import FigureFiles
@@ -78,9 +79,7 @@ def herd(
 
 
 def _to_json(fit: "HerdFit") -> dict[str, Any]:
-    estimates, comparison = (
-        table.astype(object).where(table.notna(), None) for table in (fit.estimates, fit.comparison)
-    )
+    estimates, comparison = null_missing(fit.estimates), null_missing(fit.comparison)
     return {
         "parameters": estimates.to_dict("index"),
         "hours_per_day": fit.hours_per_day,
@@ -95,23 +94,7 @@ def _to_json(fit: "HerdFit") -> dict[str, Any]:
 
 def _print_fit(fit: "HerdFit") -> None:
     print(fit.source_text(), end="\n\n")
-    print_table(
-        ["", "estimate", "95% interval", ""],
-        (
-            [
-                name,
-                f"{value:.3g}" if value < 100 else f"{value:.0f}",
-                _format_interval(low, high),
-                status,
-            ]
-            for name, value, low, high, status in fit.estimates.itertuples()
-        ),
-        justify="left",
-    )
-    if assumed := fit.with_status("assumed"):
-        print(f"\nThese tracks cannot fix {', '.join(assumed)}. Each keeps its assumed value.")
-    if fit.with_status("rough"):
-        print("A rough estimate may be out by more than a factor of two, or 1.4 h.")
+    print_estimates(fit.estimates)
     budget = ", ".join(f"{mode}s {hours:.1f} h" for mode, hours in fit.hours_per_day.items())
     print(f"\nThe model's cow {budget} and covers {fit.walked_km_per_day:.1f} km a day.")
     print("As loggers would record the cow, with corners cut and GPS error added (data / model):\n")
@@ -122,10 +105,6 @@ def _print_fit(fit: "HerdFit") -> None:
             for name, row in fit.comparison.iterrows()
         ),
     )
-
-
-def _format_interval(low: float, high: float) -> str:
-    return "" if math.isnan(low) else f"{low:g} to {high:g}"
 
 
 def _format_pair(data: float, model: float) -> str:
