@@ -60,8 +60,8 @@ class HerdModel(Settings):
     return_after_s: float = setting(
         3600.0, "Time until an escaped cow is brought back", 0, _YEAR_S, never=True
     )
-    clique_size: int = setting(
-        0, "Cows in each clique, a lasting group. With 0, cows ignore one another", 0, 1000
+    clique_size: float = setting(
+        0.0, "Mean cows in a clique, which keeps together. With 0, cows ignore one another", 0, 1000
     )
     spacing_m: float = setting(6.0, "Distance from its clique's centre that a cow accepts", 1, 1000)
     clique_spacing_m: float = setting(

@@ -90,7 +90,7 @@ def new_social_state(herd: HerdModel, cows: int) -> Record:
 
 def count_cliques(herd: HerdModel, cows: int) -> int:
     """Return how many cliques a herd has."""
-    return max(1, round(cows / herd.clique_size)) if herd.clique_size else 0
+    return max(1, round(cows / max(herd.clique_size, 1))) if herd.clique_size else 0
 
 
 def new_clique_members(herd: HerdModel, cows: int, seed: int) -> Records:

@@ -1,6 +1,7 @@
 """The herd's proximity network. One tracker serves track files, the simulator and the server.
 
 `analyse` follows the graph through whole tracks, and `contacts` counts pair observations.
+`herdtag.calibrate_social` fits the simulated herd to tracks.
 """
 
 from typing import TYPE_CHECKING

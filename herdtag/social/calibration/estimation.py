@@ -10,6 +10,7 @@ from herdtag.social.calibration.collars import Collars
 from herdtag.social.calibration.model import NEVER_H, PARAMETERS, build_social_herd, simulate_fixes
 from herdtag.social.calibration.statistics import Floats, HerdStatistics
 from herdtag.trial.herd.estimation import (
+    ASSUMED,
     DRAWS_PER_ROUND,
     Gaussian,
     fit_posterior,
@@ -35,14 +36,14 @@ def estimate_parameters(
     search, and the others stand. `advance(1)` is called after each simulation.
     """
     rng = np.random.default_rng(1)
-    real = HerdStatistics(collars, collars.series.positions_m)
+    real, cows = HerdStatistics(collars, collars.series.positions_m), len(collars.animals)
     observed, tolerance = real.summarise(real)
     movement = dict(zip(lone.index, lone["estimate"], strict=True))
 
     def errors_at(scaled: Floats) -> Floats:
         values = movement | inverse_transform(scaled, PARAMETERS)
         # Rounding at random makes the mean statistics continuous in the size.
-        values["clique_size"] = math.floor(values["clique_size"] + rng.uniform(0.001, 0.999))
+        values["clique_size"] = _round_size(values["clique_size"], cows, rng.uniform(-0.499, 0.499))
         advance(1)
         herd, seed = build_social_herd(values), int(rng.integers(2**32))
         simulated = HerdStatistics(collars, simulate_fixes(herd, error, collars, seed))
@@ -53,17 +54,20 @@ def estimate_parameters(
     best = min(guesses, key=lambda guess: np.nansum((errors_at(guess) / tolerance) ** 2))
     start = Gaussian(best, _START_SIGMA**2 * np.eye(len(best)))
     sigmas = np.array([each.prior_sigma for each in PARAMETERS.values()])
-    prior = Gaussian(_scale(assumed), np.diag(sigmas**2))
+    hours = {name: movement[name] for name in ("day_start_h", "day_end_h")}  # whatever the clock
+    prior = Gaussian(_scale(assumed | hours), np.diag(sigmas**2))
     free, _ = fit_posterior(prior, start, errors_at, _FREE_ROUNDS, rng, tolerance)
 
-    # The other keys must suit a whole number of cows.
+    # The other keys must suit a whole number of cliques.
     is_assumed = np.zeros(len(PARAMETERS), bool)
     is_assumed[_SIZE_INDEX] = is_unidentified(_SIZE_INDEX, free, PARAMETERS)
     size = np.exp((prior if is_assumed.any() else free).mean[_SIZE_INDEX])
-    whole = math.log(max(1, round(size)))
+    whole = math.log(_round_size(size, cows))
     prior, start = (each.conditional(_SIZE_INDEX, whole) for each in (prior, free))
     for index in map(int, np.argsort(-free.sigma / sigmas)):
-        if is_unidentified(index, start, PARAMETERS):
+        name = list(PARAMETERS)[index]
+        is_lone_assumed = name in hours and lone.loc[name, "status"] == ASSUMED
+        if is_lone_assumed or (name not in hours and is_unidentified(index, start, PARAMETERS)):
             is_assumed[index], value = True, prior.mean[index]
             prior, start = (each.conditional(index, value) for each in (prior, start))
     final, misfit = fit_posterior(prior, start, errors_at, _FINAL_ROUNDS, rng, tolerance)
@@ -72,6 +76,11 @@ def estimate_parameters(
     regroup_h = table.loc[["regroup_h"], "estimate"]
     table.loc[["regroup_h"], "estimate"] = regroup_h.where(regroup_h < NEVER_H, math.inf)
     return pd.concat([table, lone.drop(table.index, errors="ignore")]), misfit
+
+
+def _round_size(size: float, cows: int, dither: float = 0.0) -> float:
+    """Return a near size that makes a whole number of cliques."""
+    return cows / min(max(round(cows / size + dither), 1), cows)
 
 
 def _scale(values: Mapping[str, float]) -> Floats:

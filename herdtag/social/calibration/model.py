@@ -27,13 +27,12 @@ _SOCIAL = {
     "aloof_fraction": Parameter(_HERD.aloof_fraction, LOGIT_TRANSFORM),
     "synchrony": Parameter(_HERD.synchrony, LOGIT_TRANSFORM),
 }
-# Keeping company changes what these mean. The rest stand as fitted for lone cows: left free, the
-# walking speed would rise to no real cow's, to make up for the zigzags of a cow in a clique.
-_MOVEMENT = (
-    *("graze_speed_m_per_s", "moving_share", "walking_share", "walk_s", "heading_memory_s"),
-    *("night_activity", "midday_activity"),
-)
-PARAMETERS = _SOCIAL | {name: lone.PARAMETERS[name] for name in _MOVEMENT}
+# These stand as fitted for lone cows. Left free, the walking speed would rise to no real cow's, to
+# make up for the zigzags of a cow in a clique.
+_FITTED_ALONE = ("walk_speed_m_per_s", *(f"error_{name}" for name in LoggerError._fields))
+PARAMETERS = _SOCIAL | {
+    name: parameter for name, parameter in lone.PARAMETERS.items() if name not in _FITTED_ALONE
+}
 
 _SETTLING_MS = DAY_MS  # for the herd to spread out from where it was placed
 
@@ -44,9 +43,8 @@ _WORLD = struct(gait=movement.GAIT, pasture=movement.PASTURE, social=social_herd
 
 def build_social_herd(values: Mapping[str, float]) -> HerdModel:
     """Return the herd that these parameters describe."""
-    size = max(1, round(values["clique_size"]))
     regroup_h = values["regroup_h"] if values["regroup_h"] < NEVER_H - 1e-6 else math.inf
-    return lone.build_herd_model({**values, "clique_size": size, "regroup_h": regroup_h})
+    return lone.build_herd_model({**values, "regroup_h": regroup_h})
 
 
 def simulate_fixes(herd: HerdModel, error: LoggerError, collars: Collars, seed: int) -> Positions:

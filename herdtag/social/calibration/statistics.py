@@ -170,6 +170,7 @@ class HerdStatistics:
             ([measures["tie_cv"]], 0.05),
             (self.tie_correlations[[0, 1, 4]], 0.05),
             ([measures["activity_correlation"], measures["residual_correlation"]], 0.015),
+            (np.log(self.hourly_m), 0.1),
             (real._movement(self.fixes_m), 0.1),
             ([np.log(measures["daily_km"] + _FLOOR_M / 1000)], 0.04),
         ]
