@@ -150,3 +150,18 @@ def test_a_lone_herd_has_no_conditions_or_sensors():
         Vitals(herd)
     with pytest.raises(InputError, match="Did you mean oestrus"):
         Herd(scenario()).set_condition(0, "estrus")
+
+
+def test_cows_that_regroup_leave_no_clique_empty_however_the_run_is_sliced():
+    whole, sliced = (
+        Herd(scenario("cows=9", "herd.clique_size=3", "herd.regroup_h=2")) for _ in range(2)
+    )
+    dealt = whole.mates["clique"].copy()
+    for hour in range(1, 25):
+        sliced.advance(hour * HOUR_S)
+        cliques = sliced.mates["clique"]
+        assert set(cliques) == {0, 1, 2}
+        assert (cliques[sliced.mates["companion"]] == cliques).all()
+    whole.advance(24 * HOUR_S)
+    assert (whole.mates["clique"] != dealt).any()
+    assert (whole.positions_m() == sliced.positions_m()).all()
