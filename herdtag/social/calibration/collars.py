@@ -1,6 +1,7 @@
 """One herd's collars over some days: choose them, and bring their fixes to common times."""
 
 import functools
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -107,7 +108,7 @@ def select_herd(fixes: pd.DataFrame) -> tuple[Collars, list[str]]:
     _require_enough(fixes, "")
     notices: list[str] = []
 
-    def keep_animals(kept: "pd.Index[str]", reason: str) -> pd.DataFrame:
+    def keep_animals(kept: Collection[str], reason: str) -> pd.DataFrame:
         if lost := sorted(set(fixes["animal"]) - set(kept)):
             notices.append(f"Left out {counted(len(lost), 'animal')} {reason}: {', '.join(lost)}.")
         return fixes[fixes["animal"].isin(kept)]
@@ -170,7 +171,7 @@ def split_days(collars: Collars) -> tuple[Collars, Collars, list[str]]:
     return fitted, held_out, notices
 
 
-def _find_largest_herd(fixes: pd.DataFrame) -> "pd.Index[str]":
+def _find_largest_herd(fixes: pd.DataFrame) -> list[str]:
     """Animals are of one herd if a chain of overlapping ranges joins them."""
     animals = fixes.groupby("animal")
     homes_m = (animals["x_m"].median() + 1j * animals["y_m"].median()).to_numpy()
@@ -178,7 +179,7 @@ def _find_largest_herd(fixes: pd.DataFrame) -> "pd.Index[str]":
     reach_m = 2 * radii_m.to_numpy()
     overlaps = np.abs(homes_m[:, None] - homes_m) <= reach_m[:, None] + reach_m
     _, herds = connected_components(overlaps, directed=False)
-    return pd.Index(radii_m.index[herds == np.bincount(herds).argmax()])
+    return list(radii_m.index[herds == np.bincount(herds).argmax()])
 
 
 def _require_enough(fixes: pd.DataFrame, condition: str) -> None:

@@ -63,7 +63,8 @@ class HerdStatistics:
     @functools.cached_property
     def pair_m(self) -> Floats:
         """The distance by tick and pair."""
-        return self._distances_m[:, *self._pairs]
+        one, other = self._pairs
+        return self._distances_m[:, one, other]
 
     @functools.cached_property
     def nearest_m(self) -> Floats:
@@ -106,7 +107,7 @@ class HerdStatistics:
     @functools.cached_property
     def hourly_m(self) -> Floats:
         """The geometric mean of the distance moved in a tick, for each local hour."""
-        return np.exp(_mean(self._activity, axis=(0, 2, 3)))
+        return np.asarray(np.exp(_mean(self._activity, axis=(0, 2, 3))))
 
     def _correlate_cows(self, activity: Floats) -> float:
         """Return the correlation between two cows at one tick, pooled over all pairs."""
