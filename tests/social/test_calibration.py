@@ -142,6 +142,16 @@ def test_cliques_that_last_are_recovered_as_lasting(tmp_path):
 
 
 @pytest.mark.proof
+def test_collars_that_never_move_are_refused():
+    fixes = make_fixes(interval_min=60)
+    still = fixes[["animal"]].assign(
+        time=pd.to_datetime(fixes["local_ms"] + 20_000 * DAY_MS, unit="ms"), x=5, y=5
+    )
+    with pytest.raises(InputError, match="collars were worn"):
+        calibration.calibrate_social(still, utc_offset_h=0)
+
+
+@pytest.mark.proof
 @pytest.mark.realdata
 def test_the_preset_matches_bannock_on_days_that_it_never_saw(real_data):
     tracks = read_tracks([real_data / "tracks" / name for name in ("bannock", "bannock_more")])

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
+from herdtag.errors import InputError
 from herdtag.social.calibration.collars import Collars
 from herdtag.social.calibration.model import NEVER_H, PARAMETERS, build_social_herd, simulate_fixes
 from herdtag.social.calibration.statistics import Floats, HerdStatistics
@@ -70,6 +71,10 @@ def estimate_parameters(
         if is_lone_assumed or (name not in hours and is_unidentified(index, start, PARAMETERS)):
             is_assumed[index], value = True, prior.mean[index]
             prior, start = (each.conditional(index, value) for each in (prior, start))
+    if not prior.sigma.any():
+        raise InputError(
+            "These tracks fix none of a herd's keys. Check that the collars were worn."
+        )
     final, misfit = fit_posterior(prior, start, errors_at, _FINAL_ROUNDS, rng, tolerance)
 
     table = tabulate_estimates(PARAMETERS, free, final, is_assumed)
