@@ -14,6 +14,8 @@ defaults:
   - power: default
   - radio: us915
   - flock: default
+  - robot: default
+  - randomise: default
   - bc: default
   - dagger: default
   - rl: default

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from herdtag.errors import InputError
 from herdtag.jit import Records, hot_kernel
-from herdtag.shepherd import agent, observation, tracking
+from herdtag.shepherd import agent, features, observation, tracking
 from herdtag.shepherd.learning.policy import LearntPolicy, PolicyRunner, load_policy
 from herdtag.shepherd.lidar import ray_angles_rad
-from herdtag.shepherd.settings import FlockModel, LidarModel
+from herdtag.shepherd.settings import FlockModel, LidarModel, RobotModel
 
 Policy = Callable[[NDArray[np.float32]], ArrayLike]
 """From the 32 values of `observation.NAMES` to a velocity, in top speeds east and north."""
@@ -35,11 +35,16 @@ class Dog:
     teacher
         The analytic policy that gives `advice`. By default `policy` itself, or `sweeper` if that is
         not analytic.
+    robot
+        The faults to expect. If the odometry drifts, the dog corrects its pose against the walls,
+        and if returns are lost, it fills small gaps in a scan. By default it trusts both.
 
     Attributes
     ----------
     observation
         The last step's 32 values, as `observation.NAMES` lists them.
+    extended_observation
+        Those and the further values that the shipped policies take, as `features.NAMES` lists them.
     action, advice
         The policy's last velocity command and the teacher's, in top speeds east and north.
 
@@ -57,7 +62,9 @@ class Dog:
         lidar: LidarModel | None = None,
         sheep_radius_m: float = FlockModel.radius_m,
         teacher: str | None = None,
+        robot: RobotModel | None = None,
     ) -> None:
+        self._robot = robot or RobotModel()
         self._lidar, self._sheep_radius_m = lidar or LidarModel(), sheep_radius_m
         is_analytic = isinstance(policy, str) and policy in agent.POLICIES
         if isinstance(policy, str | Path) and not is_analytic:
@@ -73,12 +80,12 @@ class Dog:
         own = [self.policy] if isinstance(self.policy, str) else []
         names = dict.fromkeys([*own, self._teacher])
         self._agents = np.array(
-            [agent.init_agent(n, self._lidar, self._sheep_radius_m) for n in names]
+            [agent.init_agent(n, self._lidar, self._sheep_radius_m, self._robot) for n in names]
         )
         self._controller = (
             PolicyRunner(self.policy) if isinstance(self.policy, LearntPolicy) else self.policy
         )
-        self.observation = np.zeros(len(observation.NAMES), np.float32)
+        self._clear_observation()
         self.action = (0.0, 0.0)
         self.advice = (0.0, 0.0)
 
@@ -92,7 +99,8 @@ class Dog:
         ranges_m
             A range for each of `ray_angles_rad`. Infinity or NaN means no return.
         pose
-            Metres east and north of the field's middle, and radians anticlockwise from east.
+            Metres east and north of the field's middle, and radians anticlockwise from east. It
+            may be drifting odometry, if `robot` says so and the first pose of a drive is true.
         sheep_m
             The loose sheep as rows of (east, north). Give it only with `lidar.true_positions`.
 
@@ -106,18 +114,32 @@ class Dog:
             raise InputError("Give `sheep_m` if lidar.true_positions is set, and only then.")
         true_m = np.array([] if sheep_m is None else sheep_m, float).reshape(-1, 2)
         self._agents["pose"] = tuple(_check_array("A pose", pose, (3,)))
-        self.observation = np.empty_like(self.observation)
+        self._clear_observation()
         ranges_m = np.where(np.isnan(ranges_m), np.inf, ranges_m)
-        sensed = ranges_m, true_m[: tracking.MAX_TRACKS], self.observation
-        self.action = self.advice = _step_agent(self._agents, *sensed)
+        sensed = ranges_m, true_m[: tracking.MAX_TRACKS]
+        self.action = self.advice = _step_agent(self._agents, *sensed, self.extended_observation)
         if len(self._agents) > 1:
-            self.advice = _step_agent(self._agents[1:], *sensed)
+            unused = np.empty_like(self.extended_observation)
+            self.advice = _step_agent(self._agents[1:], *sensed, unused)
         if callable(self._controller):
-            east, north = _check_array(
-                "A policy's velocity", self._controller(self.observation), (2,)
+            is_learnt = isinstance(self._controller, PolicyRunner)
+            velocity = self._controller(
+                self.extended_observation if is_learnt else self.observation
             )
+            east, north = _check_array("A policy's velocity", velocity, (2,))
             self.action = float(east), float(north)
         return _act(self._agents, *self.action)
+
+    def _clear_observation(self) -> None:
+        """Make new arrays, since a caller may keep the last."""
+        self.extended_observation = np.zeros(len(features.NAMES), np.float32)
+        self.observation = self.extended_observation[: len(observation.NAMES)]
+
+    @property
+    def pose(self) -> tuple[float, float, float]:
+        """Where the dog believes that it was at the last scan, after any correction."""
+        x_m, y_m, heading_rad = self._agents[0]["pose"].item()
+        return x_m, y_m, heading_rad
 
     @property
     def mind(self) -> Records:
@@ -162,7 +184,7 @@ def _step_agent(
         for sheep in range(len(true_m)):
             tracking.add_true_position(state.tracks, true_m[sheep, 0], true_m[sheep, 1])
     agent.perceive(state, ranges_m)
-    observation.observe(state.tracks, state.pose, out)
+    features.observe_extended(state, out)
     return agent.decide(state)
 
 

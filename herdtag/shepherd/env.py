@@ -14,7 +14,7 @@ from herdtag.errors import InputError
 from herdtag.jit import Record, Records, hot_kernel, inlined, struct
 from herdtag.shepherd import observation, world
 from herdtag.shepherd.field import GATE_X_M, GATE_Y_M, length
-from herdtag.shepherd.settings import Drive, FlockModel, LidarModel
+from herdtag.shepherd.settings import Drive, FlockModel, LidarModel, RobotModel
 from herdtag.sim import streams
 
 Floats = NDArray[np.float32]
@@ -47,6 +47,7 @@ class _Batch:
         lidar: LidarModel | None = None,
         flock: FlockModel | None = None,
         time_limit_s: float = Drive.time_limit_s,
+        robot: RobotModel | None = None,
     ) -> None:
         min_sheep, max_sheep = sheep if isinstance(sheep, tuple | list) else (sheep, sheep)
         drive = Drive(
@@ -54,6 +55,7 @@ class _Batch:
             time_limit_s=time_limit_s,
             lidar=lidar or Drive.lidar,
             flock=flock or Drive.flock,
+            robot=robot or Drive.robot,
         )
         if not 1 <= min_sheep <= max_sheep:
             raise InputError(f"sheep={sheep} is not valid: give a number, or (fewest, most).")
@@ -92,6 +94,8 @@ class ShepherdEnv(gymnasium.Env[Floats, Floats]):
         The sheep's behaviour, as a `FlockModel`.
     time_limit_s
         Simulated time after which an episode is truncated.
+    robot
+        The robot's faults, as a `RobotModel`. By default none.
     """
 
     def __init__(self, **options: Any) -> None:

@@ -70,6 +70,13 @@ def push_out_of_circle(
 
 
 @inlined
+def distance_to_posts_m(x_m: float, y_m: float) -> float:
+    """Return how far a point is from the surface of the nearer post."""
+    aside_m = abs(x_m - GATE_X_M) - (GATE_EAST_M - GATE_X_M)
+    return length(aside_m, y_m - GATE_Y_M) - POST_RADIUS_M
+
+
+@inlined
 def push_out_of_posts(x_m: float, y_m: float, radius_m: float) -> tuple[float, float]:
     """Return the nearest place for a round body."""
     post_x_m = GATE_WEST_M if x_m < GATE_X_M else GATE_EAST_M

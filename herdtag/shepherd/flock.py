@@ -58,6 +58,7 @@ def place_flock(flock: Record, size: int, dog: Record) -> None:
             flock.x_m[placed], flock.y_m[placed], flock.is_penned[placed] = x_m, y_m, False
             flock.east[placed], flock.north[placed] = unit(east, north)
             flock.wander_east[placed], flock.wander_north[placed] = east, north
+            flock.speed_m_per_s[placed] = 0.0
             placed += 1
 
 

@@ -29,7 +29,7 @@ def observe(tracks: Record, pose: Record, out: NDArray[np.float32]) -> None:
     """Fill `out` with the values of `NAMES`."""
     for index in range(len(NAMES)):
         out[index] = 0
-    _put(out, 0, pose.x_m, pose.y_m)
+    put_offset(out, 0, pose.x_m, pose.y_m)
     out[2], out[3] = math.cos(pose.heading_rad), math.sin(pose.heading_rad)
     _put_with_length(out, 12, GATE_X_M - pose.x_m, GATE_Y_M - pose.y_m)
     count, xs_m, ys_m = tracks.confirmed, tracks.x_m, tracks.y_m
@@ -44,18 +44,18 @@ def observe(tracks: Record, pose: Record, out: NDArray[np.float32]) -> None:
         max_north_m = max(max_north_m, abs(ys_m[track]))
         out[_OCTANTS + _octant(xs_m[track] - pose.x_m, ys_m[track] - pose.y_m)] += 1 / count
     furthest = find_furthest(tracks, x_m, y_m)
-    _put(out, 4, x_m, y_m)
-    _put(out, 6, math.sqrt(east_m2 / count), math.sqrt(north_m2 / count))
+    put_offset(out, 4, x_m, y_m)
+    put_offset(out, 6, math.sqrt(east_m2 / count), math.sqrt(north_m2 / count))
     out[8] = length(xs_m[furthest] - x_m, ys_m[furthest] - y_m) / HALF_M
     _put_with_length(out, 9, x_m - pose.x_m, y_m - pose.y_m)
     if count != 2:  # two are equally far, and which came first must not matter
-        _put(out, 15, xs_m[furthest] - x_m, ys_m[furthest] - y_m)
-    _put(out, 17, HALF_M - max_east_m, HALF_M - max_north_m)
+        put_offset(out, 15, xs_m[furthest] - x_m, ys_m[furthest] - y_m)
+    put_offset(out, 17, HALF_M - max_east_m, HALF_M - max_north_m)
     out[19] = count / 10
     foremost = find_nearest(tracks, GATE_X_M, GATE_Y_M)
     rearmost = find_furthest(tracks, GATE_X_M, GATE_Y_M)
-    _put(out, 28, xs_m[foremost] - pose.x_m, ys_m[foremost] - pose.y_m)
-    _put(out, 30, xs_m[rearmost] - pose.x_m, ys_m[rearmost] - pose.y_m)
+    put_offset(out, 28, xs_m[foremost] - pose.x_m, ys_m[foremost] - pose.y_m)
+    put_offset(out, 30, xs_m[rearmost] - pose.x_m, ys_m[rearmost] - pose.y_m)
 
 
 @inlined
@@ -100,11 +100,12 @@ def _octant(east_m: float, north_m: float) -> int:
 
 
 @inlined
-def _put(out: NDArray[np.float32], at: int, east_m: float, north_m: float) -> None:
+def put_offset(out: NDArray[np.float32], at: int, east_m: float, north_m: float) -> None:
+    """Write a vector, in half fields."""
     out[at], out[at + 1] = east_m / HALF_M, north_m / HALF_M
 
 
 @inlined
 def _put_with_length(out: NDArray[np.float32], at: int, east_m: float, north_m: float) -> None:
-    _put(out, at, east_m, north_m)
+    put_offset(out, at, east_m, north_m)
     out[at + 2] = length(east_m, north_m) / HALF_M

@@ -19,6 +19,22 @@ POSE = struct(x_m="f8", y_m="f8", heading_rad="f8")  # anticlockwise from east
 
 
 @inlined
+def copy_pose(pose: Record, out: Record) -> None:
+    """Set one pose to another."""
+    out.x_m, out.y_m, out.heading_rad = pose.x_m, pose.y_m, pose.heading_rad
+
+
+@inlined
+def measure_motion(before: Record, after: Record) -> tuple[float, float, float]:
+    """Return a step's metres ahead and to the left, as faced halfway through it, and its turn."""
+    turn_rad = wrap_angle_rad(after.heading_rad - before.heading_rad)
+    along_rad = before.heading_rad + turn_rad / 2
+    cosine, sine = math.cos(along_rad), math.sin(along_rad)
+    east_m, north_m = after.x_m - before.x_m, after.y_m - before.y_m
+    return cosine * east_m + sine * north_m, cosine * north_m - sine * east_m, turn_rad
+
+
+@inlined
 def compute_wheel_speeds(heading_rad: float, east: float, north: float) -> tuple[float, float]:
     """Return the left and right wheels' rad/s, for a velocity given in top speeds.
 

@@ -8,6 +8,7 @@ from herdtag.settings import Settings, setting
 
 MAX_SHEEP = 16
 MAX_RAYS = 512
+MAX_DELAY_S = 1.0
 
 _PROJECT = "Costa, Fernandes and Neto"
 
@@ -108,6 +109,39 @@ class LidarModel(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RobotModel(Settings):
+    """The robot's faults. By default it has none.
+
+    The parameters are the `robot.*` keys, which `herdtag keys --task shepherd` describes.
+    """
+
+    group: ClassVar[str] = "robot"
+
+    odometry_error_fraction: float = setting(
+        0.0, "SD of the odometry's scale errors. Each drive draws one for distance and turn", 0, 0.2
+    )
+    gyro_bias_deg_per_s: float = setting(
+        0.0, "SD of the drift in the odometry's heading. Each drive draws one rate", 0, 10
+    )
+    slip_fraction: float = setting(
+        0.0, "Mean share of a wheel's turn that is lost to slip. The odometry counts it all", 0, 0.5
+    )
+    lost_returns_fraction: float = setting(0.0, "Share of LiDAR returns that are lost", 0, 1)
+    delay_s: float = setting(0.0, "Time from a command until the wheels obey", 0, MAX_DELAY_S)
+    corrects_pose: bool = setting(True, "Correct drifting odometry against the walls in each scan")
+
+    @property
+    def drifts(self) -> bool:
+        """Whether the odometry strays from the true pose."""
+        return bool(self.odometry_error_fraction or self.gyro_bias_deg_per_s or self.slip_fraction)
+
+    @property
+    def is_faulty(self) -> bool:
+        """Whether there is any fault."""
+        return bool(self.drifts or self.lost_returns_fraction or self.delay_s)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Drive(Settings):
     """One run of the shepherd task.
 
@@ -124,9 +158,10 @@ class Drive(Settings):
     time_limit_s: float = setting(
         240.0, "Time allowed to pen the flock", 0.1, 3600, source=_PROJECT
     )
-    seed: int = setting(1, "Random seed of the start, the sheep and the LiDAR noise", 0, 2**32 - 1)
+    seed: int = setting(1, "Random seed of the start, the sheep, noise and faults", 0, 2**32 - 1)
     flock: FlockModel = FlockModel()
     lidar: LidarModel = LidarModel()
+    robot: RobotModel = RobotModel()
 
     def __post_init__(self) -> None:
         super().__post_init__()

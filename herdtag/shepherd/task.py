@@ -31,6 +31,13 @@ MEASURES = {"success": "success (%)", "penned": "mean penned", "time_s": "mean t
 TIME_NOTE = "Success is penning every sheep in time. A failure's time counts as the limit."
 
 _FORMATS = {"success": (100, ".1f"), "penned": (1, ".2f"), "time_s": (1, ".0f")}
+_FAULTS = {
+    "odometry_error_fraction": (100, "{}% odometry error"),
+    "gyro_bias_deg_per_s": (1, "{}°/s gyro bias"),
+    "slip_fraction": (100, "{}% wheel slip"),
+    "lost_returns_fraction": (100, "{}% of returns lost"),
+    "delay_s": (1, "{} s delay"),
+}
 # Every folder whose code decides an outcome. `learning` has the code that runs a learnt policy.
 _SOURCES = ("sim", "shepherd", "shepherd/policies", "shepherd/physics", "shepherd/learning")
 _USUAL_DRIVE_S = 150.0
@@ -120,7 +127,7 @@ class ShepherdTask:
             f"Simulated{where}: {_format_range(each.sheep for each in drives)} sheep with {kinds} "
             f"behaviour, and {_format_range(each.time_limit_s for each in drives)} s allowed. "
             f"The dog ({', '.join(dict.fromkeys(each.policy for each in drives))}) has "
-            f"{', or '.join(senses)}."
+            f"{', or '.join(senses)}.{_describe_faults(drives)}"
         )
 
     def review(self, setups: Sequence[Setup], dataset: xr.Dataset) -> list[str]:
@@ -137,6 +144,21 @@ def format_measure(row: Mapping[Any, Any], name: str) -> str:
     if math.isnan(row[name]):
         return "–"
     return estimate if math.isnan(row[f"{name}_low"]) else f"{estimate} ({low}–{high})"
+
+
+def _describe_faults(drives: Sequence[Drive]) -> str:
+    robots = [drive.robot for drive in drives]
+    faults = [
+        words.format(_format_range(values))
+        for key, (scale, words) in _FAULTS.items()
+        if any(values := [scale * getattr(each, key) for each in robots])
+    ]
+    corrects = {each.corrects_pose for each in robots if each.drifts}
+    if False in corrects:
+        faults.append(
+            "with and without pose correction" if True in corrects else "no pose correction"
+        )
+    return f" Robot faults: {', '.join(faults)}." if faults else ""
 
 
 def _format_range(values: Iterable[float]) -> str:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.jit import Record, inlined, struct
+from herdtag.jit import Record, called, inlined, struct
 from herdtag.shepherd import field
 from herdtag.shepherd.field import GATE_X_M, GATE_Y_M, HALF_M, STEP_S, length, unit
 from herdtag.shepherd.lidar import find_ray
@@ -34,6 +34,10 @@ _SEEN_THROUGH_M = 0.3
 _FLEE_M, _FLEE_M_PER_S = 5.5, 0.5  # the motion model of an unseen sheep
 _WALL_M = 1.0
 
+_MAX_LOST_RAYS, _SAME_SURFACE_M = 3, 0.5
+_VELOCITY_GAIN, _VELOCITY_GAP_S = 0.25, 0.35  # a longer gap may hide a change of sheep
+_PACE_GAIN, _PACE_HITS, _PACE_ZONE_M = 0.004, 8, 5.0
+
 TRACKS = struct(
     count="i8",
     confirmed="i8",  # these come first
@@ -42,7 +46,34 @@ TRACKS = struct(
     unseen_s=("f8", MAX_TRACKS),
     hits=("i8", MAX_TRACKS),
     misses=("i8", MAX_TRACKS),
+    east_m_per_s=("f8", MAX_TRACKS),  # smoothed. Only learnt policies use the velocities
+    north_m_per_s=("f8", MAX_TRACKS),
+    pace_m_per_s=("f8", 2),  # the running mean speed of sheep near the dog, and far from it
+    pace_samples=("i8", 2),
 )
+
+
+@inlined
+def reset_tracks(tracks: Record) -> None:
+    """Forget every sheep, and their pace."""
+    tracks.count = tracks.confirmed = 0
+    for zone in range(2):
+        tracks.pace_m_per_s[zone] = tracks.pace_samples[zone] = 0
+
+
+@called
+def fill_lost_returns(lidar: Record, ranges_m: NDArray[np.float64]) -> None:
+    """Interpolate over a few missing returns on one surface, which would split a sheep in two."""
+    last = -1
+    for ray in range(lidar.rays):
+        if ranges_m[ray] < math.inf:
+            if last >= 0 and 1 < ray - last <= _MAX_LOST_RAYS + 1:
+                rise_m = ranges_m[ray] - ranges_m[last]
+                across_m = (ray - last) * lidar.between_rad * ranges_m[ray]
+                if length(rise_m, across_m) < _SAME_SURFACE_M:
+                    for lost in range(last + 1, ray):
+                        ranges_m[lost] = ranges_m[last] + rise_m * (lost - last) / (ray - last)
+            last = ray
 
 
 @inlined
@@ -94,6 +125,7 @@ def update_tracks(
             x_m, y_m = detections.x_m[detection], detections.y_m[detection]
             if not _associate(tracks, x_m, y_m, _GATE_GROWTH_M_PER_S) and tracks.count < MAX_TRACKS:
                 tracks.hits[tracks.count] = 0
+                tracks.east_m_per_s[tracks.count] = tracks.north_m_per_s[tracks.count] = 0.0
                 _record_hit(tracks, tracks.count, x_m, y_m)
                 tracks.count += 1
 
@@ -105,6 +137,8 @@ def update_tracks(
             ahead_m, left_m = cosine * east_m + sine * north_m, cosine * north_m - sine * east_m
             tracks.misses[track] += _is_seen_through(lidar, ahead_m, left_m, ranges_m)
             _predict_flight(tracks, track, east_m, north_m)
+        elif tracks.hits[track] >= _PACE_HITS:
+            update_pace(tracks, track, pose)
         if not _should_drop(tracks, track):
             _swap(tracks, kept, track)
             kept += 1
@@ -116,10 +150,28 @@ def update_tracks(
 
 
 @inlined
+def update_pace(tracks: Record, track: int, pose: Record) -> None:
+    """Add a track's speed to the running mean of those near the dog, or of those far from it."""
+    east_m, north_m = tracks.x_m[track] - pose.x_m, tracks.y_m[track] - pose.y_m
+    zone = int(east_m * east_m + north_m * north_m > _PACE_ZONE_M**2)
+    tracks.pace_samples[zone] += 1
+    speed_m_per_s = length(tracks.east_m_per_s[track], tracks.north_m_per_s[track])
+    gain = max(1 / tracks.pace_samples[zone], _PACE_GAIN)
+    tracks.pace_m_per_s[zone] += gain * (speed_m_per_s - tracks.pace_m_per_s[zone])
+
+
+@inlined
 def add_true_position(tracks: Record, x_m: float, y_m: float) -> None:
-    """Append a confirmed track at a sheep's true position. Set `count` to 0 before the first."""
-    _record_hit(tracks, tracks.count, x_m, y_m)
-    tracks.confirmed = tracks.count = tracks.count + 1
+    """Append a confirmed track at a sheep's true position. Set `count` to 0 before the first.
+
+    Its velocity is from the last step's track in the same place in the list, if that is near.
+    """
+    track = tracks.count
+    east_m, north_m = x_m - tracks.x_m[track], y_m - tracks.y_m[track]
+    per_s = (length(east_m, north_m) < _NEW_GATE_M) / STEP_S
+    tracks.east_m_per_s[track], tracks.north_m_per_s[track] = per_s * east_m, per_s * north_m
+    _record_hit(tracks, track, x_m, y_m)
+    tracks.confirmed = tracks.count = track + 1
 
 
 @inlined
@@ -153,8 +205,19 @@ def _associate(tracks: Record, x_m: float, y_m: float, growth_m_per_s: float) ->
         if tracks.unseen_s[track] and apart_m2 < min(best_m2, gate_m * gate_m):
             best, best_m2 = track, apart_m2
     if best >= 0:
+        _update_velocity(tracks, best, x_m, y_m)
         _record_hit(tracks, best, x_m, y_m)
     return best >= 0
+
+
+@inlined
+def _update_velocity(tracks: Record, track: int, x_m: float, y_m: float) -> None:
+    east, north, gap_s = tracks.east_m_per_s, tracks.north_m_per_s, tracks.unseen_s[track]
+    if gap_s > _VELOCITY_GAP_S:
+        east[track] = north[track] = 0.0
+    else:
+        east[track] += _VELOCITY_GAIN * ((x_m - tracks.x_m[track]) / gap_s - east[track])
+        north[track] += _VELOCITY_GAIN * ((y_m - tracks.y_m[track]) / gap_s - north[track])
 
 
 @inlined
@@ -197,7 +260,13 @@ def _should_drop(tracks: Record, track: int) -> bool:
 @inlined
 def _swap(tracks: Record, one: int, other: int) -> None:
     if one != other:
-        for values in (tracks.x_m, tracks.y_m, tracks.unseen_s):
+        for values in (
+            tracks.x_m,
+            tracks.y_m,
+            tracks.unseen_s,
+            tracks.east_m_per_s,
+            tracks.north_m_per_s,
+        ):
             values[one], values[other] = values[other], values[one]
         for counts in (tracks.hits, tracks.misses):
             counts[one], counts[other] = counts[other], counts[one]

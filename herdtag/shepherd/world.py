@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, called, hot_kernel, inlined, struct
-from herdtag.shepherd import agent, flock, lidar, observation, robot, tracking
+from herdtag.shepherd import agent, faults, features, flock, lidar, robot, tracking
 from herdtag.shepherd.agent import POLICIES
+from herdtag.shepherd.features import NAMES
 from herdtag.shepherd.field import STEP_S
 from herdtag.shepherd.learning.policy import LearntPolicy, PolicyRunner, load_policy
-from herdtag.shepherd.observation import NAMES
 from herdtag.shepherd.settings import MAX_RAYS, Drive
 from herdtag.sim import streams
 
-_SHEEP_STREAM, _LIDAR_STREAM = range(2)
+_SHEEP_STREAM, _LIDAR_STREAM, _FAULT_STREAM = range(3)
 
 WORLD = struct(
     steps="i8",
@@ -23,6 +23,7 @@ WORLD = struct(
     flock=flock.FLOCK,
     dog=robot.POSE,
     agent=agent.AGENT,
+    faults=faults.FAULTS,
     lidar_stream=streams.STREAM,
     ranges_m=("f8", MAX_RAYS),
 )
@@ -30,12 +31,18 @@ WORLD = struct(
 
 def new_worlds(drive: Drive, count: int = 1) -> Records:
     """Return worlds that have yet to be started. A learnt policy steers them from outside."""
-    policy = drive.policy if drive.policy in agent.POLICIES else Drive.policy
     worlds = np.zeros(count, WORLD)
+    configure(worlds, drive)
+    return worlds
+
+
+def configure(worlds: Records, drive: Drive) -> None:
+    """Give some worlds the settings of a drive. Start them afterwards."""
+    policy = drive.policy if drive.policy in agent.POLICIES else Drive.policy
     worlds["max_steps"] = round(drive.time_limit_s / STEP_S)
     worlds["flock"]["params"] = flock.pack_params(drive.flock)
-    worlds["agent"] = agent.init_agent(policy, drive.lidar, drive.flock.radius_m)
-    return worlds
+    worlds["agent"] = agent.init_agent(policy, drive.lidar, drive.flock.radius_m, drive.robot)
+    worlds["faults"] = faults.pack_faults(drive.robot)
 
 
 @called
@@ -46,6 +53,9 @@ def start(world: Record, seed: int, sheep: int) -> None:
     world.steps = world.dog.x_m = world.dog.y_m = 0
     world.dog.heading_rad = math.pi * (2 * streams.uniform(world.flock.stream) - 1)
     flock.place_flock(world.flock, sheep, world.dog)
+    if world.faults.is_on:
+        streams.seed_stream(world.faults.stream, seed, sheep, _FAULT_STREAM)
+        faults.start_faults(world.faults, world.dog)
     agent.reset(world.agent)
     _sense(world)
 
@@ -54,10 +64,22 @@ def start(world: Record, seed: int, sheep: int) -> None:
 def step(world: Record, east: float, north: float) -> None:
     """Simulate one step: move the dog by a velocity command, move the sheep, and scan."""
     left_rad_per_s, right_rad_per_s = agent.act(world.agent, east, north)
+    if world.faults.is_on:
+        left_rad_per_s, right_rad_per_s = faults.actuate(
+            world.faults, left_rad_per_s, right_rad_per_s
+        )
     robot.integrate_pose(world.dog, left_rad_per_s, right_rad_per_s)
     flock.move(world.flock, world.dog)
     world.steps += 1
     _sense(world)
+
+
+@inlined
+def corrupt_senses(world: Record) -> None:
+    """Update a faulty robot's odometry, and lose some of the scan's returns."""
+    if world.steps:
+        faults.update_odometry(world.faults, world.dog)
+    faults.lose_returns(world.faults, world.ranges_m, world.agent.lidar.rays)
 
 
 @inlined
@@ -102,7 +124,7 @@ def hold_velocity(
     last = world.steps + steps
     while is_running(world) and world.steps < last:
         step(world, east, north)
-    observation.observe(world.agent.tracks, world.agent.pose, obs)
+    features.observe_extended(world.agent, obs)
     return is_running(world)
 
 
@@ -148,9 +170,12 @@ def iter_steps(worlds: Records, learnt: LearntPolicy | None) -> Iterator[None]:
 @called
 def _sense(world: Record) -> None:
     dog, sheep, state = world.dog, world.flock, world.agent
-    state.pose.x_m, state.pose.y_m, state.pose.heading_rad = dog.x_m, dog.y_m, dog.heading_rad
     if state.has_true_positions:
         set_true_tracks(state.tracks, sheep)
-    else:
+    if state.corrects_pose or not state.has_true_positions:
         lidar.simulate_scan(state.lidar, dog, sheep, world.lidar_stream, world.ranges_m)
+    robot.copy_pose(dog, state.pose)
+    if world.faults.is_on:
+        corrupt_senses(world)
+        robot.copy_pose(world.faults.odometry, state.pose)
     agent.perceive(state, world.ranges_m)

@@ -3,7 +3,7 @@
 import io
 import json
 import tokenize
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,8 @@ from herdtag.errors import InputError, check_format_version
 from herdtag.files import write_atomically
 from herdtag.readers.files import ZIP_MAGIC, read_bytes, unzip
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"shepherd policy": 2, "demonstrations": 2, "training checkpoint": 2}
+"""The kinds that are past version 1."""
 
 _ABOUT = "about"
 _LIMIT_BYTES = 4_000_000_000
@@ -41,6 +42,11 @@ class Archive(NamedTuple):
             raise _damaged(f"its {name} array is missing, misshapen or not finite")
         return array
 
+    def choose_length(self, name: str, axis: int, allowed: Sequence[int]) -> int:
+        """Return an array's length on an axis if that is allowed, or else the last allowed."""
+        shape = np.shape(self.arrays.get(name, ()))
+        return shape[axis] if len(shape) > axis and shape[axis] in allowed else allowed[-1]
+
     def whole_number(self, name: str, most: int) -> int:
         """Return a whole number from 1 to `most`."""
         value = self.about.get(name)
@@ -51,7 +57,8 @@ class Archive(NamedTuple):
 
 def write_archive(path: Path, kind: str, archive: Archive) -> Path:
     """Write a file that `read_archive` takes as this kind."""
-    about = json.dumps({"format": kind, "format_version": FORMAT_VERSION, **archive.about})
+    version = FORMAT_VERSIONS.get(kind, 1)
+    about = json.dumps({"format": kind, "format_version": version, **archive.about})
     members: dict[str, Any] = {_ABOUT: np.array(about), **archive.arrays}
     np.savez_compressed(packed := io.BytesIO(), **members)
     return write_atomically(path, packed.getbuffer())
@@ -76,7 +83,7 @@ def read_archive(path: Path, kind: str) -> Archive:
         raise wrong_kind
     if (found := about.pop("format")) != kind:
         raise InputError(f"this is a {found!s:.40} file. Give a {kind} file.")
-    check_format_version("it", about.pop("format_version", None), FORMAT_VERSION)
+    check_format_version("it", about.pop("format_version", None), FORMAT_VERSIONS.get(kind, 1))
     return Archive(arrays, about)
 
 

@@ -17,6 +17,7 @@ from herdtag.shepherd.learning.config import read_training_settings
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.network import Floats
 from herdtag.shepherd.learning.policy import LearntPolicy, PolicyRunner, load_policy
+from herdtag.shepherd.learning.randomisation import draw_drive
 from herdtag.shepherd.learning.settings import LearningSettings
 from herdtag.shepherd.physics.driving import demonstrate, need_mujoco
 from herdtag.shepherd.settings import COMPILED, MUJOCO, Drive
@@ -40,7 +41,8 @@ def collect_demonstrations(
     Parameters
     ----------
     overrides
-        Settings such as `teacher=strombom`. `herdtag keys --task training` lists them.
+        Settings such as `teacher=strombom`. `herdtag keys --task training` lists them. Unlike
+        a training, it varies the sheep and robot only if you give `randomise=default`.
     drives
         How many drives to record.
     driver
@@ -73,7 +75,9 @@ def collect_demonstrations(
         )
     student = None if driver is None else load_policy(driver)
     sources = {str(driver): student} if student else {}
-    settings = read_training_settings(as_overrides(overrides), config_dir, sources)
+    settings = read_training_settings(
+        as_overrides(overrides), config_dir, sources, ["randomise=none"]
+    )
     workers = count_workers(jobs)
     drive = dataclasses.replace(settings.drive, simulator=simulator)
     rng = rollouts.make_rng(settings, rollouts.Purpose.COLLECTION, student is not None)
@@ -104,6 +108,8 @@ def collect_demonstrations(
         **shares,
         "lidar": dataclasses.asdict(drive.lidar),
         "flock": dataclasses.asdict(drive.flock),
+        "robot": dataclasses.asdict(drive.robot),
+        "randomise": dataclasses.asdict(settings.randomise),
         "herdtag_version": version("herdtag"),
     }
     return dataclasses.replace(demos, made=made)
@@ -123,7 +129,9 @@ def _collect_in_mujoco(
     results = []
     for result in joblib.Parallel(jobs, return_as="generator")(
         joblib.delayed(_record_mujoco_drive)(
-            settings, dataclasses.replace(drive, seed=seed, sheep=sheep), student
+            settings,
+            dataclasses.replace(draw_drive(settings, seed, drive), seed=seed, sheep=sheep),
+            student,
         )
         for seed, sheep in zip(seeds.tolist(), sizes.tolist(), strict=True)
     ):
@@ -139,13 +147,18 @@ def _record_mujoco_drive(
     rng, runner = np.random.default_rng(drive.seed), student and PolicyRunner(student)
     steps, held = 0, np.full((1, 2), np.nan, np.float32)
 
-    def steer(observation: Floats) -> tuple[float, float]:
+    def steer(_: Floats) -> tuple[float, float]:
         nonlocal steps, held
         if steps % settings.every_steps == 0:
-            wanted = runner.choose(observation)[None] if runner else np.full_like(held, np.nan)
+            wanted = (
+                runner.choose(dog.extended_observation)[None]
+                if runner
+                else np.full_like(held, np.nan)
+            )
             held = rollouts.mix_actions(settings, wanted, rng, is_student=runner is not None)
         steps += 1
         return dog.advice if np.isnan(held[0, 0]) else held[0].tolist()
 
-    dog = Dog(steer, drive.lidar, drive.flock.radius_m, settings.teacher)
-    return demonstrate(drive, dog, settings.frames, settings.every_steps)
+    dog = Dog(steer, drive.lidar, drive.flock.radius_m, settings.teacher, drive.robot)
+    demos, is_success = demonstrate(drive, dog, settings.frames, settings.every_steps)
+    return demos.narrowed(settings.width), is_success

@@ -39,6 +39,8 @@ def read_training_settings(
     defaults = list(defaults)
     for first in list(sources.values())[:1]:
         defaults += [f"frames={first.frames}", f"every_steps={first.every_steps}"]
+    if any(source.width < LearningSettings().width for source in sources.values()):
+        defaults += ["extended_observation=false"]
     request = Request(overrides, {TRAINING: TrainingKeys}, config_dir, defaults)
     request.refuse_options(OPTIONS, "a training is not a sweep.")
     seeds = request.seeds or []
@@ -47,6 +49,12 @@ def read_training_settings(
     settings = request.settings({SEED: seeds[0]} if seeds else {})
     assert isinstance(settings, Training)
     for name, source in sources.items():
+        if source.width < settings.width:
+            raise InputError(f"{name} lacks the extended observation. Drop extended_observation.")
+        if source.width > settings.width and isinstance(source, LearntPolicy):
+            raise InputError(
+                f"{name} needs the extended observation, which the settings or demonstrations lack."
+            )
         # Demonstrations can be stacked anew, and a network cannot.
         for key in ("every_steps", *["frames"] * isinstance(source, LearntPolicy)):
             if (stored := getattr(source, key)) != (current := getattr(settings, key)):

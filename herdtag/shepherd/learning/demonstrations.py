@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from herdtag.errors import InputError
 from herdtag.readers.files import naming
 from herdtag.shepherd.dog import Dog
+from herdtag.shepherd.features import WIDTHS
 from herdtag.shepherd.learning.archives import Archive, read_archive, write_archive
 from herdtag.shepherd.learning.network import Floats
 from herdtag.shepherd.learning.policy import MAX_EVERY_STEPS, MAX_FRAMES
-from herdtag.shepherd.observation import NAMES
 
 _KIND = "demonstrations"
 
@@ -26,7 +26,8 @@ class Demonstrations:
     Attributes
     ----------
     observations
-        The 32 values of `observation.NAMES`. A frame is stored once, and stacked when it is used.
+        The values of `features.NAMES`, or only the first 32, which are `observation.NAMES`. A frame
+        is stored once, and stacked when it is used.
     actions
         The teacher's velocity command, in top speeds east and north.
     lengths
@@ -46,6 +47,11 @@ class Demonstrations:
     every_steps: int
     made: dict[str, Any] = dataclasses.field(default_factory=dict)
 
+    @property
+    def width(self) -> int:
+        """The values in a frame."""
+        return int(self.observations.shape[1])
+
     def stack_rows(self) -> NDArray[np.int64]:
         """Index each frame's stack. A drive's first frame pads the stacks at its start.
 
@@ -64,9 +70,24 @@ class Demonstrations:
         Returns
         -------
         Floats
-            A row of `frames` × 32 values for each frame.
+            A row of `frames` × `width` values for each frame.
         """
         return self.observations[self.stack_rows()].reshape(len(self.observations), -1)
+
+    def narrowed(self, width: int) -> Self:
+        """Keep only the first values of each frame.
+
+        Parameters
+        ----------
+        width
+            How many to keep: 32 leaves the values of `observation.NAMES`.
+
+        Returns
+        -------
+        Self
+            The same drives.
+        """
+        return dataclasses.replace(self, observations=self.observations[:, :width])
 
     def save(self, path: Path) -> Path:
         """Write an `.npz` file.
@@ -101,7 +122,8 @@ class Demonstrations:
         """
         with naming(path):
             archive = read_archive(Path(path), _KIND)
-            observations = archive.numbers("observations", None, len(NAMES))
+            width = archive.choose_length("observations", 1, WIDTHS)
+            observations = archive.numbers("observations", None, width)
             lengths = archive.numbers("lengths", None).astype(np.int64)
             is_whole = ((lengths >= 1) & (lengths <= len(observations))).all()
             if not (len(lengths) and is_whole and lengths.sum() == len(observations)):
@@ -127,11 +149,12 @@ class Demonstrations:
         Returns
         -------
         Self
-            All their drives, in order.
+            All their drives, in order, with the observed values that all have.
         """
+        width = min(part.width for part in parts)
         return dataclasses.replace(
             parts[0],
-            observations=np.concatenate([part.observations for part in parts]),
+            observations=np.concatenate([part.observations[:, :width] for part in parts]),
             actions=np.concatenate([part.actions for part in parts]),
             lengths=np.concatenate([part.lengths for part in parts]),
         )
@@ -162,7 +185,7 @@ class Notes:
             The dog, just after each of its steps.
         """
         if self._steps % self._every_steps == 0:
-            self._observations.append(dog.observation)
+            self._observations.append(dog.extended_observation)
             self._actions.append(dog.advice)
         self._steps += 1
 

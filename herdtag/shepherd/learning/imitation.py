@@ -12,7 +12,6 @@ from herdtag.shepherd.learning.network import Network
 from herdtag.shepherd.learning.rollouts import Purpose, make_rng, record_demonstrations
 from herdtag.shepherd.learning.settings import LearningSettings
 from herdtag.shepherd.learning.trainer import TorchNetwork, Trainer
-from herdtag.shepherd.observation import NAMES
 
 # The loss is pseudo-Huber. Where the teacher might pass either side of a sheep, a squared error
 # would average the two ways into a collision. A distance's optimum is the commoner way.
@@ -36,7 +35,7 @@ class CloningTrainer(Trainer):
     def __init__(self, settings: LearningSettings, demos: Sequence[Demonstrations]) -> None:
         self._settings, self._demos = settings, Demonstrations.joined(demos)
         self.steps = settings.bc.epochs
-        widths = [settings.frames * len(NAMES), *[settings.bc.width] * settings.bc.depth, 2]
+        widths = [settings.frames * settings.width, *[settings.bc.width] * settings.bc.depth, 2]
         self.model = TorchNetwork.untrained(widths, make_rng(settings, Purpose.INITIAL_WEIGHTS))
 
     def run_step(self, number: int) -> dict[str, float]:

@@ -25,6 +25,7 @@ from herdtag.shepherd.learning.ppo import PpoTrainer
 from herdtag.shepherd.learning.rollouts import validate
 from herdtag.shepherd.learning.settings import BC, DAGGER, TRAINERS, LearningSettings
 from herdtag.shepherd.learning.trainer import Trainer, limit_library_threads
+from herdtag.shepherd.settings import RobotModel
 
 _History = list[dict[str, Any]]
 
@@ -32,6 +33,11 @@ _KIND = "training checkpoint"
 _MAX_VALIDATIONS = 30
 _START_KEY, _DEMOS_KEY = "--from", "--demos"  # as checkpoints and policies store them
 _OPTIONS = {_START_KEY: Option("start"), _DEMOS_KEY: Option("demos")}
+_IMPLIED_BY_VERSION_1 = {
+    "extended_observation": False,
+    **{f"robot.{key}": value for key, value in dataclasses.asdict(RobotModel()).items()},
+    **{"randomise.real_share": 0, "randomise.flock_factor": 1, "randomise.faulty_share": 0},
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,6 +71,7 @@ class _TrainerRun:
             stored, current = checkpoint.about.get("recipe"), json.loads(json.dumps(self.recipe))
             if not isinstance(stored, dict) or not checkpoint.about.get("history"):
                 raise InputError("the file is damaged. Delete it, to start this stage again.")
+            stored = _IMPLIED_BY_VERSION_1 | stored
             for key in (key for key in current | stored if current.get(key) != stored.get(key)):
                 raise InputError(
                     "it was made with ",

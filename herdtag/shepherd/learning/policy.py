@@ -11,9 +11,9 @@ import numpy as np
 from herdtag.errors import InputError, did_you_mean
 from herdtag.readers.files import naming
 from herdtag.shepherd.agent import POLICIES
+from herdtag.shepherd.features import WIDTHS
 from herdtag.shepherd.learning.archives import Archive, read_archive, write_archive
 from herdtag.shepherd.learning.network import Floats, Network
-from herdtag.shepherd.observation import NAMES
 
 SHIPPED = ("bc", "rl")
 MAX_FRAMES, MAX_EVERY_STEPS = 32, 50
@@ -28,7 +28,7 @@ class LearntPolicy:
     Attributes
     ----------
     network
-        Takes `frames` × 32 values, and gives top speeds east and north.
+        Takes `frames` × `width` values, and gives top speeds east and north.
     frames
         Observations stacked as one input.
     every_steps
@@ -41,6 +41,11 @@ class LearntPolicy:
     frames: int
     every_steps: int
     made: dict[str, Any] = dataclasses.field(repr=False)
+
+    @property
+    def width(self) -> int:
+        """The values in a frame: the 32 of `observation.NAMES`, or all of `features.NAMES`."""
+        return len(self.network.layers[0][0]) // self.frames
 
     @functools.cached_property
     def digest(self) -> str:
@@ -85,7 +90,8 @@ def load_policy(name: str | Path) -> LearntPolicy:
     with naming(path):
         archive = read_archive(path, _KIND)
         frames = archive.whole_number("frames", MAX_FRAMES)
-        network = Network.from_archive(archive, frames * len(NAMES), 2)
+        inputs = archive.choose_length("weights_0", 0, [frames * width for width in WIDTHS])
+        network = Network.from_archive(archive, inputs, 2)
         every_steps = archive.whole_number("every_steps", MAX_EVERY_STEPS)
     return LearntPolicy(network, frames, every_steps, archive.about.get("made", {}))
 
@@ -95,7 +101,7 @@ class PolicyRunner:
 
     def __init__(self, policy: LearntPolicy) -> None:
         self._policy, self._steps = policy, 0
-        self._stack = np.zeros((policy.frames, len(NAMES)), np.float32)
+        self._stack = np.zeros((policy.frames, policy.width), np.float32)
         self._velocity = np.zeros(2, np.float32)
 
     def __call__(self, observation: Floats) -> Floats:
@@ -107,6 +113,7 @@ class PolicyRunner:
 
     def choose(self, frame: Floats) -> Floats:
         """Take a frame, for a caller that holds the velocity itself."""
+        frame = frame[: self._stack.shape[1]]
         self._stack[:-1] = self._stack[1:] if self._stack.any() else frame  # the first fills it
         self._stack[-1] = frame
         return self._policy.network(self._stack.ravel())

@@ -1,8 +1,9 @@
 """Fine-tune a clone by proximal policy optimisation (Schulman et al. 2017), with a KL penalty.
 
-Only the critic sees the true sheep, and it is not part of the policy.
+Only the critic sees the true sheep and their parameters, and it is not part of the policy.
 """
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
 from herdtag.shepherd.field import STEP_S
@@ -17,9 +19,10 @@ from herdtag.shepherd.learning.network import Floats, Network
 from herdtag.shepherd.learning.rollouts import Purpose, WorldBatch, draw_starts, make_rng
 from herdtag.shepherd.learning.settings import LearningSettings
 from herdtag.shepherd.learning.trainer import TorchNetwork, Trainer, use_one_thread
-from herdtag.shepherd.observation import NAMES
+from herdtag.shepherd.settings import FlockModel
 
-_CRITIC_WIDTHS = (2 * len(NAMES), 128, 128, 1)
+_CRITIC_WIDTHS = (128, 128, 1)
+_USUAL_PARAMS = np.array(dataclasses.astuple(FlockModel()))
 _MAX_MEAN_SPEED = 1.3  # in top speeds. Far beyond 1, noise would no longer change the dog's speed
 _EXCESS_SPEED_WEIGHT = 0.01
 
@@ -42,10 +45,11 @@ class PpoTrainer(Trainer):
         self._settings, self._ppo, self._jobs = settings, settings.rl, jobs
         rng = make_rng(settings, Purpose.PPO)
         self.model, self._clone = TorchNetwork(clone), TorchNetwork(clone)
-        self._critic = TorchNetwork.untrained(_CRITIC_WIDTHS, rng)
         self._envs = WorldBatch(settings, self._ppo.fields, jobs, with_teacher=False)
         self._envs.views["is_over"] = True
         self._restart(rng)
+        widths = self._critic_inputs().shape[1], *_CRITIC_WIDTHS
+        self._critic = TorchNetwork.untrained(widths, rng)
         self.steps = self._ppo.rounds
         self._round_h = self._ppo.fields * self._ppo.choices * settings.every_steps * STEP_S / 3600
 
@@ -165,7 +169,11 @@ class PpoTrainer(Trainer):
         )
 
     def _critic_inputs(self) -> Floats:
-        return np.hstack([self._envs.views["obs"], self._envs.views["true_obs"]])
+        views, flocks = self._envs.views, self._envs.worlds["flock"]
+        params = structured_to_unstructured(flocks["params"])
+        kind = params / (params + _USUAL_PARAMS) - 0.5
+        parts = views["obs"], views["true_obs"], kind, flocks["size"][:, None] / 10
+        return np.hstack(parts, dtype=np.float32)
 
     def _compute_potential(self) -> NDArray[np.float64]:
         ppo, views = self._ppo, self._envs.views

@@ -11,17 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.jit import Record, Records, hot_kernel, inlined, struct
-from herdtag.shepherd import agent, observation, tracking, world
+from herdtag.shepherd import agent, features, observation, tracking, world
 from herdtag.shepherd.field import GATE_X_M, GATE_Y_M, STEP_S, length
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.network import Floats, Network
+from herdtag.shepherd.learning.randomisation import draw_drive
 from herdtag.shepherd.learning.settings import LearningSettings
 
-_OBS_SIZE = len(observation.NAMES)
+_OBS_SIZE = len(features.NAMES)
 
 _VIEW = struct(
     obs=("f4", _OBS_SIZE),
-    true_obs=("f4", _OBS_SIZE),  # the observation from true positions, for the critic
+    true_obs=("f4", _OBS_SIZE),  # the observation from the true sheep, for the critic
     advice=("f8", 2),
     is_over="?",
     loose_share="f8",
@@ -44,9 +45,15 @@ class WorldBatch:
         self, settings: LearningSettings, count: int, jobs: int, *, with_teacher: bool
     ) -> None:
         self._every_steps, self._jobs, self._with_teacher = settings.every_steps, jobs, with_teacher
+        self._settings = settings
         self.worlds = world.new_worlds(settings.drive, count)
         self.views = np.zeros(count, _VIEW)
-        self.stacks = np.zeros((count, settings.frames, _OBS_SIZE), np.float32)
+        self.stacks = np.zeros((count, settings.frames, settings.width), np.float32)
+
+    @property
+    def frames(self) -> Floats:
+        """Each world's newest frame."""
+        return np.asarray(self.views["obs"][:, : self._settings.width])
 
     @property
     def inputs(self) -> Floats:
@@ -56,9 +63,11 @@ class WorldBatch:
     def start(
         self, numbers: NDArray[np.int64], seeds: NDArray[np.int64], sheep: NDArray[np.int64]
     ) -> None:
-        """Start a drive in each of these worlds."""
+        """Start a drive in each of these worlds, with the sheep and robot that its seed draws."""
+        for number, seed in zip(numbers.tolist(), seeds.tolist(), strict=True):
+            world.configure(self.worlds[number : number + 1], draw_drive(self._settings, seed))
         _start_worlds(self.worlds, self.views, numbers, seeds, sheep)
-        self.stacks[numbers] = self.views["obs"][numbers, None]
+        self.stacks[numbers] = self.frames[numbers, None]
 
     def step(self, velocities: Floats) -> None:
         """Hold each dog to its velocity until the next frame. For NaN, the teacher drives."""
@@ -71,7 +80,7 @@ class WorldBatch:
         step_share(0)
         for other in others:
             other.result()
-        self.stacks = np.concatenate([self.stacks[:, 1:], self.views["obs"][:, None]], axis=1)
+        self.stacks = np.concatenate([self.stacks[:, 1:], self.frames[:, None]], axis=1)
 
 
 class Purpose(enum.IntEnum):
@@ -141,7 +150,7 @@ def record_demonstrations(
     ):
         obs, advice, is_live = [], [], []
         while not batch.views["is_over"].all():
-            obs.append(batch.views["obs"].copy())
+            obs.append(batch.frames.copy())
             advice.append(batch.views["advice"].astype(np.float32))
             is_live.append(~batch.views["is_over"])
             velocities = _choose_velocities(batch, driver)
@@ -221,13 +230,20 @@ def _step_worlds(
 def _update_view(field: Record, view: Record) -> None:
     flock, true_tracks = field.flock, view.true_tracks
     world.set_true_tracks(true_tracks, flock)
+    track = 0
+    for sheep in range(flock.size):
+        if not flock.is_penned[sheep]:
+            true_tracks.east_m_per_s[track] = flock.east[sheep] * flock.speed_m_per_s[sheep]
+            true_tracks.north_m_per_s[track] = flock.north[sheep] * flock.speed_m_per_s[sheep]
+            track += 1
     to_gate_m = 0.0
     for sheep in range(true_tracks.count):
         to_gate_m += length(true_tracks.x_m[sheep] - GATE_X_M, true_tracks.y_m[sheep] - GATE_Y_M)
     view.to_gate_m, view.loose_share = to_gate_m / flock.size, flock.loose / flock.size
     view.is_over = not world.is_running(field)
-    observation.observe(field.agent.tracks, field.agent.pose, view.obs)
-    observation.observe(true_tracks, field.agent.pose, view.true_obs)
+    features.observe_extended(field.agent, view.obs)
+    observation.observe(true_tracks, field.dog, view.true_obs)
+    features.observe_motion(true_tracks, field.dog, view.true_obs)
 
 
 def _iter_batches(

@@ -6,12 +6,34 @@ from typing import ClassVar
 from herdtag.errors import InputError, did_you_mean
 from herdtag.settings import Settings, setting
 from herdtag.shepherd.agent import POLICIES
+from herdtag.shepherd.features import WIDTHS
 from herdtag.shepherd.learning.policy import MAX_EVERY_STEPS, MAX_FRAMES
-from herdtag.shepherd.settings import MAX_SHEEP, Drive, FlockModel, LidarModel
+from herdtag.shepherd.settings import MAX_SHEEP, Drive, FlockModel, LidarModel, RobotModel
 
 TRAINERS = BC, DAGGER, RL = ("bc", "dagger", "rl")
 
 _TUNED = "tuned"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Randomisation(Settings):
+    """How the sheep and the robot vary from one training drive to the next."""
+
+    group: ClassVar[str] = "randomise"
+
+    real_share: float = setting(
+        0.6,
+        "Share of flocks that are like flock=real, and not the flock that is set",
+        0,
+        1,
+        source=_TUNED,
+    )
+    flock_factor: float = setting(
+        1.25, "Greatest factor by which each flock key is then scaled up or down", 1, 10
+    )
+    faulty_share: float = setting(
+        0.4, "Share of robots with faults up to robot=faulty, and up to 6 cm of LiDAR noise", 0, 1
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +136,9 @@ class LearningSettings(Settings):
     every_steps: int = setting(
         4, "Steps of 0.1 s from one frame and action to the next", 1, MAX_EVERY_STEPS, source=_TUNED
     )
+    extended_observation: bool = setting(
+        True, "Also give the policy the sheep's motion and the ground that the dog has seen"
+    )
     fewest_sheep: int = setting(1, "Size of the smallest flock", 1, MAX_SHEEP)
     most_sheep: int = setting(10, "Size of the largest flock", 1, MAX_SHEEP)
     time_limit_s: float = setting(Drive.time_limit_s, "Time allowed to pen the flock", 0.1, 3600)
@@ -121,6 +146,8 @@ class LearningSettings(Settings):
     seed: int = setting(1, "Random seed of the training", 0, 2**32 - 1)
     flock: FlockModel = FlockModel()
     lidar: LidarModel = LidarModel()
+    robot: RobotModel = RobotModel()
+    randomise: Randomisation = Randomisation()
     bc: Cloning = Cloning()
     dagger: Dagger = Dagger()
     rl: Ppo = Ppo()
@@ -134,8 +161,17 @@ class LearningSettings(Settings):
             raise InputError("fewest_sheep is more than most_sheep. Lower it.")
 
     @property
+    def width(self) -> int:
+        """The values in a frame."""
+        return WIDTHS[self.extended_observation]
+
+    @property
     def drive(self) -> Drive:
-        """The teacher's drive, but for its seed and the flock's size."""
+        """The teacher's drive before randomisation, but for its seed and the flock's size."""
         return Drive(
-            policy=self.teacher, time_limit_s=self.time_limit_s, flock=self.flock, lidar=self.lidar
+            policy=self.teacher,
+            time_limit_s=self.time_limit_s,
+            flock=self.flock,
+            lidar=self.lidar,
+            robot=self.robot,
         )

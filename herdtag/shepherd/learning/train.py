@@ -116,7 +116,9 @@ def plan_training(
         load_course(settings.evolve.course)
     if trainers:
         need_extra("learn", "Training bc, dagger or rl")
-    given = [dataclasses.replace(each, frames=settings.frames) for each in given]
+    given = [
+        dataclasses.replace(each.narrowed(settings.width), frames=settings.frames) for each in given
+    ]
     return TrainingPlan(settings, trainers, goal in (EVOLVE, ALL), policy, given)
 
 

@@ -93,7 +93,7 @@ class Simulation:
 
 def new_dog(drive: Drive, learnt: LearntPolicy | None = None) -> Dog:
     """Return a drive's dog. `learnt` is its policy, if that has been read already."""
-    return Dog(learnt or drive.policy, drive.lidar, drive.flock.radius_m)
+    return Dog(learnt or drive.policy, drive.lidar, drive.flock.radius_m, robot=drive.robot)
 
 
 def run_mujoco_drive(drive: Drive, dog: Dog) -> Records:
@@ -129,7 +129,8 @@ def demonstrate(
     drive
         The settings. Give it `simulator="mujoco"` for 6 cm of LiDAR noise.
     dog
-        It is reset first. Make it with `drive.lidar`, so that it expects the noise that it meets.
+        It is reset first. Make it with `drive.lidar` and `drive.robot`, so that it expects the
+        noise and the faults that it meets.
     frames
         Observations to stack as one input.
     every_steps

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from herdtag.jit import Records, hot_kernel
-from herdtag.shepherd import flock
+from herdtag.shepherd import faults, flock
 from herdtag.shepherd.dog import Dog, get_points_m
 from herdtag.shepherd.field import GATE_Y_M, STEP_S
 from herdtag.shepherd.settings import Drive
-from herdtag.shepherd.world import init_world, is_running
+from herdtag.shepherd.world import corrupt_senses, init_world, is_running
 from herdtag.sim import streams
 
 Pose = tuple[float, float, float]
@@ -95,10 +95,13 @@ class Minds:
     def ask(self, dog: Dog, ranges_m: ArrayLike) -> tuple[float, float]:
         """Give the dog a scan made at the current pose.
 
+        The faults of `drive.robot` act here: on the scan, on the pose that the dog is told, and on
+        the wheel speeds that it asks for.
+
         Parameters
         ----------
         dog
-            The dog to step.
+            The dog to step. Make it with `drive.robot`, so that it expects those faults.
         ranges_m
             A range for each ray, from right to left.
 
@@ -109,7 +112,22 @@ class Minds:
         """
         self._ranges_m[:] = ranges_m
         true_m = self.sheep_m[~self._is_penned] if self.drive.lidar.true_positions else None
-        return dog.step(self._ranges_m, self.pose, true_m)
+        if not self.drive.robot.is_faulty:
+            return dog.step(self._ranges_m, self.pose, true_m)
+        odometry = _sense_with_faults(self.worlds)
+        return _actuate(self.worlds, *dog.step(self._ranges_m, odometry, true_m))
+
+
+@hot_kernel
+def _sense_with_faults(worlds: Records) -> Pose:
+    corrupt_senses(worlds[0])
+    odometry = worlds[0].faults.odometry
+    return odometry.x_m, odometry.y_m, odometry.heading_rad
+
+
+@hot_kernel
+def _actuate(worlds: Records, left_rad_per_s: float, right_rad_per_s: float) -> tuple[float, float]:
+    return faults.actuate(worlds[0].faults, left_rad_per_s, right_rad_per_s)
 
 
 @hot_kernel

@@ -54,13 +54,13 @@ def sweeper(tracks: Record, pose: Record, search_state: Record) -> tuple[float, 
     """
     rearmost, best_m = 0, -math.inf
     for track in range(tracks.confirmed):
-        priority_m = _compute_priority_m(pose, tracks.x_m[track], tracks.y_m[track])
+        priority_m = compute_priority_m(pose, tracks.x_m[track], tracks.y_m[track])
         if priority_m > best_m:
             rearmost, best_m = track, priority_m
     unseen = -1
     for cell in range(len(navigation.CELLS_M)):
         if search_state.unseen_s[cell] >= navigation.NEVER_SEEN_S:
-            priority_m = _compute_priority_m(
+            priority_m = compute_priority_m(
                 pose, navigation.CELLS_M[cell, 0], navigation.CELLS_M[cell, 1]
             )
             if priority_m > best_m:
@@ -82,7 +82,7 @@ def sweeper(tracks: Record, pose: Record, search_state: Record) -> tuple[float, 
 
 
 @inlined
-def _compute_priority_m(pose: Record, x_m: float, y_m: float) -> float:
+def compute_priority_m(pose: Record, x_m: float, y_m: float) -> float:
     """Return the distance to the gate, less part of that to the dog, so the target is stable."""
     aside_m = abs(x_m - GATE_X_M)
     to_gate_m = length(x_m - GATE_X_M, y_m - GATE_Y_M) + _ASIDE_WEIGHT * min(aside_m, _ASIDE_M)

@@ -17,8 +17,8 @@ _TURN_ONLY_SPEED = 0.02  # a velocity so small that the dog only turns to face i
 _WALL_M = 0.4
 _BRAKING_M = 1.0
 
-_SIDE = 6
-_CENTRES_M = ((np.arange(_SIDE) + 0.5) / _SIDE - 0.5) * 2 * HALF_M
+SIDE = 6
+_CENTRES_M = ((np.arange(SIDE) + 0.5) / SIDE - 0.5) * 2 * HALF_M
 CELLS_M = np.array([(x_m, y_m) for x_m in _CENTRES_M for y_m in _CENTRES_M])
 
 NEVER_SEEN_S = 1000.0

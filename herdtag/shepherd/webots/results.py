@@ -46,7 +46,7 @@ class _Drives:
     def __init__(self, supervisor: Any, project: Project) -> None:
         drive, teacher = project.drive, project.teacher if project.mode == COLLECT else None
         self._project, self._body = project, DogDevices(supervisor, drive)
-        self._dog = Dog(drive.policy, drive.lidar, drive.flock.radius_m, teacher)
+        self._dog = Dog(drive.policy, drive.lidar, drive.flock.radius_m, teacher, drive.robot)
         self.outcomes: list[dict[str, float]] = []
 
     def run(self) -> None:

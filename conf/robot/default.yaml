@@ -1,0 +1,1 @@
+# The defaults of herdtag.shepherd.settings.RobotModel: a robot without faults.
