@@ -64,7 +64,7 @@ def collect_demonstrations(
     --------
     >>> demos = collect_demonstrations("teacher=strombom frames=2 time_limit_s=4", drives=3)
     >>> demos.stacked().shape, demos.actions.shape
-    ((30, 64), (30, 2))
+    ((30, 130), (30, 2))
     """
     if not 1 <= drives <= _MAX_DRIVES:
         raise InputError(Option("drives", drives), f" is not valid: give 1 to {_MAX_DRIVES:,}.")

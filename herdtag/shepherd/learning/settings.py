@@ -22,7 +22,7 @@ class Randomisation(Settings):
     group: ClassVar[str] = "randomise"
 
     real_share: float = setting(
-        0.6,
+        0.65,
         "Share of flocks that are like flock=real, and not the flock that is set",
         0,
         1,
@@ -79,7 +79,7 @@ class Ppo(Settings):
     group: ClassVar[str] = "rl"
 
     rounds: int = setting(
-        180, "Rounds of PPO, each a rollout and its updates", 1, 10**6, source=_TUNED
+        1000, "Rounds of PPO, each a rollout and its updates", 1, 10**6, source=_TUNED
     )
     critic_rounds: int = setting(
         6, "Rounds at the start that fit only the critic", 0, 10**6, source=_TUNED
@@ -89,7 +89,7 @@ class Ppo(Settings):
     epochs: int = setting(2, "Passes over each round's rollouts", 1, 100, source=_TUNED)
     batch: int = setting(2048, "Actions in each minibatch", 2, 10**6, source=_TUNED)
     learning_rate: float = setting(
-        3e-4, "First learning rate of the policy, which falls to 0", 1e-8, 1, source=_TUNED
+        5e-4, "First learning rate of the policy, which falls to 0", 1e-8, 1, source=_TUNED
     )
     critic_learning_rate: float = setting(
         1e-3, "First learning rate of the critic", 1e-8, 1, source=_TUNED
@@ -98,19 +98,19 @@ class Ppo(Settings):
         0.2, "PPO's clipping range for the probability ratio", 0.01, 1, source=_TUNED
     )
     noise: float = setting(
-        0.35, "SD of exploration in the first round, in top speeds", 0.01, 2, source=_TUNED
+        0.6, "SD of exploration in the first round, in top speeds", 0.01, 2, source=_TUNED
     )
     last_noise: float = setting(
-        0.15, "SD of exploration in the last round, in top speeds", 0.01, 2, source=_TUNED
+        0.2, "SD of exploration in the last round, in top speeds", 0.01, 2, source=_TUNED
     )
     kl_weight: float = setting(
-        0.002, "Weight of the KL divergence from the starting policy", 0, 100, source=_TUNED
+        0.0005, "Weight of the KL divergence from the starting policy", 0, 100, source=_TUNED
     )
     horizon_s: float = setting(
-        100.0, "Time over which rewards are discounted by 1/e", 1, 1e6, source=_TUNED
+        200.0, "Time over which rewards are discounted by 1/e", 1, 1e6, source=_TUNED
     )
     trace_s: float = setting(
-        5.0,
+        2.5,
         "Time over which the trace of advantage estimation (GAE) decays by 1/e",
         0.1,
         1e6,

@@ -9,7 +9,9 @@ from herdtag import extras
 from herdtag.shepherd.learning.demonstrations import Demonstrations
 from herdtag.shepherd.learning.policy import load_policy
 from tests.cli.shepherd.test_evaluate import as_json, empty_folder, run_cli  # noqa: F401
-from tests.shepherd.learning.test_train import TINY
+from tests.shepherd.learning.test_train import FORMATS, TINY
+
+OLD_POLICY = FORMATS / "shepherd-policy-v1.npz"
 
 
 def needs(module, extra):
@@ -22,11 +24,13 @@ def test_collect_subsamples_and_stacks():
     line = "shepherd collect --teacher strombom --drives 4 --flock 2-3 time_limit_s=3 --out here"
     first, second = as_json(f"{line} --every 5 --frames 3"), as_json(f"{line} --every 1 --jobs 1")
     assert (first["samples"], second["samples"], first["teacher"]) == (24, 120, "strombom")
-    assert Demonstrations.load(first["file"]).stacked().shape == (24, 96)
+    assert Demonstrations.load(first["file"]).stacked().shape == (24, 3 * 65)
+    plain = as_json(f"{line} --every 5 --frames 3 extended_observation=false")
+    assert Demonstrations.load(plain["file"]).stacked().shape == (24, 3 * 32)
     assert "labelled by strombom, from 4 simulated drives of rl" in (
         run_cli(f"{line} --driver rl").stdout
     )
-    assert len(list(Path("here").iterdir())) == 3
+    assert len(list(Path("here").iterdir())) == 4
 
 
 @pytest.mark.parametrize(
@@ -48,6 +52,8 @@ def test_collect_subsamples_and_stacks():
         ("train rl --from bc --demos any.npz", "Drop --demos"),
         ("train bc bc.drives=0", "nothing to clone. Give files of demonstrations with --demos."),
         ("train rl rl.rounds=5,10", "rl.rounds has several values"),
+        (f"train rl --from {OLD_POLICY} extended_observation=true", "lacks the extended"),
+        ("train rl --from rl extended_observation=false", "rl needs the extended"),
         ("train seed=1,2", "seed has several values"),
         ("train kl_weight=0", "Did you mean rl.kl_weight?"),
         ("train rl=agressive", "Did you mean aggressive?"),

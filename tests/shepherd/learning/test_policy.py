@@ -12,12 +12,13 @@ import pytest
 
 import herdtag
 from herdtag.errors import InputError
+from herdtag.shepherd.agent import POLICIES
 from herdtag.shepherd.dog import Dog
 from herdtag.shepherd.learning import rollouts
 from herdtag.shepherd.learning.demonstrations import Demonstrations, Notes
 from herdtag.shepherd.learning.network import Network
 from herdtag.shepherd.learning.policy import SHIPPED, LearntPolicy, PolicyRunner, load_policy
-from herdtag.shepherd.learning.settings import Cloning, Dagger, LearningSettings
+from herdtag.shepherd.learning.settings import Cloning, Dagger, LearningSettings, Randomisation
 from herdtag.shepherd.review.recording import record_drive
 from herdtag.shepherd.settings import Drive
 from herdtag.shepherd.task import ShepherdTask
@@ -26,9 +27,9 @@ from herdtag.shepherd.world import init_world, run_drive
 FORMATS = Path(__file__).parents[2] / "formats"
 
 
-def small_policy(frames=3, every_steps=2, seed=0):
+def small_policy(frames=3, every_steps=2, seed=0, width=32):
     rng = np.random.default_rng(seed)
-    shapes = ((32 * frames, 5), 5, (5, 2), 2)
+    shapes = ((width * frames, 5), 5, (5, 2), 2)
     arrays = [rng.normal(size=shape).astype(np.float32) for shape in shapes]
     network = Network(tuple(zip(arrays[::2], arrays[1::2], strict=True)))
     return LearntPolicy(network, frames, every_steps, {"by": "chance"})
@@ -66,11 +67,12 @@ def test_the_dog_object_the_recording_and_the_evaluation_are_one_drive():
 @pytest.mark.parametrize("teacher", ["strombom", "sequential", "sweeper"])
 @pytest.mark.parametrize("is_student", [False, True])
 def test_compiled_collection_is_what_a_dog_would_record(teacher, is_student, tmp_path, monkeypatch):
-    policy = small_policy(frames=2, every_steps=3)
+    policy = small_policy(frames=2, every_steps=3, width=65)
     settings = LearningSettings(
         **{"teacher": teacher, "frames": 2, "every_steps": 3, "time_limit_s": 3},
         bc=Cloning(shoved_share=0),
         dagger=Dagger(teacher_share=0),
+        randomise=Randomisation(real_share=0, flock_factor=1, faulty_share=0),
     )
     starts = rollouts.Starts(np.array([7]), np.array([6]))
     monkeypatch.setattr(rollouts, "draw_starts", lambda *_: starts)
@@ -138,6 +140,22 @@ def test_version_1_files_still_open():
     assert demos.made["teacher"] == "sweeper"
 
 
+def test_version_2_files_still_open():
+    policy = load_policy(FORMATS / "shepherd-policy-v2.npz")
+    assert (policy.width, policy.digest) == (65, small_policy(width=65).digest)
+    new, old = (Demonstrations.load(FORMATS / f"demonstrations-v{n}.npz") for n in (2, 1))
+    assert (new.stacked().shape, new.lengths.tolist()) == ((10, 260), [5, 5])
+    assert Demonstrations.joined([new, old]).stacked().shape == (20, 128)
+
+
+def test_a_version_1_policy_is_given_the_32_values_that_it_knows():
+    policy = load_policy(FORMATS / "shepherd-policy-v1.npz")
+    by_file, by_function = Dog(policy), Dog(PolicyRunner(policy).__call__)
+    for ranges_m in np.random.default_rng(0).uniform(5, 5.1, (6, 180)):
+        assert by_file.step(ranges_m, (1, 2, 3)) == by_function.step(ranges_m, (1, 2, 3))
+    assert by_function.observation.shape == (32,)
+
+
 def rewritten(source, path, about=(), **arrays):
     with np.load(source) as old:
         members = dict(old) | arrays
@@ -149,7 +167,7 @@ def rewritten(source, path, about=(), **arrays):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"about": {"format_version": 2}}, "format version 2.*Upgrade"),
+        ({"about": {"format_version": 3}}, "format version 3.*Upgrade"),
         ({"about": {"format": "demonstrations"}}, "is a demonstrations file"),
         ({"about": {"frames": 4}}, "weights_0"),
         ({"about": {"every_steps": 0}}, "every_steps"),
@@ -204,10 +222,18 @@ def test_the_shipped_policies_meet_their_targets():
     table = herdtag.evaluate_shepherd(policy=["sweeper", "bc", "rl"], seeds=100)
     success, time_s = (table[name].unstack("policy") for name in ("success", "time_s"))
     assert success["bc"]["mean"] >= 0.9
-    assert success["rl"]["mean"] >= 0.98
+    assert success["rl"]["mean"] >= 0.99
     assert success["rl"].min() >= 0.95
     assert (success["rl"] >= table["success_low"]["bc"]).all()
     assert time_s["rl"]["mean"] < time_s["sweeper"]["mean"]
+
+
+@pytest.mark.proof
+def test_the_shipped_rl_pens_real_sheep_more_surely_than_any_analytic_dog():
+    success = herdtag.evaluate_shepherd("flock=real", policy=[*POLICIES, "rl"])["success"]
+    assert success["rl"]["mean"] >= 0.97
+    assert success["rl"].min() >= 0.9
+    assert all(success["rl"]["mean"] > success[name]["mean"] for name in POLICIES)
 
 
 @pytest.mark.proof
