@@ -158,7 +158,21 @@ def test_collected_files_are_what_is_cloned(tmp_path):
         train("dagger", "", tmp_path, start="bc", demos=files)
 
 
-def test_a_version_1_checkpoint_still_resumes(tmp_path, capsys):
-    shutil.copy(FORMATS / "checkpoint-v1.npz", tmp_path / "bc-checkpoint.npz")
-    assert train("bc", TINY, tmp_path).learning["step"].tolist() == [1, 2, 3]
+def test_a_version_1_policy_and_its_demonstrations_can_be_trained_on(tmp_path):
+    old, demos = FORMATS / "shepherd-policy-v1.npz", FORMATS / "demonstrations-v1.npz"
+    brief = TINY.replace("frames=1 ", "")
+    for goal, options in (
+        ("rl", {"start": old}),
+        ("dagger", {"start": old}),
+        ("bc", {"demos": [demos]}),
+    ):
+        assert load_policy(train(goal, brief, tmp_path / goal, **options).paths[goal]).width == 32
+
+
+@pytest.mark.parametrize(
+    ("version", "overrides"), [(1, "randomise=none extended_observation=false"), (2, "")]
+)
+def test_a_stored_checkpoint_still_resumes(version, overrides, tmp_path, capsys):
+    shutil.copy(FORMATS / f"checkpoint-v{version}.npz", tmp_path / "bc-checkpoint.npz")
+    assert train("bc", f"{TINY} {overrides}", tmp_path).learning["step"].tolist() == [1, 2, 3]
     assert "Resuming bc after step 1 of 3" in capsys.readouterr().err
