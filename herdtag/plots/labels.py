@@ -52,6 +52,7 @@ _MAX_PATH_LENGTH = 32
 _UNITS = {
     "_m_per_s": "m/s",
     "_rad_per_s": "rad/s",
+    "_deg_per_s": "degrees/s",
     "_kg_per_ha_day": "kg/ha a day",
     "_kg_per_ha": "kg/ha",
     "_kg_per_day": "kg a day",
