@@ -25,6 +25,7 @@ AGENT = struct(
     corrects_pose="?",
     fills_returns="?",
     is_started="?",
+    turn_gain_per_s="f8",
     east="f8",  # the smoothed velocity
     north="f8",
     pose=robot.POSE,
@@ -40,7 +41,7 @@ AGENT = struct(
 def init_agent(policy: str, lidar: LidarModel, sheep_radius_m: float, faults: RobotModel) -> Record:
     """Return the state of an agent that has seen nothing yet.
 
-    It learns from `faults` only whether it can trust its odometry and its scans.
+    It learns from `faults` only its delay, and whether it can trust its odometry and its scans.
     """
     if policy not in POLICIES:
         raise InputError(f"There is no policy {policy!r}. {did_you_mean(policy, POLICIES)}")
@@ -50,6 +51,7 @@ def init_agent(policy: str, lidar: LidarModel, sheep_radius_m: float, faults: Ro
         has_true_positions=lidar.true_positions,
         corrects_pose=faults.drifts and faults.corrects_pose,
         fills_returns=faults.lost_returns_fraction > 0,
+        turn_gain_per_s=robot.choose_turn_gain_per_s(faults.delay_s),
         lidar=pack_lidar(lidar),
         detections=new_record(tracking.DETECTIONS, sheep_radius_m=sheep_radius_m),
     )
@@ -108,7 +110,9 @@ def act(state: Record, east: float, north: float) -> tuple[float, float]:
         share *= clamp(near_m / _SLOWING_M, _MIN_SPEED_SHARE, 1.0)
     state.east = _SMOOTHING * state.east + (1 - _SMOOTHING) * share * east
     state.north = _SMOOTHING * state.north + (1 - _SMOOTHING) * share * north
-    return robot.compute_wheel_speeds(pose.heading_rad, state.east, state.north)
+    return robot.compute_wheel_speeds(
+        pose.heading_rad, state.east, state.north, state.turn_gain_per_s
+    )
 
 
 @called

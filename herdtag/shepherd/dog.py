@@ -37,7 +37,8 @@ class Dog:
         not analytic.
     robot
         The faults to expect. If the odometry drifts, the dog corrects its pose against the walls,
-        and if returns are lost, it fills small gaps in a scan. By default it trusts both.
+        if returns are lost, it fills small gaps in a scan, and with a long delay it steers more
+        gently. By default there are none.
 
     Attributes
     ----------

@@ -18,6 +18,11 @@ _STEP_M_PER_RAD_PER_S = WHEEL_RADIUS_M * STEP_S
 POSE = struct(x_m="f8", y_m="f8", heading_rad="f8")  # anticlockwise from east
 
 
+def choose_turn_gain_per_s(delay_s: float) -> float:
+    """Return the steering's gain. Past gain × delay = π/2 the dog would weave and never settle."""
+    return min(_TURN_GAIN_PER_S, 1 / delay_s) if delay_s else _TURN_GAIN_PER_S
+
+
 @inlined
 def copy_pose(pose: Record, out: Record) -> None:
     """Set one pose to another."""
@@ -35,7 +40,9 @@ def measure_motion(before: Record, after: Record) -> tuple[float, float, float]:
 
 
 @inlined
-def compute_wheel_speeds(heading_rad: float, east: float, north: float) -> tuple[float, float]:
+def compute_wheel_speeds(
+    heading_rad: float, east: float, north: float, gain_per_s: float
+) -> tuple[float, float]:
     """Return the left and right wheels' rad/s, for a velocity given in top speeds.
 
     The turn rate ignores the speed, so a tiny velocity turns the dog on the spot.
@@ -44,7 +51,7 @@ def compute_wheel_speeds(heading_rad: float, east: float, north: float) -> tuple
     if speed < _DEAD_BAND:
         return 0.0, 0.0
     error_rad = wrap_angle_rad(math.atan2(north, east) - heading_rad)
-    turn_rad_per_s = clamp(_TURN_GAIN_PER_S * error_rad, -_TOP_TURN_RAD_PER_S, _TOP_TURN_RAD_PER_S)
+    turn_rad_per_s = clamp(gain_per_s * error_rad, -_TOP_TURN_RAD_PER_S, _TOP_TURN_RAD_PER_S)
     turning = turn_rad_per_s * WHEEL_BASE_M / 2 / WHEEL_RADIUS_M
     ahead = TOP_WHEEL_RAD_PER_S * speed * max(math.cos(error_rad), 0.0)
     ahead = min(ahead, TOP_WHEEL_RAD_PER_S - abs(turning))

@@ -45,6 +45,12 @@ def test_a_late_dog_is_behind_by_its_speed_times_the_delay(delay_s):
     assert prompt - late == pytest.approx(2.66 / 2 * delay_s)
 
 
+@pytest.mark.parametrize("delay_s", [0.2, 0.3, 0.55, 1.0])
+def test_the_steering_settles_whatever_the_delay(delay_s):
+    worlds = drive_east(200, heading_rad=2.0, delay_s=delay_s)
+    assert worlds["dog"]["heading_rad"][0] == pytest.approx(0, abs=0.05)
+
+
 def test_slip_shortens_the_way_and_the_odometry_does_not_notice():
     whole_m, worlds = drive_east(50)["dog"]["x_m"][0], drive_east(50, range(50), slip_fraction=0.1)
     assert worlds["dog"]["x_m"].mean() == pytest.approx(0.9 * whole_m, rel=0.01)
