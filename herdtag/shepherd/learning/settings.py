@@ -23,7 +23,7 @@ class Randomisation(Settings):
 
     real_share: float = setting(
         0.65,
-        "Share of flocks that are like flock=real, and not the flock that is set",
+        "Chance that a flock is like flock=real, not the one set. Unless 0 or 1, some lie between",
         0,
         1,
         source=_TUNED,

@@ -35,10 +35,10 @@ def train(goal, overrides, out, jobs=1, **options):
     return herdtag.train_shepherd(goal, overrides, out=out, jobs=jobs, **options)
 
 
-def validate_unseen(path, **changes):
+def validate_unseen(path, drives=100, **changes):
     """Rate a policy on starts that its training never met."""
     policy = load_policy(path)
-    settings = LearningSettings(seed=99, frames=policy.frames, validation_drives=100, **changes)
+    settings = LearningSettings(seed=99, frames=policy.frames, validation_drives=drives, **changes)
     return validate(settings, policy.network, 1)
 
 
@@ -64,7 +64,8 @@ def test_dagger_mends_a_clone_of_an_unperturbed_teacher(tmp_path):
 def test_ppo_makes_the_clone_quicker_and_the_kl_penalty_holds_it_back(tmp_path):
     overrides = "rl.rounds=24 rl.critic_rounds=4 rl.choices=64 validation_drives=1"
     free = train("rl", overrides, tmp_path / "free", start="bc")
-    assert validate_unseen(free.paths["rl"]).time_s < validate_unseen("bc").time_s - 5
+    # Times vary so much over the range of sheep that 100 drives cannot show 5 s.
+    assert validate_unseen(free.paths["rl"], 1500).time_s < validate_unseen("bc", 1500).time_s - 5
     brief = "rl.rounds=4 rl.critic_rounds=0 rl.fields=32 rl.batch=256 validation_drives=1"
     loose, tied = (
         train("rl", f"{brief} {more}", tmp_path / more, start="bc").learning["kl"].iloc[-1]
