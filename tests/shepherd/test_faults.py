@@ -4,6 +4,7 @@ import dataclasses
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from herdtag import InputError
@@ -15,6 +16,7 @@ from herdtag.shepherd.review.perception import measure_perception
 from herdtag.shepherd.review.recording import record_drive
 from herdtag.shepherd.settings import Drive, LidarModel, RobotModel
 from herdtag.shepherd.task import Setup, ShepherdTask
+from herdtag.shepherd.webots.project import Project, read_project, write_project
 from herdtag.shepherd.world import hold_velocity, run_all
 from tests.shepherd.test_world import started, steps
 
@@ -151,3 +153,15 @@ def test_in_mujoco_only_a_dog_that_corrects_its_pose_pens_the_flock():
         setup = task.prepare(Drive(sheep=3, simulator="mujoco", robot=robot))
         penned[corrects] = sum(task.run(setup, seed)["success"] for seed in range(4))
     assert penned[True] == 4 > 2 > penned[False]
+
+
+@pytest.mark.proof
+def test_a_webots_project_keeps_the_faults_and_its_dog_copes(tmp_path):
+    pytest.importorskip("mujoco", reason="MuJoCo, of the physics extra, is not installed")
+    from tests.shepherd.webots.fake_webots import Webots
+
+    project = Project(drive=Drive(sheep=2, policy="rl", robot=FAULTY))
+    world = write_project(project, tmp_path)
+    assert read_project(tmp_path) == project
+    Webots(world).run()
+    assert pd.read_csv(tmp_path / "results/drives.csv")["penned"].tolist() == [2]
