@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from herdtag.errors import InputError, Message
+from herdtag.errors import InputError, Message, Option
 from herdtag.readers.tables import Layout, Source, Table, open_table
 from herdtag.readers.tables.animals import ANIMAL_SPELLINGS, merge_spellings, read_animals_and_times
 from herdtag.readers.tables.cells import MISSING, parse_numbers, scale_of
@@ -29,6 +29,7 @@ _SPELLINGS = {
         *("meantemperaturec", "meantemperature", "temperaturec", "temperature", "tempc", "temp"),
     ),
     "activity_mg": ("activitymg", "activity"),
+    "activity_index": ("activityindex", "activitylevel", "activityscore", "motionindex"),
 }
 # Wide enough for an ear in frost or in the sun, and too narrow for Fahrenheit.
 _LIMITS = {
@@ -36,8 +37,11 @@ _LIMITS = {
     "rumination_min": (0, 65_535),
     "temperature_c": (-40, 60),
     "activity_mg": (0, 65_535),
+    "activity_index": (-(10**9), 10**9),
 }
 _SENSORS = ("rumination_min", "temperature_c", "activity_mg")
+_MAX_ERROR_CODES = 5
+_RESTING_MG, _MEAN_MG = 15.0, 50.0  # of a simulated ear
 _MINUTES = {"s|secs?|seconds?": 1 / 60, "h|hrs?|hours?": 60}
 
 
@@ -48,7 +52,7 @@ def _lacks(roles: Collection[str]) -> list[str]:
 
 _LAYOUT = Layout(
     spellings={**ANIMAL_SPELLINGS, **TIME_SPELLINGS, **_SPELLINGS},
-    needs=[(sensor,) for sensor in _SENSORS],
+    needs=[(sensor,) for sensor in (*_SENSORS, "activity_index")],
     numbers=set(WHOLE_SPELLINGS),
     labels={*ANIMAL_SPELLINGS, *PART_SPELLINGS},
     check=_lacks,
@@ -63,7 +67,7 @@ class Readings:
     ----------
     rows
         A row for each summary: `animal`, `time` (UTC), `rumination` (a fraction of the period),
-        `temperature_c` and `activity_mg` (in thousandths of g).
+        `temperature_c` and `activity_mg` (in thousandths of g, or an index scaled to match).
     dropped
         The number of rows left out for each reason.
     notices
@@ -111,6 +115,13 @@ def read_readings(
         notices = list(table.notices)
         ids, instants = read_animals_and_times(table, source, times, notices)
         rows = pd.DataFrame({role: _parse_values(table, role, notices) for role in _SPELLINGS})
+        found = set(table.headers)
+        if "activity_index" in found and (
+            "activity_mg" not in found or "activity_index" in table.chosen
+        ):
+            rows["activity_mg"] = _scale_index(rows["activity_index"])
+            notices.append(f"Took {table.headers['activity_index']} for an index of activity.")
+            found.add("activity_mg")
         rows = pd.DataFrame(
             {
                 "animal": merge_spellings(ids, instants, notices).astype(str),
@@ -141,10 +152,16 @@ def read_readings(
                 cure=("If they are different animals', give ", NAME_ANIMALS, "."),
             )
         )
-    if missing := [sensor for sensor in _SENSORS if sensor not in table.headers]:
+    if missing := [sensor for sensor in _SENSORS if sensor not in found]:
         notices.append(f"Found no column for {' or '.join(missing)}.")
     notices += [f"Left out {counted(count, 'row')}: {reason}." for reason, count in dropped.items()]
     return Readings(rows.reset_index(drop=True), dict(dropped), tuple(notices))
+
+
+def _scale_index(index: "pd.Series[float]") -> "pd.Series[float]":
+    """A vendor's index has no unit, and may be negative. Give it the range of an ear's mg."""
+    above_rest = (index - index.quantile(0.01)).clip(lower=0)
+    return _RESTING_MG + (_MEAN_MG - _RESTING_MG) * above_rest / (above_rest.mean() or 1)
 
 
 def _parse_values(table: Table, role: str, notices: list[str]) -> "pd.Series[float]":
@@ -159,6 +176,10 @@ def _parse_values(table: Table, role: str, notices: list[str]) -> "pd.Series[flo
     is_given, is_valid = ~cells.isin(MISSING), numbers.between(low, high)
     if len(bad := cells.index[is_given & ~is_valid]):
         fault = f"{table.quote(role, bad[0])}, which is no number from {low:,} to {high:,}"
+        # Leaving out the low half of an index would hide a quiet cow.
+        if role == "activity_mg" and numbers[numbers < 0].nunique() > _MAX_ERROR_CODES:
+            index = Option("columns", {"activity_index": table.headers[role]})
+            raise InputError(f"{fault}.", cure=("If it is a vendor's index, give ", index, "."))
         if len(bad) > is_given.sum() / 2:
             raise InputError(f"{fault}. Write plain numbers, in the unit of {role}.")
         notices.append(f"Left out {counted(len(bad), 'value')}, first in {fault}.")

@@ -91,7 +91,7 @@ class HerdModel(Settings):
         1.0, "Factor on the effects of illness, lameness and oestrus", 0, 1
     )
     onset_h: float = setting(
-        0.0,
+        1.5,
         "Hours for illness, lameness or oestrus to reach full effect. A fever takes at least 1.5",
         0,
         1000,

@@ -61,6 +61,7 @@ class Tracker:
         self._resampler = _Resampler(settings.tick_s, settings.tolerance_s(fix_interval_s))
         self._association = _AssociationIndex(settings.radius_m, settings.decay)
         self._next_s = -math.inf
+        self._required_s = np.zeros(0)
         self._labels = np.zeros(0, np.int64)
         self._stability = np.zeros(0)
 
@@ -104,6 +105,18 @@ class Tracker:
         fixes["xy_m"] = np.reshape(positions_m, (-1, 2))
         self._resampler.add(fixes[np.isfinite(fixes["xy_m"].sum(axis=1) + fixes["time_s"])])
 
+    def require_ticks(self, times_s: ArrayLike) -> None:
+        """Have the first tick that can know of each time processed, even if it has no position.
+
+        Parameters
+        ----------
+        times_s
+            Times on the fixes' clock, such as those of sensor readings.
+        """
+        tick_s = self.settings.tick_s
+        ticks_s = tick_s * np.ceil((np.asarray(times_s) - self.wait_s) / tick_s)
+        self._required_s = np.union1d(self._required_s, ticks_s[ticks_s >= self._next_s])
+
     def ticks_until(self, now_s: float = math.inf) -> Iterator[Graph]:
         """Process the ticks that are ready.
 
@@ -118,15 +131,18 @@ class Tracker:
         Graph
             The graph at each tick.
         """
-        tick_s = self.settings.tick_s
-        while (seen_s := self._resampler.first_seen_s(self._next_s)) < math.inf:
-            time_s = tick_s * math.ceil(seen_s / tick_s)
-            if time_s + self.wait_s > now_s:
-                return
-            self._next_s = time_s + tick_s / 2
+        while (time_s := self._find_next_tick_s()) < math.inf and time_s + self.wait_s <= now_s:
+            self._next_s = time_s + self.settings.tick_s / 2
+            required = np.searchsorted(self._required_s, self._next_s)
+            self._required_s = self._required_s[required:]
             positions_m = self._resampler.positions_m(time_s, len(self.ids))
-            if not np.isnan(positions_m).all():
+            if required or not np.isnan(positions_m).all():
                 yield self.step(time_s, positions_m)
+
+    def _find_next_tick_s(self) -> float:
+        tick_s = self.settings.tick_s
+        placed_s = tick_s * np.ceil(self._resampler.first_seen_s(self._next_s) / tick_s)
+        return float(min([placed_s, *self._required_s[:1]]))
 
     def step(self, time_s: float, positions_m: NDArray[np.float64]) -> Graph:
         """Process one tick from positions that are already simultaneous.

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from herdtag.social import Tracker
 from herdtag.social.health.episodes import draw_cases, simulate_episode
-from herdtag.social.health.monitor import Observer
+from herdtag.social.health.observer import Observer
 from herdtag.social.health.task import HealthTask
 from herdtag.study.plan import plan_single
 from herdtag.tag.config import DAY_S

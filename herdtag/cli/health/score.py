@@ -1,17 +1,19 @@
 """`herdtag health score`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from herdtag.cli import common, figures
 from herdtag.cli.apps import with_flags
-from herdtag.cli.reading import Columns, DayFirst, MaxSpeed, Timezone, TrackFiles, read_track_files
+from herdtag.cli.reading import Columns, DayFirst, MaxSpeed, Timezone, read_track_files
 from herdtag.errors import InputError, Message, Option
 from herdtag.plots.formats import FigureFiles
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from herdtag.readers.readings import Readings
     from herdtag.readers.tracks import Tracks
     from herdtag.social.health.scoring import HealthScores
@@ -31,7 +33,10 @@ _LONG_DAYS = 30  # a shorter record is scored before a progress bar could be rea
 
 
 def score(
-    files: TrackFiles,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(help="GPS logs (CSV or .xlsx), or folders of them.", metavar="[FILE]..."),
+    ] = None,
     readings: Annotated[
         Path | None,
         typer.Option(help="Sensor summaries, as in the server's health.csv.", metavar="FILE"),
@@ -63,9 +68,9 @@ def score(
     caption: figures.Caption = True,
     as_json: common.AsJson = False,
 ) -> None:
-    """List the watches and alerts in real tracks, with their reasons.
+    """List the watches and alerts in tracks, sensor readings or both, with their reasons.
 
-    It needs four cows at once. The model has learnt only from simulated cows.
+    It needs four cows at once. Collars that lay still or rode in a vehicle are listed apart.
 
     Example: herdtag health score tracks.csv --readings health.csv
     """
@@ -76,9 +81,13 @@ def score(
 
     plots = FigureFiles(out, formats, width, caption)
     settings, loaded = GraphSettings(radius_m=radius_m), HealthModel.load(model)
-    tracks = read_track_files(files, columns, timezone, day_first, max_speed_m_per_s)
+    tracks = None
+    if files:
+        tracks = read_track_files(files, columns, timezone, day_first, max_speed_m_per_s)
+    elif columns:
+        raise InputError("--column describes tracks. For readings, give --readings-column.")
     read = _read_readings(readings, readings_columns or [], timezone, day_first)
-    with progress_bar("Scoring", _PROGRESS_STEPS, shown=_is_long(tracks)) as advance:
+    with progress_bar("Scoring", _PROGRESS_STEPS, shown=_is_long(tracks, read)) as advance:
         done = 0
 
         def on_tick(share: float) -> None:
@@ -98,6 +107,8 @@ def score(
         "table": write_csv(unused_path(plots.folder / "alerts.csv"), scores.alerts),
         "plot": plots.write_plots()[0],
     }
+    if len(scores.collars):
+        paths["collar_table"] = write_csv(unused_path(plots.folder / "collars.csv"), scores.collars)
     if as_json:
         common.print_json(_to_json(scores) | paths)
     else:
@@ -105,8 +116,9 @@ def score(
         common.print_footer({}, paths)
 
 
-def _is_long(tracks: "Tracks") -> bool:
-    return bool(tracks.fixes["time"].dt.floor("D").nunique() >= _LONG_DAYS)
+def _is_long(tracks: "Tracks | None", read: "Readings | None") -> bool:
+    tables = [tracks.fixes] if tracks else [read.rows] if read else []
+    return any(table["time"].dt.floor("D").nunique() >= _LONG_DAYS for table in tables)
 
 
 def _read_readings(
@@ -136,12 +148,9 @@ def _for_readings(option: Option) -> Option:
 
 
 def _to_json(scores: "HealthScores") -> dict[str, object]:
-    from herdtag.social.health.scoring import SIMULATED_ONLY
+    from herdtag.social.health.scoring import CAVEAT
 
-    times = {
-        end: scores.alerts[end].dt.strftime("%Y-%m-%dT%H:%M:%S+00:00") for end in ("time", "until")
-    }
-    rows = common.as_records(scores.alerts.assign(**times))
+    rows, collars = map(_to_records, (scores.alerts, scores.collars))
     return {
         "animals": scores.ticks.sizes["animal"],
         "sensors": scores.sensors,
@@ -152,13 +161,29 @@ def _to_json(scores: "HealthScores") -> dict[str, object]:
         "alerts_per_cow_day": scores.per_cow_day("alert"),
         "watches_per_cow_day": scores.per_cow_day("watch"),
         "raised": [row | {"reasons": row["reasons"].split("; ")} for row in rows],
+        "collars": collars,
         "model": scores.ticks.attrs["model"],
-        "caveat": SIMULATED_ONLY,
+        "caveat": CAVEAT,
     }
+
+
+def _to_records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    times = {end: table[end].dt.strftime("%Y-%m-%dT%H:%M:%S+00:00") for end in ("time", "until")}
+    return common.as_records(table.assign(**times))
+
+
+def _print_collars(spells: "pd.DataFrame") -> None:
+    for reason, rows in spells.groupby("reason", sort=False):
+        print(f"{reason}:")
+        for spell in rows.tail(_MAX_LISTED // 2).to_dict("records"):
+            print(f"    {spell['time']:%Y-%m-%d %H:%M} UTC  {spell['animal']}")
+        if len(rows) > _MAX_LISTED // 2:
+            print(f"    and {len(rows) - _MAX_LISTED // 2:,} earlier, in the table of collars")
 
 
 def _print_summary(scores: "HealthScores") -> None:
     from herdtag.plots.labels import format_number
+    from herdtag.social.health.scoring import CAVEAT
 
     rises = scores.alerts
     listed = (
@@ -173,13 +198,14 @@ def _print_summary(scores: "HealthScores") -> None:
             print(f"    {reason}")
     if len(listed) < len(rises):
         print(f"The table also has {len(rises) - len(listed):,} watches and earlier alerts.")
+    _print_collars(scores.collars)
     print(
         f"\n{scores.ticks.sizes['animal']:,} animals, {scores.scored_cow_days:,.1f} cow-days "
-        f"scored from {', '.join(['positions', *scores.sensors])}"
+        f"scored from {', '.join(scores.sources)}"
     )
     for level, title in (("alert", "alerts"), ("watch", "watches or alerts")):
         rate = format_number(scores.per_cow_day(level), 2)
         print(f"  {scores.count(level):>7,}  {title}: {rate} a scored cow-day")
     for reason, days in scores.unscored_cow_days.items():
         print(f"  {format_number(days, 2):>7}  cow-days not scored: {reason}")
-    print()
+    print(f"\n{CAVEAT}\n")

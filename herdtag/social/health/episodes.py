@@ -15,10 +15,10 @@ from herdtag.sim import Fence, Herd, PowerModel, Scenario, log
 from herdtag.sim.scenario import MAX_DAYS
 from herdtag.sim.vitals import Readings, Vitals
 from herdtag.social.graph import GraphSettings
-from herdtag.social.health.features import MIN_COWS
+from herdtag.social.health.herd_statistics import MIN_COWS
 from herdtag.social.health.inputs import NOTHING, parse_ignored_sources
 from herdtag.social.health.model import CLASSES
-from herdtag.social.health.monitor import Observer
+from herdtag.social.health.observer import Observer
 from herdtag.tag import events
 from herdtag.tag.config import DAY_S
 

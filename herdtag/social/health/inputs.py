@@ -7,19 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdtag.errors import InputError, did_you_mean
-from herdtag.social.health.features import FEATURES, SENSORS, SIGNALS, SOURCES, Features
+from herdtag.social.health.features import FEATURES, Features
+from herdtag.social.health.signals import SENSORS, SIGNALS, SOURCES
 
 Rows = NDArray[np.float32]
 
 OPTIONAL_SOURCES = (*SENSORS, "social")
-"""The sources that the model can do without."""
+"""The sources that a user can have the model do without."""
+POSITIONS = "positions"
+_ALL_SOURCES = (*OPTIONAL_SOURCES, POSITIONS)
 
 COLUMNS = (
     *FEATURES,
     *(f"lasting {name}" for name in FEATURES),
     *("herd speed", "herd size", "fix interval"),
 )
-REGIMES = 2 ** (len(OPTIONAL_SOURCES) + 1)
+REGIMES = 2 ** (len(OPTIONAL_SOURCES) + 2)
 
 _FLAGGED_COLUMNS = [
     COLUMNS.index(name)
@@ -39,7 +42,7 @@ _SOURCES_BY_NAME = {
 
 def build_rows(features: Features, fix_interval_s: float) -> Rows:
     """Return a row of `COLUMNS` for each cow, with NaN for what is not known."""
-    cows = max(int(np.count_nonzero(~np.isnan(features.z[:, 0]))), 1)
+    cows = max(int(np.count_nonzero(~np.isnan(features.z).all(axis=1))), 1)
     context = (
         np.clip(20 * features.herd_speed_m_per_s, 0, 3),
         math.log(min(cows, 100) / 30),
@@ -55,12 +58,13 @@ def signal_columns(*signals: str) -> list[int]:
 
 
 def source_columns(sources: Iterable[str]) -> list[int]:
-    """Return the columns that need any of these `OPTIONAL_SOURCES` sources."""
-    for source in (sources := set(sources)) - set(OPTIONAL_SOURCES):
+    """Return the columns that need any of these sources."""
+    for source in (sources := set(sources)) - set(_ALL_SOURCES):
         raise InputError(
             f"The model cannot do without {source!r}. {did_you_mean(source, OPTIONAL_SOURCES)}"
         )
-    return signal_columns(*(signal for signal, needs in SOURCES.items() if sources & set(needs)))
+    needing = signal_columns(*(signal for signal, needs in SOURCES.items() if sources & set(needs)))
+    return needing + [COLUMNS.index("herd speed")] * (POSITIONS in sources)
 
 
 def mask_sources(rows: Rows, sources: Iterable[str]) -> Rows:
@@ -70,17 +74,26 @@ def mask_sources(rows: Rows, sources: Iterable[str]) -> Rows:
     return rows
 
 
-def can_score(rows: Rows) -> NDArray[np.bool_]:
+def has_position(rows: Rows) -> NDArray[np.bool_]:
     """Return whether each cow has a recent position, among enough others."""
     return ~np.isnan(rows[:, COLUMNS.index("distanceZ")])
 
 
+def has_sensor(rows: Rows) -> NDArray[np.bool_]:
+    """Return whether each cow has a recent reading, among enough others."""
+    return np.asarray(~np.isnan(rows[:, _FLAGGED_COLUMNS[: len(SENSORS)]]).all(axis=1))
+
+
+def can_score(rows: Rows) -> NDArray[np.bool_]:
+    """Return whether anything is known of each cow."""
+    return has_position(rows) | has_sensor(rows)
+
+
 def find_regime(rows: Rows) -> NDArray[np.int64]:
-    """Return each row's regime: the sources that it lacks, and whether fixes are sparse."""
-    bits = np.column_stack(
-        [np.isnan(rows[:, _FLAGGED_COLUMNS[: len(OPTIONAL_SOURCES)]]), rows[:, -1] > 0.5]
-    )
-    return np.asarray(bits @ (1 << np.arange(len(OPTIONAL_SOURCES) + 1)))
+    """Return each row's regime: the sources that it lacks, and whether reports are sparse."""
+    lacks = np.isnan(rows[:, _FLAGGED_COLUMNS[: len(OPTIONAL_SOURCES)]])
+    bits = np.column_stack([lacks, rows[:, -1] > 0.5, ~has_position(rows)])
+    return np.asarray(bits @ (1 << np.arange(bits.shape[1])))
 
 
 def encoded(rows: Rows) -> Rows:

@@ -5,23 +5,40 @@ It is the same for a file, a simulation or a live herd.
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from herdtag.social.graph import Graph, GraphSettings
 from herdtag.social.health import inputs
-from herdtag.social.health.features import FEATURES, READING, FeatureTracker, SignalTracker
-from herdtag.social.health.model import CLASSES, HealthModel, explain_score
-from herdtag.social.tracker import Tracker
+from herdtag.social.health.calibration import ScoreHistory
+from herdtag.social.health.collars import WORN
+from herdtag.social.health.daily_model import SIGNS, explain_sign
+from herdtag.social.health.features import FEATURES
+from herdtag.social.health.herd_statistics import Values, add_cows
+from herdtag.social.health.model import CLASSES, HealthModel
+from herdtag.social.health.observer import Observer, TickInputs
+from herdtag.social.health.reasons import explain_score
 
 LEVELS = ("normal", "watch", "alert")
 NORMAL, WATCH, ALERT = range(3)
 
 _HYSTERESIS = 1.0  # a level ends only this far under the watch threshold, so it cannot flicker
-_HOT_C, _HOT_MARGIN = 0.45, 4.0  # heat affects cows unequally, so an alert then needs more
+_HOT_MARGIN = 4.0  # heat affects cows unequally, so an alert then needs more
+_MIN_HISTORY_H = 20  # before positions alone are trusted: a real herd is calm all night
+
+_IS_MOVEMENT = np.array([sign.amount == "movement" for sign in SIGNS])
+_HIGHEST_LEVELS = np.array([ALERT if sign.can_alert else WATCH for sign in SIGNS])
+
+
+class DailyEvidence(NamedTuple):
+    """The daily model's part in each cow's score, when the cow was last scored."""
+
+    z: Values
+    sign: NDArray[np.int64]
+    """The index in `SIGNS` of the sign that gave the score, or -1 if the network did."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +54,15 @@ class Assessment:
     level
         Each cow's index in `LEVELS`. A cow that is not scored keeps her last level.
     score
-        Each cow's log-odds that something is wrong, as in training. NaN if the cow was not scored.
+        Each cow's log-odds that something is wrong, on the network's scale. NaN if not scored.
     rows
-        The model's inputs when each cow was last scored.
+        The network's inputs when each cow was last scored.
     model
         The model that scored them.
+    collar
+        Each cow's index in `COLLAR_STATES`. Only a cow whose collar is `worn` is scored.
+    daily
+        The daily model's evidence, from which `suspected` and `reasons` may come.
     """
 
     graph: Graph
@@ -50,6 +71,8 @@ class Assessment:
     score: NDArray[np.float64]
     rows: inputs.Rows
     model: HealthModel
+    collar: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    daily: DailyEvidence | None = None
 
     def features(self, animal: int) -> dict[str, float]:
         """Look up one cow's features.
@@ -79,7 +102,11 @@ class Assessment:
         str or None
             `ill`, `lame` or `oestrus`. None if the cow's level is normal.
         """
-        return CLASSES[self.model.score(self.rows[[animal]])[1][0]] if self.level[animal] else None
+        if not self.level[animal]:
+            return None
+        if self.daily and (sign := self.daily.sign[animal]) >= 0:
+            return SIGNS[sign].condition
+        return CLASSES[self.model.score(self.rows[[animal]])[1][0]]
 
     def reasons(self, animal: int) -> list[str]:
         """Explain one cow's level.
@@ -94,79 +121,11 @@ class Assessment:
         list of str
             The cow's unusual signals, the most important first. Empty if her level is normal.
         """
-        return explain_score(self.model, self.rows[animal]) if self.level[animal] else []
-
-
-class TickInputs(NamedTuple):
-    """One tick, ready for the model."""
-
-    graph: Graph
-    rows: inputs.Rows
-    is_hot: bool
-    """Whether the herd as a whole is warmer than its daily cycle explains."""
-
-
-class Observer:
-    """Computes the model's inputs at each tick. Training needs this without a model.
-
-    Give fixes to `tracker`, which also numbers the cows.
-    """
-
-    def __init__(self, settings: GraphSettings | None = None, fix_interval_s: float = 300) -> None:
-        self.tracker, self._fix_interval_s = Tracker(settings, fix_interval_s), fix_interval_s
-        self._signals, self._features = SignalTracker(), FeatureTracker()
-
-    def add_readings(
-        self,
-        animals: ArrayLike,
-        times_s: ArrayLike,
-        *,
-        rumination: ArrayLike = math.nan,
-        temperature_c: ArrayLike = math.nan,
-        activity_mg: ArrayLike = math.nan,
-    ) -> None:
-        """Queue sensor summaries, in any order. NaN stands for a missing sensor.
-
-        Parameters
-        ----------
-        animals
-            The cow of each summary, as `tracker.number` gives it.
-        times_s
-            The time of each, on the fixes' clock.
-        rumination
-            The share of the time spent ruminating, from 0 to 1.
-        temperature_c
-            The mean temperature, in °C.
-        activity_mg
-            The mean activity, in thousandths of g.
-        """
-        readings = np.zeros(np.size(animals), READING)
-        readings["animal"], readings["time_s"] = animals, times_s
-        for column, values in enumerate((rumination, temperature_c, activity_mg)):
-            readings["values"][:, column] = values
-        self._signals.add(readings)
-
-    def rows_until(self, now_s: float = math.inf) -> Iterator[TickInputs]:
-        """Process the ticks that are ready, without scoring them.
-
-        Parameters
-        ----------
-        now_s
-            The present time, on the fixes' clock. By default, every tick that the fixes reach is
-            ready.
-
-        Yields
-        ------
-        TickInputs
-            The graph and the model's inputs at each tick.
-        """
-        for graph in self.tracker.ticks_until(now_s):
-            signals = self._signals.update(graph, graph.time_s + self.tracker.wait_s)
-            features = self._features.update(graph.time_s, signals)
-            rows = inputs.build_rows(features, self._fix_interval_s)
-            # Or an unobserved cow's stale signals would be compared with the herd's new ones.
-            rows[~graph.is_observed] = np.nan
-            yield TickInputs(graph, rows, features.herd_warming_c > _HOT_C)
+        if not self.level[animal]:
+            return []
+        if self.daily and (sign := self.daily.sign[animal]) >= 0:
+            return explain_sign(SIGNS[sign], self.daily.z[animal])
+        return explain_score(lambda rows: self.model.score(rows)[0], self.rows[animal])
 
 
 class Monitor(Observer):
@@ -196,12 +155,14 @@ class Monitor(Observer):
         model: HealthModel | None = None,
         ignoring: Collection[str] = (),
     ) -> None:
-        super().__init__(settings, fix_interval_s)
+        super().__init__(settings, fix_interval_s, ignoring)
         self.model = model or HealthModel.load()
         self._ignored = inputs.source_columns(ignoring)
+        self._ignored_signs = [sign.amount in ignoring for sign in SIGNS]
         self._has_temperature = "temperature" not in ignoring
-        self._level = np.zeros(0, np.int64)
-        self._rows = np.zeros((0, len(inputs.COLUMNS)), np.float32)
+        self._history = ScoreHistory()
+        self._grades = np.zeros((0, len(SIGNS)))
+        self._last: Assessment | None = None
 
     def ticks_until(self, now_s: float = math.inf) -> Iterator[Assessment]:
         """Process and score the ticks that are ready.
@@ -209,24 +170,60 @@ class Monitor(Observer):
         Parameters
         ----------
         now_s
-            The present time, on the fixes' clock. By default, every tick that the fixes reach is
-            ready.
+            The present time, on the fixes' clock. By default, every tick that the fixes and
+            readings reach is ready.
 
         Yields
         ------
         Assessment
             Every cow's score and level at each tick.
         """
-        for graph, rows, is_hot in self.rows_until(now_s):
-            rows[:, self._ignored] = np.nan
-            is_scored, known = inputs.can_score(rows), len(self._level)
-            score = np.where(is_scored, self.model.score(rows)[0], np.nan).astype(float)
-            watch, alert = self.model.thresholds[inputs.find_regime(rows)].T
-            alert = alert + _HOT_MARGIN * (is_hot and self._has_temperature)
-            held = np.append(self._level, np.zeros(len(rows) - known, np.int64))
-            held[score < watch - _HYSTERESIS] = NORMAL
-            self._level = np.maximum(held, np.add(score > watch, score > alert, dtype=np.int64))
-            rows[:known][~is_scored[:known]] = self._rows[~is_scored[:known]]
-            self._rows = rows
-            known_s = graph.time_s + self.tracker.wait_s
-            yield Assessment(graph, known_s, self._level, score, rows, self.model)
+        for tick in self.rows_until(now_s):
+            self._last = self._assess(tick)
+            yield self._last
+
+    def _assess(self, tick: TickInputs) -> Assessment:
+        rows, cows = tick.rows, len(tick.rows)
+        rows[:, self._ignored] = np.nan
+        watch, alert = self.model.find_thresholds(rows).T[:, :, None]
+        network, network_limit = self._score_network(tick, alert[:, 0])
+        grades, sign_limits = self._grade_signs(tick)
+        scores = np.column_stack([network, watch + grades * (alert - watch)])
+        limits = np.column_stack([network_limit, sign_limits])
+        limits[tick.is_in_doubt] = NORMAL
+        reached = np.minimum(np.add(scores > watch, scores > alert, dtype=np.int64), limits)
+
+        score = np.fmax.reduce(scores, axis=1)
+        level = add_cows(self._last.level, cows, fill=NORMAL) if self._last else NORMAL
+        has_ended = (score < watch[:, 0] - _HYSTERESIS) & ~tick.is_in_doubt
+        level = np.maximum(np.where(has_ended, NORMAL, level), reached.max(axis=1))
+        is_highest = (reached == reached.max(axis=1, keepdims=True)) & ~np.isnan(scores)
+        daily = DailyEvidence(tick.daily_z, np.where(is_highest, scores, -math.inf).argmax(1) - 1)
+        if self._last and len(unscored := np.flatnonzero(np.isnan(score[: len(self._last.rows)]))):
+            rows[unscored] = self._last.rows[unscored]
+            daily = DailyEvidence(daily.z.copy(), daily.sign)
+            for now, before in zip(daily, self._last.daily or (), strict=True):
+                now[unscored] = before[unscored]
+        known_s = tick.graph.time_s + self.tracker.wait_s
+        return Assessment(tick.graph, known_s, level, score, rows, self.model, tick.collar, daily)
+
+    def _score_network(self, tick: TickInputs, alert: Values) -> tuple[Values, NDArray[np.int64]]:
+        """Return the scores, calibrated to the herd, and the highest level that each may raise."""
+        score = np.where(inputs.can_score(tick.rows), self.model.score(tick.rows)[0], np.nan)
+        self._history.add(score - alert, tick.elapsed_h)
+        score = score - self._history.offset
+        # Positions alone wait for the hour's end, when a collar on the ground can be told.
+        is_ready = tick.elapsed_h > 0 and self._history.hours >= _MIN_HISTORY_H
+        limit = np.where(inputs.has_sensor(tick.rows) | (is_ready & tick.has_moved), ALERT, NORMAL)
+        if tick.is_hot and self._has_temperature:
+            limit = np.minimum(limit, np.where(score > alert + _HOT_MARGIN, ALERT, WATCH))
+        return score, limit
+
+    def _grade_signs(self, tick: TickInputs) -> tuple[Values, NDArray[np.int64]]:
+        """Return the daily model's grades, and the highest level that each may raise."""
+        if tick.elapsed_h or len(self._grades) < len(tick.rows):
+            self._grades = self.model.daily.grade_signs(tick.daily_z)
+            self._grades[:, self._ignored_signs] = np.nan
+        is_scored = tick.is_present & (tick.collar == WORN)
+        limits = np.where(_IS_MOVEMENT & ~tick.has_moved[:, None], NORMAL, _HIGHEST_LEVELS)
+        return np.where(is_scored[:, None], self._grades, np.nan), limits

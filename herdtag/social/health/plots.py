@@ -1,5 +1,6 @@
 """The plots of health alerts, and the report of a sweep of the health task."""
 
+import itertools
 import math
 import re
 from collections.abc import Mapping
@@ -27,8 +28,9 @@ from herdtag.plots.labels import (
 )
 from herdtag.plots.report import Drawings, Report, draw_slices
 from herdtag.plots.slices import select_positions
+from herdtag.social.health.collars import COLLAR_STATES
 from herdtag.social.health.monitor import ALERT, WATCH
-from herdtag.social.health.scoring import SIMULATED_ONLY, HealthScores
+from herdtag.social.health.scoring import CAVEAT, HealthScores
 from herdtag.social.health.task import ALERT_DEADLINE_MIN, CONDITIONS
 from herdtag.study.plan import SAMPLE
 from herdtag.study.summary import aggregate_seeds, choice_at, summarise, swept_dims, swept_keys
@@ -36,6 +38,7 @@ from herdtag.tag.config import DAY_S
 from herdtag.words import counted
 
 _COLOURS = {"scored": "#d9d9d9", "watch": style.PALETTE[4], "alert": "#b2182b"}
+_COLLAR_COLOURS = {"still": "#404040", "transport": style.PALETTE[0], "settling": "#c6dbef"}
 _MAX_COWS = 60
 _MAX_NAME_LENGTH = 24
 
@@ -80,11 +83,17 @@ def plot_alerts(scores: HealthScores, ax: Axes | None = None) -> Figure:
     shown = sorted(worst, key=lambda at: _natural_sort_key(str(ids[at])))
     figure, (axes,) = style.panels(ax, (8.5, 1.9 + 0.15 * len(shown)))
     days, tick_days = dates.date2num(scores.ticks["time"].values), scores.tick_s / DAY_S  # type: ignore[no-untyped-call]
-    for row, animal in enumerate(shown):
-        for colour, min_level in zip(_COLOURS.values(), (0, WATCH, ALERT), strict=True):
-            spans = _spans(days[levels[:, animal] >= min_level], tick_days)
-            # The edge keeps a short spell in a long record in sight.
-            axes.broken_barh(spans, (row - 0.35, 0.7), color=colour, linewidth=0.4)
+    layers = [
+        (name, colour, levels >= min_level)
+        for (name, colour), min_level in zip(_COLOURS.items(), (0, WATCH, ALERT), strict=True)
+    ]
+    for state in ("settling", "still", "transport"):
+        if (is_in_state := scores.ticks["collar"].values == COLLAR_STATES.index(state)).any():
+            layers.append((state, _COLLAR_COLOURS[state], is_in_state))
+    for (row, animal), (_, colour, is_drawn) in itertools.product(enumerate(shown), layers):
+        spans = _spans(days[is_drawn[:, animal]], tick_days)
+        # The edge keeps a short spell in a long record in sight.
+        axes.broken_barh(spans, (row - 0.35, 0.7), color=colour, linewidth=0.4)
     names = [str(name) for name in ids[shown]]
     labels = [
         name if len(name) <= _MAX_NAME_LENGTH else f"…{name[-_MAX_NAME_LENGTH:]}" for name in names
@@ -97,12 +106,12 @@ def plot_alerts(scores: HealthScores, ax: Axes | None = None) -> Figure:
     axes.grid(False, axis="y")
     axes.margins(x=0.01)
     style.use_calendar_ticks(axes.xaxis)
-    keys = [Patch(color=colour, label=name) for name, colour in _COLOURS.items()]
+    keys = [Patch(color=colour, label=name) for name, colour, _ in layers]
     style.add_legend(axes, handles=keys)
-    notes = [f"From {', '.join(['positions', *scores.sensors])}. White is not scored."]
+    notes = [f"From {', '.join(scores.sources)}. White is not scored."]
     if len(shown) < len(ids):
         notes.append(f"Shown: the {len(shown)} of {len(ids):,} cows longest at a raised level.")
-    style.add_caption(figure, ax, " ".join([*notes, SIMULATED_ONLY]))
+    style.add_caption(figure, ax, " ".join([*notes, CAVEAT]))
     return figure
 
 

@@ -28,7 +28,8 @@ from herdtag.social.health.episodes import (
 )
 from herdtag.social.health.inputs import parse_ignored_sources
 from herdtag.social.health.model import CLASSES, HealthModel
-from herdtag.social.health.monitor import ALERT, WATCH, Assessment, Monitor, Observer, TickInputs
+from herdtag.social.health.monitor import ALERT, WATCH, Assessment, Monitor
+from herdtag.social.health.observer import Observer, TickInputs
 from herdtag.study.request import SEED
 from herdtag.study.task import Outcome, Outcomes
 from herdtag.tag.config import DAY_S

@@ -1,49 +1,29 @@
-"""Train a health model on varied simulated herds, and set its thresholds on healthy ones."""
+"""Train a health model: its network on varied simulated herds, and its daily model on tracks."""
 
 import dataclasses
-import itertools
-import math
 import shlex
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from importlib.metadata import version
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import joblib
-import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from herdtag.console import progress_bar
-from herdtag.errors import InputError
+from herdtag.errors import InputError, Option, warn
 from herdtag.settings import Settings
 from herdtag.sim import Scenario
-from herdtag.sim.response import as_curve
-from herdtag.social.graph import GraphSettings
-from herdtag.social.health import inputs
-from herdtag.social.health.episodes import Case, Episode, WorkingHerd, draw_cases, simulate_episode
-from herdtag.social.health.features import SENSORS
-from herdtag.social.health.inputs import OPTIONAL_SOURCES, Rows
-from herdtag.social.health.model import CLASSES, HealthModel
-from herdtag.social.health.monitor import Observer
+from herdtag.social.fixes import Source, TimeBound, load_fixes
+from herdtag.social.health.daily_training import VARIANTS, train_daily
+from herdtag.social.health.episodes import WorkingHerd
+from herdtag.social.health.model import HealthModel
+from herdtag.social.health.network_training import count_steps, train_network
 from herdtag.social.health.task import HealthTask, check_social
 from herdtag.study.overrides import split_override
 from herdtag.study.plan import plan_single
 from herdtag.study.request import as_overrides
 from herdtag.study.runner import count_workers
-from herdtag.tag.config import DAY_S
 
-_FIRST_SEED = 1_000_000  # so that an evaluation on small seeds meets only unseen herds
 DEFAULT_HERDS = 240
-_WATCHES_PER_COW_DAY, _ALERTS_PER_COW_DAY = 0.03, 0.003  # of healthy cows
-
-_DAYS = 2.5
-_HIDDEN_SIZES, _EPOCHS = (64, 32), 14
-_HEALTHY_SAMPLE_FRACTION = 0.2  # neighbouring ticks say much the same
-_MIN_SEVERITY, _MIN_CASE_AGE_H = 0.25, 0.5  # a milder or a newer case is neither class
-_CONVALESCENCE_S = 3 * 3600
-_STRIDE, _TICKS_PER_PEAK = 2, 36  # scores change slowly
-
 _RESERVED_KEYS = ("cows", "days", "health", "social")
 
 
@@ -51,10 +31,13 @@ def train_health(
     overrides: str | Iterable[str] = (),
     *,
     herds: int = DEFAULT_HERDS,
+    tracks: Source | None = None,
+    start: TimeBound = None,
+    end: TimeBound = None,
     jobs: int | None = None,
     config_dir: str | Path | None = None,
 ) -> HealthModel:
-    """Train a health model on simulated herds like the one that the overrides describe.
+    """Train a health model on simulated herds like the overrides' own, and on real tracks.
 
     Parameters
     ----------
@@ -63,6 +46,11 @@ def train_health(
         sets each herd's size, days, reports and cases itself.
     herds
         How many herds to simulate, 8 or more. Half of them set the thresholds.
+    tracks
+        What `read_tracks` takes or returns, of a herd with no known illness. The daily model learns
+        from these. By default, the daily model that ships is kept.
+    start, end
+        Use the fixes from `start` until just before `end`, in UTC.
     jobs
         Processes to run at once. By default, one for each core.
     config_dir
@@ -74,7 +62,8 @@ def train_health(
         The model. Its `save` writes the file that `health.model=PATH` takes.
     """
     typed = as_overrides(overrides)
-    return run_training(plan_training(typed, config_dir), herds, count_workers(jobs), typed)
+    base, fixes = plan_training(typed, config_dir), select_fixes(tracks, start, end)
+    return run_training(base, herds, count_workers(jobs), typed, fixes)
 
 
 def plan_training(overrides: list[str], config_dir: str | Path | None) -> Scenario:
@@ -91,42 +80,34 @@ def plan_training(overrides: list[str], config_dir: str | Path | None) -> Scenar
     return scenario.with_seed(plan.seeds[0])
 
 
-def run_training(base: Scenario, herds: int, jobs: int, overrides: list[str]) -> HealthModel:
-    """Train, and show the progress. The model notes the overrides that made `base`."""
-    with progress_bar("Training", _count_steps(herds)) as advance:
-        model = train(base, herds, jobs, advance)
-    record = model.training | {"overrides": shlex.join(overrides)}
-    return dataclasses.replace(model, training=record)
+def select_fixes(tracks: Source | None, start: TimeBound, end: TimeBound) -> pd.DataFrame | None:
+    """Read the tracks to learn from, if there are any."""
+    if tracks is None:
+        if start is not None or end is not None:
+            raise InputError(
+                Option("start"), " and ", Option("end"), " choose days of ", Option("tracks"), "."
+            )
+        return None
+    herd = load_fixes(tracks, start, end)
+    for notice in herd.notices:
+        warn(notice)
+    return herd.fixes
 
 
-def train(
-    base: Scenario,
-    herds: int = DEFAULT_HERDS,
-    jobs: int | None = None,
-    on_step: Callable[[int], None] = lambda _: None,
+def run_training(
+    base: Scenario, herds: int, jobs: int, overrides: list[str], fixes: pd.DataFrame | None
 ) -> HealthModel:
-    """Return a model for herds like `base`'s, of 8 to 80 cows. Half of the herds set thresholds.
-
-    `on_step(1)` is called `count_steps(herds)` times.
-    """
+    """Train, and show the progress. The model notes the overrides that made `base`."""
     if herds < 8:
         raise InputError(f"{herds} herds are too few to train on. Give 8 or more.")
-    seeds = [(_FIRST_SEED * base.seed + n) % 2**32 for n in range(herds)]
-    rng = np.random.default_rng(seeds[0])
-    examples = _map_seeds(_sample_examples, base, seeds[: herds // 2], jobs, on_step)
-    rows, labels = (np.concatenate(parts) for parts in zip(*examples, strict=True))
-    layers = _fit_network(_input_dropout(rows, rng), labels, rng, on_step)
-
-    uncalibrated = HealthModel(layers, np.zeros((inputs.REGIMES, 2)))
-    peaks = list(_map_seeds(_peak_scores, base, seeds[herds // 2 :], jobs, on_step, uncalibrated))
-    training = {
-        "data": "simulated",
-        "herdtag": version("herdtag"),
-        "herds": herds,
-        "first_seed": seeds[0],
-        "examples": len(rows),
-    }
-    return HealthModel(layers, _calibrate_thresholds(peaks), training)
+    daily = None
+    if fixes is not None:  # first, since it may refuse them
+        with progress_bar("Real tracks", len(VARIANTS)) as advance:
+            daily = train_daily(fixes, jobs, advance)
+    with progress_bar("Simulated herds", count_steps(herds)) as advance:
+        model = train_network(base, herds, jobs, advance)
+    record = model.training | {"overrides": shlex.join(overrides)}
+    return dataclasses.replace(model, training=record, daily=daily or model.daily)
 
 
 class _TrainingTask(HealthTask):
@@ -137,164 +118,3 @@ class _TrainingTask(HealthTask):
     def prepare(self, settings: Scenario) -> Any:
         """Read the paddock, and no model."""
         return self._loader.load(settings)
-
-
-class _LabelledHerd(NamedTuple):
-    rows: Rows  # by tick and cow
-    labels: NDArray[np.int64]  # -1 is left out of training
-    case_age_h: NDArray[np.float64]
-
-
-def _count_steps(herds: int) -> int:
-    """Return how often `train` reports progress."""
-    return herds + _EPOCHS
-
-
-def _map_seeds(
-    work: Callable[..., object],
-    base: Scenario,
-    seeds: Sequence[int],
-    jobs: int | None,
-    on_step: Callable[[int], None],
-    *more: object,
-) -> Iterator[tuple[NDArray[np.generic], ...]]:
-    """Call `work` for each seed, in parallel."""
-    calls = (joblib.delayed(work)(base, seed, *more) for seed in seeds)
-    for result in joblib.Parallel(jobs or -1, return_as="generator")(calls):
-        on_step(1)
-        yield result
-
-
-def _simulate_herd(base: Scenario, seed: int, *, all_healthy: bool) -> _LabelledHerd:
-    """Simulate a herd of random size and conditions, and label the model's inputs."""
-    rng = np.random.default_rng([seed, 3])
-    herd = base.herd
-    if rng.random() < 0.2:
-        herd = dataclasses.replace(herd, condition_strength=0.5, onset_h=24)
-    scenario = dataclasses.replace(
-        base,
-        cows=round(8 * 10 ** rng.random() ** 0.6),
-        days=_DAYS,
-        seed=seed,
-        herd=herd,
-        response=as_curve("naive") if rng.random() < 0.3 else base.response,  # type: ignore[arg-type]
-    )
-    episode = Episode(
-        report_interval_s=900 if seed % 3 == 0 else 300,
-        missing_fraction=rng.uniform(0, 0.25),
-        case_fraction=0 if all_healthy else rng.uniform(0.05, 0.15),
-        first_onset_h=rng.choice([0, 12, 24, 24]),
-        flat_fraction=0.05,
-        heat=float(rng.random() < 0.3),
-    )
-    cases = [
-        case._replace(end_s=case.start_s + DAY_S * rng.uniform(0.5, 1))
-        if rng.random() < 0.3
-        else case
-        for case in draw_cases(episode, scenario.cows, seed)
-    ]
-    observer = Observer(fix_interval_s=episode.report_interval_s)
-    simulate_episode(scenario, episode, cases, observer)
-    times_s, rows = zip(
-        *((graph.time_s, rows) for graph, rows, _ in observer.rows_until()), strict=True
-    )
-    return _LabelledHerd(np.array(rows), *_label_ticks(np.array(times_s), scenario, cases))
-
-
-def _label_ticks(
-    times_s: NDArray[np.float64], scenario: Scenario, cases: list[Case]
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    herd = scenario.herd
-    labels = np.zeros((len(times_s), scenario.cows), np.int64)
-    case_age_h = np.zeros(labels.shape)
-    for case in cases:
-        case_age_h[:, case.animal] = hours = (times_s - case.start_s) / 3600
-        severity = herd.condition_strength * np.minimum(hours / max(herd.onset_h, 1e-9), 1)
-        cow_labels = labels[:, case.animal]
-        cow_labels[(hours > 0) & (times_s < case.end_s + _CONVALESCENCE_S)] = -1
-        is_clear = (severity >= _MIN_SEVERITY) & (hours >= _MIN_CASE_AGE_H) & (times_s < case.end_s)
-        cow_labels[is_clear] = CLASSES.index(case.condition)
-    return labels, case_age_h
-
-
-def _sample_examples(base: Scenario, seed: int) -> tuple[Rows, NDArray[np.int64]]:
-    """Keep all of a case's first hours, since those decide how soon the cow is alerted."""
-    simulated = _simulate_herd(base, seed, all_healthy=False)
-    rows = simulated.rows.reshape(-1, len(inputs.COLUMNS))
-    labels, case_age_h = simulated.labels.ravel(), simulated.case_age_h.ravel()
-    keep_chance = np.where(labels == 0, _HEALTHY_SAMPLE_FRACTION, np.where(case_age_h < 6, 1, 0.15))
-    is_kept = np.random.default_rng([seed, 4]).random(len(rows)) < keep_chance
-    is_kept &= (labels >= 0) & inputs.can_score(rows)
-    return rows[is_kept], labels[is_kept]
-
-
-def _input_dropout(rows: Rows, rng: np.random.Generator) -> Callable[[], Rows]:
-    """Return a function that masks other sources at each epoch, so that none is essential."""
-
-    def mask() -> Rows:
-        draw, masked = rng.random(len(rows)), rows.copy()
-        for source in OPTIONAL_SOURCES:
-            lacks = (draw < 0.3) & (rng.random(len(rows)) < 0.5)
-            lacks |= (draw > 0.75) & (source in SENSORS)
-            masked[np.flatnonzero(lacks)[:, None], inputs.source_columns([source])] = np.nan
-        return inputs.encoded(masked)
-
-    return mask
-
-
-def _fit_network(
-    inputs_for_epoch: Callable[[], Rows],
-    labels: NDArray[np.int64],
-    rng: np.random.Generator,
-    on_step: Callable[[int], None],
-) -> tuple[tuple[Rows, Rows], ...]:
-    from sklearn.neural_network import MLPClassifier
-    from threadpoolctl import threadpool_limits
-
-    network = MLPClassifier(
-        _HIDDEN_SIZES,
-        alpha=1e-2,
-        batch_size=min(512, len(labels)),
-        learning_rate_init=2e-3,
-        random_state=np.random.RandomState(rng.integers(2**32)),
-    )
-    late: list[list[Rows]] = []
-    with threadpool_limits(1), warnings.catch_warnings():
-        # It would otherwise swallow Ctrl-C, and go on to the next epoch.
-        warnings.filterwarnings("error", "Training interrupted")
-        for epoch in range(_EPOCHS):
-            try:
-                network.partial_fit(inputs_for_epoch(), labels, classes=range(len(CLASSES)))
-            except UserWarning:
-                raise KeyboardInterrupt from None
-            if epoch >= _EPOCHS // 2:  # the mean of late weights is steadier than the last
-                late.append([each.copy() for each in (*network.coefs_, *network.intercepts_)])
-            on_step(1)
-    arrays = [np.mean(each, axis=0).round(4) for each in zip(*late, strict=True)]
-    return tuple(zip(arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :], strict=True))
-
-
-def _peak_scores(base: Scenario, seed: int, model: HealthModel) -> tuple[NDArray[np.int64], Rows]:
-    """Return, for each regime, every healthy cow's highest score in each six hours."""
-    simulated = _simulate_herd(base, seed, all_healthy=True).rows[::_STRIDE]
-    simulated = simulated[: len(simulated) // _TICKS_PER_PEAK * _TICKS_PER_PEAK]
-    rows = simulated.reshape(-1, simulated.shape[-1])
-    is_scored = inputs.can_score(rows)
-    regimes, peaks = [], []
-    for lacks in itertools.product((False, True), repeat=len(OPTIONAL_SOURCES)):
-        masked_rows = inputs.mask_sources(rows, itertools.compress(OPTIONAL_SOURCES, lacks))
-        scores = np.where(is_scored, model.score(masked_rows)[0], -math.inf)
-        regimes.append(np.bincount(inputs.find_regime(masked_rows[is_scored])).argmax())
-        peaks.append(scores.reshape(-1, _TICKS_PER_PEAK, simulated.shape[1]).max(axis=1).ravel())
-    return np.array(regimes), np.array(peaks)
-
-
-def _calibrate_thresholds(peaks: Sequence[tuple[NDArray[np.generic], ...]]) -> NDArray[np.float64]:
-    """Return, for each regime, the scores that healthy cows pass at the target rates."""
-    days_per_peak = _STRIDE * _TICKS_PER_PEAK * GraphSettings.tick_s / DAY_S
-    quantiles = 1 - days_per_peak * np.array([_WATCHES_PER_COW_DAY, _ALERTS_PER_COW_DAY])
-    thresholds = np.zeros((inputs.REGIMES, 2))
-    for regime in range(inputs.REGIMES):
-        scores = np.concatenate([each[regimes == regime].ravel() for regimes, each in peaks])
-        thresholds[regime] = np.quantile(scores[np.isfinite(scores)], quantiles).round(4)
-    return thresholds

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from nicegui import ui
 
-from herdtag.social.health.features import MIN_COWS
+from herdtag.social.health.herd_statistics import MIN_COWS
 from herdtag_server.pages import charts, formatting, table
 from herdtag_server.pages.formatting import GREEN
 from herdtag_server.pages.widgets import TimeNote, box, heading, note

@@ -8,7 +8,7 @@ from nicegui import ui
 from nicegui.events import ValueChangeEventArguments
 
 from herdtag.errors import InputError
-from herdtag.social.health.features import MIN_COWS
+from herdtag.social.health.herd_statistics import MIN_COWS
 from herdtag.words import counted
 from herdtag_server.pages import formatting, table
 from herdtag_server.pages.cow_cards import CowCard, MetricRow

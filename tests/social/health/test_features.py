@@ -3,7 +3,8 @@ import pytest
 from scipy.stats import median_abs_deviation
 
 from herdtag.social.health import FEATURES
-from herdtag.social.health.features import SIGNALS, FeatureTracker
+from herdtag.social.health.features import FeatureTracker
+from herdtag.social.health.signals import SIGNALS
 
 STRENGTH = SIGNALS.index("strength")
 

@@ -1,0 +1,160 @@
+"""Fit the daily model to real tracks with cases injected, and set its thresholds on them whole."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from herdtag.errors import InputError
+from herdtag.social.fixes import median_fix_interval_s
+from herdtag.social.health.daily_model import (
+    DIRECTIONS,
+    LESS,
+    MORE,
+    DailyModel,
+    can_score_daily,
+    encode_daily,
+)
+from herdtag.social.health.herd_statistics import MIN_COWS, Values
+from herdtag.social.health.hours import AMOUNTS, HOUR_S
+from herdtag.social.health.injection import (
+    Injection,
+    Recording,
+    draw_onsets,
+    find_onsets,
+    replay_cases,
+)
+from herdtag.social.health.observer import Observer
+
+RATES_PER_COW_DAY = (0.03, 0.003)
+"""How often a healthy cow should reach watch, and alert."""
+
+# Each kind of case: its pace, whether it keeps its GPS error, and how many each variant gets.
+_CASES = ((1 / 3, False, 80), (1 / 3, True, 30), (2.0, False, 50))
+_MIN_CASE_AGE_S = 8 * HOUR_S  # a newer case is neither class
+_MIN_COW_DAYS = 60
+_TAIL_SHARE = 0.15
+_MOVEMENT = AMOUNTS.index("movement")
+
+
+class _Examples(NamedTuple):
+    healthy: Values  # by hour and cow
+    cases: tuple[Values, ...]  # for each of `DIRECTIONS`
+
+
+def _thin(fixes: pd.DataFrame) -> pd.DataFrame:
+    """As if the collars took a fix every ten minutes."""
+    return fixes[~fixes.assign(time=fixes["time"].dt.floor("10min")).duplicated(["animal", "time"])]
+
+
+def _reverse(fixes: pd.DataFrame) -> pd.DataFrame:
+    """Each day then has another baseline."""
+    return fixes.assign(time=fixes["time"].min() + (fixes["time"].max() - fixes["time"]))
+
+
+def _smooth(fixes: pd.DataFrame) -> pd.DataFrame:
+    """As if the receivers were better, and had 2 m of error."""
+
+    def smoothed(axis: "pd.Series[float]") -> "pd.Series[float]":
+        medians = axis.rolling(5, center=True, min_periods=1).median()
+        return medians.rolling(3, center=True, min_periods=1).mean()
+
+    places_m = fixes.groupby("animal")[["x_m", "y_m"]].transform(smoothed)
+    places_m += np.random.default_rng(0).normal(0, 2, places_m.shape)
+    return _thin(fixes.assign(x_m=places_m["x_m"], y_m=places_m["y_m"]))
+
+
+VARIANTS: tuple[Callable[[pd.DataFrame], pd.DataFrame], ...] = (
+    lambda fixes: fixes,
+    _thin,
+    _reverse,
+    _smooth,
+)
+
+
+def train_daily(
+    fixes: pd.DataFrame, jobs: int, on_step: Callable[[int], None] = lambda _: None
+) -> DailyModel:
+    """Learn from the tracks of a herd that is taken to be healthy.
+
+    `on_step(1)` is called for each of `VARIANTS`.
+    """
+    calls = (joblib.delayed(_gather_examples)(fixes, number) for number in range(len(VARIANTS)))
+    examples = []
+    for each in joblib.Parallel(jobs, return_as="generator")(calls):
+        examples.append(each)
+        on_step(1)
+    training = {
+        "animals": sorted(map(str, fixes["animal"].unique())),
+        "start": fixes["time"].min().isoformat(),
+        "end": fixes["time"].max().isoformat(),
+        "cow_days": round(_count_cow_days(examples[0].healthy)),
+    }
+    return _fit(examples, training)
+
+
+def _fit(examples: list[_Examples], training: dict[str, object]) -> DailyModel:
+    from sklearn.linear_model import LogisticRegression
+
+    healthy = np.concatenate([each.healthy[can_score_daily(each.healthy)] for each in examples])
+    weights = []
+    for direction in range(len(DIRECTIONS)):
+        cases = np.concatenate([each.cases[direction] for each in examples])
+        labels = np.repeat([0, 1], [len(healthy), len(cases)])
+        fitted = LogisticRegression(C=0.1, max_iter=500)
+        fitted.fit(encode_daily(np.vstack([healthy, cases])), labels)
+        weights.append(np.append(fitted.coef_[0], fitted.intercept_).round(4))
+    unset = DailyModel(np.array(weights), np.zeros((len(DIRECTIONS), 2)))
+    peaks = np.concatenate([_find_daily_peaks(unset.score(each.healthy)) for each in examples])
+    return DailyModel(unset.weights, np.array([_extrapolate(each) for each in peaks.T]), training)
+
+
+def _gather_examples(fixes: pd.DataFrame, variant: int) -> _Examples:
+    fixes = VARIANTS[variant](fixes)
+    recording, interval_s = Recording.from_fixes(fixes), median_fix_interval_s(fixes)
+    ((_, observer, _),) = replay_cases(Observer(fix_interval_s=interval_s), recording)
+    healthy, ticks = [], []
+    for tick in observer.rows_until():
+        ticks.append((tick.graph.time_s, tick.graph.is_observed, tick.collar))
+        healthy += [tick.daily_z[:, _MOVEMENT]] * (tick.elapsed_h > 0)
+    if (cow_days := _count_cow_days(np.array(healthy))) < _MIN_COW_DAYS * (variant == 0):
+        raise InputError(
+            f"These tracks give {cow_days:.0f} cow-days with a baseline, and training needs "
+            f"{_MIN_COW_DAYS}. Give {MIN_COWS} cows or more that were out together for weeks."
+        )
+
+    times_s, is_observed, collar = map(np.array, zip(*ticks, strict=True))
+    can_begin = find_onsets(times_s, is_observed, collar)
+    cases = [
+        Injection(animal, onset_s, pace, keeps_error)
+        for kind, (pace, keeps_error, count) in enumerate(_CASES)
+        for animal, onset_s in draw_onsets(times_s, can_begin, count, (variant, kind))
+    ]
+    found: tuple[list[Values], ...] = tuple([] for _ in DIRECTIONS)
+    for case, branch, until_s in replay_cases(Observer(None, interval_s), recording, cases):
+        for tick in branch.rows_until(until_s):
+            if case and tick.elapsed_h and tick.graph.time_s >= case.onset_s + _MIN_CASE_AGE_S:
+                found[MORE if case.pace > 1 else LESS].append(tick.daily_z[case.animal, _MOVEMENT])
+    arrays = (np.reshape(each, (-1, healthy[0].shape[-1])) for each in found)
+    return _Examples(np.array(healthy), tuple(z[can_score_daily(z)] for z in arrays))
+
+
+def _count_cow_days(healthy: Values) -> float:
+    return float(can_score_daily(healthy).sum() / 24) if len(healthy) else 0.0
+
+
+def _find_daily_peaks(scores: Values) -> Values:
+    """Return each cow-day's highest score in each direction."""
+    days = scores[len(scores) % 24 :].reshape(-1, 24, *scores.shape[1:])
+    peaks = np.fmax.reduce(days, axis=1).reshape(-1, len(DIRECTIONS))
+    return np.asarray(peaks[~np.isnan(peaks[:, 0])])
+
+
+def _extrapolate(peaks: Values) -> Values:
+    """Return the thresholds. A few hundred cow-days hold too few alerts, so fit a tail instead."""
+    start = np.quantile(peaks, 1 - _TAIL_SHARE)
+    scale = (peaks[peaks > start] - start).mean()  # of an exponential distribution
+    return np.round([start + scale * math.log(_TAIL_SHARE / rate) for rate in RATES_PER_COW_DAY], 4)
