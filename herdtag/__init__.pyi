@@ -9,6 +9,7 @@ from .shepherd.evaluation import measure_lidar as measure_lidar
 from .shepherd.learning.collect import collect_demonstrations as collect_demonstrations
 from .shepherd.learning.train import train_shepherd as train_shepherd
 from .social.calibration import calibrate_social as calibrate_social
+from .social.health.backtest import backtest_health as backtest_health
 from .social.health.evaluation import evaluate_health as evaluate_health
 from .social.health.scoring import score_health as score_health
 from .social.health.training import train_health as train_health

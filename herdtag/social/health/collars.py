@@ -32,10 +32,12 @@ _STOP_S = HOUR_S
 _SETTLING_S = 24 * HOUR_S
 
 # A collar at rest stays within about one step of its place, since its steps are GPS error.
-_RADIUS_STEPS, _MIN_RADIUS_M = 0.8, 0.5
+_RADIUS_STEPS, _MIN_RADIUS_M = 1.0, 0.5
+_QUIET_SHARE = 0.25  # of the hours, whose steps give that error
+_STILL_RADII = 2.0
 _PAUSE_WINDOWS_H = (2, 5, 12)
-_STILL_H, _STILL_SHARE = 18, 0.75  # cows rest for up to 14 h, and GPS has bad hours
-_DRIFT_M, _DRIFT_OF_HERD = 10.0, 0.1  # some receivers' errors drift slowly
+_STILL_H, _STILL_SHARE = 24, 0.85  # cows rest for up to 14 h, and GPS has bad hours
+_DRIFT_M, _DRIFT_OF_HERD = 25.0, 0.15  # some receivers' errors drift slowly
 
 _INERT_MG = 7.5  # half that of a resting ear
 _SAME_MG = 1e-6  # a stuck sensor repeats itself exactly
@@ -117,21 +119,21 @@ class StillDetector:
         self._is_stuck = abs(activity_mg - self._hours[-1, :, 3]) < _SAME_MG
         latest = np.column_stack([hour.centre_m, hour.step_m, activity_mg])
         self._hours = push_hours(self._hours, latest, hour.elapsed_h)
-        spread_m, radius_m = self._measure_spread(_STILL_H, _STILL_SHARE)
-        drift_m = min(_DRIFT_M, _DRIFT_OF_HERD * float(compute_quantile(spread_m)))
+        error_m = compute_quantile(self._hours[..., 2], _QUIET_SHARE)
+        radius_m = np.fmax(_RADIUS_STEPS * error_m, _MIN_RADIUS_M)
+        self.has_moved = np.all(
+            [self._measure_spread_m(hours, 0.5) > radius_m for hours in _PAUSE_WINDOWS_H], axis=0
+        )
+        spread_m = self._measure_spread_m(_STILL_H, _STILL_SHARE)
+        drift_m = np.minimum(_DRIFT_M, _DRIFT_OF_HERD * compute_quantile(spread_m))
         is_known = count_known(self._hours[..., 0]) >= _STILL_SHARE * _STILL_H
-        stays = spread_m <= np.fmax(2 * radius_m, drift_m)
-        self._stays = stays & (is_known | self._stays)
-        pauses = (self._measure_spread(hours, 0.5) for hours in _PAUSE_WINDOWS_H)
-        self.has_moved = np.all([spread_m > radius_m for spread_m, radius_m in pauses], axis=0)
+        self._stays = (spread_m <= np.fmax(_STILL_RADII * radius_m, drift_m)) & (is_known | self._stays)
 
-    def _measure_spread(self, hours: int, share: float) -> tuple[Values, Values]:
-        """Return how near one place that share of the hours was spent, and how near GPS allows."""
-        window = self._hours[-hours:, :, :3]
-        medians = compute_quantile(window)
-        distances_m = np.linalg.norm(window[..., :2] - medians[:, :2], axis=-1)
-        radius_m = np.fmax(_RADIUS_STEPS * medians[:, 2], _MIN_RADIUS_M)
-        return compute_quantile(distances_m, share), radius_m
+    def _measure_spread_m(self, hours: int, share: float) -> Values:
+        """Return how near to one place that share of the last hours was spent."""
+        centres_m = self._hours[-hours:, :, :2]
+        distances_m = np.linalg.norm(centres_m - compute_quantile(centres_m), axis=-1)
+        return compute_quantile(distances_m, share)
 
     def _grow(self, cows: int) -> None:
         if new := cows - len(self.is_inert):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from herdtag.errors import InputError
 from herdtag.social.fixes import median_fix_interval_s
+from herdtag.social.health.baselines import DAILY_FEATURES
 from herdtag.social.health.daily_model import (
     DIRECTIONS,
     LESS,
@@ -42,7 +43,7 @@ _MOVEMENT = AMOUNTS.index("movement")
 
 class _Examples(NamedTuple):
     healthy: Values  # by hour and cow
-    cases: tuple[Values, ...]  # for each of `DIRECTIONS`
+    cases: tuple[Values, ...]  # for each of `DIRECTIONS`, by case and hour
 
 
 def _thin(fixes: pd.DataFrame) -> pd.DataFrame:
@@ -135,11 +136,14 @@ def _gather_examples(fixes: pd.DataFrame, variant: int) -> _Examples:
     ]
     found: tuple[list[Values], ...] = tuple([] for _ in DIRECTIONS)
     for case, branch, until_s in replay_cases(Observer(None, interval_s), recording, cases):
+        z = np.full((24, len(DAILY_FEATURES)), np.nan)
         for tick in branch.rows_until(until_s):
-            if case and tick.elapsed_h and tick.graph.time_s >= case.onset_s + _MIN_CASE_AGE_S:
-                found[MORE if case.pace > 1 else LESS].append(tick.daily_z[case.animal, _MOVEMENT])
-    arrays = (np.reshape(each, (-1, healthy[0].shape[-1])) for each in found)
-    return _Examples(np.array(healthy), tuple(z[can_score_daily(z)] for z in arrays))
+            if case and tick.elapsed_h and (age_s := tick.graph.time_s - case.onset_s) >= 0:
+                z[int(age_s // HOUR_S)] = tick.daily_z[case.animal, _MOVEMENT]
+        if case:
+            found[MORE if case.pace > 1 else LESS].append(z)
+    shape = (-1, 24, len(DAILY_FEATURES))
+    return _Examples(np.array(healthy), tuple(np.reshape(each, shape) for each in found))
 
 
 def _count_cow_days(healthy: Values) -> float:
