@@ -15,9 +15,9 @@ from herdtag.social.health.herd_statistics import (
 )
 
 _DAY_H = 24
-_USUAL_SHARE = 0.9
-_CALM_MARGIN = -4.0  # a simulated herd stays this far under its alert threshold in most hours
-_GAIN = 3.0  # real scores have long tails
+_HERD_SHARE, _OWN_SHARE = 0.97, 0.9  # of the hours
+_CALM_MARGIN = -5.0  # a simulated herd stays this far under its alert threshold in those
+_GAIN = 2.0  # real scores have long tails
 
 
 class ScoreHistory:
@@ -37,7 +37,7 @@ class ScoreHistory:
         self.hours = 0.0
 
     def add(self, margin: Values, elapsed_h: int) -> None:
-        """Add a tick's margins, with NaN for a cow that was not scored."""
+        """Add a tick's margins, with NaN for a cow that was not scored, or is on alert."""
         self._peak = np.fmax(add_cows(self._peak, len(margin)), margin)
         if not elapsed_h and len(margin) == len(self.offset):
             return
@@ -46,9 +46,11 @@ class ScoreHistory:
             self._peaks = push_hours(self._peaks, self._peak, elapsed_h)
             self._peak = np.full(len(margin), np.nan)
         # Neither the median cow nor a cow's own earlier days are moved by a new case.
-        herd = compute_quantile(compute_quantile(self._peaks, _USUAL_SHARE))
+        herd = compute_quantile(compute_quantile(self._peaks, _HERD_SHARE))
         earlier = self._peaks[:-_DAY_H]
-        own = np.where(count_known(earlier) > 0, compute_quantile(earlier, _USUAL_SHARE), np.nan)
+        own = np.where(
+            count_known(earlier) < _DAY_H / 2, np.nan, compute_quantile(earlier, _OWN_SHARE)
+        )
         self.offset = _GAIN * np.fmax(np.fmax(own, herd) - _CALM_MARGIN, 0)
         counts = count_known(self._peaks)
         self.hours = float(np.median(counts[counts > 0])) if counts.any() else 0.0

@@ -31,13 +31,14 @@ _CONFIRM_S, _MIN_RIDE_M = 2400, 2500
 _STOP_S = HOUR_S
 _SETTLING_S = 24 * HOUR_S
 
-# A collar at rest stays within about one step of its place, since its steps are GPS error.
-_RADIUS_STEPS, _MIN_RADIUS_M = 1.0, 0.5
-_QUIET_SHARE = 0.25  # of the hours, whose steps give that error
-_STILL_RADII = 2.0
-_PAUSE_WINDOWS_H = (2, 5, 12)
-_STILL_H, _STILL_SHARE = 24, 0.85  # cows rest for up to 14 h, and GPS has bad hours
-_DRIFT_M, _DRIFT_OF_HERD = 25.0, 0.15  # some receivers' errors drift slowly
+# The steps of a collar at rest are GPS error, and its hours' median places are closer than that.
+_RADIUS_STEPS, _MIN_RADIUS_M = 1.3, 1.5
+_QUIET_SHARE, _MIN_ERROR_H = 0.25, 6  # the quietest of some hours give that error
+_PAUSE_WINDOWS_H = (3, 12)
+# Hours, the share of them spent in one place, and its radius if the herd roams much further.
+# Cows rest for 14 h of a winter's day, and a receiver on the ground can wander for hours.
+_STILL_RULES = ((24, 0.85, 10.0), (48, 0.7, 30.0))
+_MAX_SHARE_OF_HERD = 0.15
 
 _INERT_MG = 7.5  # half that of a resting ear
 _SAME_MG = 1e-6  # a stuck sensor repeats itself exactly
@@ -96,7 +97,7 @@ class StillDetector:
     """
 
     def __init__(self) -> None:
-        self._hours = np.zeros((_STILL_H, 0, 4))  # east, north, step and activity
+        self._hours = np.zeros((_STILL_RULES[-1][0], 0, 4))  # east, north, step and activity
         self._inert_since_s = np.zeros(0)
         self.has_moved = self.is_inert = self._stays = self._is_stuck = np.zeros(0, bool)
 
@@ -119,21 +120,22 @@ class StillDetector:
         self._is_stuck = abs(activity_mg - self._hours[-1, :, 3]) < _SAME_MG
         latest = np.column_stack([hour.centre_m, hour.step_m, activity_mg])
         self._hours = push_hours(self._hours, latest, hour.elapsed_h)
-        error_m = compute_quantile(self._hours[..., 2], _QUIET_SHARE)
-        radius_m = np.fmax(_RADIUS_STEPS * error_m, _MIN_RADIUS_M)
-        self.has_moved = np.all(
-            [self._measure_spread_m(hours, 0.5) > radius_m for hours in _PAUSE_WINDOWS_H], axis=0
-        )
-        spread_m = self._measure_spread_m(_STILL_H, _STILL_SHARE)
-        drift_m = np.minimum(_DRIFT_M, _DRIFT_OF_HERD * compute_quantile(spread_m))
-        is_known = count_known(self._hours[..., 0]) >= _STILL_SHARE * _STILL_H
-        self._stays = (spread_m <= np.fmax(_STILL_RADII * radius_m, drift_m)) & (is_known | self._stays)
+        pauses = (self._measure_spread_m(hours, 0.5) for hours in _PAUSE_WINDOWS_H)
+        self.has_moved = np.all([spread_m > radius_m for spread_m, radius_m in pauses], axis=0)
+        self._stays = np.any([self._has_stayed(*rule) for rule in _STILL_RULES], axis=0)
 
-    def _measure_spread_m(self, hours: int, share: float) -> Values:
-        """Return how near to one place that share of the last hours was spent."""
-        centres_m = self._hours[-hours:, :, :2]
+    def _has_stayed(self, hours: int, share: float, max_radius_m: float) -> Flags:
+        spread_m, radius_m = self._measure_spread_m(hours, share)
+        wander_m = np.minimum(max_radius_m, _MAX_SHARE_OF_HERD * compute_quantile(spread_m))
+        is_known = count_known(self._hours[-hours:, :, 0]) >= share * hours
+        return np.asarray((spread_m <= np.fmax(radius_m, wander_m)) & (is_known | self._stays))
+
+    def _measure_spread_m(self, hours: int, share: float) -> tuple[Values, Values]:
+        """Return how near one place that share of the hours was spent, and what GPS explains."""
+        centres_m, steps_m = self._hours[-hours:, :, :2], self._hours[..., 2]
         distances_m = np.linalg.norm(centres_m - compute_quantile(centres_m), axis=-1)
-        return compute_quantile(distances_m, share)
+        error_m = compute_quantile(steps_m[-max(hours, _MIN_ERROR_H) :], _QUIET_SHARE)
+        return compute_quantile(distances_m, share), np.fmax(_RADIUS_STEPS * error_m, _MIN_RADIUS_M)
 
     def _grow(self, cows: int) -> None:
         if new := cows - len(self.is_inert):

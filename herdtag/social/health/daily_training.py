@@ -30,14 +30,13 @@ from herdtag.social.health.injection import (
 )
 from herdtag.social.health.observer import Observer
 
-RATES_PER_COW_DAY = (0.03, 0.003)
-"""How often a healthy cow should reach watch, and alert."""
+_RATES_PER_COW_DAY = (0.03, 0.005)  # at which a healthy cow should reach watch, and alert
 
 # Each kind of case: its pace, whether it keeps its GPS error, and how many each variant gets.
 _CASES = ((1 / 3, False, 80), (1 / 3, True, 30), (2.0, False, 50))
-_MIN_CASE_AGE_S = 8 * HOUR_S  # a newer case is neither class
+_MIN_CASE_AGE_H, _HOURS_PER_CASE, _ROUNDS = 8, 3, 3
 _MIN_COW_DAYS = 60
-_TAIL_SHARE = 0.15
+_TAIL_SHARE = 0.05
 _MOVEMENT = AMOUNTS.index("movement")
 
 
@@ -98,19 +97,29 @@ def train_daily(
 
 
 def _fit(examples: list[_Examples], training: dict[str, object]) -> DailyModel:
-    from sklearn.linear_model import LogisticRegression
-
     healthy = np.concatenate([each.healthy[can_score_daily(each.healthy)] for each in examples])
-    weights = []
-    for direction in range(len(DIRECTIONS)):
-        cases = np.concatenate([each.cases[direction] for each in examples])
-        labels = np.repeat([0, 1], [len(healthy), len(cases)])
-        fitted = LogisticRegression(C=0.1, max_iter=500)
-        fitted.fit(encode_daily(np.vstack([healthy, cases])), labels)
-        weights.append(np.append(fitted.coef_[0], fitted.intercept_).round(4))
+    weights = [
+        _fit_direction(healthy, np.concatenate([each.cases[direction] for each in examples]))
+        for direction in range(len(DIRECTIONS))
+    ]
     unset = DailyModel(np.array(weights), np.zeros((len(DIRECTIONS), 2)))
     peaks = np.concatenate([_find_daily_peaks(unset.score(each.healthy)) for each in examples])
     return DailyModel(unset.weights, np.array([_extrapolate(each) for each in peaks.T]), training)
+
+
+def _fit_direction(healthy: Values, cases: Values) -> Values:
+    """A case need stand out only once, so refit on the hours in which each is plainest."""
+    from sklearn.linear_model import LogisticRegression
+
+    chosen = cases[:, _MIN_CASE_AGE_H:].reshape(-1, cases.shape[-1])
+    for _ in range(_ROUNDS):
+        rows = np.vstack([healthy, chosen[can_score_daily(chosen)]])
+        fitted = LogisticRegression(C=0.1, max_iter=500)
+        fitted.fit(encode_daily(rows), np.arange(len(rows)) >= len(healthy))
+        scores = np.where(can_score_daily(cases), encode_daily(cases) @ fitted.coef_[0], -math.inf)
+        plainest = np.argsort(scores, axis=1)[:, -_HOURS_PER_CASE:, None]
+        chosen = np.take_along_axis(cases, plainest, axis=1).reshape(-1, cases.shape[-1])
+    return np.append(fitted.coef_[0], fitted.intercept_).round(4)
 
 
 def _gather_examples(fixes: pd.DataFrame, variant: int) -> _Examples:
@@ -161,4 +170,6 @@ def _extrapolate(peaks: Values) -> Values:
     """Return the thresholds. A few hundred cow-days hold too few alerts, so fit a tail instead."""
     start = np.quantile(peaks, 1 - _TAIL_SHARE)
     scale = (peaks[peaks > start] - start).mean()  # of an exponential distribution
-    return np.round([start + scale * math.log(_TAIL_SHARE / rate) for rate in RATES_PER_COW_DAY], 4)
+    return np.round(
+        [start + scale * math.log(_TAIL_SHARE / rate) for rate in _RATES_PER_COW_DAY], 4
+    )

@@ -17,7 +17,7 @@ from herdtag.social.health.calibration import ScoreHistory
 from herdtag.social.health.collars import WORN
 from herdtag.social.health.daily_model import SIGNS, explain_sign
 from herdtag.social.health.features import FEATURES
-from herdtag.social.health.herd_statistics import Values, add_cows
+from herdtag.social.health.herd_statistics import Values
 from herdtag.social.health.model import CLASSES, HealthModel
 from herdtag.social.health.observer import Observer, TickInputs
 from herdtag.social.health.reasons import explain_score
@@ -183,10 +183,13 @@ class Monitor(Observer):
             yield self._last
 
     def _assess(self, tick: TickInputs) -> Assessment:
-        rows, cows = tick.rows, len(tick.rows)
+        rows = tick.rows
+        level = np.zeros(len(rows), np.int64)
+        if self._last:
+            level[: len(self._last.level)] = self._last.level
         rows[:, self._ignored] = np.nan
         watch, alert = self.model.find_thresholds(rows).T[:, :, None]
-        network, network_limit = self._score_network(tick, alert[:, 0])
+        network, network_limit = self._score_network(tick, alert[:, 0], level)
         grades, sign_limits = self._grade_signs(tick)
         scores = np.column_stack([network, watch + grades * (alert - watch)])
         limits = np.column_stack([network_limit, sign_limits])
@@ -194,7 +197,6 @@ class Monitor(Observer):
         reached = np.minimum(np.add(scores > watch, scores > alert, dtype=np.int64), limits)
 
         score = np.fmax.reduce(scores, axis=1)
-        level = add_cows(self._last.level, cows, fill=NORMAL) if self._last else NORMAL
         has_ended = (score < watch[:, 0] - _HYSTERESIS) & ~tick.is_in_doubt
         level = np.maximum(np.where(has_ended, NORMAL, level), reached.max(axis=1))
         is_highest = (reached == reached.max(axis=1, keepdims=True)) & ~np.isnan(scores)
@@ -207,10 +209,12 @@ class Monitor(Observer):
         known_s = tick.graph.time_s + self.tracker.wait_s
         return Assessment(tick.graph, known_s, level, score, rows, self.model, tick.collar, daily)
 
-    def _score_network(self, tick: TickInputs, alert: Values) -> tuple[Values, NDArray[np.int64]]:
+    def _score_network(
+        self, tick: TickInputs, alert: Values, level: NDArray[np.int64]
+    ) -> tuple[Values, NDArray[np.int64]]:
         """Return the scores, calibrated to the herd, and the highest level that each may raise."""
         score = np.where(inputs.can_score(tick.rows), self.model.score(tick.rows)[0], np.nan)
-        self._history.add(score - alert, tick.elapsed_h)
+        self._history.add(np.where(level == ALERT, np.nan, score - alert), tick.elapsed_h)
         score = score - self._history.offset
         # Positions alone wait for the hour's end, when a collar on the ground can be told.
         is_ready = tick.elapsed_h > 0 and self._history.hours >= _MIN_HISTORY_H

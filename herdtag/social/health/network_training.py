@@ -1,6 +1,7 @@
 """Train the network on varied simulated herds, and set its thresholds on healthy ones."""
 
 import dataclasses
+import functools
 import itertools
 import math
 import warnings
@@ -12,22 +13,24 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.sim import Scenario
+from herdtag.sim import HerdModel, Scenario
 from herdtag.sim.response import as_curve
 from herdtag.social.graph import GraphSettings
 from herdtag.social.health import inputs
-from herdtag.social.health.daily_training import RATES_PER_COW_DAY
 from herdtag.social.health.episodes import Case, Episode, draw_cases, simulate_episode
 from herdtag.social.health.hours import HOUR_S
 from herdtag.social.health.inputs import OPTIONAL_SOURCES, POSITIONS, Rows
 from herdtag.social.health.model import CLASSES, HealthModel
 from herdtag.social.health.observer import Observer
 from herdtag.social.health.signals import SENSORS
+from herdtag.social.health.task import HealthTask
+from herdtag.study.plan import plan_single
 from herdtag.tag.config import DAY_S
 
 _FIRST_SEED = 1_000_000  # so that an evaluation on small seeds meets only unseen herds
+_RATES_PER_COW_DAY = (0.03, 0.003)  # at which a healthy cow should reach watch, and alert
 
-_DAYS = 2.5
+_DAYS, _RANGE_HERD_SHARE = 2.5, 0.3
 _REPORT_INTERVALS_S = (300, 900, 300, 300, 900, 300, 3600, 300)
 _HIDDEN_SIZES, _EPOCHS = (64, 32), 14
 _HEALTHY_SAMPLE_FRACTION = 0.2  # neighbouring ticks say much the same
@@ -91,10 +94,17 @@ def _map_seeds(
         yield result
 
 
+@functools.cache
+def _range_herd() -> HerdModel:
+    """Return the herd that is fitted to real cows, who keep far less to their cliques."""
+    scenario: Scenario = plan_single(["herd=range_social"], {"health": HealthTask}, None).points[0]
+    return scenario.herd
+
+
 def _simulate_herd(base: Scenario, seed: int, *, all_healthy: bool) -> _LabelledHerd:
     """Simulate a herd of random size and conditions, and label the model's inputs."""
     rng = np.random.default_rng([seed, 3])
-    herd = base.herd
+    herd = _range_herd() if rng.random() < _RANGE_HERD_SHARE else base.herd
     if rng.random() < 0.2:
         herd = dataclasses.replace(herd, condition_strength=0.5, onset_h=24)
     scenario = dataclasses.replace(
@@ -225,7 +235,7 @@ def _peak_scores(base: Scenario, seed: int, model: HealthModel) -> tuple[NDArray
 
 def _calibrate_thresholds(peaks: Sequence[tuple[NDArray[np.generic], ...]]) -> NDArray[np.float64]:
     """Return, for each regime, the scores that healthy cows pass at the target rates."""
-    quantiles = 1 - _PEAK_S / DAY_S * np.array(RATES_PER_COW_DAY)
+    quantiles = 1 - _PEAK_S / DAY_S * np.array(_RATES_PER_COW_DAY)
     thresholds = np.full((inputs.REGIMES, 2), np.nan)
     for regime in range(inputs.REGIMES):
         scores = np.concatenate([each[regimes == regime].ravel() for regimes, each in peaks])
