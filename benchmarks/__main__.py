@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks.barns import barns
 from benchmarks.chance import chance
 from benchmarks.controllers import controllers, economy
 from benchmarks.engine import engine
@@ -95,7 +96,7 @@ BENCHMARKS = {
     for benchmark in (
         *(engine, season, grazing, cores, overhead, scaling, vertices, memory, startup),
         *(fitting, shapes, reading, search, controllers, economy, replay, ingest, queries),
-        *(social, social_herd, chance, shepherd, precision),
+        *(social, social_herd, chance, barns, shepherd, precision),
     )
 }
 

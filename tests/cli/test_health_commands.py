@@ -46,7 +46,8 @@ def test_score_accounts_for_the_time_that_it_could_not_score():
     write_standing_herd("t.csv", {**dict.fromkeys("abc", range(8)), "d": [0, 7]})
     outcome = invoke("health score t.csv --json")
     result = json.loads(outcome.stdout)
-    assert "only from simulated cows" in outcome.stderr
+    assert "no diagnosis" in result["caveat"]
+    assert "Give four days" in outcome.stderr
     assert (result["alerts"], result["raised"], result["sensors"]) == (0, [], [])
     hours = {reason: 24 * days for reason, days in result["unscored_cow_days"].items()}
     assert 24 * result["scored_cow_days"] + sum(hours.values()) == pytest.approx(32, abs=0.4)
@@ -65,6 +66,15 @@ def test_score_accounts_for_the_time_that_it_could_not_score():
         ("score apart.csv --readings three.csv", "--readings-column"),
         ("score apart.csv --model three.csv", "three.csv: this is no whole health model"),
         ("score apart.csv --ignore socail", "Did you mean social"),
+        ("score", "Give tracks, --readings"),
+        ("score --readings other.csv", "These readings hold 1 animal"),
+        ("score --readings daily.csv", "24 h apart"),
+        ("score --readings daily.csv --column x=y", "--readings-column"),
+        ("backtest apart.csv", "out together for three days"),
+        ("backtest apart.csv --cases 0", "--cases 0"),
+        ("backtest apart.csv --start 2030-01-01", "No fix falls between --start"),
+        ("train --tracks apart.csv --jobs 1", "0 cow-days with a baseline"),
+        ("train --start 2025-01-01", "days of --tracks"),
         ("eval --seeds 0", "--seeds 0"),
         ("eval --first-seed -1", "--first-seed -1 is not"),
         ("eval --model a.json health.model=b.json", "--model and health.model"),
@@ -81,6 +91,8 @@ def test_bad_input_exits_2_and_leaves_nothing(line, message):
     write_standing_herd("apart.csv", {"a": [0], "b": [0], "c": [5], "d": [5]})
     Path("other.csv").write_text("animal,time,temperature\nz,2025-06-01 00:00,38\n")
     Path("later.csv").write_text("animal,time,temperature\na,2026-06-01 00:00,38\n")
+    daily = (f"{cow},2025-06-0{day} 06:00,38\n" for cow in "abcd" for day in (1, 2, 3))
+    Path("daily.csv").write_text("animal,time,temperature\n" + "".join(daily))
     Path("taken.json").touch()
     outcome = invoke(f"health {line}", code=2)
     assert message in outcome.stderr
@@ -130,7 +142,7 @@ def test_train_passes_on_the_herd_and_writes_a_model_that_loads(monkeypatch):
         assert (base.pull, base.herd.clique_size, base.seed, herds, jobs) == (0.1, 6, 2, 8, 1)
         return HealthModel.load()
 
-    monkeypatch.setattr("herdtag.social.health.training.train", train)
+    monkeypatch.setattr("herdtag.social.health.training.train_network", train)
     result = json.loads(invoke("health train pull=0.1 seed=2 --herds 8 --jobs 1 --json").stdout)
     model = HealthModel.load(result["model"])
     assert (model.digest, model.training["overrides"]) == (result["digest"], "pull=0.1 seed=2")

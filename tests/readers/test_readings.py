@@ -1,5 +1,6 @@
 import math
 
+import pandas as pd
 import pytest
 
 from herdtag.errors import InputError
@@ -43,6 +44,19 @@ def test_one_sensor_under_a_header_of_its_own(read):
     readings = read("cow,time,Wärme\na,2025-06-01 10:00,38.5\n", columns={"temperature": "Wärme"})
     assert list(readings.rows["temperature_c"]) == [38.5]
     assert "rumination_min or activity_mg" in readings.notices[-1]
+
+
+def test_a_vendors_index_keeps_its_order_in_the_range_of_an_ear(read):
+    values = [-800] * 5 + [-600, -400, -200, -100, -50, 0, 400, 1500]
+    text = "cow,date,hour,activity_level\n" + "".join(
+        f"a,2025-06-01,{12 + n},{value}\n" for n, value in enumerate(values)
+    )
+    rows = read(text).rows
+    assert (rows["activity_mg"].min(), rows["activity_mg"].mean()) == pytest.approx((15, 50))
+    assert rows["activity_mg"].corr(pd.Series(values)) == pytest.approx(1)
+    assert rows["time"].iloc[-1] == pd.Timestamp("2025-06-02", tz="UTC")  # hour 24
+    with pytest.raises(InputError, match=r"a vendor's index, give .*activity_index"):
+        read(text.replace("activity_level", "activity"))
 
 
 @pytest.mark.parametrize(

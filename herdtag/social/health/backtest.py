@@ -138,7 +138,7 @@ def backtest_health(
         for now in monitor.ticks_until()
     ]
     times_s, is_observed, collar, is_scored, level = map(np.array, zip(*ticks, strict=True))
-    is_counted = is_scored & _is_unseen(model, recording.ids, times_s)
+    is_counted = is_scored & model.daily.is_unseen(recording.ids, times_s)
     can_begin = find_onsets(times_s, is_observed, collar) & is_counted & (level < ALERT)
     if not can_begin.any():
         raise InputError(
@@ -159,12 +159,6 @@ def backtest_health(
         alerts_per_cow_day=dict(zip(("estimate", "low", "high"), map(float, rate), strict=True)),
         cases=_run_cases(Monitor(None, interval_s, model), recording, onsets, workers),
     )
-
-
-def _is_unseen(model: HealthModel, ids: tuple[str, ...], times_s: Values) -> Flags:
-    is_seen = np.isin(ids, model.daily.training.get("animals", ()))
-    end = model.daily.training.get("end") if is_seen.any() else None
-    return ~is_seen & (times_s > (pd.Timestamp(end).timestamp() if end else -math.inf))[:, None]
 
 
 def _is_warmed_up(times_s: Values, is_worn: Flags) -> Flags:

@@ -58,6 +58,8 @@ class BaselineTracker:
     ----------
     z
         By cow, each of `AMOUNTS` and each of `DAILY_FEATURES`. NaN is not known.
+    past_z
+        The same for each sample of the baseline, along a first axis.
     """
 
     def __init__(self) -> None:
@@ -65,12 +67,13 @@ class BaselineTracker:
         shape = (0, len(AMOUNTS), len(DAILY_FEATURES))
         self._samples = np.zeros((BASELINE_DAYS * _DAY_H // _SAMPLE_H, *shape))
         self._baseline = self._spread = self.z = np.zeros(shape)
+        self.past_z = np.zeros((1, *shape))
 
     def grow(self, cows: int) -> None:
         """Make room for cows that have joined."""
         if cows > len(self.z):
-            self._hours, self._samples = (
-                add_cows(each, cows, axis=1) for each in (self._hours, self._samples)
+            self._hours, self._samples, self.past_z = (
+                add_cows(each, cows, axis=1) for each in (self._hours, self._samples, self.past_z)
             )
             self._baseline, self._spread, self.z = (
                 add_cows(each, cows) for each in (self._baseline, self._spread, self.z)
@@ -102,6 +105,7 @@ class BaselineTracker:
         # A short baseline is itself uncertain, and understates the spread round it.
         widening = 1 + 0.5 / np.maximum(days, _MIN_BASELINE_DAYS)
         self._spread = np.maximum(spread, list(_MIN_SPREADS.values())) * widening
+        self.past_z = (past - self._baseline) * (widening**2 / self._spread)
 
 
 def _compute_features(own: Values, others: Values) -> Values:

@@ -4,6 +4,7 @@ The network learns from simulated cows, who are far more alike from hour to hour
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from herdtag.social.health.baselines import BASELINE_DAYS
 from herdtag.social.health.herd_statistics import (
@@ -13,6 +14,8 @@ from herdtag.social.health.herd_statistics import (
     count_known,
     push_hours,
 )
+
+MIN_HISTORY_H = 20  # a real herd is calm all night, so less would mislead
 
 _DAY_H = 24
 _HERD_SHARE, _OWN_SHARE = 0.97, 0.9  # of the hours
@@ -28,15 +31,15 @@ class ScoreHistory:
     offset
         What to take from each cow's score.
     hours
-        How many hours of the median cow are known.
+        How many hours of each cow are known.
     """
 
     def __init__(self) -> None:
         self._peaks = np.zeros((BASELINE_DAYS * _DAY_H, 0))
         self._peak = self.offset = np.zeros(0)
-        self.hours = 0.0
+        self.hours = np.zeros(0, np.int64)
 
-    def add(self, margin: Values, elapsed_h: int) -> None:
+    def add(self, margin: Values, elapsed_h: int, starts_afresh: NDArray[np.bool_]) -> None:
         """Add a tick's margins, with NaN for a cow that was not scored, or is on alert."""
         self._peak = np.fmax(add_cows(self._peak, len(margin)), margin)
         if not elapsed_h and len(margin) == len(self.offset):
@@ -45,12 +48,12 @@ class ScoreHistory:
         if elapsed_h:
             self._peaks = push_hours(self._peaks, self._peak, elapsed_h)
             self._peak = np.full(len(margin), np.nan)
-        # Neither the median cow nor a cow's own earlier days are moved by a new case.
+        self._peaks[:, starts_afresh] = np.nan
+        self.hours = count_known(self._peaks)
+        # Neither the median cow nor a cow's own earlier hours are moved by a new case.
         herd = compute_quantile(compute_quantile(self._peaks, _HERD_SHARE))
-        earlier = self._peaks[:-_DAY_H]
-        own = np.where(
-            count_known(earlier) < _DAY_H / 2, np.nan, compute_quantile(earlier, _OWN_SHARE)
-        )
+        is_earlier = np.cumsum(~np.isnan(self._peaks), axis=0) <= MIN_HISTORY_H
+        is_earlier[:-_DAY_H] = True
+        own = compute_quantile(np.where(is_earlier, self._peaks, np.nan), _OWN_SHARE)
+        own[self.hours < MIN_HISTORY_H] = np.nan
         self.offset = _GAIN * np.fmax(np.fmax(own, herd) - _CALM_MARGIN, 0)
-        counts = count_known(self._peaks)
-        self.hours = float(np.median(counts[counts > 0])) if counts.any() else 0.0

@@ -40,7 +40,7 @@ _PAUSE_WINDOWS_H = (3, 12)
 _STILL_RULES = ((24, 0.85, 10.0), (48, 0.7, 30.0))
 _MAX_SHARE_OF_HERD = 0.15
 
-_INERT_MG = 7.5  # half that of a resting ear
+_IDLE_MG, _LIFELESS_MG = 7.5, 3.0  # a resting ear has 15. The sun can warm a dropped tag
 _SAME_MG = 1e-6  # a stuck sensor repeats itself exactly
 _COLD_C = 5.0  # under the herd's median
 _INERT_H = 12
@@ -105,9 +105,13 @@ class StillDetector:
         """Add a tick's readings, and return whether each collar has long been still."""
         self._grow(len(activity_mg))
         is_cold = temperature_c < compute_quantile(temperature_c) - _COLD_C
+        is_warm = ~np.isnan(temperature_c) & ~is_cold
         is_stuck = self._is_stuck & (abs(activity_mg - self._hours[-1, :, 3]) < _SAME_MG)
+        is_idle = (activity_mg <= _LIFELESS_MG) | (
+            (is_stuck | (activity_mg <= _IDLE_MG)) & ~is_warm
+        )
         has_activity = ~np.isnan(self._hours[-2:, :, 3]).all(axis=0) | ~np.isnan(activity_mg)
-        is_inert = np.where(has_activity, (activity_mg <= _INERT_MG) | is_stuck, is_cold)
+        is_inert = np.where(has_activity, is_idle, is_cold)
         is_read = ~np.isnan(np.where(has_activity, activity_mg, temperature_c))
         self.is_inert = np.where(is_read, is_inert, self.is_inert & ~self.has_moved)
         since_s = np.fmin(self._inert_since_s, time_s)
@@ -117,7 +121,9 @@ class StillDetector:
     def add_hour(self, hour: Hour) -> None:
         """Judge the last hours' fixes."""
         activity_mg = hour.amounts[:, AMOUNTS.index("activity")]
-        self._is_stuck = abs(activity_mg - self._hours[-1, :, 3]) < _SAME_MG
+        changes_mg = abs(activity_mg - self._hours[-_INERT_H:, :, 3])
+        herd_varies = compute_quantile(np.fmax.reduce(changes_mg)) > _SAME_MG
+        self._is_stuck = (changes_mg[-1] < _SAME_MG) & herd_varies
         latest = np.column_stack([hour.centre_m, hour.step_m, activity_mg])
         self._hours = push_hours(self._hours, latest, hour.elapsed_h)
         pauses = (self._measure_spread_m(hours, 0.5) for hours in _PAUSE_WINDOWS_H)

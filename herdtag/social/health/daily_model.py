@@ -1,12 +1,16 @@
 """Logistic regressions that find a cow doing less than usual, or more, over hours."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from herdtag.social.health.baselines import DAILY_FEATURES
-from herdtag.social.health.herd_statistics import Values
+from herdtag.social.health.herd_statistics import Values, compute_quantile
 from herdtag.social.health.hours import AMOUNTS
 from herdtag.social.health.reasons import UNUSUAL_Z, describe_z
 
@@ -35,6 +39,9 @@ SIGNS = (
 _AMOUNTS = [AMOUNTS.index(sign.amount) for sign in SIGNS]
 _DIRECTIONS = [sign.direction for sign in SIGNS]
 
+_SPREAD_SHARE = 0.9  # of the hours
+_MIN_CHANGE_Z = 1.5
+
 _MEANS = [n for n, name in enumerate(DAILY_FEATURES) if name.startswith("mean")]
 _RHYTHMS = [n for n, name in enumerate(DAILY_FEATURES) if name.startswith("rhythm")]
 _REQUIRED = DAILY_FEATURES.index("mean 12 h")
@@ -50,35 +57,68 @@ class DailyModel:
         A row for each of `DIRECTIONS`: a weight for each of `DAILY_FEATURES`, and then the bias.
     thresholds
         A row for each direction: the scores for watch and for alert.
+    spreads
+        For each direction, what `measure_spread` gave for the herd that it learnt from.
     training
         A record of the tracks that it learnt from.
     """
 
     weights: Values
     thresholds: Values
+    spreads: Values
     training: dict[str, Any] = field(default_factory=dict)
 
-    def score(self, z: Values) -> Values:
-        """Return the log-odds of each direction from features along the last axis, or NaN."""
-        scores = encode_daily(z) @ self.weights[:, :-1].T + self.weights[:, -1]
-        return np.where(can_score_daily(z)[..., None], scores, np.nan)
+    def score(self, z: Values, spread: Values | float = 0) -> Values:
+        """Return the log-odds of each direction from features along the last axis, or NaN.
 
-    def grade_signs(self, z: Values) -> Values:
+        In a herd whose features rise and fall together, their sum has a wide `spread`, and counts
+        for less.
+        """
+        scale = np.fmax(spread / self.spreads, 1)
+        return np.asarray(self._weigh(z) / scale + self.weights[:, -1])
+
+    def measure_spread(self, past_z: Values) -> Values:
+        """Return how high the median cow's evidence for each direction has been at times."""
+        return compute_quantile(compute_quantile(self._weigh(past_z), _SPREAD_SHARE))
+
+    def _weigh(self, z: Values) -> Values:
+        evidence = encode_daily(z) @ self.weights[:, :-1].T
+        return np.where(can_score_daily(z)[..., None], evidence, np.nan)
+
+    def grade_signs(self, z: Values, past_z: Values) -> Values:
         """Return each cow's score for each of `SIGNS`, scaled so that watch is 0 and alert is 1."""
+        scores = self.score(z, self.measure_spread(past_z))
         watch, alert = self.thresholds.T
-        return np.asarray((self.score(z) - watch) / (alert - watch))[:, _AMOUNTS, _DIRECTIONS]
+        grades = (scores - watch) / (alert - watch)
+        # A cow that only keeps other hours than its herd is doing neither less nor more.
+        changes = np.stack([np.fmax.reduce(sign * z[..., _MEANS], axis=-1) for sign in (-1, 1)], -1)
+        grades = np.where(changes >= _MIN_CHANGE_Z, grades, np.minimum(grades, 0))
+        return grades[:, _AMOUNTS, _DIRECTIONS]
+
+    def is_unseen(self, ids: Sequence[str], times_s: Values) -> NDArray[np.bool_]:
+        """Return, by time and cow, whether both are new to the model. Another herd is all new."""
+        is_seen = np.isin(ids, self.training.get("animals", ()))
+        end_s = self._end_s() if is_seen.any() else -math.inf
+        return ~is_seen & (times_s > end_s)[:, None]
+
+    def _end_s(self) -> float:
+        end = self.training.get("end")
+        return -math.inf if end is None else datetime.fromisoformat(end).timestamp()
 
     def is_valid(self) -> bool:
         """Return whether the arrays have their shapes, and make sense."""
         return bool(
             self.weights.shape == (len(DIRECTIONS), len(DAILY_FEATURES) + 1)
             and self.thresholds.shape == (len(DIRECTIONS), 2)
+            and self.spreads.shape == (len(DIRECTIONS),)
+            and (self.spreads > 0).all()
             and np.isfinite(self.weights.sum() + self.thresholds.sum())
+            and self._end_s() < math.inf
             and (np.diff(self.thresholds) > 0).all()
         )
 
 
-def can_score_daily(z: Values) -> Any:
+def can_score_daily(z: Values) -> NDArray[np.bool_]:
     """Return whether there are enough recent hours, and a baseline."""
     return ~np.isnan(z[..., _REQUIRED])
 

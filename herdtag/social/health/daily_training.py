@@ -19,7 +19,7 @@ from herdtag.social.health.daily_model import (
     can_score_daily,
     encode_daily,
 )
-from herdtag.social.health.herd_statistics import MIN_COWS, Values
+from herdtag.social.health.herd_statistics import MIN_COWS, Values, compute_quantile
 from herdtag.social.health.hours import AMOUNTS, HOUR_S
 from herdtag.social.health.injection import (
     Injection,
@@ -29,6 +29,7 @@ from herdtag.social.health.injection import (
     replay_cases,
 )
 from herdtag.social.health.observer import Observer
+from herdtag.tag.config import DAY_S
 
 _RATES_PER_COW_DAY = (0.03, 0.005)  # at which a healthy cow should reach watch, and alert
 
@@ -42,6 +43,7 @@ _MOVEMENT = AMOUNTS.index("movement")
 
 class _Examples(NamedTuple):
     healthy: Values  # by hour and cow
+    baselines: list[Values]  # each day's `past_z`
     cases: tuple[Values, ...]  # for each of `DIRECTIONS`, by case and hour
 
 
@@ -96,15 +98,36 @@ def train_daily(
     return _fit(examples, training)
 
 
+def check_tracks(fixes: pd.DataFrame) -> None:
+    """Refuse at once tracks that are plainly too short."""
+    spans = fixes.groupby("animal")["time"].agg(["min", "max"])
+    days = ((spans["max"] - spans["min"]).dt.total_seconds() / DAY_S - 2).clip(lower=0)
+    _check_cow_days(days.sum() * (len(days) >= MIN_COWS))
+
+
+def _check_cow_days(cow_days: float) -> None:
+    if cow_days < _MIN_COW_DAYS:
+        raise InputError(
+            f"These tracks give {cow_days:.0f} cow-days with a baseline, and training needs "
+            f"{_MIN_COW_DAYS}. Give {MIN_COWS} cows or more that were out together for weeks."
+        )
+
+
 def _fit(examples: list[_Examples], training: dict[str, object]) -> DailyModel:
     healthy = np.concatenate([each.healthy[can_score_daily(each.healthy)] for each in examples])
     weights = [
         _fit_direction(healthy, np.concatenate([each.cases[direction] for each in examples]))
         for direction in range(len(DIRECTIONS))
     ]
-    unset = DailyModel(np.array(weights), np.zeros((len(DIRECTIONS), 2)))
+    unset = DailyModel(np.array(weights), np.zeros((2, 2)), np.ones(len(DIRECTIONS)))
     peaks = np.concatenate([_find_daily_peaks(unset.score(each.healthy)) for each in examples])
-    return DailyModel(unset.weights, np.array([_extrapolate(each) for each in peaks.T]), training)
+    spreads = np.array([unset.measure_spread(z) for each in examples for z in each.baselines])
+    return DailyModel(
+        unset.weights,
+        np.array([_extrapolate(each) for each in peaks.T]),
+        compute_quantile(spreads).round(4),
+        training,
+    )
 
 
 def _fit_direction(healthy: Values, cases: Values) -> Values:
@@ -126,15 +149,14 @@ def _gather_examples(fixes: pd.DataFrame, variant: int) -> _Examples:
     fixes = VARIANTS[variant](fixes)
     recording, interval_s = Recording.from_fixes(fixes), median_fix_interval_s(fixes)
     ((_, observer, _),) = replay_cases(Observer(fix_interval_s=interval_s), recording)
-    healthy, ticks = [], []
+    healthy, baselines, ticks = [], [], []
     for tick in observer.rows_until():
         ticks.append((tick.graph.time_s, tick.graph.is_observed, tick.collar))
-        healthy += [tick.daily_z[:, _MOVEMENT]] * (tick.elapsed_h > 0)
-    if (cow_days := _count_cow_days(np.array(healthy))) < _MIN_COW_DAYS * (variant == 0):
-        raise InputError(
-            f"These tracks give {cow_days:.0f} cow-days with a baseline, and training needs "
-            f"{_MIN_COW_DAYS}. Give {MIN_COWS} cows or more that were out together for weeks."
-        )
+        if tick.elapsed_h:
+            healthy.append(tick.daily_z[:, _MOVEMENT])
+            baselines += [tick.past_z[:, :, _MOVEMENT]] * (len(healthy) % 24 == 0)
+    if variant == 0:
+        _check_cow_days(_count_cow_days(np.array(healthy)))
 
     times_s, is_observed, collar = map(np.array, zip(*ticks, strict=True))
     can_begin = find_onsets(times_s, is_observed, collar)
@@ -152,7 +174,7 @@ def _gather_examples(fixes: pd.DataFrame, variant: int) -> _Examples:
         if case:
             found[MORE if case.pace > 1 else LESS].append(z)
     shape = (-1, 24, len(DAILY_FEATURES))
-    return _Examples(np.array(healthy), tuple(np.reshape(each, shape) for each in found))
+    return _Examples(np.array(healthy), baselines, tuple(np.reshape(each, shape) for each in found))
 
 
 def _count_cow_days(healthy: Values) -> float:

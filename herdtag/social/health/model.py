@@ -88,7 +88,7 @@ class HealthModel:
     def digest(self) -> str:
         """A hash of all that decides an alert."""
         arrays: list[Any] = [self.thresholds, *(array for layer in self.layers for array in layer)]
-        arrays += [self.daily.weights, self.daily.thresholds]
+        arrays += [self.daily.weights, self.daily.thresholds, self.daily.spreads]
         return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
     def save(self, path: str | Path) -> Path:
@@ -117,6 +117,7 @@ class HealthModel:
                 "features": DAILY_FEATURES,
                 "weights": _to_list(self.daily.weights),
                 "thresholds": _to_list(self.daily.thresholds),
+                "spreads": _to_list(self.daily.spreads),
             },
         }
         lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
@@ -194,8 +195,10 @@ def _parse_daily(content: dict[str, Any]) -> DailyModel:
     daily = (json.loads(_read_shipped()) if content["format_version"] == 1 else content)["daily"]
     if tuple(daily["features"]) != DAILY_FEATURES:
         raise ValueError
-    weights, thresholds = (np.array(daily[name], float) for name in ("weights", "thresholds"))
-    return DailyModel(weights, thresholds, dict(daily["training"]))
+    weights, thresholds, spreads = (
+        np.array(daily[name], float) for name in ("weights", "thresholds", "spreads")
+    )
+    return DailyModel(weights, thresholds, spreads, dict(daily["training"]))
 
 
 def _to_list(array: NDArray[Any]) -> Any:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from herdtag.social.graph import Graph, GraphSettings
 from herdtag.social.health import inputs
-from herdtag.social.health.calibration import ScoreHistory
-from herdtag.social.health.collars import WORN
+from herdtag.social.health.calibration import MIN_HISTORY_H, ScoreHistory
+from herdtag.social.health.collars import TRANSPORT, WORN
 from herdtag.social.health.daily_model import SIGNS, explain_sign
 from herdtag.social.health.features import FEATURES
 from herdtag.social.health.herd_statistics import Values
@@ -27,7 +27,7 @@ NORMAL, WATCH, ALERT = range(3)
 
 _HYSTERESIS = 1.0  # a level ends only this far under the watch threshold, so it cannot flicker
 _HOT_MARGIN = 4.0  # heat affects cows unequally, so an alert then needs more
-_MIN_HISTORY_H = 20  # before positions alone are trusted: a real herd is calm all night
+_MIN_SENSOR_HISTORY_H = 2  # a cow's first few readings are not yet a mean
 
 _IS_MOVEMENT = np.array([sign.amount == "movement" for sign in SIGNS])
 _HIGHEST_LEVELS = np.array([ALERT if sign.can_alert else WATCH for sign in SIGNS])
@@ -214,11 +214,13 @@ class Monitor(Observer):
     ) -> tuple[Values, NDArray[np.int64]]:
         """Return the scores, calibrated to the herd, and the highest level that each may raise."""
         score = np.where(inputs.can_score(tick.rows), self.model.score(tick.rows)[0], np.nan)
-        self._history.add(np.where(level == ALERT, np.nan, score - alert), tick.elapsed_h)
-        score = score - self._history.offset
+        margin = np.where(level == ALERT, np.nan, score - alert)
+        self._history.add(margin, tick.elapsed_h, starts_afresh=tick.collar == TRANSPORT)
+        score, hours = score - self._history.offset, self._history.hours
         # Positions alone wait for the hour's end, when a collar on the ground can be told.
-        is_ready = tick.elapsed_h > 0 and self._history.hours >= _MIN_HISTORY_H
-        limit = np.where(inputs.has_sensor(tick.rows) | (is_ready & tick.has_moved), ALERT, NORMAL)
+        can_rise = (hours >= MIN_HISTORY_H) & tick.has_moved & (tick.elapsed_h > 0)
+        can_rise |= (hours >= _MIN_SENSOR_HISTORY_H) & inputs.has_sensor(tick.rows)
+        limit = np.where(can_rise, ALERT, NORMAL)
         if tick.is_hot and self._has_temperature:
             limit = np.minimum(limit, np.where(score > alert + _HOT_MARGIN, ALERT, WATCH))
         return score, limit
@@ -226,7 +228,7 @@ class Monitor(Observer):
     def _grade_signs(self, tick: TickInputs) -> tuple[Values, NDArray[np.int64]]:
         """Return the daily model's grades, and the highest level that each may raise."""
         if tick.elapsed_h or len(self._grades) < len(tick.rows):
-            self._grades = self.model.daily.grade_signs(tick.daily_z)
+            self._grades = self.model.daily.grade_signs(tick.daily_z, tick.past_z)
             self._grades[:, self._ignored_signs] = np.nan
         is_scored = tick.is_present & (tick.collar == WORN)
         limits = np.where(_IS_MOVEMENT & ~tick.has_moved[:, None], NORMAL, _HIGHEST_LEVELS)

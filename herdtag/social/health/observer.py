@@ -28,7 +28,8 @@ class TickInputs(NamedTuple):
     is_hot: bool
     """Whether the herd as a whole is warmer than its daily cycle explains."""
     daily_z: Values
-    """As `BaselineTracker.z`."""
+    past_z: Values
+    """These two are `BaselineTracker`'s."""
     elapsed_h: int
     """The whole hours that ended at this tick."""
     is_present: Flags
@@ -139,6 +140,7 @@ class Observer:
             rows,
             features.herd_warming_c > _HOT_C,
             self._baselines.z,
+            self._baselines.past_z,
             sum(hour.elapsed_h for hour in hours),
             is_present,
             collar,

@@ -29,6 +29,7 @@ _REASON_TEXTS = {
 UNUSUAL_Z = 2.0
 _MIN_IMPORTANCE = 0.5  # in log-odds
 _MAX_REASONS = 4
+_CLINICAL = {"strength": -1, "rumination": -1, "temperature": 1}  # and the way that is bad
 
 
 def describe_z(signal: str, z: float, against: str) -> str:
@@ -39,8 +40,8 @@ def describe_z(signal: str, z: float, against: str) -> str:
 def explain_score(score: Callable[[Rows], NDArray[np.float32]], row: Rows) -> list[str]:
     """Describe the unusual signals that raise a cow's score, the most important first.
 
-    A signal's importance is how far the score falls when it is ablated. Social withdrawal is named
-    even when a fever explains the score, since it can be seen in the paddock.
+    A signal's importance is how far the score falls when it is ablated. Clinical signs are named
+    even when others explain the score, since they can be checked in the paddock.
     """
     ablations = np.repeat(row[None], len(SIGNALS) + 1, axis=0)
     for ablation, signal in zip(ablations[1:], SIGNALS, strict=True):
@@ -53,8 +54,9 @@ def explain_score(score: Callable[[Rows], NDArray[np.float32]], row: Rows) -> li
         s for s, (z, _) in found.items() if abs(z) >= UNUSUAL_Z and importance[s] >= _MIN_IMPORTANCE
     ]
     named = important[:_MAX_REASONS] or list(found)[:1]
-    if "strength" in found and "strength" not in named and found["strength"][0] <= -UNUSUAL_Z:
-        named.append("strength")
+    named += [
+        s for s, (z, _) in found.items() if s not in named and z * _CLINICAL.get(s, 0) >= UNUSUAL_Z
+    ]
     return [found[signal][1] for signal in named]
 
 

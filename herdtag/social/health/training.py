@@ -13,7 +13,7 @@ from herdtag.errors import InputError, Option, warn
 from herdtag.settings import Settings
 from herdtag.sim import Scenario
 from herdtag.social.fixes import Source, TimeBound, load_fixes
-from herdtag.social.health.daily_training import VARIANTS, train_daily
+from herdtag.social.health.daily_training import VARIANTS, check_tracks, train_daily
 from herdtag.social.health.episodes import WorkingHerd
 from herdtag.social.health.model import HealthModel
 from herdtag.social.health.network_training import count_steps, train_network
@@ -91,6 +91,7 @@ def select_fixes(tracks: Source | None, start: TimeBound, end: TimeBound) -> pd.
     herd = load_fixes(tracks, start, end)
     for notice in herd.notices:
         warn(notice)
+    check_tracks(herd.fixes)
     return herd.fixes
 
 

@@ -34,6 +34,8 @@ _URGENT: tuple[EntryKind, ...] = (
     "storage_fault",
     "silent",
     "health_alert",
+    "collar_still",
+    "transport",
     "low_battery",
 )
 

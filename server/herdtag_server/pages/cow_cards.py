@@ -92,7 +92,8 @@ class CowCard:
         if not (info and (cow := info.cow)):
             return
         self._name.text, self._link.props["href"] = cow.id, formatting.animal_path(cow.id)
-        state = "" if info.alert else f"Health: {formatting.format_level(cow).lower()}. "
+        state = f"Health: {formatting.format_level(cow).lower()}. "
+        state *= not info.alert or cow.collar != "worn"
         if cow.placed == info.time:
             self._state.show(state)
         else:

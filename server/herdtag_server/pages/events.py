@@ -21,6 +21,10 @@ GROUPS: dict[str, tuple[str, tuple[EntryKind, ...]]] = {
     "batteries": ("Low batteries", ("low_battery", "battery_recovered")),
     "faults": ("Storage faults", ("storage_fault", "storage_recovered")),
     "health": ("Health alerts", ("health_alert", "health_recovered")),
+    "collars": (
+        "Still collars and rides",
+        ("collar_still", "collar_moving", "transport", "transport_ended"),
+    ),
     "fences": (
         "Fence changes",
         (
@@ -37,7 +41,13 @@ GROUPS: dict[str, tuple[str, tuple[EntryKind, ...]]] = {
 }
 """The label and the kinds of each choice of the filter."""
 
-_URGENT: tuple[EntryKind, ...] = ("breach", "storage_fault", "health_alert", "downlink_failed")
+_URGENT: tuple[EntryKind, ...] = (
+    "breach",
+    "storage_fault",
+    "health_alert",
+    "collar_still",
+    "downlink_failed",
+)
 _LAST_YEAR_MS = 253_370_764_800_000  # 9999, the last that Python has
 # Only the browser knows when the viewer's day ends.
 _EMIT_END_OF_DAY = "(day) => emit(day ? new Date(`${day}T24:00`).getTime() : null)"

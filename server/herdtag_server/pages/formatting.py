@@ -17,6 +17,11 @@ GREEN, AMBER, RED, BLUE, GREY = "#26794f", "#d98a00", "#c9302c", "#3b6fb6", "#69
 
 UNKNOWN = "–"
 
+_COLLAR_STATES = {
+    "still": "Collar lying still",
+    "transport": "In a vehicle",
+    "settling": "Settling after transport",
+}
 _SUSPECTED = {"ill": "Perhaps ill", "lame": "Perhaps lame", "oestrus": "Perhaps in oestrus"}
 
 
@@ -178,6 +183,8 @@ def export_path(name: str, tag_id: str | None = None) -> str:
 
 def format_level(cow: Cow) -> str:
     """Return a cow's health level. A cow that cannot be scored is not known to be normal."""
+    if cow.collar != "worn":
+        return _COLLAR_STATES[cow.collar]
     return cow.level.capitalize() if cow.scored or cow.level != "normal" else "Not scored"
 
 

@@ -9,7 +9,11 @@ from herdtag.social.graph import METRICS
 
 Level = Literal["normal", "watch", "alert"]
 
-CAVEAT = "The health model has learnt only from simulated cows. An alert is no diagnosis."
+CollarState = Literal["worn", "still", "transport", "settling"]
+
+CAVEAT = (
+    "An alert is no diagnosis. The model knows simulated cows and injected cases, not real illness."
+)
 
 
 class HerdEntry(BaseModel):
@@ -47,7 +51,11 @@ class Cow(BaseModel):
     community_size: int = Field(description=METRICS["community_size"])
     stability: float = Field(description=METRICS["stability"])
     level: Level = Field(description="A cow that is not scored keeps its last level.")
-    scored: bool = Field(description="Scoring needs a position for the cow and three herd mates.")
+    scored: bool = Field(description="Scoring needs news of the cow and three herd mates.")
+    collar: CollarState = Field(
+        description="Unless it is `worn`, the cow is not scored. A cow is `settling` for a day "
+        "after `transport`."
+    )
 
 
 class Tie(BaseModel):

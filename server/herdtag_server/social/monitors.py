@@ -14,8 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from herdtag.social.health import LEVELS, Assessment, Monitor
+from herdtag.social.health import Assessment, Monitor
+from herdtag.social.health.baselines import MEMORY_DAYS
 from herdtag.tag.wire.fence_message import MAX_LATITUDE, Projection
+from herdtag_server.social.recording import HealthRecorder
 from herdtag_server.store.clock import DAY_MS, HOUR_MS
 from herdtag_server.store.database import Database, NotFoundError
 from herdtag_server.store.herds import (
@@ -27,9 +29,8 @@ from herdtag_server.store.herds import (
     read_by_arrival,
     read_by_time,
 )
-from herdtag_server.store.watching import HealthChange, read_health_state, record_health
 
-_REPLAY_MS = 2 * DAY_MS  # the day that is shown, and the day that is its baseline
+_REPLAY_MS = MEMORY_DAYS * DAY_MS  # so that a restart changes no cow's baseline
 _REPLAY_HALF_LIVES, _MAX_REPLAY_MS = 8, 30 * DAY_MS
 _TAG_HOURS_PER_READ, _UPLINKS_PER_READ = 2000, 20_000
 _MAX_OFFSET_M = 100_000  # a fix further off is wild, or from before the herd was moved
@@ -42,6 +43,7 @@ _UNATTENDED_AFTER_S = 60.0  # once nobody has asked for this long,
 _UNATTENDED_SLEEP_RATIO = 19  # all work sleeps, for this many times
 _CHEAP_REPLAY_ROWS = 100_000  # a longer history is replayed at most once in _REPLAY_INTERVAL_S
 _REPLAY_INTERVAL_S = 3600.0
+_REST_PER_REPLAY = 20  # or in this many times as long as it took, since alerts wait for a replay
 _MIN_SCORED_TAGS = 4  # a cow is compared with three herd mates
 _CACHE_ABOVE_TAGS = 1000  # sorting more into herds is too slow for each refresh
 _LIST_CACHE_S = 30.0
@@ -68,36 +70,6 @@ class Snapshot(NamedTuple):
     """The last day, oldest first."""
 
 
-class _AlertRecorder:
-    """Stores the start and end of each alert, once, however often the same hours are replayed."""
-
-    def __init__(self, db: Database, herd: Herd) -> None:
-        self._db, self._tags = db, list(herd.tags)
-        known = read_health_state(db, self._tags)
-        self._is_alert = np.array([known[tag][0] for tag in self._tags])
-        self._recorded_ms = np.array([known[tag][1] for tag in self._tags])
-        self._changes: list[HealthChange] = []
-        self._until_ms = 0
-
-    def add(self, assessment: Assessment) -> None:
-        time_ms = round(1000 * assessment.graph.time_s)
-        is_alert = assessment.level == LEVELS.index("alert")
-        is_new = (self._recorded_ms < time_ms) & ~np.isnan(assessment.score)
-        for animal in np.flatnonzero(is_new & (is_alert != self._is_alert)).tolist():
-            self._is_alert[animal] = has_begun = bool(is_alert[animal])
-            detail = ""
-            if has_begun:
-                reasons = "; ".join(assessment.reasons(animal))
-                detail = f"Suspected {assessment.suspected(animal)} ({reasons})."
-            self._changes.append(HealthChange(self._tags[animal], time_ms, has_begun, detail))
-        self._until_ms = time_ms
-
-    def save(self) -> None:
-        if self._until_ms:
-            record_health(self._db, self._tags, self._until_ms, self._changes)
-            self._changes, self._until_ms = [], 0
-
-
 class HerdReplay:
     """Replays a fixed set of cows at a fixed reporting rate. Replace it when `is_outdated`."""
 
@@ -120,7 +92,7 @@ class HerdReplay:
         self._level_since_s, self._placed_s = np.full((2, len(herd.tags)), math.nan)
         self._trend: deque[Strengths] = deque()
         self._has_missed_rows = False
-        self._alerts = _AlertRecorder(db, herd)
+        self._alerts = HealthRecorder(db, herd)
         self.replayed_rows = 0
 
     @property
@@ -199,11 +171,12 @@ class HerdReplay:
             graph, before = assessment.graph, self._latest.level if self._latest else -1
             self._level_since_s[assessment.level != before] = graph.time_s
             self._placed_s[graph.is_observed] = graph.time_s
-            if not self._trend or graph.time_s >= self._trend[-1].time_s + _TREND_STEP_S:
+            is_due = not self._trend or graph.time_s >= self._trend[-1].time_s + _TREND_STEP_S
+            if is_due and graph.is_observed.any():
                 each = np.where(graph.is_observed, graph.strength, math.nan).astype(np.float32)
                 median = float(np.median(graph.strength[graph.is_observed]))
                 self._trend.append(Strengths(graph.time_s, each, median))
-            while self._trend[0].time_s < graph.time_s - _TREND_S:
+            while self._trend and self._trend[0].time_s < graph.time_s - _TREND_S:
                 self._trend.popleft()
             self._latest = assessment
             self._alerts.add(assessment)
@@ -307,7 +280,7 @@ class _Job:
     def __init__(self, db: Database, closed: threading.Event) -> None:
         self._db, self._closed = db, closed
         self._replay: HerdReplay | None = None
-        self._replay_due_s = 0.0
+        self._replay_started_s = self._replay_due_s = -math.inf
         self.requested_s = -math.inf
         self.wake = threading.Event()
         self.finished: Herd | None = None
@@ -320,11 +293,14 @@ class _Job:
 
     def run(self, herd: Herd) -> None:
         replay, self._replay = self._replay, None  # after a fault, start afresh
-        is_new = replay is None
+        is_new, start_s = replay is None, time.monotonic()
         if replay is None or self._needs_replay(replay, herd):
             replay, is_new = self._start_replay(herd), True
         if self._catch_up(replay, herd) and not is_new and self._needs_replay(replay, herd):
             self._catch_up(replay := self._start_replay(herd), herd)  # it has just read a backlog
+        if self._replay_started_s >= start_s:
+            taken_s = time.monotonic() - self._replay_started_s
+            self._replay_due_s = start_s + max(_REPLAY_INTERVAL_S, _REST_PER_REPLAY * taken_s)
         self._replay, self.finished = replay, herd
 
     def _needs_replay(self, replay: HerdReplay, herd: Herd) -> bool:
@@ -333,7 +309,7 @@ class _Job:
 
     def _start_replay(self, herd: Herd) -> HerdReplay:
         self.result = self.result[0], 0.0
-        self._replay_due_s = time.monotonic() + _REPLAY_INTERVAL_S
+        self._replay_started_s = time.monotonic()
         return HerdReplay(self._db, herd)
 
     def _catch_up(self, replay: HerdReplay, herd: Herd) -> bool:

@@ -16,6 +16,7 @@ from herdtag_server.store.herds import Herd
 _DECIMALS = 4
 _MAX_TIES = 10
 _LEVELS: tuple[models.Level, ...] = get_args(models.Level)
+_COLLAR_STATES: tuple[models.CollarState, ...] = get_args(models.CollarState)
 
 
 def describe_herd(herd: Herd) -> models.HerdEntry:
@@ -117,6 +118,7 @@ def _make_cow(snapshot: Snapshot, animal: int) -> models.Cow:
         placed=None if math.isnan(placed_s) else _to_datetime(placed_s),
         level=_LEVELS[assessment.level[animal]],
         scored=not math.isnan(assessment.score[animal]),
+        collar=_COLLAR_STATES[assessment.collar[animal]],
         **{name: round(getattr(graph, name).item(animal), _DECIMALS) for name in shares},
         **{name: getattr(graph, name).item(animal) for name in counts},
     )

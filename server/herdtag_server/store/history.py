@@ -27,6 +27,10 @@ TITLES: dict[EntryKind, str] = {
     "storage_recovered": "Storage works again",
     "health_alert": "Health alert",
     "health_recovered": "Health alert ended",
+    "collar_still": "Collar lying still",
+    "collar_moving": "Collar moving again",
+    "transport": "In a vehicle",
+    "transport_ended": "Ride ended",
     "fence_created": "Made {fence}",
     "fence_changed": "Reshaped {fence}",
     "fence_renamed": "Renamed {fence}",
@@ -51,7 +55,14 @@ ALERT_KINDS: tuple[EntryKind, ...] = tuple(
 )
 """Those that someone who is away should hear of."""
 
-_ENDS = {"heard": "silent", "battery_recovered": "low_battery", "health_recovered": "health_alert"}
+ENDINGS: dict[EntryKind, EntryKind] = {
+    "silent": "heard",
+    "low_battery": "battery_recovered",
+    "health_alert": "health_recovered",
+    "collar_still": "collar_moving",
+    "transport": "transport_ended",
+}
+_ENDS = {end: start for start, end in ENDINGS.items()}
 _LASTING = ("breach", "storage_fault", *_ENDS.values())
 NEWS_MS = DAY_MS  # an import of last month's uplinks notifies nobody
 

@@ -9,7 +9,7 @@ from sqlalchemy.dialects import sqlite
 
 from herdtag_server.store.clock import wall_ms
 from herdtag_server.store.database import Database, raw_connection
-from herdtag_server.store.history import NEWS_MS, add_entry
+from herdtag_server.store.history import ENDINGS, NEWS_MS, add_entry
 from herdtag_server.store.models import EntryKind
 from herdtag_server.store.schema import history, notified
 from herdtag_server.store.tags import is_silent_sql, read_clocks, silent_from_sql
@@ -18,11 +18,13 @@ _ONGOING = "(SELECT tag FROM history INDEXED BY history_ongoing WHERE kind = ? A
 
 
 class HealthChange(NamedTuple):
-    """The start of a cow's health alert, with its reasons, or the end."""
+    """The start of a health alert or of a collar's state, with its reasons, or the end."""
 
     tag: int
     time_ms: int
-    is_alert: bool
+    kind: EntryKind
+    """That of the start."""
+    has_begun: bool
     detail: str = ""
 
 
@@ -66,31 +68,31 @@ def renew_ongoing(db: Database) -> None:
         driver.executemany("DELETE FROM history WHERE id = ?", found)
 
 
-def read_health_state(db: Database, tags: Collection[int]) -> dict[int, tuple[bool, int]]:
-    """Return whether each tag has an ongoing health alert, and up to when that is recorded."""
+def read_health_state(
+    db: Database, tags: Collection[int], kind: EntryKind
+) -> dict[int, tuple[bool, int]]:
+    """Return whether each tag has an ongoing entry of this kind, and up to when that is known."""
     with db.reading() as connection:
         rows = raw_connection(connection).execute(
             f"SELECT number, number IN {_ONGOING}, monitored_ms FROM tags "
             "WHERE number IN (SELECT value FROM json_each(?))",
-            ("health_alert", json.dumps(list(tags))),
+            (kind, json.dumps(list(tags))),
         )
-        return {tag: (bool(is_alert), until_ms) for tag, is_alert, until_ms in rows}
+        return {tag: (bool(is_ongoing), until_ms) for tag, is_ongoing, until_ms in rows}
 
 
 def record_health(
     db: Database, tags: Collection[int], until_ms: int, changes: Iterable[HealthChange]
 ) -> None:
-    """Record these tags' health alerts up to a time."""
+    """Record these tags' health alerts and collars' states up to a time."""
     with db.writing() as connection:
         driver = raw_connection(connection)
-        for tag, time_ms, is_alert, detail in changes:
+        for tag, time_ms, kind, has_begun, detail in changes:
             # A cow that has changed herds may be in two replays for a moment.
-            (was_alert,) = driver.execute(
-                f"SELECT ? IN {_ONGOING}", (tag, "health_alert")
-            ).fetchone()
-            if is_alert != was_alert:
-                kind: EntryKind = "health_alert" if is_alert else "health_recovered"
-                add_entry(driver, kind, "health monitor", tag, time_ms, detail=detail)
+            (is_ongoing,) = driver.execute(f"SELECT ? IN {_ONGOING}", (tag, kind)).fetchone()
+            if has_begun != is_ongoing:
+                entry = kind if has_begun else ENDINGS[kind]
+                add_entry(driver, entry, "health monitor", tag, time_ms, detail=detail)
         driver.execute(
             "UPDATE tags SET monitored_ms = max(monitored_ms, ?) "
             "WHERE number IN (SELECT value FROM json_each(?))",

@@ -1,5 +1,6 @@
 """Herds, their graphs and their alerts, through the API."""
 
+import itertools
 import math
 
 import pytest
@@ -191,6 +192,26 @@ def test_an_alert_is_recorded_once_with_its_end_though_nobody_asks(serve, monkey
     wait_until(lambda: not alerts()[0]["ongoing"])
     (ended,) = alerts()
     assert ended["end"] > ended["time"] == alert["time"]
+
+
+@pytest.mark.proof
+def test_a_dropped_tag_and_a_ride_are_recorded_as_that_and_survive_a_restart(serve):
+    client, sent = serve(), []
+    for minute, (n, tag) in itertools.product(range(-600, 600, 10), enumerate(SIX)):
+        is_dropped, is_away = tag == "a" and minute >= -300, tag == "b" and minute >= 0
+        readings = (1, 0, 12.0) if is_dropped else (40, 4, 38.6)
+        sent.append(uplink(tag, minute, summary(*readings, period_min=10)))
+        sent.append(uplink(tag, minute, at_m(3 * n + 3000 * is_away)))
+    store(client, sent)
+    for _ in range(2):
+        collars = [cow["collar"] for cow in graph(client := serve())["cows"]]
+        assert collars == ["still", "settling", *["worn"] * 4]
+        entries = get(client, "alerts")["items"]
+        assert [(e["tag"], e["kind"], e["ongoing"]) for e in entries if e["kind"] != "silent"] == [
+            ("a", "collar_still", True),
+            ("b", "transport_ended", False),
+            ("b", "transport", False),
+        ]
 
 
 def test_commands_reach_only_a_demo_that_is_polling(client, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 from herdtag.social.health import SENSORS, HealthModel, Monitor
 from herdtag.social.health.episodes import Case, Episode, simulate_episode
 from herdtag.social.health.monitor import ALERT
-from herdtag.social.health.training import train
+from herdtag.social.health.network_training import train_network
 from herdtag.tag.config import DAY_S
 from herdtag.tasks.fence import plan_one_herd
 
@@ -80,7 +80,7 @@ def test_a_live_herd_is_scored_as_its_file_is():
 
 @pytest.mark.proof
 def test_a_model_trained_on_a_few_herds_finds_an_ill_cow(tmp_path):
-    path = train(scenario("seed=2"), herds=8, jobs=1).save(tmp_path / "model.json")
+    path = train_network(scenario("seed=2"), herds=8, jobs=1).save(tmp_path / "model.json")
     last = assess([Case(0, "ill", DAY_S)], model=HealthModel.load(path))[-12]
     assert np.nanargmax(last.score) == 0
     assert (last.level[0], last.suspected(0)) == (ALERT, "ill")
