@@ -32,9 +32,9 @@ _STOP_S = HOUR_S
 _SETTLING_S = 24 * HOUR_S
 
 # The steps of a collar at rest are GPS error, and its hours' median places are closer than that.
-_RADIUS_STEPS, _MIN_RADIUS_M = 1.3, 1.5
+_RADIUS_STEPS, _MIN_RADIUS_M = 1.45, 1.0
 _QUIET_SHARE, _MIN_ERROR_H = 0.25, 6  # the quietest of some hours give that error
-_PAUSE_WINDOWS_H = (3, 12)
+_PAUSE_WINDOWS_H = (4, 12)
 # Hours, the share of them spent in one place, and its radius if the herd roams much further.
 # Cows rest for 14 h of a winter's day, and a receiver on the ground can wander for hours.
 _STILL_RULES = ((24, 0.85, 10.0), (48, 0.7, 30.0))

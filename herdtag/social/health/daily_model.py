@@ -36,11 +36,13 @@ SIGNS = (
     Sign("activity", MORE, "activity", "oestrus"),
     Sign("rumination", LESS, "rumination", "ill"),
 )
+IS_MOVEMENT = np.array([sign.amount == "movement" for sign in SIGNS])
 _AMOUNTS = [AMOUNTS.index(sign.amount) for sign in SIGNS]
 _DIRECTIONS = [sign.direction for sign in SIGNS]
 
 _SPREAD_SHARE = 0.9  # of the hours
 _MIN_CHANGE_Z = 1.5
+_SENSOR_MARGIN = 0.75  # the thresholds are set for one sign, and a cow with sensors has up to four
 
 _MEANS = [n for n, name in enumerate(DAILY_FEATURES) if name.startswith("mean")]
 _RHYTHMS = [n for n, name in enumerate(DAILY_FEATURES) if name.startswith("rhythm")]
@@ -93,7 +95,9 @@ class DailyModel:
         # A cow that only keeps other hours than its herd is doing neither less nor more.
         changes = np.stack([np.fmax.reduce(sign * z[..., _MEANS], axis=-1) for sign in (-1, 1)], -1)
         grades = np.where(changes >= _MIN_CHANGE_Z, grades, np.minimum(grades, 0))
-        return grades[:, _AMOUNTS, _DIRECTIONS]
+        grades = grades[:, _AMOUNTS, _DIRECTIONS]
+        has_sensor = ~np.isnan(grades[:, ~IS_MOVEMENT]).all(axis=1, keepdims=True)
+        return np.asarray(grades - _SENSOR_MARGIN * has_sensor)
 
     def is_unseen(self, ids: Sequence[str], times_s: Values) -> NDArray[np.bool_]:
         """Return, by time and cow, whether both are new to the model. Another herd is all new."""

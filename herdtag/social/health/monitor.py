@@ -15,9 +15,10 @@ from herdtag.social.graph import Graph, GraphSettings
 from herdtag.social.health import inputs
 from herdtag.social.health.calibration import MIN_HISTORY_H, ScoreHistory
 from herdtag.social.health.collars import TRANSPORT, WORN
-from herdtag.social.health.daily_model import SIGNS, explain_sign
+from herdtag.social.health.daily_model import IS_MOVEMENT, SIGNS, explain_sign
 from herdtag.social.health.features import FEATURES
 from herdtag.social.health.herd_statistics import Values
+from herdtag.social.health.hours import AMOUNTS
 from herdtag.social.health.model import CLASSES, HealthModel
 from herdtag.social.health.observer import Observer, TickInputs
 from herdtag.social.health.reasons import explain_score
@@ -29,7 +30,6 @@ _HYSTERESIS = 1.0  # a level ends only this far under the watch threshold, so it
 _HOT_MARGIN = 4.0  # heat affects cows unequally, so an alert then needs more
 _MIN_SENSOR_HISTORY_H = 2  # a cow's first few readings are not yet a mean
 
-_IS_MOVEMENT = np.array([sign.amount == "movement" for sign in SIGNS])
 _HIGHEST_LEVELS = np.array([ALERT if sign.can_alert else WATCH for sign in SIGNS])
 
 
@@ -158,7 +158,7 @@ class Monitor(Observer):
         super().__init__(settings, fix_interval_s, ignoring)
         self.model = model or HealthModel.load()
         self._ignored = inputs.source_columns(ignoring)
-        self._ignored_signs = [sign.amount in ignoring for sign in SIGNS]
+        self._ignored_amounts = np.array([[amount in ignoring] for amount in AMOUNTS])
         self._has_temperature = "temperature" not in ignoring
         self._history = ScoreHistory()
         self._grades = np.zeros((0, len(SIGNS)))
@@ -228,8 +228,8 @@ class Monitor(Observer):
     def _grade_signs(self, tick: TickInputs) -> tuple[Values, NDArray[np.int64]]:
         """Return the daily model's grades, and the highest level that each may raise."""
         if tick.elapsed_h or len(self._grades) < len(tick.rows):
-            self._grades = self.model.daily.grade_signs(tick.daily_z, tick.past_z)
-            self._grades[:, self._ignored_signs] = np.nan
+            z = np.where(self._ignored_amounts, np.nan, tick.daily_z)
+            self._grades = self.model.daily.grade_signs(z, tick.past_z)
         is_scored = tick.is_present & (tick.collar == WORN)
-        limits = np.where(_IS_MOVEMENT & ~tick.has_moved[:, None], NORMAL, _HIGHEST_LEVELS)
+        limits = np.where(IS_MOVEMENT & ~tick.has_moved[:, None], NORMAL, _HIGHEST_LEVELS)
         return np.where(is_scored[:, None], self._grades, np.nan), limits
