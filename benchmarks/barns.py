@@ -27,7 +27,7 @@ def score_days(path: Path) -> pd.DataFrame:
     table["date"] = (table["time"] - pd.Timedelta(minutes=30)).dt.strftime("%Y-%m-%d")
     days = table.groupby(["animal", "date"]).agg({"score": "max", "level": "max", "rises": "sum"})
     labels = pd.read_csv(path, dtype={"cow": str}).groupby(["cow", "date"])["label"].first()
-    return days.join(labels.rename_axis(days.index.names), how="inner").reset_index()
+    return pd.DataFrame(days.join(labels.rename_axis(days.index.names), how="inner").reset_index())
 
 
 def compute_auc(days: pd.DataFrame, label: str) -> Interval:
@@ -48,7 +48,7 @@ def measure_flags(days: pd.DataFrame) -> dict[str, Interval]:
     by_cow, count = days.groupby("animal")["rises"], np.array([len(days)])
     alerted, watched = (np.array([(days["level"] >= each).mean()]) for each in (ALERT, WATCH))
     return {
-        "new alerts a day": rate_interval(by_cow.mean().to_numpy(), by_cow.size().to_numpy()),
+        "new alerts a day": rate_interval(by_cow.mean().to_numpy(), by_cow.size().to_numpy(float)),
         "days on alert": share_interval(alerted, count),
         "days on watch or alert": share_interval(watched, count),
     }

@@ -160,7 +160,7 @@ def read_readings(
 
 def _scale_index(index: "pd.Series[float]") -> "pd.Series[float]":
     """A vendor's index has no unit, and may be negative. Give it the range of an ear's mg."""
-    above_rest = (index - index.quantile(0.01)).clip(lower=0)
+    above_rest = (index - float(index.quantile(0.01))).clip(lower=0)
     return _RESTING_MG + (_MEAN_MG - _RESTING_MG) * above_rest / (above_rest.mean() or 1)
 
 

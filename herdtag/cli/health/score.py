@@ -169,7 +169,7 @@ def _to_json(scores: "HealthScores") -> dict[str, object]:
 
 def _to_records(table: "pd.DataFrame") -> list[dict[str, Any]]:
     times = {end: table[end].dt.strftime("%Y-%m-%dT%H:%M:%S+00:00") for end in ("time", "until")}
-    return common.as_records(table.assign(**times))
+    return list(common.as_records(table.assign(**times)))
 
 
 def _print_collars(spells: "pd.DataFrame") -> None:

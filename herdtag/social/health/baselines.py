@@ -121,7 +121,7 @@ def _compute_features(own: Values, others: Values) -> Values:
 
     def peak(hours: int) -> Values:
         highest = np.fmax.reduce(log_own[-hours:]) + 0 * mean(own, hours)  # NaN if few are known
-        return highest - compute_median_of_others(highest)
+        return np.asarray(highest - compute_median_of_others(highest))
 
     def correlation(hours: int) -> Values:
         a, b = (each - mean(each, hours) for each in (log_own, log_others))

@@ -116,7 +116,8 @@ class StillDetector:
         self.is_inert = np.where(is_read, is_inert, self.is_inert & ~self.has_moved)
         since_s = np.fmin(self._inert_since_s, time_s)
         self._inert_since_s = np.where(self.is_inert, since_s, math.nan)
-        return (time_s - self._inert_since_s >= _INERT_H * HOUR_S) | (self._stays & ~has_activity)
+        has_long_been_inert = time_s - self._inert_since_s >= _INERT_H * HOUR_S
+        return np.asarray(has_long_been_inert | (self._stays & ~has_activity))
 
     def add_hour(self, hour: Hour) -> None:
         """Judge the last hours' fixes."""

@@ -60,8 +60,8 @@ def _reverse(fixes: pd.DataFrame) -> pd.DataFrame:
 def _smooth(fixes: pd.DataFrame) -> pd.DataFrame:
     """As if the receivers were better, and had 2 m of error."""
 
-    def smoothed(axis: "pd.Series[float]") -> "pd.Series[float]":
-        medians = axis.rolling(5, center=True, min_periods=1).median()
+    def smoothed(track_m: pd.DataFrame, /) -> pd.DataFrame:
+        medians = track_m.rolling(5, center=True, min_periods=1).median()
         return medians.rolling(3, center=True, min_periods=1).mean()
 
     places_m = fixes.groupby("animal")[["x_m", "y_m"]].transform(smoothed)

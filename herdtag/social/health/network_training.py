@@ -97,8 +97,9 @@ def _map_seeds(
 @functools.cache
 def _range_herd() -> HerdModel:
     """Return the herd that is fitted to real cows, who keep far less to their cliques."""
-    scenario: Scenario = plan_single(["herd=range_social"], {"health": HealthTask}, None).points[0]
-    return scenario.herd
+    plan = plan_single(["herd=range_social"], {"health": HealthTask}, None)
+    herd: HerdModel = plan.setups[0].scenario.herd
+    return herd
 
 
 def _simulate_herd(base: Scenario, seed: int, *, all_healthy: bool) -> _LabelledHerd:

@@ -190,9 +190,7 @@ def _run(
     recorder, too_few = ScoreRecorder(len(ids)), 0
     for now in monitor.ticks_until():
         recorder.add(now)
-        too_few += np.count_nonzero(
-            now.graph.is_observed & np.isnan(now.score) & (now.collar == WORN)
-        )
+        too_few += int((now.graph.is_observed & np.isnan(now.score) & (now.collar == WORN)).sum())
         on_tick(min(max((now.graph.time_s - first_s) / length_s, 0), 1))
     ticks, collars = recorder.ticks(ids), recorder.collars()
     if not (scored := int(ticks["score"].count())):
@@ -205,7 +203,7 @@ def _run(
     spans = reports.assign(time=reports["time"].dt.tz_localize(None)).groupby("animal")["time"]
     last = xr.DataArray(spans.max().rename(str).reindex(ids).to_numpy(), dims="animal")
     states = ticks["collar"].where(ticks["time"] <= last)
-    counts = {TOO_FEW: int(too_few)} | {
+    counts = {TOO_FEW: too_few} | {
         reason: int((states == COLLAR_STATES.index(state)).sum())
         for state, reason in _UNWORN.items()
     }

@@ -204,7 +204,8 @@ def test_a_dropped_tag_and_a_ride_are_recorded_as_that_and_survive_a_restart(ser
         sent.append(uplink(tag, minute, at_m(3 * n + 3000 * is_away)))
     store(client, sent)
     for _ in range(2):
-        collars = [cow["collar"] for cow in graph(client := serve())["cows"]]
+        client = serve()
+        collars = [cow["collar"] for cow in graph(client)["cows"]]
         assert collars == ["still", "settling", *["worn"] * 4]
         entries = get(client, "alerts")["items"]
         assert [(e["tag"], e["kind"], e["ongoing"]) for e in entries if e["kind"] != "silent"] == [
