@@ -48,7 +48,9 @@ def measure_flags(days: pd.DataFrame) -> dict[str, Interval]:
     by_cow, count = days.groupby("animal")["rises"], np.array([len(days)])
     alerted, watched = (np.array([(days["level"] >= each).mean()]) for each in (ALERT, WATCH))
     return {
-        "new alerts a day": rate_interval(by_cow.mean().to_numpy(), by_cow.size().to_numpy(float)),
+        "new alerts a day": rate_interval(
+            by_cow.mean().to_numpy(), by_cow.size().astype(float).to_numpy()
+        ),
         "days on alert": share_interval(alerted, count),
         "days on watch or alert": share_interval(watched, count),
     }

@@ -108,7 +108,7 @@ def score(
         "plot": plots.write_plots()[0],
     }
     if len(scores.collars):
-        paths["collar_table"] = write_csv(unused_path(plots.folder / "collars.csv"), scores.collars)
+        paths["collars"] = write_csv(unused_path(plots.folder / "collars.csv"), scores.collars)
     if as_json:
         common.print_json(_to_json(scores) | paths)
     else:
@@ -161,7 +161,7 @@ def _to_json(scores: "HealthScores") -> dict[str, object]:
         "alerts_per_cow_day": scores.per_cow_day("alert"),
         "watches_per_cow_day": scores.per_cow_day("watch"),
         "raised": [row | {"reasons": row["reasons"].split("; ")} for row in rows],
-        "collars": collars,
+        "collar_spells": collars,
         "model": scores.ticks.attrs["model"],
         "caveat": CAVEAT,
     }
