@@ -49,7 +49,7 @@ def measure_flags(days: pd.DataFrame) -> dict[str, Interval]:
     alerted, watched = (np.array([(days["level"] >= each).mean()]) for each in (ALERT, WATCH))
     return {
         "new alerts a day": rate_interval(
-            by_cow.mean().to_numpy(), by_cow.size().astype(float).to_numpy()
+            by_cow.mean().to_numpy(), np.asarray(by_cow.size(), np.float64)
         ),
         "days on alert": share_interval(alerted, count),
         "days on watch or alert": share_interval(watched, count),

@@ -37,10 +37,10 @@ _LIMITS = {
     "rumination_min": (0, 65_535),
     "temperature_c": (-40, 60),
     "activity_mg": (0, 65_535),
-    "activity_index": (-(10**9), 10**9),
 }
 _SENSORS = ("rumination_min", "temperature_c", "activity_mg")
 _MAX_ERROR_CODES = 5
+_OUTLIER_RANGES = 8  # a cow in heat can be several times as active as any other
 _RESTING_MG, _MEAN_MG = 15.0, 50.0  # of a simulated ear
 _MINUTES = {"s|secs?|seconds?": 1 / 60, "h|hrs?|hours?": 60}
 
@@ -114,14 +114,10 @@ def read_readings(
     with open_table(source, _LAYOUT, columns) as table:
         notices = list(table.notices)
         ids, instants = read_animals_and_times(table, source, times, notices)
-        rows = pd.DataFrame({role: _parse_values(table, role, notices) for role in _SPELLINGS})
+        rows = pd.DataFrame({role: _parse_values(table, role, notices) for role in _LIMITS})
         found = set(table.headers)
-        if "activity_index" in found and (
-            "activity_mg" not in found or "activity_index" in table.chosen
-        ):
-            rows["activity_mg"] = _scale_index(rows["activity_index"])
-            notices.append(f"Took {table.headers['activity_index']} for an index of activity.")
-            found.add("activity_mg")
+        if (scaled_mg := _read_index(table, notices)) is not None:
+            rows["activity_mg"], found = scaled_mg, found | {"activity_mg"}
         rows = pd.DataFrame(
             {
                 "animal": merge_spellings(ids, instants, notices).astype(str),
@@ -158,8 +154,26 @@ def read_readings(
     return Readings(rows.reset_index(drop=True), dict(dropped), tuple(notices))
 
 
-def _scale_index(index: "pd.Series[float]") -> "pd.Series[float]":
+def _read_index(table: Table, notices: list[str]) -> "pd.Series[float] | None":
     """A vendor's index has no unit, and may be negative. Give it the range of an ear's mg."""
+    role, is_chosen = "activity_index", "activity_index" in table.chosen
+    if role not in table.headers or ("activity_mg" in table.headers and not is_chosen):
+        return None
+    cells = table.cells[role]
+    index, is_given = parse_numbers(cells, table.separator), ~cells.isin(MISSING)
+    if index.count() <= is_given.sum() / 2:
+        if is_given.any() and (is_chosen or not table.find(*_SENSORS)):
+            first = cells.index[is_given & index.isna()][0]
+            raise InputError(f"{table.quote(role, first)}. Give activity as numbers.")
+        return None
+    notices.append(f"Took {table.headers[role]} for an index of activity.")
+    # An error code such as -9999 would set the scale for the whole file.
+    low, high = map(float, index.quantile([0.05, 0.95]))
+    reach = _OUTLIER_RANGES * (high - low) or math.inf
+    index = index.where(index.between(low - reach / 4, high + reach) & (index.abs() < math.inf))
+    if len(bad := cells.index[is_given & index.isna()]):
+        first_fault = f"first in {table.quote(role, bad[0])}"
+        notices.append(f"Left out {counted(len(bad), 'value')} unlike the rest, {first_fault}.")
     above_rest = (index - float(index.quantile(0.01))).clip(lower=0)
     return _RESTING_MG + (_MEAN_MG - _RESTING_MG) * above_rest / (above_rest.mean() or 1)
 

@@ -59,6 +59,27 @@ def test_a_vendors_index_keeps_its_order_in_the_range_of_an_ear(read):
         read(text.replace("activity_level", "activity"))
 
 
+def test_error_codes_do_not_set_an_indexs_scale(read):
+    def text(values):
+        times = pd.date_range("2025-06-01", periods=len(values), freq="h")
+        return pd.DataFrame({"cow": "a", "time": times, "activity_level": values}).to_csv(
+            index=False
+        )
+
+    clean = list(range(20, 80))
+    spoilt = read(text([*clean, -9999, -9999, 999_999]))
+    assert spoilt.rows.equals(read(text(clean)).rows)
+    assert any("Left out 3 values" in str(notice) for notice in spoilt.notices)
+    with pytest.raises(InputError, match="Give activity as numbers"):
+        read(text(["low", "high"]))
+
+
+@pytest.mark.parametrize("sensor", ["activity_mg", "temperature_c"])
+def test_an_activity_level_in_words_is_passed_over(read, sensor):
+    rows = read(f"cow,time,{sensor},activity_level\na,2025-06-01 10:00,38,low\n").rows
+    assert rows[sensor].tolist() == [38]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

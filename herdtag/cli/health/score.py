@@ -28,6 +28,7 @@ Model = Annotated[
 ]
 
 _MAX_LISTED = 20
+_MIN_LISTED_DAYS = 0.05  # a record's first and last ticks lack some cows
 _PROGRESS_STEPS = 100
 _LONG_DAYS = 30  # a shorter record is scored before a progress bar could be read
 
@@ -207,5 +208,6 @@ def _print_summary(scores: "HealthScores") -> None:
         rate = format_number(scores.per_cow_day(level), 2)
         print(f"  {scores.count(level):>7,}  {title}: {rate} a scored cow-day")
     for reason, days in scores.unscored_cow_days.items():
-        print(f"  {format_number(days, 2):>7}  cow-days not scored: {reason}")
+        if days >= _MIN_LISTED_DAYS:
+            print(f"  {format_number(days, 2):>7}  cow-days not scored: {reason}")
     print(f"\n{CAVEAT}\n")

@@ -79,7 +79,7 @@ class Backtest:
         by_kind = self.cases.groupby("kind", sort=False)["delay_h"]
         counts, shares = by_kind.size(), by_kind.agg(lambda hours: np.isfinite(hours).mean())
         _, low, high = share_interval(
-            shares.to_numpy()[:, None], counts.astype(float).to_numpy()[:, None]
+            shares.to_numpy()[:, None], np.asarray(counts, np.float64)[:, None]
         )
         medians_h = by_kind.agg(lambda hours: np.sort(hours)[len(hours) // 2])
         columns = {"alerted_fraction": shares, "low": low, "high": high, "median_h": medians_h}

@@ -120,7 +120,7 @@ def _compute_features(own: Values, others: Values) -> Values:
         return compute_mean(values[-hours:], _MIN_COVERAGE * hours)
 
     def peak(hours: int) -> Values:
-        highest = np.fmax.reduce(log_own[-hours:]) + 0 * mean(own, hours)  # NaN if few are known
+        highest = np.where(np.isnan(mean(own, hours)), np.nan, np.fmax.reduce(log_own[-hours:]))
         return np.asarray(highest - compute_median_of_others(highest))
 
     def correlation(hours: int) -> Values:

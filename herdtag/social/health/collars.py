@@ -12,7 +12,7 @@ from herdtag.social.health.herd_statistics import (
     count_known,
     push_hours,
 )
-from herdtag.social.health.hours import AMOUNTS, HOUR_S, Hour
+from herdtag.social.health.hours import HOUR_S, Hour
 
 Flags = NDArray[np.bool_]
 
@@ -21,8 +21,10 @@ WORN, STILL, TRANSPORT, SETTLING = range(4)
 COLLAR_TEXTS = {
     "still": "The collar is lying still: it has come off, or the cow is down",
     "transport": "The collar is riding in a vehicle",
-    "settling": "The cow is settling after transport",
 }
+
+DROP_LAG_S = 3 * HOUR_S
+"""How long after a drop `StillDetector.has_moved` may stay true."""
 
 _VEHICLE_M_PER_S = 3.0
 _JUMP_M = 10_000  # between two fixes, however long the silence
@@ -35,15 +37,15 @@ _SETTLING_S = 24 * HOUR_S
 _RADIUS_STEPS, _MIN_RADIUS_M = 1.45, 1.0
 _QUIET_SHARE, _MIN_ERROR_H = 0.25, 6  # the quietest of some hours give that error
 _PAUSE_WINDOWS_H = (4, 12)
+_MOVING_STEPS, _MIN_MOVING_M = 2.5, 10.0  # GPS error alone goes nowhere in an hour
 # Hours, the share of them spent in one place, and its radius if the herd roams much further.
 # Cows rest for 14 h of a winter's day, and a receiver on the ground can wander for hours.
 _STILL_RULES = ((24, 0.85, 10.0), (48, 0.7, 30.0))
 _MAX_SHARE_OF_HERD = 0.15
 
 _IDLE_MG, _LIFELESS_MG = 7.5, 3.0  # a resting ear has 15. The sun can warm a dropped tag
-_SAME_MG = 1e-6  # a stuck sensor repeats itself exactly
 _COLD_C = 5.0  # under the herd's median
-_INERT_H = 12
+_INERT_S, _FAILED_MOVING_S, _MAX_READING_AGE_S = 12 * HOUR_S, 6 * HOUR_S, 4.5 * HOUR_S
 
 
 class TransportDetector:
@@ -80,62 +82,58 @@ class TransportDetector:
         return state, ~np.isnan(self._suspected_s)
 
     def _grow(self, cows: int) -> None:
-        if cows > len(self._last):
-            for name, values in vars(self).items():
-                setattr(self, name, add_cows(values, cows))
+        self._last, self._origin_m, self._centre_m, self._suspected_s, self._ridden_s = (
+            add_cows(each, cows)
+            for each in (
+                self._last,
+                self._origin_m,
+                self._centre_m,
+                self._suspected_s,
+                self._ridden_s,
+            )
+        )
 
 
 class StillDetector:
-    """Finds collars that do not move, by their sensors if they have any, or else by their fixes.
+    """Finds collars whose fixes do not move.
 
     Attributes
     ----------
     has_moved
         Whether the fixes showed, at the last whole hour, that the collar is on a moving animal.
-    is_inert
-        Whether the latest readings are those of a collar on the ground, or are stuck.
+    is_moving
+        Whether that hour alone showed it. `has_moved` takes some hours to notice a drop.
+    is_still
+        Whether they have long stayed in one place.
     """
 
     def __init__(self) -> None:
-        self._hours = np.zeros((_STILL_RULES[-1][0], 0, 4))  # east, north, step and activity
-        self._inert_since_s = np.zeros(0)
-        self.has_moved = self.is_inert = self._stays = self._is_stuck = np.zeros(0, bool)
+        self._hours = np.zeros((_STILL_RULES[-1][0], 0, 3))  # east, north and step
+        self.has_moved = self.is_moving = self.is_still = np.zeros(0, bool)
 
-    def update(self, time_s: float, activity_mg: Values, temperature_c: Values) -> Flags:
-        """Add a tick's readings, and return whether each collar has long been still."""
-        self._grow(len(activity_mg))
-        is_cold = temperature_c < compute_quantile(temperature_c) - _COLD_C
-        is_warm = ~np.isnan(temperature_c) & ~is_cold
-        is_stuck = self._is_stuck & (abs(activity_mg - self._hours[-1, :, 3]) < _SAME_MG)
-        is_idle = (activity_mg <= _LIFELESS_MG) | (
-            (is_stuck | (activity_mg <= _IDLE_MG)) & ~is_warm
-        )
-        has_activity = ~np.isnan(self._hours[-2:, :, 3]).all(axis=0) | ~np.isnan(activity_mg)
-        is_inert = np.where(has_activity, is_idle, is_cold)
-        is_read = ~np.isnan(np.where(has_activity, activity_mg, temperature_c))
-        self.is_inert = np.where(is_read, is_inert, self.is_inert & ~self.has_moved)
-        since_s = np.fmin(self._inert_since_s, time_s)
-        self._inert_since_s = np.where(self.is_inert, since_s, math.nan)
-        has_long_been_inert = time_s - self._inert_since_s >= _INERT_H * HOUR_S
-        return np.asarray(has_long_been_inert | (self._stays & ~has_activity))
+    def grow(self, cows: int) -> None:
+        """Make room for cows that have joined."""
+        if new := cows - len(self.is_still):
+            self._hours = add_cows(self._hours, cows, axis=1)
+            self.has_moved, self.is_moving, self.is_still = (
+                np.pad(each, (0, new)) for each in (self.has_moved, self.is_moving, self.is_still)
+            )
 
     def add_hour(self, hour: Hour) -> None:
-        """Judge the last hours' fixes."""
-        activity_mg = hour.amounts[:, AMOUNTS.index("activity")]
-        changes_mg = abs(activity_mg - self._hours[-_INERT_H:, :, 3])
-        herd_varies = compute_quantile(np.fmax.reduce(changes_mg)) > _SAME_MG
-        self._is_stuck = (changes_mg[-1] < _SAME_MG) & herd_varies
-        latest = np.column_stack([hour.centre_m, hour.step_m, activity_mg])
+        """Judge the last hours' fixes. Silence does not end a still spell."""
+        latest = np.column_stack([hour.centre_m, hour.step_m])
         self._hours = push_hours(self._hours, latest, hour.elapsed_h)
         pauses = (self._measure_spread_m(hours, 0.5) for hours in _PAUSE_WINDOWS_H)
         self.has_moved = np.all([spread_m > radius_m for spread_m, radius_m in pauses], axis=0)
-        self._stays = np.any([self._has_stayed(*rule) for rule in _STILL_RULES], axis=0)
+        self.is_moving = hour.net_m > np.fmax(_MOVING_STEPS * hour.step_m, _MIN_MOVING_M)
+        has_stayed = np.any([self._has_stayed(*rule) for rule in _STILL_RULES], axis=0)
+        self.is_still = has_stayed | (self.is_still & ~self.has_moved)
 
     def _has_stayed(self, hours: int, share: float, max_radius_m: float) -> Flags:
         spread_m, radius_m = self._measure_spread_m(hours, share)
         wander_m = np.minimum(max_radius_m, _MAX_SHARE_OF_HERD * compute_quantile(spread_m))
         is_known = count_known(self._hours[-hours:, :, 0]) >= share * hours
-        return np.asarray((spread_m <= np.fmax(radius_m, wander_m)) & (is_known | self._stays))
+        return np.asarray((spread_m <= np.fmax(radius_m, wander_m)) & is_known)
 
     def _measure_spread_m(self, hours: int, share: float) -> tuple[Values, Values]:
         """Return how near one place that share of the hours was spent, and what GPS explains."""
@@ -144,11 +142,66 @@ class StillDetector:
         error_m = compute_quantile(steps_m[-max(hours, _MIN_ERROR_H) :], _QUIET_SHARE)
         return compute_quantile(distances_m, share), np.fmax(_RADIUS_STEPS * error_m, _MIN_RADIUS_M)
 
+
+class InertDetector:
+    """Finds collars whose sensors read as if on the ground, and accelerometers that have failed.
+
+    Attributes
+    ----------
+    is_inert
+        Whether the latest readings are those of a collar on the ground.
+    is_still
+        Whether they have long been so.
+    has_activity
+        Whether the collar has an accelerometer that works.
+    """
+
+    def __init__(self) -> None:
+        self._latest = np.zeros((0, 2))  # activity and temperature
+        self._read_s = np.zeros((0, 2))
+        self._changed_s = self._idle_s = self._inert_s = self._cold_s = np.zeros(0)
+        self._has_failed = self.is_inert = self.is_still = self.has_activity = np.zeros(0, bool)
+
+    def update(self, time_s: float, readings: Values, has_moved: Flags) -> None:
+        """Add a tick's activity and temperature, as two columns."""
+        self._grow(len(readings))
+        is_read = ~np.isnan(readings)
+        self._changed_s[is_read[:, 0] & (readings[:, 0] != self._latest[:, 0])] = time_s
+        self._latest[is_read], self._read_s[is_read] = readings[is_read], time_s
+        is_fresh = time_s - self._read_s <= _MAX_READING_AGE_S
+        activity_mg, temperature_c = np.where(is_fresh, self._latest, np.nan).T
+
+        is_cold = temperature_c < compute_quantile(temperature_c) - _COLD_C
+        is_warm = ~np.isnan(temperature_c) & ~is_cold
+        unchanged_s = self._read_s[:, 0] - self._changed_s
+        is_stuck = unchanged_s >= np.fmax(HOUR_S, 2 * compute_quantile(unchanged_s) + 1)
+        is_low = (is_stuck & is_fresh[:, 0]) | (activity_mg <= _IDLE_MG)
+        is_idle = (activity_mg <= _LIFELESS_MG) | (is_low & ~is_warm)
+        self._idle_s = _keep_start_s(self._idle_s, is_idle, time_s)
+        self._cold_s[is_cold] = time_s
+
+        # The collar is on a cow after all if it goes on moving, or stays warm through a night.
+        moves = has_moved & (time_s - self._idle_s >= _FAILED_MOVING_S)
+        stays_warm = is_warm & (time_s - np.fmax(self._idle_s, self._cold_s) >= _INERT_S)
+        self._has_failed = is_idle & ~is_cold & (self._has_failed | moves | stays_warm)
+        self.has_activity = is_fresh[:, 0] & ~self._has_failed
+        self.is_inert = np.where(self.has_activity, is_idle, is_cold)
+        self._inert_s = _keep_start_s(self._inert_s, self.is_inert, time_s)
+        goes_on = self.is_still & (self.is_inert | ~(is_fresh.any(axis=1) | has_moved))
+        self.is_still = (time_s - self._inert_s >= _INERT_S) | goes_on
+
     def _grow(self, cows: int) -> None:
         if new := cows - len(self.is_inert):
-            self._hours = add_cows(self._hours, cows, axis=1)
-            self._inert_since_s = add_cows(self._inert_since_s, cows)
-            flags = self.has_moved, self.is_inert, self._stays, self._is_stuck
-            self.has_moved, self.is_inert, self._stays, self._is_stuck = (
-                np.pad(each, (0, new)) for each in flags
+            self._latest, self._read_s = add_cows(self._latest, cows), add_cows(self._read_s, cows)
+            self._changed_s, self._idle_s, self._inert_s, self._cold_s = (
+                add_cows(each, cows)
+                for each in (self._changed_s, self._idle_s, self._inert_s, self._cold_s)
             )
+            self._has_failed, self.is_still = (
+                np.pad(each, (0, new)) for each in (self._has_failed, self.is_still)
+            )
+
+
+def _keep_start_s(start_s: Values, goes_on: Flags, time_s: float) -> Values:
+    """Return when each unbroken spell began, or NaN."""
+    return np.where(goes_on, np.fmin(start_s, time_s), math.nan)

@@ -5,9 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from herdtag.social.health.herd_statistics import Values, add_cows, compute_mean, compute_quantile
+from herdtag.social.health.herd_statistics import (
+    Values,
+    add_cows,
+    compute_mean,
+    compute_quantile,
+    push_hours,
+)
 
 HOUR_S = 3600
+MAX_READING_INTERVAL_H = 4
 
 AMOUNTS = ("movement", "activity", "rumination")
 """Movement is the mean root of speed, which no single walk or wild fix can dominate."""
@@ -30,6 +37,8 @@ class Hour(NamedTuple):
     """The median position."""
     step_m: Values
     """The median step between fixes."""
+    net_m: Values
+    """From the first position to the last."""
 
 
 class HourRecorder:
@@ -41,6 +50,7 @@ class HourRecorder:
         self._tick_h = math.ceil(tick_s / HOUR_S)
         self._hour: int | None = None
         self._step_starts = np.zeros((0, 3))  # time, east and north
+        self._sensors = np.zeros((MAX_READING_INTERVAL_H, 0, 2))
         self._ticks: list[Values] = []
 
     def add(self, time_s: float, positions_m: Values, sensors: Values) -> list[Hour]:
@@ -55,11 +65,19 @@ class HourRecorder:
             return []
         ticks, self._ticks = np.array([add_cows(t, len(step_m)) for t in self._ticks]), []
         amounts, places = compute_mean(ticks[..., :3]), compute_quantile(ticks[..., 3:])
-        whole = Hour(hour, 1, amounts, places[:, :2], places[:, 2])
+        self._fill_sensors(amounts[:, 1:], elapsed_h)
+        whole = Hour(hour, 1, amounts, places[:, :2], places[:, 2], _measure_net_m(ticks[..., 3:5]))
         if elapsed_h > self._tick_h:
             return [whole._replace(elapsed_h=elapsed_h)]
         # A long tick stands for each of its hours.
         return [whole._replace(number=hour - n) for n in reversed(range(elapsed_h))]
+
+    def _fill_sensors(self, sensors: Values, elapsed_h: int) -> None:
+        """Let a reading stand for the next hours, if they have none."""
+        recent = push_hours(add_cows(self._sensors, len(sensors), axis=1), sensors, elapsed_h)
+        for earlier in recent[-2::-1]:
+            np.copyto(sensors, earlier, where=np.isnan(sensors))
+        self._sensors = recent
 
     def _measure_steps(self, time_s: float, positions_m: Values) -> tuple[Values, Values]:
         starts = self._step_starts = add_cows(self._step_starts, len(positions_m))
@@ -71,3 +89,9 @@ class HourRecorder:
         is_start = ~is_early & ~np.isnan(positions_m[:, 0])
         starts[is_start, 0], starts[is_start, 1:] = time_s, positions_m[is_start]
         return step_m, step_m / elapsed_s
+
+
+def _measure_net_m(positions_m: Values) -> Values:
+    is_known, cows = ~np.isnan(positions_m[..., 0]), np.arange(positions_m.shape[1])
+    first, last = is_known.argmax(axis=0), -1 - is_known[::-1].argmax(axis=0)
+    return np.asarray(np.hypot(*(positions_m[last, cows] - positions_m[first, cows]).T))

@@ -79,9 +79,10 @@ def has_position(rows: Rows) -> NDArray[np.bool_]:
     return ~np.isnan(rows[:, COLUMNS.index("distanceZ")])
 
 
-def has_sensor(rows: Rows) -> NDArray[np.bool_]:
-    """Return whether each cow has a recent reading, among enough others."""
-    return np.asarray(~np.isnan(rows[:, _FLAGGED_COLUMNS[: len(SENSORS)]]).all(axis=1))
+def has_sensor(rows: Rows, sensors: Iterable[str] = SENSORS) -> NDArray[np.bool_]:
+    """Return whether each cow has a recent reading of any of these, among enough others."""
+    columns = [COLUMNS.index(f"{sensor}Z") for sensor in sensors]
+    return np.asarray(~np.isnan(rows[:, columns]).all(axis=1))
 
 
 def can_score(rows: Rows) -> NDArray[np.bool_]:

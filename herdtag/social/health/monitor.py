@@ -6,7 +6,7 @@ It is the same for a file, a simulation or a live herd.
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from herdtag.social.graph import Graph, GraphSettings
 from herdtag.social.health import inputs
 from herdtag.social.health.calibration import MIN_HISTORY_H, ScoreHistory
-from herdtag.social.health.collars import TRANSPORT, WORN
+from herdtag.social.health.collars import DROP_LAG_S, TRANSPORT, WORN, Flags
 from herdtag.social.health.daily_model import IS_MOVEMENT, SIGNS, explain_sign
 from herdtag.social.health.features import FEATURES
-from herdtag.social.health.herd_statistics import Values
-from herdtag.social.health.hours import AMOUNTS
+from herdtag.social.health.herd_statistics import Values, add_cows
+from herdtag.social.health.hours import AMOUNTS, HOUR_S
 from herdtag.social.health.model import CLASSES, HealthModel
 from herdtag.social.health.observer import Observer, TickInputs
 from herdtag.social.health.reasons import explain_score
@@ -27,8 +27,9 @@ LEVELS = ("normal", "watch", "alert")
 NORMAL, WATCH, ALERT = range(3)
 
 _HYSTERESIS = 1.0  # a level ends only this far under the watch threshold, so it cannot flicker
+_HOLD_S = 20 * HOUR_S  # a slow cow rests like any other, so its alert must outlast a night
 _HOT_MARGIN = 4.0  # heat affects cows unequally, so an alert then needs more
-_MIN_SENSOR_HISTORY_H = 2  # a cow's first few readings are not yet a mean
+_MIN_VITALS_HISTORY_H = 2  # a cow's first few readings are not yet a mean
 
 _HIGHEST_LEVELS = np.array([ALERT if sign.can_alert else WATCH for sign in SIGNS])
 
@@ -162,6 +163,7 @@ class Monitor(Observer):
         self._has_temperature = "temperature" not in ignoring
         self._history = ScoreHistory()
         self._grades = np.zeros((0, len(SIGNS)))
+        self._held_until_s = self._calm_s = np.zeros(0)
         self._last: Assessment | None = None
 
     def ticks_until(self, now_s: float = math.inf) -> Iterator[Assessment]:
@@ -189,47 +191,74 @@ class Monitor(Observer):
             level[: len(self._last.level)] = self._last.level
         rows[:, self._ignored] = np.nan
         watch, alert = self.model.find_thresholds(rows).T[:, :, None]
-        network, network_limit = self._score_network(tick, alert[:, 0], level)
-        grades, sign_limits = self._grade_signs(tick)
+        network = self._score_network(tick, alert[:, 0], level)
+        grades = self._grade_signs(tick)
         scores = np.column_stack([network, watch + grades * (alert - watch)])
-        limits = np.column_stack([network_limit, sign_limits])
-        limits[tick.is_in_doubt] = NORMAL
+        score = np.fmax.reduce(scores, axis=1)
+        is_calm = score < watch[:, 0] - _HYSTERESIS
+        limits = self._limit_levels(tick, is_calm, network > alert[:, 0] + _HOT_MARGIN)
         reached = np.minimum(np.add(scores > watch, scores > alert, dtype=np.int64), limits)
 
-        score = np.fmax.reduce(scores, axis=1)
-        has_ended = (score < watch[:, 0] - _HYSTERESIS) & ~tick.is_in_doubt
+        is_held = self._hold_alerts(tick.graph.time_s, level, grades)
+        has_ended = is_calm & ~tick.is_in_doubt & ~is_held
         level = np.maximum(np.where(has_ended, NORMAL, level), reached.max(axis=1))
         is_highest = (reached == reached.max(axis=1, keepdims=True)) & ~np.isnan(scores)
         daily = DailyEvidence(tick.daily_z, np.where(is_highest, scores, -math.inf).argmax(1) - 1)
-        if self._last and len(unscored := np.flatnonzero(np.isnan(score[: len(self._last.rows)]))):
-            rows[unscored] = self._last.rows[unscored]
-            daily = DailyEvidence(daily.z.copy(), daily.sign)
-            for now, before in zip(daily, self._last.daily or (), strict=True):
-                now[unscored] = before[unscored]
+        if (last := self._last) and last.daily:
+            rows = _keep_last(rows, last.rows, np.isnan(score))
+            is_faded = np.isnan(score) | (is_held & (score <= watch[:, 0]))
+            daily = DailyEvidence(
+                _keep_last(daily.z, last.daily.z, is_faded),
+                _keep_last(daily.sign, last.daily.sign, is_faded),
+            )
         known_s = tick.graph.time_s + self.tracker.wait_s
         return Assessment(tick.graph, known_s, level, score, rows, self.model, tick.collar, daily)
 
-    def _score_network(
-        self, tick: TickInputs, alert: Values, level: NDArray[np.int64]
-    ) -> tuple[Values, NDArray[np.int64]]:
-        """Return the scores, calibrated to the herd, and the highest level that each may raise."""
+    def _hold_alerts(self, time_s: float, level: NDArray[np.int64], grades: Values) -> Flags:
+        """Return the cows on alert of whom the daily model has lately had doubts."""
+        until_s = self._held_until_s = add_cows(self._held_until_s, len(level))
+        until_s[(level == ALERT) & (grades > 0).any(axis=1)] = time_s + _HOLD_S
+        return time_s < until_s
+
+    def _score_network(self, tick: TickInputs, alert: Values, level: NDArray[np.int64]) -> Values:
+        """Return the network's scores, calibrated to the herd."""
         score = np.where(inputs.can_score(tick.rows), self.model.score(tick.rows)[0], np.nan)
         margin = np.where(level == ALERT, np.nan, score - alert)
         self._history.add(margin, tick.elapsed_h, starts_afresh=tick.collar == TRANSPORT)
-        score, hours = score - self._history.offset, self._history.hours
-        # Positions alone wait for the hour's end, when a collar on the ground can be told.
-        can_rise = (hours >= MIN_HISTORY_H) & tick.has_moved & (tick.elapsed_h > 0)
-        can_rise |= (hours >= _MIN_SENSOR_HISTORY_H) & inputs.has_sensor(tick.rows)
-        limit = np.where(can_rise, ALERT, NORMAL)
-        if tick.is_hot and self._has_temperature:
-            limit = np.minimum(limit, np.where(score > alert + _HOT_MARGIN, ALERT, WATCH))
-        return score, limit
+        return np.asarray(score - self._history.offset)
 
-    def _grade_signs(self, tick: TickInputs) -> tuple[Values, NDArray[np.int64]]:
-        """Return the daily model's grades, and the highest level that each may raise."""
+    def _grade_signs(self, tick: TickInputs) -> Values:
+        """Return the daily model's grade for each cow and each of `SIGNS`."""
         if tick.elapsed_h or len(self._grades) < len(tick.rows):
             z = np.where(self._ignored_amounts, np.nan, tick.daily_z)
             self._grades = self.model.daily.grade_signs(z, tick.past_z)
         is_scored = tick.is_present & (tick.collar == WORN)
-        limits = np.where(IS_MOVEMENT & ~tick.has_moved[:, None], NORMAL, _HIGHEST_LEVELS)
-        return np.where(is_scored[:, None], self._grades, np.nan), limits
+        return np.where(is_scored[:, None], self._grades, np.nan)
+
+    def _limit_levels(
+        self, tick: TickInputs, is_calm: Flags, is_plain_in_heat: Flags
+    ) -> NDArray[np.int64]:
+        """Return the highest level to which the network, and then each sign, may raise each cow."""
+        time_s = tick.graph.time_s
+        calm_s = self._calm_s = add_cows(self._calm_s, len(is_calm), fill=time_s)
+        calm_s[is_calm] = time_s
+        # A collar that has just been dropped looks like a cow that has stopped.
+        is_worn = tick.has_moved & (tick.is_moving | (time_s - calm_s > DROP_LAG_S))
+        signs = np.where(IS_MOVEMENT & ~is_worn[:, None], NORMAL, _HIGHEST_LEVELS)
+
+        can_rise = (is_worn & (tick.elapsed_h > 0)) | inputs.has_sensor(tick.rows)
+        # Real cows differ too much in movement and activity to be judged before calibration.
+        has_vitals = inputs.has_sensor(tick.rows, ("temperature", "rumination"))
+        can_rise &= self._history.hours >= np.where(
+            has_vitals, _MIN_VITALS_HISTORY_H, MIN_HISTORY_H
+        )
+        is_hot = tick.is_hot and self._has_temperature
+        network = np.select([~can_rise, is_hot & ~is_plain_in_heat], [NORMAL, WATCH], ALERT)
+        return np.where(tick.is_in_doubt[:, None], NORMAL, np.column_stack([network, signs]))
+
+
+def _keep_last(now: NDArray[Any], last: NDArray[Any], which: Flags) -> NDArray[Any]:
+    """Return `now` with these cows' rows from the last tick, which may have had fewer cows."""
+    kept, animals = now.copy(), np.flatnonzero(which[: len(last)])
+    kept[animals] = last[animals]
+    return kept

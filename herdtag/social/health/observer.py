@@ -38,6 +38,8 @@ class TickInputs(NamedTuple):
     """An index in `COLLAR_STATES`."""
     has_moved: Flags
     """Whether the fixes show a moving animal, and not a collar on the ground."""
+    is_moving: Flags
+    """Whether the last hour alone shows that."""
     is_in_doubt: Flags
     """Whether the collar may be on the ground by its sensors, or in a vehicle."""
 
@@ -58,6 +60,7 @@ class Observer:
         self._features, self._baselines = FeatureTracker(), BaselineTracker()
         self._hours = HourRecorder(tick_s, fix_interval_s)
         self._transport, self._still = collars.TransportDetector(), collars.StillDetector()
+        self._inert = collars.InertDetector()
 
     def add_readings(
         self,
@@ -112,17 +115,21 @@ class Observer:
         time_s = graph.time_s
         sensors = self._readings.pop(len(graph.ids), time_s + self.tracker.wait_s)
         rumination, temperature_c, activity_mg = sensors.T
+        still, inert = self._still, self._inert
+        still.grow(len(graph.ids))
+        inert.update(time_s, np.column_stack([activity_mg, temperature_c]), still.has_moved)
+        activity_mg[~inert.has_activity] = np.nan  # in `sensors` too
         collar, may_be_riding = self._transport.update(time_s, graph.positions_m)
-        is_still = self._still.update(time_s, activity_mg, temperature_c)
+        is_still = inert.is_still | (still.is_still & ~inert.has_activity)
         collar[is_still & (collar != collars.TRANSPORT)] = collars.STILL
-        is_excluded, is_in_doubt = collar != collars.WORN, may_be_riding | self._still.is_inert
+        is_excluded, is_in_doubt = collar != collars.WORN, may_be_riding | inert.is_inert
 
         self._baselines.grow(len(graph.ids))
         amounts = np.column_stack([activity_mg, rumination])
         hours = self._hours.add(time_s, graph.positions_m, amounts)
         for hour in hours:
             self._transport.add_hour(hour)
-            self._still.add_hour(hour)
+            still.add_hour(hour)
             self._baselines.forget(collar == collars.TRANSPORT)  # the cow's world has changed
             hour.amounts[is_excluded] = np.nan
             self._baselines.add_hour(hour)
@@ -144,6 +151,7 @@ class Observer:
             sum(hour.elapsed_h for hour in hours),
             is_present,
             collar,
-            self._still.has_moved,
+            still.has_moved,
+            still.is_moving,
             is_in_doubt,
         )

@@ -18,7 +18,7 @@ from herdtag.social.fixes import add_tracks, median_fix_interval_s, to_unix_s
 from herdtag.social.graph import GraphSettings
 from herdtag.social.health.collars import COLLAR_STATES, WORN
 from herdtag.social.health.herd_statistics import MIN_COWS
-from herdtag.social.health.hours import HOUR_S
+from herdtag.social.health.hours import HOUR_S, MAX_READING_INTERVAL_H
 from herdtag.social.health.injection import WARM_UP_S
 from herdtag.social.health.inputs import NOTHING, POSITIONS, parse_ignored_sources
 from herdtag.social.health.model import HealthModel
@@ -42,7 +42,6 @@ _UNWORN = {
 
 _MAX_TRAINED_INTERVAL_S = 900
 _SPARSE_INTERVAL_S = 1.25 * _MAX_TRAINED_INTERVAL_S
-_MAX_READING_INTERVAL_S = 4 * HOUR_S
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,7 +206,7 @@ def _run(
         reason: int((states == COLLAR_STATES.index(state)).sum())
         for state, reason in _UNWORN.items()
     }
-    spans_s = (spans.max() - spans.min()).dt.total_seconds().sum()
+    spans_s = float((spans.max() - spans.min()).dt.total_seconds().sum())
     unreported = spans_s / tick_s - scored - sum(counts.values())
     unscored = counts | {NO_POSITION if POSITIONS in sources else NO_READING: unreported}
     return HealthScores(
@@ -232,10 +231,10 @@ def _check_herd(table: pd.DataFrame, noun: str) -> None:
 
 def _fit_tick(settings: GraphSettings, interval_s: float) -> GraphSettings:
     """With no fixes, ticks between readings would have nothing to score."""
-    if interval_s > _MAX_READING_INTERVAL_S:
+    if interval_s > MAX_READING_INTERVAL_H * HOUR_S:
         raise InputError(
             f"These readings are {interval_s / HOUR_S:.3g} h apart, and the monitor follows a "
-            f"cow's day. Give one every {_MAX_READING_INTERVAL_S // HOUR_S} h, or more often."
+            f"cow's day. Give one every {MAX_READING_INTERVAL_H} h, or more often."
         )
     ticks = max(math.ceil(interval_s / settings.tick_s - 0.1), 1)
     return dataclasses.replace(settings, tick_s=ticks * settings.tick_s)
@@ -279,7 +278,7 @@ def _warn_of_limits(sources: tuple[str, ...], interval_s: float, length_s: float
             f"{_MAX_TRAINED_INTERVAL_S // 60} at most. Only the ticks near a fix are scored, so "
             "the rates are not comparable with a herd's that reports more often."
         )
-    if length_s < (WARM_UP_S if sources == (POSITIONS,) else DAY_S / 2):
+    if length_s < (DAY_S / 2 if {"temperature", "rumination"} & {*sources} else WARM_UP_S):
         warn(
             f"This record covers only {length_s / HOUR_S:.1f} h, so the cows have little baseline "
             "of their own, and a case may be missed. Give four days or more."

@@ -92,8 +92,8 @@ class CowCard:
         if not (info and (cow := info.cow)):
             return
         self._name.text, self._link.props["href"] = cow.id, formatting.animal_path(cow.id)
-        state = f"Health: {formatting.format_level(cow).lower()}. "
-        state *= not info.alert or cow.collar != "worn"
+        has_state = not info.alert or cow.collar != "worn"
+        state = f"Health: {formatting.format_level(cow).lower()}. " if has_state else ""
         if cow.placed == info.time:
             self._state.show(state)
         else:

@@ -23,7 +23,7 @@ from herdtag_server.store.database import Database
 
 _REFRESH_S = 1.0
 _TIMEOUT_S = 0.03  # what is not ready by then is shown at the next refresh
-_MAX_COWS, _MAX_ALERTS, _MAX_HERDS, _MAX_NAMED = 300, 20, 200, 5
+_MAX_COWS, _MAX_ALERTS, _MAX_HERDS = 300, 20, 200
 _MIN_WEIGHT = 0.02  # ties under the backbone's shape the layout, so that none comes with a jolt
 _CONTROLS: dict[Condition, str] = {
     "ill": "Random ill",
@@ -136,6 +136,11 @@ class _SocialPage:
             ]
             for n, alert in enumerate(listed)
         ]
+        cows = data.graph.cows if data.graph else []
+        for cow in [cow for cow in cows if cow.collar in ("still", "transport")][:_MAX_ALERTS]:
+            state: table.Cell = {"text": formatting.format_level(cow), "tone": "waiting"}
+            rows.append([{"text": cow.id, "pick": len(self._listed)}, state, ""])
+            self._listed.append(cow.id)
         is_listed = self._picked in self._listed
         self._alerts.show(rows, self._listed.index(self._picked or "") if is_listed else None)
         self._no_alerts.text = _alerts_footnote(data)
@@ -209,15 +214,8 @@ def _alerts_footnote(data: _GraphData) -> str:
     if data.graph.herd.cows < MIN_COWS:
         return f"Each cow is compared with its herd, which takes at least {MIN_COWS} cows."
     if (more := len(data.alerts) - _MAX_ALERTS) > 0:
-        text = f"And {more:,} more."
-    else:
-        text = "" if data.alerts else "No cow is on watch or alert."
-    for state in ("still", "transport"):
-        if cows := [cow for cow in data.graph.cows if cow.collar == state]:
-            names = ", ".join(cow.id for cow in cows[:_MAX_NAMED])
-            more_names = f" and {len(cows) - _MAX_NAMED:,} more" * (len(cows) > _MAX_NAMED)
-            text += f" {formatting.format_level(cows[0])}: {names}{more_names}."
-    return text.strip()
+        return f"And {more:,} more."
+    return "" if data.alerts else "No cow is on watch or alert."
 
 
 def _serialise_graph(graph: HerdGraph) -> dict[str, object]:

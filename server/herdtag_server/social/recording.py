@@ -3,7 +3,7 @@
 import numpy as np
 
 from herdtag.social.health import LEVELS, Assessment
-from herdtag.social.health.collars import COLLAR_STATES, COLLAR_TEXTS, STILL, TRANSPORT, WORN
+from herdtag.social.health.collars import STILL, TRANSPORT, WORN
 from herdtag_server.store.database import Database
 from herdtag_server.store.herds import Herd
 from herdtag_server.store.models import EntryKind
@@ -48,4 +48,4 @@ class HealthRecorder:
 def _describe(now: Assessment, animal: int, kind: EntryKind) -> str:
     if kind == "health_alert":
         return f"Suspected {now.suspected(animal)} ({'; '.join(now.reasons(animal))})."
-    return f"{COLLAR_TEXTS[COLLAR_STATES[now.collar[animal]]]}."
+    return "It has come off, or the cow is down." if kind == "collar_still" else ""

@@ -91,7 +91,7 @@ def test_random_ill_shows_from_uplinks_alone(page, harness):
     sidebar = page.locator(".picked-cow")
     expect(sidebar).to_contain_text("Alert: perhaps ill")
     expect(sidebar).to_contain_text("Social withdrawal")
-    expect(sidebar).to_contain_text("learnt only from simulated cows")
+    expect(sidebar).to_contain_text("not real illness")
     expect(sidebar.locator(".sparkline canvas")).to_be_visible()
     expect(control).to_be_hidden()  # now that nothing polls
 

@@ -12,7 +12,7 @@ def follow(amounts, first_hour=0):
     tracker, found = BaselineTracker(), []
     tracker.grow(amounts.shape[1])
     for number, each in enumerate(amounts, first_hour):
-        tracker.add_hour(Hour(number, 1, np.repeat(each[:, None], 3, axis=1), None, None))
+        tracker.add_hour(Hour(number, 1, np.repeat(each[:, None], 3, axis=1), None, None, None))
         found.append(tracker.z[:, 0])
     return np.array(found)
 

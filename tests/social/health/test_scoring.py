@@ -28,7 +28,8 @@ def test_a_slow_cow_is_alerted_and_explained():
 
 
 def test_a_herd_whose_days_differ_widely_stays_quiet():
-    assert herdtag.score_health(make_tracks(cows=10, days=14, day_to_day=0.4)).count() <= 1
+    # About six of these 140 cow-days are at under half the pace, by chance.
+    assert herdtag.score_health(make_tracks(cows=10, days=14, day_to_day=0.4)).count() <= 2
 
 
 def test_a_slow_day_for_the_whole_herd_is_no_alert():
@@ -39,7 +40,9 @@ def test_a_slow_day_for_the_whole_herd_is_no_alert():
     assert herdtag.score_health(tracks).count() == 0
 
 
-@pytest.mark.parametrize(("error_m", "day"), [(0, 4.3), (1, 4.5), (3, 4.4), (8, 4.9)])
+@pytest.mark.parametrize(
+    ("error_m", "day"), [(0, 4.25), (0, 4.6), (2, 4.25), (1, 4.5), (3, 4.4), (8, 4.9)]
+)
 def test_a_dropped_collar_is_reported_as_that(error_m, day):
     tracks = make_tracks()
     rows = after(tracks, day)
@@ -92,6 +95,45 @@ def test_a_stuck_sensor_is_reported_as_a_still_collar():
     readings.loc[after(readings, 6), "activity_mg"] = 15
     scores = herdtag.score_health(readings=readings)
     assert (scores.collars["state"].tolist(), scores.count()) == (["still"], 0)
+
+
+@pytest.mark.parametrize("interval_h", [1, 2])
+def test_sparse_readings_beside_tracks_find_a_case_and_a_dropped_tag(interval_h):
+    tracks, readings = make_tracks(days=7), make_readings(6, 7, interval_h=interval_h)
+    readings.loc[after(readings, 5), "activity_mg"] *= 0.45
+    placed, read = (after(each, 4.3, "c1") for each in (tracks, readings))
+    rng = np.random.default_rng(0)
+    tracks.loc[placed, XY] = tracks.loc[placed, XY].iloc[0].to_numpy() + rng.normal(
+        0, 3, (placed.sum(), 2)
+    )
+    readings.loc[read, "activity_mg"] = rng.uniform(1, 2.5, read.sum())
+    scores = herdtag.score_health(tracks, readings)
+    assert alerts_of(scores)["animal"].tolist() == ["c0"]
+    assert scores.collars[["animal", "state"]].to_numpy().tolist() == [["c1", "still"]]
+
+
+@pytest.mark.parametrize("has_tracks", [True, False])
+def test_a_cow_whose_accelerometer_has_failed_is_still_watched(has_tracks):
+    fixes, readings, _ = simulate_reports("cows=12 days=2 health.case_fraction=0 seed=5")
+    readings.loc[after(readings, 0.5, "simulated-1"), "activity_mg"] = 0
+    readings.loc[after(readings, 1.5, "simulated-1"), "mean_temperature_c"] += 2
+    scores = herdtag.score_health(fixes if has_tracks else None, readings)
+    assert scores.collars.empty
+    assert set(alerts_of(scores)["animal"]) == {"simulated-1"}
+    assert alerts_of(scores)["time"].min() > at(1.5)
+
+
+def test_an_unbroken_case_is_one_alert():
+    assert herdtag.score_health(slow_down(make_tracks(days=8), 5.25)).count() == 1
+
+
+def test_a_still_collar_stays_so_through_a_silence():
+    tracks = make_tracks(days=9)
+    tracks.loc[after(tracks, 3), XY] = tracks.loc[after(tracks, 3), XY].iloc[0].to_numpy()
+    (spell,) = herdtag.score_health(
+        tracks[~after(tracks, 4.5) | after(tracks, 7.5)]
+    ).collars.itertuples()
+    assert spell.until is pd.NaT
 
 
 def test_days_of_a_live_herd_are_scored_as_its_file_is():
