@@ -1,5 +1,7 @@
 """Made-up cows who stand in threes, stored as ingest would store them."""
 
+import itertools
+
 from herdtag_server.store import uplinks
 from herdtag_server.store.clock import MINUTE_MS, wall_ms
 from herdtag_server.store.senders import Sender
@@ -45,4 +47,15 @@ def illness_uplinks(tags, minutes, onset_minutes, **sender):
             if is_ill:
                 sent.remove(uplink(tag, minute, at_m(0), **sender))
                 sent.append(uplink(tag, minute, at_m(-150), **sender))
+    return sent
+
+
+def dropped_and_trucked_uplinks():
+    """Of six cows, a drops its tag, and b is later taken 3 km away."""
+    sent = []
+    for minute, (n, tag) in itertools.product(range(-600, 600, 10), enumerate("abcdef")):
+        is_dropped, is_away = tag == "a" and minute >= -300, tag == "b" and minute >= 0
+        readings = (1, 0, 12.0) if is_dropped else (40, 4, 38.6)
+        sent.append(uplink(tag, minute, summary(*readings, period_min=10)))
+        sent.append(uplink(tag, minute, at_m(3 * n + 3000 * is_away)))
     return sent

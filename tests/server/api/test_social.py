@@ -1,6 +1,5 @@
 """Herds, their graphs and their alerts, through the API."""
 
-import itertools
 import math
 
 import pytest
@@ -9,7 +8,14 @@ from herdtag_server.store import uplinks
 
 from herdtag.social import GraphSettings
 from herdtag.tag.wire import FLAG_STALE_FIX
-from tests.server.cliques import at_m, grouped_fixes, illness_uplinks, summary, uplink
+from tests.server.cliques import (
+    at_m,
+    dropped_and_trucked_uplinks,
+    grouped_fixes,
+    illness_uplinks,
+    summary,
+    uplink,
+)
 from tests.server.helpers import at, get, iso, make_fence, report, ttn_body, wait_until
 
 SIX = "abcdef"
@@ -196,13 +202,7 @@ def test_an_alert_is_recorded_once_with_its_end_though_nobody_asks(serve, monkey
 
 @pytest.mark.proof
 def test_a_dropped_tag_and_a_ride_are_recorded_as_that_and_survive_a_restart(serve):
-    client, sent = serve(), []
-    for minute, (n, tag) in itertools.product(range(-600, 600, 10), enumerate(SIX)):
-        is_dropped, is_away = tag == "a" and minute >= -300, tag == "b" and minute >= 0
-        readings = (1, 0, 12.0) if is_dropped else (40, 4, 38.6)
-        sent.append(uplink(tag, minute, summary(*readings, period_min=10)))
-        sent.append(uplink(tag, minute, at_m(3 * n + 3000 * is_away)))
-    store(client, sent)
+    store(serve(), dropped_and_trucked_uplinks())
     for _ in range(2):
         client = serve()
         collars = [cow["collar"] for cow in graph(client)["cows"]]

@@ -10,7 +10,7 @@ from herdtag_server.store import uplinks
 from playwright.sync_api import expect
 
 from tests.demo.helpers import open_demo
-from tests.server.cliques import grouped_fixes, illness_uplinks
+from tests.server.cliques import dropped_and_trucked_uplinks, grouped_fixes, illness_uplinks
 from tests.server.pages.helpers import press
 
 pytestmark = pytest.mark.proof
@@ -94,6 +94,15 @@ def test_random_ill_shows_from_uplinks_alone(page, harness):
     expect(sidebar).to_contain_text("not real illness")
     expect(sidebar.locator(".sparkline canvas")).to_be_visible()
     expect(control).to_be_hidden()  # now that nothing polls
+
+
+def test_a_still_collar_is_listed_and_can_be_picked(page, harness):
+    uplinks.add_uplinks(harness.db, dropped_and_trucked_uplinks())
+    open_graph(page, harness)
+    row = page.get_by_role("row").filter(has_text="Collar lying still")
+    row.get_by_text("a", exact=True).click()
+    expect(page.locator(".picked-cow")).to_contain_text("Health: collar lying still")
+    expect(page.locator(".cow.alert")).to_have_count(0)
 
 
 def test_hovering_picking_and_choosing_a_herd(page, harness):
