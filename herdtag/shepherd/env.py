@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from herdtag.errors import InputError
 from herdtag.jit import Record, Records, hot_kernel, inlined, struct
 from herdtag.shepherd import observation, world
-from herdtag.shepherd.field import GATE_X_M, GATE_Y_M, length
+from herdtag.shepherd.field import GATE_X_M, GATE_Y_M, clamp, length
 from herdtag.shepherd.settings import Drive, FlockModel, LidarModel, RobotModel
 from herdtag.sim import streams
 
@@ -223,7 +223,7 @@ def _reset_all(worlds: Records, episodes: Records, seed: int, obs: Floats) -> No
     for number in range(len(worlds)):
         streams.seed_stream(episodes[number].stream, seed, number, 0)
         _restart(worlds[number], episodes[number])
-        observation.observe(worlds[number].agent.tracks, worlds[number].agent.pose, obs[number])
+        _observe(worlds[number], obs[number])
 
 
 @hot_kernel
@@ -232,7 +232,7 @@ def _step_one(
 ) -> tuple[float, bool, bool, int]:
     field, episode = worlds[0], episodes[0]
     _step_episode(field, episode, east, north)
-    observation.observe(field.agent.tracks, field.agent.pose, obs)
+    _observe(field, obs)
     return episode.reward, episode.is_terminated, episode.is_truncated, episode.penned
 
 
@@ -246,7 +246,15 @@ def _step_all(
             _restart(field, episode)
         else:
             _step_episode(field, episode, velocities[number, 0], velocities[number, 1])
-        observation.observe(field.agent.tracks, field.agent.pose, obs[number])
+        _observe(field, obs[number])
+
+
+@inlined
+def _observe(field: Record, obs: Floats) -> None:
+    """Keep to the observation space, which a drifting pose could leave."""
+    observation.observe(field.agent.tracks, field.agent.pose, obs)
+    for index in range(len(obs)):
+        obs[index] = clamp(obs[index], -observation.MAX_MAGNITUDE, observation.MAX_MAGNITUDE)
 
 
 @inlined

@@ -6,7 +6,7 @@ from gymnasium.utils.env_checker import check_env
 from herdtag import InputError
 from herdtag.shepherd.env import ShepherdEnv, ShepherdVectorEnv
 from herdtag.shepherd.observation import NAMES
-from herdtag.shepherd.settings import LidarModel
+from herdtag.shepherd.settings import LidarModel, RobotModel
 
 pytestmark = pytest.mark.proof
 
@@ -58,6 +58,14 @@ def test_the_observation_is_enough_to_pen_a_sheep_and_the_rewards_add_up():
         rewards.append(reward)
     assert (is_terminated, info) == (True, {"penned": 1})
     assert sum(rewards) == pytest.approx(10 + 0.5 * start_m - 0.001 * len(rewards), abs=1e-4)
+
+
+def test_a_lost_dog_observes_nothing_outside_the_space():
+    envs = ShepherdVectorEnv(8, robot=RobotModel(gyro_bias_deg_per_s=2, corrects_pose=False))
+    envs.reset(seed=1)
+    actions = ((1, 0.3) if step // 300 % 2 else (-1, -0.2) for step in range(2400))
+    seen = np.array([envs.step(np.tile(action, (8, 1)))[0] for action in actions])
+    assert abs(seen).max() == abs(seen[..., :19]).max() == envs.single_observation_space.high[0]
 
 
 def test_bad_input_is_refused():
