@@ -7,7 +7,7 @@ from pathlib import Path
 
 import matplotlib as mpl
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from herdtag.errors import InputError, Option
@@ -146,6 +146,7 @@ def _draw_background(recording: Recording, speed: float, width_px: int) -> Image
         canvas.disc(post_m, 1.4 * field.POST_RADIUS_M, _WOOD)
 
     sense = "true positions" if drive.lidar.true_positions else f"{drive.lidar.field_deg:g}° LiDAR"
+    sense += ", robot faults" * drive.robot.is_faulty
     where = " in MuJoCo" * (drive.simulator == MUJOCO)
     about = (
         f"Simulated{where}: {Path(drive.policy).name}, {sense}, seed {drive.seed}, {speed:g}× speed"
@@ -166,13 +167,25 @@ def _draw_background(recording: Recording, speed: float, width_px: int) -> Image
     return image
 
 
+def _measure_to_walls_m(place_m: complex, ways: NDArray[np.complex128]) -> NDArray[np.float64]:
+    """Return how far each unit vector leads from a place to the edge of the field."""
+    parts = np.column_stack([ways.real, ways.imag])
+    gaps_m = np.copysign(field.HALF_M, parts) - [place_m.real, place_m.imag]
+    with np.errstate(divide="ignore"):
+        return np.asarray((gaps_m / parts).min(axis=1))
+
+
 def _draw_frame(background: Image.Image, recording: Recording, step: int) -> Image.Image:
     canvas, drive = _Canvas(image := background.copy()), recording.drive
     dog_m, facing = recording.dog_m[step], np.exp(1j * recording.heading_rad[step])
     returns_m = []
     if not drive.lidar.true_positions:
         ranges_m, rays = recording.ranges_m[step], np.exp(1j * ray_angles_rad(drive.lidar))
-        ends_m = dog_m + facing * rays * np.minimum(ranges_m, drive.lidar.range_m)
+        reach_m = np.minimum(ranges_m, drive.lidar.range_m)
+        if drive.robot.lost_returns_fraction:  # a lost ray would be drawn through a wall
+            to_walls_m = np.minimum(reach_m, _measure_to_walls_m(dog_m, facing * rays))
+            reach_m = np.where(np.isinf(ranges_m), to_walls_m, reach_m)
+        ends_m = dog_m + facing * rays * reach_m
         canvas.shape(np.append(ends_m, dog_m), _LIT)
         every = round(_RAY_EVERY_DEG * drive.lidar.rays_per_deg)  # all would be a blur
         for end_m in ends_m[every // 2 :: every]:

@@ -9,7 +9,7 @@ from herdtag.plots import animate_drive
 from herdtag.shepherd.dog import get_points_m
 from herdtag.shepherd.review.perception import in_clear_view, measure_perception
 from herdtag.shepherd.review.recording import Recording, record_drive
-from herdtag.shepherd.settings import Drive, LidarModel
+from herdtag.shepherd.settings import Drive, LidarModel, RobotModel
 from herdtag.shepherd.world import init_world, run_all
 
 
@@ -104,3 +104,15 @@ def test_the_animation_keeps_time_and_shows_sheep_where_they_are(true_positions)
     for sheep_m in recording.sheep_m[-1]:
         pixel = (int(10 * (16 + sheep_m.real)), int(10 * (16 - sheep_m.imag)))
         assert gif.convert("RGB").getpixel(pixel) == (255, 255, 255)
+
+
+def test_a_lost_ray_is_not_drawn_through_a_wall():
+    def draw_below_the_wall(heading_rad):
+        view = scene([0], dog=-14j, heading=heading_rad)._replace(
+            drive=Drive(sheep=1, robot=RobotModel(lost_returns_fraction=1)),
+            ranges_m=np.full((1, 180), np.inf),
+        )
+        gif = Image.open(io.BytesIO(animate_drive(view, width_px=256)))
+        return np.array(gif.convert("RGB"))[252:]
+
+    assert (draw_below_the_wall(-math.pi / 2) == draw_below_the_wall(math.pi / 2)).all()
