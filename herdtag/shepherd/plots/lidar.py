@@ -102,6 +102,7 @@ def _label_others(panels: list[Axes]) -> None:
     distances.axhline(TARGET_SHARE, **_TARGET)
     distances.set(title=f"Within {TARGET_M} m, by distance", xlabel="From the dog (m)")
     distances.set(xlim=(0, None), ylim=(min(distances.get_ylim()[0], 0.9), 1.002))
+    distances.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))  # whole percents
     distances.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
     field.plot(*OUTLINE_M.T, color=style.INK, linewidth=1)
     field.plot(*POSTS_M.T, "o", color=style.INK, ms=3)

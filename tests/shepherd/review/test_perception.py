@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from herdtag.plots import animate_drive
+from herdtag.plots import animate_drive, plot_lidar_errors
 from herdtag.shepherd.dog import get_points_m
 from herdtag.shepherd.review.perception import in_clear_view, measure_perception
 from herdtag.shepherd.review.recording import Recording, record_drive
@@ -116,3 +116,10 @@ def test_a_lost_ray_is_not_drawn_through_a_wall():
         return np.array(gif.convert("RGB"))[252:]
 
     assert (draw_below_the_wall(-math.pi / 2) == draw_below_the_wall(math.pi / 2)).all()
+
+
+@pytest.mark.proof
+def test_shares_by_distance_are_marked_at_whole_percents():
+    views = [scene([5], found=[5])] * 41 + [scene([5])] * 9
+    percents = 100 * plot_lidar_errors({0.005: measure_perception(views)}).axes[2].get_yticks()
+    assert percents == pytest.approx(percents.round())
