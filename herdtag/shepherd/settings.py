@@ -118,17 +118,17 @@ class RobotModel(Settings):
     group: ClassVar[str] = "robot"
 
     odometry_error_fraction: float = setting(
-        0.0, "SD of the odometry's scale errors. Each drive draws one for distance and turn", 0, 0.2
+        0.0, "Odometry error. SD of the scale errors of distance and turn, drawn each drive", 0, 0.2
     )
     gyro_bias_deg_per_s: float = setting(
-        0.0, "SD of the drift in the odometry's heading. Each drive draws one rate", 0, 10
+        0.0, "Gyro bias. SD of the drift in the odometry's heading, drawn each drive", 0, 10
     )
     slip_fraction: float = setting(
-        0.0, "Mean share of a wheel's turn that is lost to slip. The odometry counts it all", 0, 0.5
+        0.0, "Wheel slip. Mean share of a wheel's turn that is lost, but counted as driven", 0, 0.5
     )
-    lost_returns_fraction: float = setting(0.0, "Share of LiDAR returns that are lost", 0, 1)
-    delay_s: float = setting(0.0, "Time from a command until the wheels obey", 0, MAX_DELAY_S)
-    corrects_pose: bool = setting(True, "Correct drifting odometry against the walls in each scan")
+    lost_returns_fraction: float = setting(0.0, "Share of LiDAR returns lost", 0, 1)
+    delay_s: float = setting(0.0, "Delay. From a command until the wheels obey", 0, MAX_DELAY_S)
+    corrects_pose: bool = setting(True, "Pose correction. Undo drift by the walls in each scan")
 
     @property
     def drifts(self) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from herdtag import InputError
+from herdtag.plots.key_labels import key_name
 from herdtag.preset_files import built_in_preset
 from herdtag.shepherd import features
 from herdtag.shepherd.dog import Dog
@@ -118,6 +119,10 @@ def test_the_caption_names_the_faults():
     assert ShepherdTask().caption([sound, faulty]).endswith(words)
     with pytest.raises(InputError, match=r"robot\.delay_s=2 is not valid"):
         RobotModel(delay_s=2)
+
+
+def test_each_fault_has_a_name_that_fits_a_legend():
+    assert max(len(key_name(f"robot.{key}")) for key in dataclasses.asdict(FAULTY)) < 30
 
 
 @pytest.mark.proof

@@ -98,3 +98,12 @@ def test_any_shape_of_sweep_has_a_table_and_a_plot(overrides, rows):
     dataset = herdtag.sweep(f"task=shepherd {overrides}")
     assert len(SHEPHERD_REPORT.table(dataset, 8)) == rows
     assert to_png(plot_penning(dataset))
+
+
+@pytest.mark.proof
+def test_a_legend_of_several_faults_fits_beside_the_panels():
+    faults = "robot.slip_fraction=0,0.1 robot.lost_returns_fraction=0,0.1 robot.delay_s=0,0.1"
+    figure = plot_penning(herdtag.sweep(f"task=shepherd time_limit_s=1 {faults}"))
+    figure.draw_without_rendering()
+    axes = figure.axes[-1]
+    assert axes.get_legend().get_window_extent().y0 >= axes.get_window_extent().y0

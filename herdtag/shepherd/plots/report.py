@@ -22,6 +22,7 @@ from herdtag.study.plan import SAMPLE
 from herdtag.study.summary import aggregate_seeds, choice_at, summarise, swept_dims, swept_keys
 
 _MAX_LINES = 7
+_LEGEND_LINE_IN, _MARGINS_IN = 0.16, 0.8
 _MIN_ROWS = 30  # three policies at ten sizes
 
 
@@ -51,21 +52,17 @@ def plot_penning(dataset: xr.Dataset, ax: Axes | None = None) -> Figure:
     choices = [choice_at(dataset, place) for place in places]
     colours = style.series_colours(choices)
     shifts = 0.09 * (np.arange(len(places)) - (len(places) - 1) / 2)  # so that bars do not overlap
-    figure, panels = style.panels(ax, (3.4, 3.3), len(MEASURES))
+    labels = [label_choice(choice, "\n") for choice in choices]
+    legend_in = sum(_LEGEND_LINE_IN * (label.count("\n") + 1.5) for label in labels)
+    figure, panels = style.panels(ax, (3.4, max(3.3, legend_in + _MARGINS_IN)), len(MEASURES))
     for axes, name in zip(panels, MEASURES, strict=False):
         summary = aggregate_seeds(dataset, name)
         summary["high"] = np.minimum(summary["high"], _get_upper_bound(dataset, name))
-        for place, choice, colour, shift in zip(places, choices, colours, shifts, strict=True):
+        series = zip(places, choices, labels, colours, shifts, strict=True)
+        for place, choice, label, colour, shift in series:
             estimate, low, high = (np.ravel(each) for each in summary.isel(place).values())
             axes.vlines(sizes + shift, low, high, colors=colour, linewidth=0.9)
-            axes.plot(
-                sizes + shift,
-                estimate,
-                "o-",
-                color=colour,
-                ms=3.5,
-                label=label_choice(choice, "\n"),
-            )
+            axes.plot(sizes + shift, estimate, "o-", color=colour, ms=3.5, label=label)
             facts = _list_facts(choice, sizes.tolist() * by_size, name, estimate, low, high)
             describe_marks(axes, sizes + shift, estimate, facts)
         axes.set(title=MEASURES[name].capitalize(), ylim=(0, 1.03 if name == "success" else None))
