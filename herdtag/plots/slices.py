@@ -15,6 +15,7 @@ from matplotlib import colors, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
 
 from herdtag.errors import InputError
 from herdtag.plots import style
@@ -119,7 +120,7 @@ def plot_scatter(
     figure, (axes,) = style.panels(ax, (6.2, 3.9))
     colours = style.series_colours([world for world, _ in series])
     for (world, summary), colour, (_, true) in zip(series, colours, estimates, strict=True):
-        places = dataset[key].sel({dim: summary[dim]}).values
+        places = _values_along(dataset, key, summary[dim])
         if places.dtype.kind not in "if" or not np.isfinite(places).all():
             places = np.array([format_value(value) for value in places.tolist()])
         axes.vlines(places, summary["low"], summary["high"], colors=colour, lw=0.7, alpha=0.35)
@@ -272,6 +273,12 @@ def _plot_lines(dataset: xr.Dataset, key: str, outcome: str, ax: Axes | None) ->
     return figure
 
 
+def _values_along(dataset: xr.Dataset, key: str, labels: xr.DataArray) -> NDArray[Any]:
+    """Return a key's value at each label. `sel` would take true and false for a mask."""
+    places = dataset.indexes[labels.name].get_indexer(labels.to_index())
+    return np.asarray(dataset[key].values[places])
+
+
 def list_facts(
     dataset: xr.Dataset, world: Mapping[str, object], summary: xr.Dataset
 ) -> Callable[[int], dict[str, str]]:
@@ -280,7 +287,7 @@ def list_facts(
     parts = [summary[part].transpose(*estimate.dims).values for part in ("estimate", "low", "high")]
     columns = [
         {
-            key: dataset[key].sel({dim: summary[dim]}).values.tolist()
+            key: _values_along(dataset, key, summary[dim]).tolist()
             for key in keys_along(dataset, dim) or [dim]
         }
         for dim in map(str, estimate.dims)

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
+from typer.testing import CliRunner
 
 import herdtag
+from herdtag.cli import app
 from tests.server.pages.conftest import browser  # noqa: F401
 
 mpl.use("Agg")
@@ -86,3 +88,12 @@ def test_a_users_text_stays_text(open_report):
     page.keyboard.press("Tab")
     assert shown_facts(page)["response"] == name
     assert page.locator("img[src=x], script").count() == 0
+
+
+@pytest.mark.proof
+@pytest.mark.parametrize("values", ["true,false", "false,true"])
+def test_a_key_that_is_true_or_false_is_drawn_and_reported(values, tmp_path):
+    line = f"sweep cows=2 days=0.1 power.fuel_gauge={values} controller.warning_m=5,10 seed=1,2"
+    ended = CliRunner().invoke(app, [*line.split(), "--out", str(tmp_path)], catch_exceptions=False)
+    assert ended.exit_code == 0
+    assert "fuel_gauge" in (tmp_path / "report.html").read_text()
