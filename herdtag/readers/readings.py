@@ -40,6 +40,7 @@ _LIMITS = {
 }
 _SENSORS = ("rumination_min", "temperature_c", "activity_mg")
 _MAX_ERROR_CODES = 5
+_MIN_NUMBERS_SHARE = 0.9  # or what cannot be read may be all of the negative values
 _OUTLIER_RANGES = 8  # a cow in heat can be several times as active as any other
 _RESTING_MG, _MEAN_MG = 15.0, 50.0  # of a simulated ear
 _MINUTES = {"s|secs?|seconds?": 1 / 60, "h|hrs?|hours?": 60}
@@ -161,10 +162,10 @@ def _read_index(table: Table, notices: list[str]) -> "pd.Series[float] | None":
         return None
     cells = table.cells[role]
     index, is_given = parse_numbers(cells, table.separator), ~cells.isin(MISSING)
-    if index.count() <= is_given.sum() / 2:
+    if index.count() <= _MIN_NUMBERS_SHARE * is_given.sum():
         if is_given.any() and (is_chosen or not table.find(*_SENSORS)):
             first = cells.index[is_given & index.isna()][0]
-            raise InputError(f"{table.quote(role, first)}. Give activity as numbers.")
+            raise InputError(f"{table.quote(role, first)}. Give activity as plain numbers.")
         return None
     notices.append(f"Took {table.headers[role]} for an index of activity.")
     # An error code such as -9999 would set the scale for the whole file.

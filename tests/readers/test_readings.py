@@ -70,8 +70,9 @@ def test_error_codes_do_not_set_an_indexs_scale(read):
     spoilt = read(text([*clean, -9999, -9999, 999_999]))
     assert spoilt.rows.equals(read(text(clean)).rows)
     assert any("Left out 3 values" in str(notice) for notice in spoilt.notices)
-    with pytest.raises(InputError, match="Give activity as numbers"):
-        read(text(["low", "high"]))
+    for values in (["low", "high"], [5, 9, 7, "(8)"]):
+        with pytest.raises(InputError, match="Give activity as plain numbers"):
+            read(text(values))
 
 
 @pytest.mark.parametrize("sensor", ["activity_mg", "temperature_c"])
