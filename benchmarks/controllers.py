@@ -15,7 +15,7 @@ PADDOCK = _ROOT.parent / "shared/data/boundaries/cper_pastures_2017_clip.shp"
 POOR_ACCELEROMETER = (
     "accelerometer.wrong_fraction=0.2 accelerometer.mean_spell_s=300 accelerometer.delay_s=10"
 )
-SOCIAL = ("herd=social", "herd=subtle")
+SOCIAL = ("herd=social", "herd=subtle", "herd=range_social")
 _SMALL_PARTS = (
     ("miami", 150, 1.22),
     ("greensboro", 150, 1.65),

@@ -86,12 +86,12 @@ def test_one_key_can_follow_another():
 @pytest.mark.proof
 def test_every_shipped_preset_loads():
     for group, files in Presets().files.items():
-        if group in (*TRAINERS, "evolve"):
+        if group in (*TRAINERS, "evolve", "randomise"):
             assert len(
                 {read_training_settings([f"{group}={name}"], None, {}) for name in files}
             ) == len(files)
         elif group != "experiment":
-            task = "shepherd" if group == "flock" else "fence"
+            task = "shepherd" if group in ("flock", "robot") else "fence"
             assert len(set(plan(f"task={task}", f"{group}=glob(*)").points)) == len(files)
 
 
