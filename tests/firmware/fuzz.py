@@ -76,7 +76,9 @@ def fuzz_c(*options) -> str:
     flags = (*toolchain.SANITISED, "-fsanitize=fuzzer", f"-I{folder}")
     program = toolchain.for_host("fuzz_downlinks.c", "fake_board.c", compiler="clang", flags=flags)
     command = 'exec "$0" "$@" 2>&1'  # it reports on standard error
-    output = toolchain.call("sh", "-c", command, program.path, corpus, "-max_len=1500", *options)
+    # Linux counts this process's peak memory as its child's, so limit allocations instead.
+    limits = ("-max_len=1500", "-rss_limit_mb=0", "-malloc_limit_mb=2048")
+    output = toolchain.call("sh", "-c", command, program.path, corpus, *limits, *options)
     return output.splitlines()[-1]
 
 
