@@ -21,6 +21,7 @@ from herdtag.social.health.injection import (
     WARM_UP_S,
     Injection,
     Recording,
+    add_recording,
     draw_onsets,
     find_onsets,
     replay_cases,
@@ -134,7 +135,8 @@ def backtest_health(
     for notice in notices:
         warn(notice)
     recording, interval_s = Recording.from_fixes(fixes), median_fix_interval_s(fixes)
-    ((_, monitor, _),) = replay_cases(Monitor(None, interval_s, model), recording)
+    monitor = Monitor(None, interval_s, model)
+    add_recording(monitor, recording)
     ticks = [
         (now.graph.time_s, now.graph.is_observed, now.collar, ~np.isnan(now.score), now.level)
         for now in monitor.ticks_until()

@@ -16,7 +16,7 @@ from herdtag.social.health.herd_statistics import (
     count_known,
     push_hours,
 )
-from herdtag.social.health.hours import AMOUNTS, Hour
+from herdtag.social.health.hours import AMOUNTS, DAY_H, Hour
 
 # Each feature, and its least spread: about three quarters of the spread among real range cows.
 _MIN_SPREADS = {
@@ -41,7 +41,6 @@ BASELINE_DAYS = 10
 MEMORY_DAYS = BASELINE_DAYS + 2
 """Older data change no feature."""
 
-_DAY_H = 24
 _SAMPLE_H = 3  # neighbouring hours say much the same
 _MIN_BASELINE_DAYS = 1
 _MIN_COVERAGE = 0.6
@@ -63,9 +62,9 @@ class BaselineTracker:
     """
 
     def __init__(self) -> None:
-        self._hours = np.zeros((2 * _DAY_H, 0, len(AMOUNTS), 2))  # the cow's, and the others'
+        self._hours = np.zeros((2 * DAY_H, 0, len(AMOUNTS), 2))  # the cow's, and the others'
         shape = (0, len(AMOUNTS), len(DAILY_FEATURES))
-        self._samples = np.zeros((BASELINE_DAYS * _DAY_H // _SAMPLE_H, *shape))
+        self._samples = np.zeros((BASELINE_DAYS * DAY_H // _SAMPLE_H, *shape))
         self._baseline = self._spread = self.z = np.zeros(shape)
         self.past_z = np.zeros((1, *shape))
 
@@ -95,8 +94,8 @@ class BaselineTracker:
         self.z = ((features - self._baseline) / self._spread).clip(-_MAX_Z, _MAX_Z)
 
     def _update_baselines(self) -> None:
-        past = self._samples[: -_DAY_H // _SAMPLE_H]
-        days = count_known(past) * _SAMPLE_H / _DAY_H
+        past = self._samples[: -DAY_H // _SAMPLE_H]
+        days = count_known(past) * _SAMPLE_H / DAY_H
         self._baseline = np.where(days < _MIN_BASELINE_DAYS, np.nan, compute_quantile(past))
         deviations = abs(past - self._baseline)
         typical = compute_quantile(compute_mean(deviations))
@@ -110,10 +109,10 @@ class BaselineTracker:
 
 def _compute_features(own: Values, others: Values) -> Values:
     """Take the last two days of the cows' hours, and of their herd mates' median."""
-    level = compute_quantile(compute_mean(others[-_DAY_H:]))
+    level = compute_quantile(compute_mean(others[-DAY_H:]))
     offset = _OFFSETS * np.where(level > 0, level, np.nan)
     own, others = own + offset, others + offset
-    log_own, log_others = np.log(own[-_DAY_H:]), np.log(others[-_DAY_H:])
+    log_own, log_others = np.log(own[-DAY_H:]), np.log(others[-DAY_H:])
     gaps = log_own - log_others
 
     def mean(values: Values, hours: int) -> Values:
@@ -133,7 +132,7 @@ def _compute_features(own: Values, others: Values) -> Values:
     columns = [
         *(np.log(mean(own, hours) / mean(others, hours)) for hours in (3, 6, 12, 24)),
         *(peak(hours) for hours in (6, 12)),
-        *(np.log(mean(own, hours) / mean(own[:-_DAY_H], hours)) for hours in (6, 12)),
+        *(np.log(mean(own, hours) / mean(own[:-DAY_H], hours)) for hours in (6, 12)),
         *(np.sqrt(mean(np.minimum(gaps, 0) ** 2, hours)) for hours in (12, 24)),
         *(np.sqrt(mean(np.maximum(gaps, 0) ** 2, hours)) for hours in (12, 24)),
         *(correlation(hours) for hours in (12, 24)),

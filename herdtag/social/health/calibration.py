@@ -14,10 +14,10 @@ from herdtag.social.health.herd_statistics import (
     count_known,
     push_hours,
 )
+from herdtag.social.health.hours import DAY_H
 
 MIN_HISTORY_H = 20  # a real herd is calm all night, so less would mislead
 
-_DAY_H = 24
 _HERD_SHARE, _OWN_SHARE = 0.97, 0.9  # of the hours
 _CALM_MARGIN = -5.0  # a simulated herd stays this far under its alert threshold in those
 _GAIN = 2.0  # real scores have long tails
@@ -35,7 +35,7 @@ class ScoreHistory:
     """
 
     def __init__(self) -> None:
-        self._peaks = np.zeros((BASELINE_DAYS * _DAY_H, 0))
+        self._peaks = np.zeros((BASELINE_DAYS * DAY_H, 0))
         self._peak = self.offset = np.zeros(0)
         self.hours = np.zeros(0, np.int64)
 
@@ -53,7 +53,7 @@ class ScoreHistory:
         # Neither the median cow nor a cow's own earlier hours are moved by a new case.
         herd = compute_quantile(compute_quantile(self._peaks, _HERD_SHARE))
         is_earlier = np.cumsum(~np.isnan(self._peaks), axis=0) <= MIN_HISTORY_H
-        is_earlier[:-_DAY_H] = True
+        is_earlier[:-DAY_H] = True
         own = compute_quantile(np.where(is_earlier, self._peaks, np.nan), _OWN_SHARE)
         own[self.hours < MIN_HISTORY_H] = np.nan
         self.offset = _GAIN * np.fmax(np.fmax(own, herd) - _CALM_MARGIN, 0)

@@ -117,7 +117,7 @@ class DailyModel:
             and self.spreads.shape == (len(DIRECTIONS),)
             and (self.spreads > 0).all()
             and np.isfinite(self.weights.sum() + self.thresholds.sum())
-            and self._end_s() < math.inf
+            and self._end_s() < math.inf  # raises if it is no time
             and (np.diff(self.thresholds) > 0).all()
         )
 

@@ -24,6 +24,7 @@ from herdtag.social.health.hours import AMOUNTS, HOUR_S
 from herdtag.social.health.injection import (
     Injection,
     Recording,
+    add_recording,
     draw_onsets,
     find_onsets,
     replay_cases,
@@ -148,7 +149,8 @@ def _fit_direction(healthy: Values, cases: Values) -> Values:
 def _gather_examples(fixes: pd.DataFrame, variant: int) -> _Examples:
     fixes = VARIANTS[variant](fixes)
     recording, interval_s = Recording.from_fixes(fixes), median_fix_interval_s(fixes)
-    ((_, observer, _),) = replay_cases(Observer(fix_interval_s=interval_s), recording)
+    observer = Observer(None, interval_s)
+    add_recording(observer, recording)
     healthy, baselines, ticks = [], [], []
     for tick in observer.rows_until():
         ticks.append((tick.graph.time_s, tick.graph.is_observed, tick.collar))

@@ -13,7 +13,7 @@ from herdtag.social.health.herd_statistics import (
     push_hours,
 )
 
-HOUR_S = 3600
+HOUR_S, DAY_H = 3600, 24
 MAX_READING_INTERVAL_H = 4
 
 AMOUNTS = ("movement", "activity", "rumination")

@@ -72,13 +72,19 @@ def change_pace(recording: Recording, case: Injection) -> Values:
     return positions_m
 
 
+def add_recording(observer: Observer, recording: Recording) -> None:
+    """Give a new observer the whole recording, with no case."""
+    observer.tracker.number(recording.ids)
+    _add_fixes(observer, recording, slice(None))
+
+
 def replay_cases(
-    observer: _Observer, recording: Recording, cases: Sequence[Injection] = ()
+    observer: _Observer, recording: Recording, cases: Sequence[Injection]
 ) -> Iterator[tuple[Injection | None, _Observer, float]]:
     """Play a recording to a new observer, and each case to a copy that is made at its onset.
 
     Yields the case (None for the true recording), its observer, and the time until which the
-    caller must then run that observer. With cases, the recording stops at the last onset.
+    caller must then run that observer. The recording stops at the last onset.
     """
     observer.tracker.number(recording.ids)
     played_s = -np.inf
@@ -89,9 +95,6 @@ def replay_cases(
         span_s = _span_s(case)
         _add_fixes(branch, recording, recording.between(*span_s), change_pace(recording, case))
         yield case, branch, span_s[1]
-    if not cases:
-        _add_fixes(observer, recording, slice(None))
-        yield None, observer, np.inf
 
 
 def find_onsets(times_s: Values, is_observed: Flags, collar: NDArray[np.int64]) -> Flags:
@@ -104,7 +107,8 @@ def find_onsets(times_s: Values, is_observed: Flags, collar: NDArray[np.int64]) 
     seen, unworn = (
         np.cumsum(np.pad(each, ((1, 0), (0, 0))), axis=0) for each in (is_observed, collar != WORN)
     )
-    first_s, last_s = (pick(np.where(is_observed, times_s[:, None], np.nan)) for pick in _ENDS)
+    observed_s = np.where(is_observed, times_s[:, None], np.nan)
+    first_s, last_s = np.fmin.reduce(observed_s), np.fmax.reduce(observed_s)
     needed_per_s = _MIN_COVERAGE * seen[-1] / np.maximum(last_s - first_s, 1)
     return np.asarray(
         (unworn[end] == unworn[start])
@@ -122,9 +126,6 @@ def draw_onsets(
     ticks, animals = np.nonzero(can_begin)
     chosen = np.random.default_rng(list(seed)).permutation(len(ticks))[:count]
     return list(zip(animals[chosen].tolist(), times_s[ticks[chosen]].tolist(), strict=True))
-
-
-_ENDS = np.fmin.reduce, np.fmax.reduce
 
 
 def _span_s(case: Injection) -> tuple[float, float]:

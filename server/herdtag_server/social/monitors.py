@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from herdtag.social.health import Assessment, Monitor
 from herdtag.social.health.baselines import MEMORY_DAYS
+from herdtag.social.health.herd_statistics import MIN_COWS
 from herdtag.tag.wire.fence_message import MAX_LATITUDE, Projection
 from herdtag_server.social.recording import HealthRecorder
 from herdtag_server.store.clock import DAY_MS, HOUR_MS
@@ -44,7 +45,6 @@ _UNATTENDED_SLEEP_RATIO = 19  # all work sleeps, for this many times
 _CHEAP_REPLAY_ROWS = 100_000  # a longer history is replayed at most once in _REPLAY_INTERVAL_S
 _REPLAY_INTERVAL_S = 3600.0
 _REST_PER_REPLAY = 20  # or in this many times as long as it took, since alerts wait for a replay
-_MIN_SCORED_TAGS = 4  # a cow is compared with three herd mates
 _CACHE_ABOVE_TAGS = 1000  # sorting more into herds is too slow for each refresh
 _LIST_CACHE_S = 30.0
 
@@ -259,7 +259,7 @@ class HerdMonitors:
         """Start bringing up to date each herd that has sent more, so that its alerts are stored."""
         for herd in self.list_herds():
             job = self._job(herd)
-            if len(herd.tags) >= _MIN_SCORED_TAGS and job.finished != herd:
+            if len(herd.tags) >= MIN_COWS and job.finished != herd:
                 self._start(job, herd)
 
     def _job(self, herd: Herd) -> "_Job":
